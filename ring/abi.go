@@ -1,0 +1,167 @@
+package ring
+
+import "unsafe"
+
+// This file mirrors the private parts of the kernel's <linux/io_uring.h>.
+// Both supported architectures are 64-bit and little-endian.
+
+// Offsets at which the ring's descriptor is mapped.
+const (
+	offRings = 0
+	offSQEs  = 0x10000000
+)
+
+const (
+	setupCQSize    SetupFlags = 1 << 3
+	featSingleMmap Features   = 1 << 0
+	bufferSelect   SQEFlags   = 1 << 5
+)
+
+// Flags that the kernel raises in the submission queue.
+const (
+	sqNeedWakeup = 1 << 0
+	sqCQOverflow = 1 << 1
+	sqTaskrun    = 1 << 2
+)
+
+// Flags of io_uring_enter.
+const (
+	enterGetEvents      = 1 << 0
+	enterSQWakeup       = 1 << 1
+	enterSQWait         = 1 << 2
+	enterExtArg         = 1 << 3
+	enterRegisteredRing = 1 << 4
+	enterNoIOWait       = 1 << 7
+)
+
+// Socket operations carry their own flags in the SQE's ioprio field.
+const (
+	recvSendPollFirst = 1 << 0
+	recvMultishot     = 1 << 1
+	recvSendFixedBuf  = 1 << 2
+
+	acceptMultishot = 1 << 0
+	acceptPollFirst = 1 << 2
+)
+
+// Flags of ASYNC_CANCEL.
+const (
+	cancelAll = 1 << 0
+	cancelFD  = 1 << 1
+)
+
+// Flags of a CQE. The top half holds a buffer's id.
+const (
+	cqeBuffer       CQEFlags = 1 << 0
+	cqeMore         CQEFlags = 1 << 1
+	cqeSockNonEmpty CQEFlags = 1 << 2
+	cqeNotification CQEFlags = 1 << 3
+
+	cqeBufferShift = 16
+)
+
+// Operations of io_uring_register.
+const (
+	registerBuffers     = 0
+	unregisterBuffers   = 1
+	registerFiles       = 2
+	unregisterFiles     = 3
+	registerFilesUpdate = 6
+	registerProbe       = 8
+	registerEnableRings = 12
+	registerMaxWorkers  = 19
+	registerRingFDs     = 20
+	unregisterRingFDs   = 21
+	registerBufRing     = 22
+	unregisterBufRing   = 23
+)
+
+// params is struct io_uring_params.
+type params struct {
+	sqEntries, cqEntries      uint32
+	flags                     SetupFlags
+	sqThreadCPU, sqThreadIdle uint32
+	features                  Features
+	_                         [4]uint32
+	sq                        sqOffsets
+	cq                        cqOffsets
+}
+
+// sqOffsets is struct io_sqring_offsets.
+type sqOffsets struct {
+	head, tail, mask, entries, flags, dropped, array uint32
+	_                                                [3]uint32
+}
+
+// cqOffsets is struct io_cqring_offsets.
+type cqOffsets struct {
+	head, tail, mask, entries, overflow, cqes, flags uint32
+	_                                                [3]uint32
+}
+
+// waitArg is struct io_uring_getevents_arg.
+type waitArg struct {
+	_       [2]uint64 // The signal mask and the minimum wait.
+	timeout uint64
+}
+
+// resourceUpdate is struct io_uring_rsrc_update and struct io_uring_files_update.
+type resourceUpdate struct {
+	offset uint32
+	_      uint32
+	data   uint64
+}
+
+// probeReply is struct io_uring_probe, with room for every possible opcode.
+type probeReply struct {
+	_   [16]byte
+	ops [256]struct {
+		_     uint16
+		flags uint16
+		_     uint32
+	}
+}
+
+const probeSupported = 1 << 0
+
+// bufRingSetup is struct io_uring_buf_reg.
+type bufRingSetup struct {
+	addr    uint64
+	entries uint32
+	group   uint16
+	_       [13]uint16
+}
+
+// bufRingEntry is struct io_uring_buf. The last field of a ring's first entry
+// is the ring's tail, so an entry is never assigned whole.
+type bufRingEntry struct {
+	addr uint64
+	len  uint32
+	id   uint16
+	_    uint16
+}
+
+// escape is never written, which the compiler cannot know.
+var escape struct {
+	enabled bool
+	sink    unsafe.Pointer
+}
+
+// address returns p as the kernel takes it. The assignment never runs, but it
+// makes the compiler put what p points at on the heap, where it does not move.
+func address[T any](p *T) uint64 {
+	if escape.enabled {
+		escape.sink = unsafe.Pointer(p)
+	}
+	return uint64(uintptr(unsafe.Pointer(p)))
+}
+
+// view returns the n values of type T at an offset in memory shared with the kernel.
+func view[T any](mem []byte, offset, n uint32) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(&mem[offset])), n)
+}
+
+// word returns the counter at an offset in memory shared with the kernel.
+func word(mem []byte, offset uint32) *uint32 {
+	return &view[uint32](mem, offset, 1)[0]
+}

@@ -1,0 +1,98 @@
+package ring
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxProvided is the kernel's limit, which its 16-bit counters impose.
+const maxProvided = 1 << 15
+
+// BufferRing is a group of equal buffers, from which [SQE.RecvSelect] and
+// [SQE.RecvMultishot] take one when data arrives, so that a waiting socket
+// holds none. A buffer is the caller's from the CQE that names it until it is
+// recycled. Use it from the goroutine that uses its [Ring].
+type BufferRing struct {
+	ring    *Ring
+	group   uint16
+	tail    uint16 // Counts buffers not yet published.
+	size    int
+	entries []bufRingEntry
+	data    []byte
+	mem     []byte // One mapping: the entries, then from the next page the data.
+}
+
+// NewBufferRing maps count buffers of size bytes, and provides them all to the
+// kernel as a group (Linux 5.19). Their ids run from zero, and count may be at
+// most 32768. The error wraps EEXIST if the group is taken.
+func (r *Ring) NewBufferRing(group uint16, count, size int) (*BufferRing, error) {
+	if count < 1 || count > maxProvided || size < 1 || size > math.MaxInt32 {
+		return nil, fmt.Errorf("ring: buffer ring of %d buffers of %d bytes: %w", count, size, unix.EINVAL)
+	}
+	slots := uint32(1) << bits.Len(uint(count-1))
+	page := os.Getpagesize()
+	header := (int(slots)*int(unsafe.Sizeof(bufRingEntry{})) + page - 1) / page * page
+	mem, err := unix.Mmap(-1, 0, header+count*size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	if err != nil {
+		return nil, os.NewSyscallError("mmap", err)
+	}
+	setup := bufRingSetup{addr: address(&mem[0]), entries: slots, group: group}
+	if _, err := r.register("register buffer ring", registerBufRing, unsafe.Pointer(&setup), 1); err != nil {
+		return nil, errors.Join(err, os.NewSyscallError("munmap", unix.Munmap(mem)))
+	}
+	b := &BufferRing{ring: r, group: group, size: size, entries: view[bufRingEntry](mem, 0, slots), data: mem[header:], mem: mem}
+	for id := range count {
+		b.Recycle(uint16(id))
+	}
+	b.Publish()
+	return b, nil
+}
+
+// Buffer returns the whole buffer with that id. The CQE's result says how much
+// of it was filled.
+func (b *BufferRing) Buffer(id uint16) []byte {
+	start := int(id) * b.size
+	return b.data[start : start+b.size : start+b.size]
+}
+
+// Recycle gives a buffer back, once for each CQE that named it. The kernel sees
+// it after the next [BufferRing.Publish].
+func (b *BufferRing) Recycle(id uint16) {
+	addr := address(&b.Buffer(id)[0])
+	e := &b.entries[int(b.tail)&(len(b.entries)-1)]
+	e.addr, e.len, e.id = addr, uint32(b.size), id
+	b.tail++
+}
+
+// Publish shows the recycled buffers to the kernel, without a system call.
+func (b *BufferRing) Publish() {
+	// Go has no 16-bit atomics, so the tail is stored together with its
+	// neighbour, the first entry's id, which only we write.
+	first := &b.entries[0]
+	atomic.StoreUint32((*uint32)(unsafe.Pointer(&first.id)), uint32(b.tail)<<16|uint32(first.id))
+}
+
+// Close withdraws the group and unmaps its buffers. Reap every request that
+// uses the group first. It may come before or after [Ring.Close], and a second
+// call does nothing. If the kernel refuses, the buffers stay mapped.
+func (b *BufferRing) Close() error {
+	if b.mem == nil {
+		return nil
+	}
+	if b.ring.fd >= 0 {
+		setup := bufRingSetup{group: b.group}
+		if _, err := b.ring.register("unregister buffer ring", unregisterBufRing, unsafe.Pointer(&setup), 1); err != nil {
+			return err
+		}
+	}
+	mem := b.mem
+	*b = BufferRing{}
+	return os.NewSyscallError("munmap", unix.Munmap(mem))
+}

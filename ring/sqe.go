@@ -1,0 +1,95 @@
+package ring
+
+import (
+	"math"
+	"unsafe"
+)
+
+// SQE is a submission queue entry: a request. Get one from [Ring.SQE], call one
+// method that names an operation, then any of [SQE.UserData], [SQE.Flags] and
+// [SQE.PollFirst]. Each returns the entry, for chaining.
+//
+// Flag arguments and results are those of the system call of the same name.
+// The caller keeps every slice and pointer argument reachable, and leaves it
+// alone, until the request's last CQE; see Memory in the package's comment.
+type SQE struct {
+	opcode   Opcode
+	flags    SQEFlags
+	ioprio   uint16
+	fd       int32
+	off      uint64 // Or a second address.
+	addr     uint64
+	len      uint32
+	opFlags  uint32
+	userData uint64
+	bufIndex uint16 // Or a buffer group.
+	_        uint16
+	spliceIn int32
+	_        [2]uint64
+}
+
+// SQEFlags modify a request of any operation.
+type SQEFlags uint8
+
+const (
+	// FixedFile says that the request's descriptor is a slot in the table of
+	// [Ring.RegisterFiles]. Openat2, Statx and Close refuse it.
+	FixedFile SQEFlags = 1 << 0
+	// Link starts the next entry only once this one has succeeded. Otherwise the
+	// rest of the chain completes with ECANCELED. A short read, write or splice
+	// counts as a failure; a short send or receive does only with MSG_WAITALL.
+	// A chain ends at an entry without the flag, or with the submit.
+	Link SQEFlags = 1 << 2
+	// HardLink is Link, except that the chain goes on whatever the result.
+	HardLink SQEFlags = 1 << 3
+	// Async goes straight to a worker thread, without first trying the
+	// operation inside the submit.
+	Async SQEFlags = 1 << 4
+	// SkipSuccess posts no CQE if the request succeeds. If it fails, its CQE is
+	// posted and those of the links that it cancels are not. See [FeatCQESkip].
+	SkipSuccess SQEFlags = 1 << 6
+)
+
+// UserData sets the value that identifies the request in its CQEs and to
+// [SQE.Cancel].
+func (s *SQE) UserData(v uint64) *SQE {
+	s.userData = v
+	return s
+}
+
+// Flags adds to the entry's flags.
+func (s *SQE) Flags(f SQEFlags) *SQE {
+	s.flags |= f
+	return s
+}
+
+// PollFirst makes a send or receive (Linux 5.19) or an accept (Linux 6.10) wait
+// for the socket before its first attempt, which saves one that is expected to
+// fail. It must follow the operation, and has no effect on any other.
+func (s *SQE) PollFirst() *SQE {
+	switch s.opcode {
+	case OpRecv, OpSend, OpSendZC:
+		s.ioprio |= recvSendPollFirst
+	case OpAccept:
+		s.ioprio |= acceptPollFirst
+	}
+	return s
+}
+
+// prepare sets the fields that most operations have.
+func (s *SQE) prepare(op Opcode, fd, opFlags int) *SQE {
+	s.opcode, s.fd, s.opFlags = op, int32(fd), uint32(opFlags)
+	return s
+}
+
+// buffer sets the memory of a transfer.
+func (s *SQE) buffer(buf []byte) *SQE {
+	s.addr, s.len = address(unsafe.SliceData(buf)), length(len(buf))
+	return s
+}
+
+// length caps a count at what a result can hold, so that an enormous transfer
+// comes up short instead of wrapping to nothing.
+func length(n int) uint32 {
+	return uint32(min(n, math.MaxInt32))
+}

@@ -1,0 +1,167 @@
+package ring
+
+import (
+	"os"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// longestWait keeps the kernel's deadline, in nanoseconds, from overflowing.
+const longestWait = 100 * 365 * 24 * time.Hour
+
+// A loaded ring can meet the first two on every turn, so they are made once.
+var (
+	errBusy   = os.NewSyscallError("io_uring_enter", unix.EBUSY)
+	errAgain  = os.NewSyscallError("io_uring_enter", unix.EAGAIN)
+	errClosed = os.NewSyscallError("io_uring_enter", unix.EBADF)
+)
+
+// submissionQueue is filled by us and drained by the kernel. Its counters run
+// freely and wrap, and are masked only to index the entries.
+type submissionQueue struct {
+	head, tail, flags *uint32
+	next              uint32 // The tail, counting entries not yet published.
+	entries           []SQE
+}
+
+// pending counts the entries that the kernel has not taken.
+func (q *submissionQueue) pending() uint32 {
+	return q.next - atomic.LoadUint32(q.head)
+}
+
+// SQE returns the next entry of the submission queue, zeroed, or nil if the
+// queue is full. The next submit sends it to the kernel, so fill it before
+// then, and do not touch it afterwards.
+func (r *Ring) SQE() *SQE {
+	q := &r.sq
+	size := uint32(len(q.entries))
+	if q.pending() >= size {
+		return nil
+	}
+	s := &q.entries[q.next&(size-1)]
+	q.next++
+	*s = SQE{}
+	return s
+}
+
+// SQSpace returns how many entries [Ring.SQE] can still give. Check it before
+// starting a chain of links, since a chain cannot span submits.
+func (r *Ring) SQSpace() int {
+	return len(r.sq.entries) - int(r.sq.pending())
+}
+
+// Submit passes the prepared entries to the kernel. It also lets the kernel
+// finish deferred requests and post overflowed results, but waits for nothing.
+// It makes no system call when there is nothing to do. (A ring that has
+// [SetupDeferTaskrun] without [SetupTaskrunFlag] cannot tell, and always does.)
+//
+// An invalid entry is reported in its CQE, not here. An error that wraps EBUSY
+// or EAGAIN means: reap, then submit again. The entries stay queued meanwhile.
+func (r *Ring) Submit() error {
+	return r.SubmitAndWait(0, 0)
+}
+
+// SubmitAndWait is [Ring.Submit], and then waits until n results are ready,
+// counting those that already were, or until the timeout has passed. A negative
+// timeout means for ever.
+//
+// A timeout or a signal ends the wait with a nil error, since the kernel does
+// not report them dependably. So call it in a loop, and check the clock.
+func (r *Ring) SubmitAndWait(n uint32, timeout time.Duration) error {
+	if r.fd < 0 {
+		return errClosed
+	}
+	for {
+		count, flags := r.publish()
+		wait := n
+		if timeout == 0 || uint32(r.Ready()) >= n {
+			wait = 0
+		}
+		// Once a system call is certain, collecting results in it is nearly free.
+		if count == 0 && flags == 0 && wait == 0 && !r.resultsHeldBack() {
+			return nil
+		}
+		taken, err := r.enter(count, wait, flags|enterGetEvents, timeout)
+		// The kernel stops at an invalid entry, without waiting, unless the
+		// ring has SetupSubmitAll. Anything else is the end.
+		if err != nil || taken == 0 || taken >= count {
+			return err
+		}
+	}
+}
+
+// WaitSQSpace submits, and returns once the submission queue has room for an
+// entry. It is for rings with [SetupSQPoll], whose queue drains some time after
+// a submit. On other rings it is the same as [Ring.Submit].
+func (r *Ring) WaitSQSpace() error {
+	err := r.Submit()
+	for err == nil && r.flags&SetupSQPoll != 0 && r.SQSpace() == 0 {
+		_, flags := r.publish()
+		_, err = r.enter(0, 0, flags|enterSQWait, 0)
+	}
+	return err
+}
+
+// Enters returns how many io_uring_enter system calls the ring has made.
+func (r *Ring) Enters() uint64 { return r.enters }
+
+// publish shows the prepared entries to the kernel. It returns the count and
+// flags with which to enter so that they are taken: both zero if there is no need.
+func (r *Ring) publish() (count, flags uint32) {
+	count = r.sq.pending()
+	if count == 0 {
+		return 0, 0
+	}
+	atomic.StoreUint32(r.sq.tail, r.sq.next)
+	if r.flags&SetupSQPoll == 0 {
+		return count, 0
+	}
+	// The polling thread raises this flag and then reads the tail once more
+	// before it sleeps. We do the opposite, so one side sees the other.
+	if atomic.LoadUint32(r.sq.flags)&sqNeedWakeup != 0 {
+		return 0, enterSQWakeup
+	}
+	return 0, 0
+}
+
+// resultsHeldBack reports whether entering the kernel might post more results.
+func (r *Ring) resultsHeldBack() bool {
+	return atomic.LoadUint32(r.sq.flags)&(sqCQOverflow|sqTaskrun) != 0 ||
+		r.flags&(SetupDeferTaskrun|SetupTaskrunFlag) == SetupDeferTaskrun
+}
+
+// enter calls io_uring_enter, and returns how many entries the kernel took.
+func (r *Ring) enter(count, wait, flags uint32, timeout time.Duration) (uint32, error) {
+	fd := uintptr(r.fd)
+	if r.fdThread != 0 {
+		fd, flags = uintptr(r.fdSlot), flags|enterRegisteredRing
+	}
+	if r.features&FeatNoIOWait != 0 {
+		flags |= enterNoIOWait
+	}
+	var arg *waitArg
+	var argSize uintptr
+	if wait > 0 && timeout >= 0 {
+		r.waitTimeout = unix.NsecToTimespec(int64(min(timeout, longestWait)))
+		arg, argSize, flags = &r.waitArg, unsafe.Sizeof(r.waitArg), flags|enterExtArg
+	}
+	r.enters++
+	// Never RawSyscall6: even a call that does not wait runs copies and the
+	// network stack, for long enough to hold up the collector.
+	taken, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER,
+		fd, uintptr(count), uintptr(wait), uintptr(flags), uintptr(unsafe.Pointer(arg)), argSize)
+	switch errno {
+	case 0:
+		return uint32(taken), nil
+	case unix.ETIME, unix.EINTR:
+		return 0, nil
+	case unix.EBUSY:
+		return 0, errBusy
+	case unix.EAGAIN:
+		return 0, errAgain
+	}
+	return 0, os.NewSyscallError("io_uring_enter", errno)
+}
