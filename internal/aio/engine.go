@@ -1,0 +1,79 @@
+package aio
+
+import "time"
+
+// Forever, as the timeout of Wait, means no timeout.
+const Forever time.Duration = -1
+
+// An Engine performs the operations of one loop. All methods but Wake belong to
+// the locked thread that made it.
+type Engine interface {
+	// Submit starts op, by the next Wait at the latest.
+	Submit(op *Op)
+
+	// Cancel asks that op end early, with ECANCELED. One that waits for a peer
+	// or for its turn in a lane must; one that has reached a disk may not. It
+	// does nothing to an operation that has already ended.
+	Cancel(op *Op)
+
+	// Wait returns finished operations. If there are none it first sleeps until
+	// there are, until Wake, or for timeout; it may also return early. The slice,
+	// and the bytes of each Recv in it, last until the next Wait.
+	Wait(timeout time.Duration) []*Op
+
+	// Wake ends the current or next Wait. Any goroutine may call it, even after Close.
+	Wake()
+
+	// Register tells the engine of the pool that large reads go into, and returns
+	// how much of it the engine has pinned. Reads work with any buffer. It is
+	// called once, after every loop has made its engine.
+	Register(pool []byte) int
+
+	// Close releases the engine. Operations still in flight never return, and
+	// their memory must not be reused.
+	Close()
+
+	Immediate
+}
+
+// Immediate is what a loop may ask without waiting. It is part of the engine so
+// that a simulator can answer.
+type Immediate interface {
+	// Now returns the time, with a monotonic reading.
+	Now() time.Time
+
+	// CloseWrite ends the outgoing stream after the bytes already sent.
+	CloseWrite(s Socket)
+
+	// ResetOnClose makes closing s discard what the peer has not taken.
+	ResetOnClose(s Socket)
+
+	// Unacknowledged returns how much of what s accepted the peer has not taken.
+	// For a Unix socket it counts memory, so only changes and zero have meaning.
+	Unacknowledged(s Socket) int
+
+	// Unsent returns how many bytes that s accepted have not left the machine.
+	Unsent(s Socket) int
+
+	// Residency says whether a span of a local file is in the page cache.
+	Residency(file int, offset int64, length int) Residency
+}
+
+// Residency is what the kernel will say about a span of a file.
+type Residency uint8
+
+const (
+	Unknown  Residency = iota // The kernel is too old to say, or will not tell this user.
+	Resident                  // Every page is cached.
+	Absent                    // Some page is not.
+)
+
+// Config describes the loop that an engine is made for.
+type Config struct {
+	Loop, Loops int // This loop's index, and how many there are.
+	Slots       int // Socket.Slot of a connection is below this.
+	Listeners   int // Socket.Slot of a listener is below this.
+}
+
+// A Factory makes an engine, on the thread that will use it.
+type Factory func(Config) (Engine, error)

@@ -1,0 +1,53 @@
+// Package host is what the real engines have in common: operations done by
+// plain system calls, and the way back from other threads to a sleeping loop.
+package host
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+)
+
+var pageSize = int64(unix.Getpagesize())
+
+// Immediate answers [aio.Immediate] from the kernel. Errors on a socket are
+// dropped here, because its next operation reports them.
+type Immediate struct {
+	noCachestat bool
+}
+
+func (*Immediate) Now() time.Time { return time.Now() }
+
+// CloseWrite is a plain call even for a ring, which would hand it to a worker.
+func (*Immediate) CloseWrite(s aio.Socket) { _ = unix.Shutdown(int(s.FD), unix.SHUT_WR) }
+
+func (*Immediate) ResetOnClose(s aio.Socket) {
+	_ = unix.SetsockoptLinger(int(s.FD), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+}
+
+func (*Immediate) Unacknowledged(s aio.Socket) int { return queueLength(s, unix.SIOCOUTQ) }
+
+func (*Immediate) Unsent(s aio.Socket) int { return queueLength(s, unix.SIOCOUTQNSD) }
+
+func queueLength(s aio.Socket, request uint) int {
+	n, _ := unix.IoctlGetUint32(int(s.FD), request)
+	return int(n)
+}
+
+func (h *Immediate) Residency(file int, offset int64, length int) aio.Residency {
+	if h.noCachestat {
+		return aio.Unknown
+	}
+	var stat unix.Cachestat_t
+	span := unix.CachestatRange{Off: uint64(offset), Len: uint64(length)}
+	if err := unix.Cachestat(uint(file), &span, &stat, 0); err != nil {
+		h.noCachestat = err == unix.ENOSYS
+		return aio.Unknown
+	}
+	if pages := (offset+int64(length)-1)/pageSize - offset/pageSize + 1; int64(stat.Cache) < pages {
+		return aio.Absent
+	}
+	return aio.Resident
+}

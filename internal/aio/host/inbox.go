@@ -1,0 +1,75 @@
+package host
+
+import (
+	"encoding/binary"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+)
+
+// An Inbox carries results and wake-ups from other threads to a loop. The engine
+// watches FD, and calls Collect each time that it is signalled.
+type Inbox struct {
+	FD int // An eventfd.
+
+	mu       sync.Mutex
+	finished []*aio.Op
+	rung     bool // A signal is on its way, or FD is closed.
+}
+
+func NewInbox() (*Inbox, error) {
+	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("eventfd: %w", err)
+	}
+	return &Inbox{FD: fd}, nil
+}
+
+// Run performs op and delivers it. It makes an Inbox an [aio.Runner].
+func (b *Inbox) Run(op *aio.Op) {
+	Perform(op)
+	b.Deliver(op)
+}
+
+// Deliver hands a finished operation to the loop.
+func (b *Inbox) Deliver(op *aio.Op) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.finished = append(b.finished, op)
+	b.ring()
+}
+
+func (b *Inbox) Wake() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ring()
+}
+
+func (b *Inbox) ring() {
+	if !b.rung {
+		b.rung = true
+		var one [8]byte
+		binary.NativeEndian.PutUint64(one[:], 1)
+		_, _ = unix.Write(b.FD, one[:]) // Fails only when 2^64 signals are unread.
+	}
+}
+
+// Collect appends the delivered operations to ops.
+func (b *Inbox) Collect(ops []*aio.Op) []*aio.Op {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	ops = append(ops, b.finished...)
+	b.finished, b.rung = b.finished[:0], false
+	return ops
+}
+
+// Close leaves the inbox safe to deliver to, since a worker may outlast the loop.
+func (b *Inbox) Close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.rung = true
+	_ = unix.Close(b.FD)
+}

@@ -1,0 +1,99 @@
+package host
+
+import (
+	"math/rand/v2"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+)
+
+// Perform does an operation on a file, on the calling thread.
+func Perform(op *aio.Op) {
+	for op.Finish(attempt(op)); op.Err == unix.EINTR && op.Kind != aio.CloseFile; {
+		op.Finish(attempt(op))
+	}
+}
+
+func attempt(op *aio.Op) (int, error) {
+	switch op.Kind {
+	case aio.SendFile:
+		if op.Flags&aio.IfResident != 0 && !seemsResident(op) {
+			return 0, unix.ENODATA
+		}
+		offset := op.Offset
+		return unix.Sendfile(int(op.Socket.FD), op.File, &offset, op.Length)
+	case aio.Read:
+		return read(op.File, op.Buf, op.Offset, ReadFlags(op))
+	case aio.Open:
+		return open(op.File, op.Opening)
+	case aio.CloseFile:
+		return 0, unix.Close(op.File)
+	case aio.Call:
+		op.Func()
+		return 0, nil
+	}
+	panic("host: cannot perform " + op.Kind.String())
+}
+
+// seemsResident tries a random page, because a miss brings that page in and
+// would fool a second try at the same place. Only a clear miss counts: some file
+// systems cannot be asked.
+func seemsResident(op *aio.Op) bool {
+	var one [1]byte
+	_, err := read(op.File, one[:], op.Offset+rand.Int64N(int64(op.Length)), unix.RWF_NOWAIT)
+	return err != unix.EAGAIN
+}
+
+// ReadFlags returns the flags of preadv2 for a Read.
+func ReadFlags(op *aio.Op) int {
+	if op.Flags&aio.NoWait != 0 {
+		return unix.RWF_NOWAIT
+	}
+	return 0
+}
+
+// SendFlags returns the flags of send for a Send.
+func SendFlags(op *aio.Op) int {
+	flags := unix.MSG_NOSIGNAL
+	if op.Flags&aio.NoWait != 0 {
+		flags |= unix.MSG_DONTWAIT
+	}
+	if op.Flags&aio.More != 0 {
+		flags |= unix.MSG_MORE
+	}
+	return flags
+}
+
+// read and open call the kernel directly because the wrappers in unix allocate.
+func read(file int, buf []byte, offset int64, flags int) (int, error) {
+	vector := unix.Iovec{Base: unsafe.SliceData(buf), Len: uint64(len(buf))}
+	return result(unix.Syscall6(unix.SYS_PREADV2, uintptr(file),
+		uintptr(unsafe.Pointer(&vector)), 1, uintptr(offset), 0, uintptr(flags)))
+}
+
+func open(folder int, o *aio.Opening) (int, error) {
+	fd, err := result(unix.Syscall6(unix.SYS_OPENAT2, uintptr(folder), uintptr(unsafe.Pointer(&o.Path[0])),
+		uintptr(unsafe.Pointer(&o.How)), unix.SizeofOpenHow, 0, 0))
+	if err != nil {
+		return 0, err
+	}
+	return Describe(fd, o)
+}
+
+// Describe finishes an Open that gave fd.
+func Describe(fd int, o *aio.Opening) (int, error) {
+	if err := unix.Fstat(fd, &o.Stat); err != nil {
+		_ = unix.Close(fd)
+		return 0, err
+	}
+	return fd, nil
+}
+
+func result(n, _ uintptr, errno unix.Errno) (int, error) {
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
+}

@@ -1,0 +1,133 @@
+package aio
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/fifo"
+)
+
+// Kind says what an operation does, and which fields of [Op] it uses.
+type Kind uint8
+
+const (
+	// Accept waits for a client of the listener Socket. N is its descriptor,
+	// which does not block, and Peer is filled in. Several may be in flight.
+	Accept Kind = iota
+
+	// Recv waits for bytes from Socket and sets Buf to them, in the engine's own
+	// memory, so that an idle connection needs none. N is 0 when the stream ends.
+	Recv
+
+	// Send gives Socket as much of Buf as it takes, at least one byte.
+	Send
+
+	// SendZeroCopy is a Send that lends Buf to the network card, and so ends only
+	// when the peer has the bytes. Cancelling it may break the connection.
+	SendZeroCopy
+
+	// Writable waits until Socket has room, or has failed.
+	Writable
+
+	// SendFile gives Socket up to Length bytes of File from Offset, without a
+	// copy. It never waits for the socket: a full one gives EAGAIN. N is 0 at the
+	// end of the file.
+	SendFile
+
+	// Splice is SendFile by way of a pipe.
+	Splice
+
+	// Close closes Socket.
+	Close
+
+	// Open opens Opening.Path in the folder File and fills in Opening.Stat. N is
+	// the descriptor. The caller makes sure that it cannot wait: RESOLVE_CACHED.
+	Open
+
+	// Read fills Buf from File at Offset, and may come up short.
+	Read
+
+	// CloseFile closes File.
+	CloseFile
+
+	// Call runs Func in Lane. If it ends with an error, Func has not run.
+	Call
+
+	// Kinds is the number of kinds.
+	Kinds
+)
+
+var kindNames = [Kinds]string{
+	"accept", "recv", "send", "send-zerocopy", "writable", "sendfile",
+	"splice", "close", "open", "read", "close-file", "call",
+}
+
+func (k Kind) String() string { return kindNames[k] }
+
+// Flags change how an operation behaves.
+type Flags uint8
+
+const (
+	// NoWait makes a Send to a full socket, or a Read of uncached data, give EAGAIN.
+	NoWait Flags = 1 << iota
+
+	// More tells a Send that further bytes follow at once, to share its packet.
+	More
+
+	// IfResident makes a SendFile first try one page of its span, and give
+	// ENODATA if that page is not cached. It is a hint, where Residency is Unknown.
+	IfResident
+)
+
+// NoSlot is the Slot of a socket that is closed without ever having been used.
+const NoSlot = -1
+
+// A Socket is a descriptor, and the slot under which an engine may keep state
+// for it. The slot is not reused until the socket's Close has returned.
+type Socket struct{ FD, Slot int32 }
+
+// An Owner is told of its operation's result, by the loop.
+type Owner interface{ Complete(op *Op) }
+
+// An Op is one operation. Its owner embeds and reuses it, so I/O allocates nothing.
+type Op struct {
+	Owner Owner
+
+	Kind    Kind
+	Flags   Flags
+	Socket  Socket
+	File    int
+	Offset  int64
+	Length  int
+	Buf     []byte
+	Peer    *Peer
+	Opening *Opening
+	Func    func()
+
+	// Lane is set if the operation may wait for a disk. The engine then keeps it
+	// off the loop's thread: in that lane, or in the kernel's own workers.
+	Lane *Lane
+
+	N   int
+	Err unix.Errno // Zero on success.
+
+	// Token and Link are the engine's: to find the operation again, and to queue it.
+	Token uint64
+	Link  fifo.Link[*Op]
+
+	runner Runner
+}
+
+// Finish records the result of a system call.
+func (op *Op) Finish(n int, err error) {
+	op.N, op.Err = n, 0
+	if err != nil {
+		op.N, op.Err = 0, err.(unix.Errno) //nolint:errorlint // System calls give bare numbers.
+	}
+}
+
+// Opening holds the arguments and the result of an Open.
+type Opening struct {
+	Path []byte // Ends in a NUL.
+	How  unix.OpenHow
+	Stat unix.Stat_t
+}
