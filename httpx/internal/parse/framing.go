@@ -1,0 +1,112 @@
+package parse
+
+import (
+	"math"
+	"net/http"
+)
+
+// framing gathers the fields that say where a request is going, where it ends
+// and what follows it. They can be judged only together.
+type framing struct {
+	host      []byte
+	hosts     int
+	length    int64
+	hasLength bool
+	malformed bool
+
+	hasCodings    bool
+	chunked       bool // The latest coding is chunked.
+	unknownCoding bool
+
+	close, keepAlive, expectContinue bool
+}
+
+func (f *framing) note(name, value []byte) {
+	switch {
+	case EqualFold(name, "host"):
+		f.host = value
+		f.hosts++
+	case EqualFold(name, "connection"):
+		f.close = f.close || listHas(value, "close")
+		f.keepAlive = f.keepAlive || listHas(value, "keep-alive")
+	case EqualFold(name, "content-length"):
+		f.noteLengths(value)
+	case EqualFold(name, "transfer-encoding"):
+		f.noteCodings(value)
+	case EqualFold(name, "expect"):
+		f.expectContinue = f.expectContinue || listHas(value, "100-continue")
+	}
+}
+
+func listHas(list []byte, lower string) bool {
+	for len(list) > 0 {
+		var member []byte
+		if member, list = Cut(list, ','); EqualFold(member, lower) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteLengths allows one length said several times (RFC 9112 section 6.3, rule 5).
+func (f *framing) noteLengths(list []byte) {
+	for more := true; more; more = list != nil {
+		var member []byte
+		member, list = Cut(list, ',')
+		length, ok := parseLength(member)
+		if !ok || f.hasLength && length != f.length {
+			f.malformed = true
+		}
+		f.length, f.hasLength = length, true
+	}
+}
+
+func parseLength(digits []byte) (length int64, ok bool) {
+	for _, c := range digits {
+		digit := int64(c - '0')
+		if digit > 9 || length > (math.MaxInt64-digit)/10 {
+			return 0, false
+		}
+		length = length*10 + digit
+	}
+	return length, len(digits) > 0
+}
+
+// noteCodings allows nothing after chunked, not even chunked (RFC 9112 section 6.1).
+func (f *framing) noteCodings(list []byte) {
+	f.hasCodings = true
+	for len(list) > 0 {
+		var coding []byte
+		coding, list = Cut(list, ',')
+		switch {
+		case len(coding) == 0:
+		case f.chunked:
+			f.malformed = true
+		case EqualFold(coding, "chunked"):
+			f.chunked = true
+		default:
+			f.unknownCoding = true
+		}
+	}
+}
+
+// settle applies RFC 9112 sections 3.2 (Host), 6.1 and 6.3 (length) and 9.3 (persistence).
+func (f *framing) settle(r *Request) (status int) {
+	if f.hosts > 1 || f.hosts == 0 && r.Minor == 1 || !validHost(f.host) {
+		return http.StatusBadRequest
+	}
+	if r.Host == nil {
+		r.Host = f.host
+	}
+	if f.malformed || f.hasCodings && (f.hasLength || !f.chunked || r.Minor == 0) {
+		return http.StatusBadRequest
+	}
+	if f.unknownCoding {
+		return http.StatusNotImplemented
+	}
+	r.ContentLength, r.Chunked = f.length, f.chunked
+	r.KeepAlive = !f.close && (r.Minor == 1 || f.keepAlive)
+	// An HTTP/1.0 client cannot take an interim response (RFC 9110 section 10.1.1).
+	r.ExpectContinue = f.expectContinue && r.Minor == 1
+	return 0
+}
