@@ -1,0 +1,134 @@
+// Package media chooses a file's Content-Type from its name. It consults
+// neither the file's content nor the machine's own tables, so every replica
+// gives the same answer.
+package media
+
+import (
+	"fmt"
+	"maps"
+	"mime"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	maxExtension = 63
+	maxType      = 255
+)
+
+// A Type is what a name says about a file.
+type Type struct {
+	Name       string // The whole Content-Type value, with a charset for text.
+	Compresses bool   // A compressed twin of the file is worth looking for.
+}
+
+// A Table maps extensions to types. It never changes, so loops may share it.
+type Table struct {
+	types map[string]Type
+}
+
+// NewTable returns the built-in table, with extra added to it or replacing its
+// entries. extra maps an extension, without its dot, to a type. Text that names
+// no charset is taken to be UTF-8.
+func NewTable(extra map[string]string) (*Table, error) {
+	t := &Table{types: make(map[string]Type)}
+	standard, err := Read(strings.NewReader(builtIn))
+	if err != nil {
+		panic("media: the built-in table is broken: " + err.Error())
+	}
+	for _, entries := range []map[string]string{standard, extra} {
+		// Sorted, so that "JS" beside "js" has the same outcome on every start.
+		for _, extension := range slices.Sorted(maps.Keys(entries)) {
+			key, err := normalExtension(extension)
+			if err != nil {
+				return nil, err
+			}
+			if t.types[key], err = describe(entries[extension]); err != nil {
+				return nil, fmt.Errorf("extension %q: %w", extension, err)
+			}
+		}
+	}
+	return t, nil
+}
+
+// Lookup returns the type for a file's name or path, in any letter case. The
+// longest known extension wins, so a table may tell "tar.gz" from "gz".
+func (t *Table) Lookup(name []byte) Type {
+	var tail [maxExtension]byte
+	var dots [maxExtension + 1]uint8 // Where in tail each extension starts, shortest first.
+	n, start := 0, len(tail)
+	for i := len(name) - 1; i >= 0 && name[i] != '/'; i-- {
+		if name[i] == '.' {
+			dots[n] = uint8(start)
+			n++
+		}
+		if start == 0 {
+			break
+		}
+		start--
+		tail[start] = lower(name[i])
+	}
+	for ; n > 0; n-- {
+		if found, ok := t.types[string(tail[dots[n-1]:])]; ok {
+			return found
+		}
+	}
+	return Type{Name: "application/octet-stream"}
+}
+
+func lower(c byte) byte {
+	if c-'A' < 26 {
+		return c + ('a' - 'A')
+	}
+	return c
+}
+
+// normalExtension gives the table's key for "gz", ".GZ" or "*.gz".
+func normalExtension(extension string) (string, error) {
+	key := []byte(strings.TrimPrefix(strings.TrimPrefix(extension, "*."), "."))
+	odd := func(r rune) bool {
+		return !unicode.IsPrint(r) || r == utf8.RuneError || strings.ContainsRune(` /\=;:,*{}"'`, r)
+	}
+	if len(key) == 0 || len(key) > maxExtension || strings.ContainsFunc(string(key), odd) {
+		return "", fmt.Errorf("%.80q is not a file extension, such as html", extension)
+	}
+	for i, c := range key {
+		key[i] = lower(c)
+	}
+	return string(key), nil
+}
+
+// describe checks a type. Only printable ASCII passes, so none can break a head.
+func describe(name string) (Type, error) {
+	essence, parameters, err := mime.ParseMediaType(name)
+	unprintable := func(r rune) bool { return r < ' ' || r > '~' }
+	if err != nil || !strings.Contains(essence, "/") || len(name) > maxType || strings.ContainsFunc(name, unprintable) {
+		return Type{}, fmt.Errorf("%.80q is not a media type, such as text/html", name)
+	}
+	if isText(essence) && parameters["charset"] == "" {
+		parameters["charset"] = "utf-8"
+	}
+	return Type{Name: mime.FormatMediaType(essence, parameters), Compresses: compresses(essence)}, nil
+}
+
+// isText leaves out JSON, which has no charset (RFC 8259 section 11), and XML,
+// where one would overrule the file's own declaration (RFC 7303 section 3.2).
+func isText(essence string) bool {
+	return strings.HasPrefix(essence, "text/") || essence == "application/javascript" || essence == "application/x-javascript"
+}
+
+// compresses leaves out tar and disk images: a.tar.gz beside a.tar is a download of its own.
+func compresses(essence string) bool {
+	switch essence {
+	case "application/json", "application/jsonl", "application/x-ndjson", "application/xml",
+		"application/yaml", "application/toml", "application/sql", "application/wasm",
+		"application/postscript", "application/rtf", "application/x-subrip",
+		"application/vnd.apple.mpegurl", "application/vnd.ms-fontobject",
+		"font/ttf", "font/otf", "font/collection", "image/bmp", "image/x-icon", "image/vnd.microsoft.icon",
+		"model/gltf-binary", "model/obj", "model/stl":
+		return true
+	}
+	return isText(essence) || strings.HasSuffix(essence, "+json") || strings.HasSuffix(essence, "+xml")
+}
