@@ -1,0 +1,135 @@
+package accesslog
+
+import (
+	"bytes"
+	"io"
+	"io/fs"
+	"time"
+)
+
+const (
+	// pause lets lines gather, so that a busy server makes few writes and no wake-ups.
+	pause     = 10 * time.Millisecond
+	fileBatch = 64 << 10
+	// pipeBatch is PIPE_BUF. A longer write to a pipe can be split by another,
+	// such as the error log's.
+	pipeBatch = 4 << 10
+)
+
+// writer is the state of the goroutine that empties the queues.
+type writer struct {
+	log       *Log
+	out       io.Writer
+	formatter formatter
+	batch     []byte // Whole lines.
+	batchSize int
+	torn      []byte // The rest of a line that a failed write cut short.
+}
+
+func (w *writer) run() {
+	l := w.log
+	defer close(l.writerDone)
+	w.batchSize = batchSizeFor(w.out)
+	for stopping := false; !stopping; {
+		switch backlog := w.drain(); {
+		case backlog > queueSize/4:
+			stopping = await(l.stopWriter, 0)
+		case backlog > 0:
+			stopping = await(l.stopWriter, pause)
+		default:
+			stopping = w.sleep()
+		}
+	}
+	w.drain()
+	if w.finishTorn() != nil {
+		l.drop(1)
+	}
+}
+
+func batchSizeFor(out io.Writer) int {
+	if file, ok := out.(interface{ Stat() (fs.FileInfo, error) }); ok {
+		if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
+			return pipeBatch
+		}
+	}
+	return fileBatch
+}
+
+// sleep waits until there may be a line, or the log is closed.
+func (w *writer) sleep() (stopping bool) {
+	w.log.work.rearm()
+	for _, q := range w.log.allQueues() {
+		if q.head.Load() != q.tail.Load() {
+			return false
+		}
+	}
+	select {
+	case <-w.log.work.rung:
+		return false
+	case <-w.log.stopWriter:
+		return true
+	}
+}
+
+// drain writes what the queues held when it came to each, so a busy one cannot
+// starve the rest. It returns the most bytes that it found in one.
+func (w *writer) drain() (backlog uint64) {
+	var r record
+	for _, q := range w.log.allQueues() {
+		tail, head := q.tail.Load(), q.head.Load()
+		backlog = max(backlog, head-tail)
+		for tail < head {
+			tail += uint64(r.read(q.ring[tail%queueSize:]))
+			before := len(w.batch)
+			w.batch = w.formatter.appendLine(w.batch, w.log.format, &r)
+			if len(w.batch) > w.batchSize {
+				q.tail.Store(tail)
+				w.flush(before)
+			}
+		}
+		q.tail.Store(tail)
+	}
+	w.flush(len(w.batch))
+	return backlog
+}
+
+// flush writes the first n bytes of the batch, or counts their lines as dropped.
+func (w *writer) flush(n int) {
+	lines := w.batch[:n]
+	if n > 0 && !w.log.abandoned.Load() {
+		if lost, err := w.write(lines); err != nil {
+			failure := err // Only a failure is moved to the heap.
+			w.log.failure.Store(&failure)
+			w.log.drop(countLines(lost))
+		}
+		w.log.settled.Add(countLines(lines))
+	}
+	w.batch = w.batch[:copy(w.batch, w.batch[n:])]
+}
+
+// write returns the lines that it could not begin. One that it began, as on a
+// disk that fills, is finished before anything else is written.
+func (w *writer) write(lines []byte) (lost []byte, err error) {
+	if err := w.finishTorn(); err != nil {
+		return lines, err
+	}
+	n, err := w.out.Write(lines)
+	n = max(n, 0)
+	if err != nil && n > 0 && lines[n-1] != '\n' {
+		end := n + bytes.IndexByte(lines[n:], '\n') + 1
+		w.torn = append(w.torn, lines[n:end]...)
+		n = end
+	}
+	return lines[n:], err
+}
+
+func (w *writer) finishTorn() error {
+	if len(w.torn) == 0 || w.log.abandoned.Load() {
+		return nil
+	}
+	n, err := w.out.Write(w.torn)
+	w.torn = w.torn[max(n, 0):]
+	return err
+}
+
+func countLines(text []byte) uint64 { return uint64(bytes.Count(text, []byte("\n"))) }
