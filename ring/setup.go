@@ -38,7 +38,8 @@ const (
 	// or enables it, will use it. Other threads get EEXIST (Linux 6.0).
 	SetupSingleIssuer SetupFlags = 1 << 12
 	// SetupDeferTaskrun finishes requests only inside [Ring.Submit] and
-	// [Ring.SubmitAndWait]. It needs SetupSingleIssuer (Linux 6.1).
+	// [Ring.SubmitAndWait]. Newer kernels finish at most 20 in a call, or as
+	// many as it waits for. It needs SetupSingleIssuer (Linux 6.1).
 	SetupDeferTaskrun SetupFlags = 1 << 13
 	// SetupNoSQArray drops a level of indirection from the submission queue
 	// (Linux 6.6).

@@ -1,0 +1,35 @@
+package ring_test
+
+import (
+	"io"
+	"os"
+	"testing"
+
+	"github.com/ringserve/ringserve/internal/testenv"
+	"github.com/ringserve/ringserve/ring"
+)
+
+func TestExamples(t *testing.T) {
+	r, err := ring.New(ring.Options{})
+	if err != nil {
+		testenv.Missing(t, "needs io_uring: %v", err)
+	}
+	r.Close()
+
+	read, write, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer read.Close()
+	stdout := os.Stdout
+	os.Stdout = write
+	Example()
+	ExampleNew()
+	os.Stdout = stdout
+	write.Close()
+
+	const want = "hello\nroom for 256 entries\n"
+	if got, err := io.ReadAll(read); err != nil || string(got) != want {
+		t.Fatalf("got %q (%v), want %q", got, err, want)
+	}
+}

@@ -1,0 +1,125 @@
+package ring
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestNop(t *testing.T) {
+	r := newRig(t, Options{})
+	r.SQE().Nop().UserData(math.MaxUint64).Flags(Async)
+	c := r.next()
+	equal(t, "result", c, CQE{UserData: math.MaxUint64})
+	must(t, c.Err())
+	_, selected := c.BufferID()
+	equal(t, "has a buffer", selected, false)
+}
+
+func TestPollAdd(t *testing.T) {
+	r := newRig(t, Options{})
+	out, in := pipe(t)
+	r.SQE().PollAdd(out, unix.POLLIN)
+	must(t, r.Submit())
+	equal(t, "ready before the write", r.Ready(), 0)
+	write(t, in, "x")
+	equal(t, "events", r.next().Res&unix.POLLIN, unix.POLLIN)
+}
+
+func TestShortReadBreaksLink(t *testing.T) {
+	for name, c := range map[string]struct {
+		size       int
+		link       SQEFlags
+		afterwards int32
+	}{
+		"exact":           {5, Link, 0},
+		"short":           {6, Link, failed(unix.ECANCELED)},
+		"short hard link": {6, HardLink, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Options{})
+			r.SQE().Read(file(t, "hello"), r.buffer(c.size), 0, 0).UserData(1).Flags(c.link)
+			r.SQE().Nop().UserData(2)
+			r.SQE().Nop().UserData(3)
+			r.expect(results{1: 5, 2: c.afterwards, 3: 0})
+		})
+	}
+}
+
+func TestSkipSuccess(t *testing.T) {
+	r := newRig(t, Options{})
+	if r.Features()&FeatCQESkip == 0 {
+		t.Skip("this kernel cannot skip results")
+	}
+	r.SQE().Nop().UserData(1).Flags(SkipSuccess).Flags(Link)
+	r.SQE().Nop().UserData(2)
+	r.expect(results{2: 0})
+
+	r.SQE().Read(-1, nil, 0, 0).UserData(3).Flags(SkipSuccess | Link)
+	r.SQE().Nop().UserData(4)
+	r.expect(results{3: failed(unix.EBADF)})
+	r.SQE().Nop().UserData(5)
+	r.expect(results{5: 0})
+}
+
+func TestCancel(t *testing.T) {
+	inEveryMode(t, Options{}, func(t *testing.T, r rig) {
+		a, _ := socketPair(t)
+		r.SQE().Recv(a, r.buffer(1), 0).UserData(1)
+		must(t, r.Submit())
+		r.SQE().Cancel(1).UserData(2)
+		r.SQE().Cancel(99).UserData(3)
+		r.expect(results{1: failed(unix.ECANCELED), 2: 0, 3: failed(unix.ENOENT)})
+	})
+}
+
+func TestCancelFD(t *testing.T) {
+	for name, flags := range map[string]SQEFlags{"ordinary": 0, "fixed": FixedFile} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Options{})
+			a, b := socketPair(t)
+			target := a
+			if flags == FixedFile {
+				must(t, r.RegisterFiles([]int32{int32(a)}))
+				target = 0
+			}
+			r.SQE().CancelFD(target).Flags(flags)
+			needs(t, "cancelling by descriptor", r.next().Err())
+
+			r.SQE().Recv(a, r.buffer(1), 0).UserData(1)
+			r.SQE().PollAdd(a, unix.POLLIN).UserData(2)
+			r.SQE().Recv(b, r.buffer(1), 0).UserData(3)
+			r.SQE().CancelFD(target).UserData(4).Flags(flags)
+			r.expect(results{1: failed(unix.ECANCELED), 2: failed(unix.ECANCELED), 4: 2})
+			write(t, a, "x")
+			r.expect(results{3: 1})
+		})
+	}
+}
+
+func TestTimeout(t *testing.T) {
+	r := newRig(t, Options{})
+	start := time.Now()
+	r.SQE().Timeout(r.after(5 * time.Millisecond)).UserData(1)
+	r.SQE().Timeout(r.after(time.Hour)).UserData(2)
+	r.expect(results{1: failed(unix.ETIME)})
+	equal(t, "lasted its time", time.Since(start) >= 5*time.Millisecond, true)
+	r.SQE().Cancel(2).UserData(3)
+	r.expect(results{2: failed(unix.ECANCELED), 3: 0})
+}
+
+func TestLinkTimeout(t *testing.T) {
+	r := newRig(t, Options{})
+	a, b := socketPair(t)
+	r.SQE().Recv(a, r.buffer(1), 0).UserData(1).Flags(Link)
+	r.SQE().LinkTimeout(r.after(5 * time.Millisecond)).UserData(2)
+	r.expect(results{1: failed(unix.ECANCELED), 2: failed(unix.ETIME)})
+
+	r.SQE().Recv(a, r.buffer(1), 0).UserData(1).Flags(Link)
+	r.SQE().LinkTimeout(r.after(time.Hour)).UserData(2)
+	must(t, r.Submit())
+	write(t, b, "x")
+	r.expect(results{1: 1, 2: failed(unix.ECANCELED)})
+}
