@@ -29,6 +29,9 @@ type Engine interface {
 	// called once, after every loop has made its engine.
 	Register(pool []byte) int
 
+	// Tally adds to counts what the engine has asked of the kernel, by name.
+	Tally(counts map[string]uint64)
+
 	// Close releases the engine. Operations still in flight never return, and
 	// their memory must not be reused.
 	Close()

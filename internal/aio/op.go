@@ -1,6 +1,8 @@
 package aio
 
 import (
+	"time"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/fifo"
@@ -107,8 +109,9 @@ type Op struct {
 	// off the loop's thread: in that lane, or in the kernel's own workers.
 	Lane *Lane
 
-	N   int
-	Err unix.Errno // Zero on success.
+	N    int
+	Err  unix.Errno    // Zero on success.
+	Took time.Duration // How long a lane's thread spent on it.
 
 	// Token and Link are the engine's: to find the operation again, and to queue it.
 	Token uint64

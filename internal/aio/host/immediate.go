@@ -46,7 +46,9 @@ func (h *Immediate) Residency(file int, offset int64, length int) aio.Residency 
 		h.noCachestat = err == unix.ENOSYS
 		return aio.Unknown
 	}
-	if pages := (offset+int64(length)-1)/pageSize - offset/pageSize + 1; int64(stat.Cache) < pages {
+	// The count includes pages that are still being read, and the last is the last to come.
+	last := offset + int64(length) - 1
+	if int64(stat.Cache) < last/pageSize-offset/pageSize+1 || !seemsResident(file, last) {
 		return aio.Absent
 	}
 	return aio.Resident

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // An Inbox carries results and wake-ups from other threads to a loop. The engine
-// watches FD, and calls Collect each time that it is signalled.
+// watches FD, and calls [Results.Collect] each time that it is signalled.
 type Inbox struct {
 	FD int // An eventfd.
 
@@ -28,14 +29,12 @@ func NewInbox() (*Inbox, error) {
 	return &Inbox{FD: fd}, nil
 }
 
-// Run performs op and delivers it. It makes an Inbox an [aio.Runner].
+// Run performs op and hands it to the loop. It makes an Inbox an [aio.Runner].
 func (b *Inbox) Run(op *aio.Op) {
+	start := time.Now()
 	Perform(op)
-	b.Deliver(op)
-}
+	op.Took = time.Since(start)
 
-// Deliver hands a finished operation to the loop.
-func (b *Inbox) Deliver(op *aio.Op) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.finished = append(b.finished, op)
@@ -57,8 +56,8 @@ func (b *Inbox) ring() {
 	}
 }
 
-// Collect appends the delivered operations to ops.
-func (b *Inbox) Collect(ops []*aio.Op) []*aio.Op {
+// collect appends the delivered operations to ops.
+func (b *Inbox) collect(ops []*aio.Op) []*aio.Op {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	ops = append(ops, b.finished...)

@@ -19,7 +19,8 @@ func Perform(op *aio.Op) {
 func attempt(op *aio.Op) (int, error) {
 	switch op.Kind {
 	case aio.SendFile:
-		if op.Flags&aio.IfResident != 0 && !seemsResident(op) {
+		// A random page, because a miss brings the page in and would fool a second try.
+		if op.Flags&aio.IfResident != 0 && !seemsResident(op.File, op.Offset+rand.Int64N(int64(op.Length))) {
 			return 0, unix.ENODATA
 		}
 		offset := op.Offset
@@ -37,12 +38,10 @@ func attempt(op *aio.Op) (int, error) {
 	panic("host: cannot perform " + op.Kind.String())
 }
 
-// seemsResident tries a random page, because a miss brings that page in and
-// would fool a second try at the same place. Only a clear miss counts: some file
-// systems cannot be asked.
-func seemsResident(op *aio.Op) bool {
+// seemsResident is false only for a clear miss: some file systems cannot be asked.
+func seemsResident(file int, offset int64) bool {
 	var one [1]byte
-	_, err := read(op.File, one[:], op.Offset+rand.Int64N(int64(op.Length)), unix.RWF_NOWAIT)
+	_, err := read(file, one[:], offset, unix.RWF_NOWAIT)
 	return err != unix.EAGAIN
 }
 
@@ -52,18 +51,6 @@ func ReadFlags(op *aio.Op) int {
 		return unix.RWF_NOWAIT
 	}
 	return 0
-}
-
-// SendFlags returns the flags of send for a Send.
-func SendFlags(op *aio.Op) int {
-	flags := unix.MSG_NOSIGNAL
-	if op.Flags&aio.NoWait != 0 {
-		flags |= unix.MSG_DONTWAIT
-	}
-	if op.Flags&aio.More != 0 {
-		flags |= unix.MSG_MORE
-	}
-	return flags
 }
 
 // read and open call the kernel directly because the wrappers in unix allocate.

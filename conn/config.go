@@ -1,0 +1,110 @@
+package conn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/conn/internal/disk"
+	"github.com/ringserve/ringserve/internal/engines"
+)
+
+// An Engine is a way of doing I/O. Every engine gives the same answers.
+type Engine string
+
+const (
+	Auto  Engine = engines.Auto  // The best that works here.
+	Uring Engine = engines.Uring // The io_uring proactor, or an error.
+)
+
+// Config sets a server's limits. A zero field means its default.
+type Config struct {
+	// Engine defaults to Auto.
+	Engine Engine
+
+	// Loops defaults to GOMAXPROCS. A loop keeps a P busy, so a program with other
+	// work to do should leave GOMAXPROCS above Loops.
+	Loops int
+
+	// MaxConns is the number of connections over all loops, by default 16384. It
+	// is lowered to fit the limit on open files.
+	MaxConns int
+
+	// RejectWhenFull makes a full server go on accepting, so that the handler can
+	// say that it is full: see [Conn.Surplus]. Otherwise clients wait in the
+	// kernel's queue.
+	RejectWhenFull bool
+
+	// IdleTimeout closes a connection that makes no progress in either direction.
+	// The default is a minute.
+	IdleTimeout time.Duration
+
+	// MaxInput is how many unconsumed bytes stop the loop reading from a
+	// connection, by default 64 KiB.
+	MaxInput int
+
+	// BufferMemory is the size of the pool for disk reads, rounded up to 2 MiB.
+	// The default is 8 MiB a loop, and at least 32 MiB.
+	BufferMemory int64
+
+	// Log defaults to slog.Default. It is never called on a loop, so it may block.
+	Log *slog.Logger
+}
+
+// Info is what a running server has settled on.
+type Info struct {
+	Engine   Engine
+	Fallback string // Why the engine is not the best that there is, or empty.
+
+	Loops    int
+	MaxConns int
+	MaxFiles int // Large files open at once. A request for one more waits.
+
+	BufferMemory     int64
+	RegisteredMemory int64 // How much of it is registered with a ring.
+}
+
+func (c Config) withDefaults() (Config, error) {
+	if c.Loops < 0 || c.MaxConns < 0 || c.IdleTimeout < 0 || c.MaxInput < 0 || c.BufferMemory < 0 {
+		return c, errors.New("conn: a limit in Config is negative")
+	}
+	c.Engine = cmp.Or(c.Engine, Auto)
+	c.MaxConns = cmp.Or(c.MaxConns, 16384)
+	c.Loops = min(cmp.Or(c.Loops, runtime.GOMAXPROCS(0)), c.MaxConns)
+	c.IdleTimeout = min(cmp.Or(c.IdleTimeout, time.Minute), longestWait)
+	c.MaxInput = cmp.Or(c.MaxInput, 64<<10)
+	c.BufferMemory = cmp.Or(c.BufferMemory, int64(max(c.Loops, 4))*8<<20)
+	c.BufferMemory = (c.BufferMemory + disk.MaxRead - 1) / disk.MaxRead * disk.MaxRead
+	c.Log = cmp.Or(c.Log, slog.Default())
+	return c, nil
+}
+
+// A budget divides the limit on open files, so that accepting a client and
+// opening a file do not fail for each other's sake.
+type budget struct {
+	conns, files int // Over all loops.
+	brief        int // For each loop: look-ups under way, and likewise surplus connections.
+}
+
+func newBudget(c Config, listeners int) (budget, error) {
+	var rlimit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &rlimit); err != nil {
+		return budget{}, fmt.Errorf("read the limit on open files: %w", err)
+	}
+	limit := int(min(rlimit.Cur, math.MaxInt32))
+	rest := limit - 16 - listeners - 4*c.Loops - limit/16
+	conns := min(c.MaxConns, rest*9/10)
+	if conns < c.Loops || rest-conns < c.Loops {
+		return budget{}, fmt.Errorf("a limit of %d open files is too low for %d loops: raise it with ulimit -n", limit, c.Loops)
+	}
+	return budget{conns: conns, files: rest - conns, brief: min(max(limit/64/c.Loops, 1), 64)}, nil
+}
+
+// share returns one loop's part of total.
+func share(total, loop, loops int) int { return (total + loops - 1 - loop) / loops }

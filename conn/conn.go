@@ -1,0 +1,68 @@
+package conn
+
+import (
+	"net"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/fifo"
+)
+
+// A Handler speaks a protocol, for all the connections of one loop.
+type Handler interface {
+	// Serve does what can be done for c now, and returns. It is called when c is
+	// accepted, and then whenever something has changed and all earlier output
+	// is sent: input has come or ended, output has gone, a file is open, a deadline
+	// has passed, a Waker was used, or the server began to drain. It is also called
+	// again if it consumed only part of the input, and at times for no reason.
+	Serve(c *Conn)
+
+	// Closed is called once, last, however the connection ended. It releases what
+	// the handler holds for c.
+	Closed(c *Conn)
+}
+
+// A Conn is one connection. Its methods, and those of its Files, may be called
+// only from within the Handler's. The same Conn later stands for another client.
+type Conn struct {
+	// State is the handler's. It is nil when the connection is new.
+	State any
+
+	loop     *loop
+	socket   aio.Socket
+	peer     netip.AddrPort
+	listener *Listener
+
+	phase     phase
+	surplus   bool
+	unseen    bool // Something has changed since the last Serve.
+	countedAs bool // Whether loop.busy includes it.
+
+	in       input
+	out      output
+	opening  opening
+	clock    clock
+	bulkLink fifo.Link[*Conn]
+
+	generation atomic.Uint32
+	mailed     atomic.Bool
+}
+
+// RemoteAddr returns the client's address, which is not valid on a Unix socket.
+func (c *Conn) RemoteAddr() netip.AddrPort { return c.peer }
+
+// ListenAddr returns the address of the listener that the client came to.
+func (c *Conn) ListenAddr() net.Addr { return c.listener.addr }
+
+// Now returns the time at which the loop's current turn began.
+func (c *Conn) Now() time.Time { return c.loop.wall }
+
+// Draining reports whether the server is shutting down. The handler should then
+// finish what is under way, and close.
+func (c *Conn) Draining() bool { return c.loop.stage != serving }
+
+// Surplus reports whether the connection is beyond MaxConns, and was accepted
+// because of RejectWhenFull. The handler should say so, and close.
+func (c *Conn) Surplus() bool { return c.surplus }

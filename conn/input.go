@@ -1,0 +1,79 @@
+package conn
+
+import "github.com/ringserve/ringserve/internal/aio"
+
+type input struct {
+	op aio.Op
+
+	// unread is the end of kept. When nothing was left over it is the engine's own
+	// buffer instead, for the length of one Serve: most input is never copied.
+	unread []byte
+	kept   []byte
+
+	turn     uint64 // When bytes last arrived.
+	inFlight bool
+	ended    bool
+}
+
+// Input returns the bytes received and not yet consumed. They last until Serve returns.
+func (c *Conn) Input() []byte { return c.in.unread }
+
+// Consume drops the first n bytes of Input. The rest is offered again, with
+// whatever has arrived since.
+func (c *Conn) Consume(n int) { c.in.unread = c.in.unread[n:] }
+
+// InputEnded reports whether the peer has closed its sending side, so that Input
+// will not grow. It can still receive: the connection lasts until Close.
+func (c *Conn) InputEnded() bool { return c.in.ended }
+
+func (c *Conn) receive() {
+	if in := &c.in; !in.inFlight && !in.ended && len(in.unread) < c.loop.server.config.MaxInput {
+		in.inFlight = true
+		c.loop.submit(&in.op)
+	}
+}
+
+// receiving is a Conn as the owner of its Recv.
+type receiving Conn
+
+func (r *receiving) Complete(op *aio.Op) {
+	c, in := (*Conn)(r), &r.in
+	in.inFlight = false
+	switch {
+	case op.Err != 0:
+		c.fail()
+	case op.N == 0:
+		in.ended = true
+	case c.phase == lingering:
+		c.clock.progressed = c.loop.now
+	case c.phase == active:
+		in.turn, c.clock.progressed = c.loop.turn, c.loop.now
+		if in.kept == nil {
+			in.unread = op.Buf
+		} else {
+			c.addInput(op.Buf)
+		}
+	}
+	c.notify()
+}
+
+func (c *Conn) addInput(more []byte) {
+	in := &c.in
+	if len(in.unread) < len(in.kept) {
+		in.kept = in.kept[:copy(in.kept, in.unread)]
+	}
+	in.kept = c.loop.buffers.append(in.kept, more)
+	in.unread = in.kept
+}
+
+// keepInput makes unread input outlast the turn, or frees its buffer if there is none.
+func (c *Conn) keepInput() {
+	switch in := &c.in; {
+	case len(in.unread) == 0 || c.phase != active:
+		c.loop.buffers.put(in.kept)
+		in.kept, in.unread = nil, nil
+	case in.kept == nil:
+		in.kept = c.loop.buffers.append(nil, in.unread)
+		in.unread = in.kept
+	}
+}

@@ -1,0 +1,60 @@
+package beneath
+
+import (
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+)
+
+// A Class says what may be assumed of a file system.
+type Class uint8
+
+const (
+	// Foreign is anything that may wait even for what it has cached: FUSE, NFS,
+	// overlays, and whatever is not known to be one of the others.
+	Foreign Class = iota
+	Local         // Waits only for its disk, and only for what is not cached.
+	Memory        // Has no disk.
+)
+
+// Classify may wait, like any call on a foreign file system.
+func Classify(fd int) Class {
+	var stat unix.Statfs_t
+	if unix.Fstatfs(fd, &stat) != nil {
+		return Foreign
+	}
+	switch stat.Type {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC:
+		return Local
+	case unix.TMPFS_MAGIC, unix.RAMFS_MAGIC:
+		return Memory
+	}
+	return Foreign
+}
+
+// A Device has the lanes of one file system. They are separate so that a small
+// request never queues behind bulk work, nor a cached file behind the disk.
+type Device struct {
+	ID      uint64
+	Lookups *aio.Lane // Opens, closes and reads of small files.
+	Sends   *aio.Lane // Spans that are thought to be cached.
+	Reads   *aio.Lane // The disk scheduler's reads, which it bounds more tightly itself.
+}
+
+var devices sync.Map // By ID. The kernel reuses numbers, so this stays small.
+
+func DeviceOf(id uint64) *Device {
+	device, ok := devices.Load(id)
+	if !ok {
+		device, _ = devices.LoadOrStore(id, &Device{
+			ID:      id,
+			Lookups: aio.NewLane(16),
+			Sends:   aio.NewLane(2 * runtime.NumCPU()),
+			Reads:   aio.NewLane(64),
+		})
+	}
+	return device.(*Device)
+}

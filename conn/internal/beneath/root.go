@@ -1,0 +1,93 @@
+// Package beneath opens names beneath a root folder, and says where they really
+// lead. Its calls block, so they belong in the lanes that it keeps for each
+// file system.
+package beneath
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// OpenFlags includes O_NONBLOCK so that a FIFO cannot hang the open.
+	OpenFlags = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
+
+	// ResolveInline confines an open to what the kernel can do without waiting:
+	// cached names, on the root's own file system, with no link among them.
+	ResolveInline = resolvePlain | unix.RESOLVE_NO_XDEV | resolveCached
+
+	resolvePlain  = unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS
+	resolveCached = 0x20 // RESOLVE_CACHED, which the unix package lacks.
+
+	folderFlags = unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC
+)
+
+// Links says which symbolic links are followed.
+type Links uint8
+
+const (
+	Inside Links = iota // Relative ones that never leave the root.
+	Never
+	Anywhere
+)
+
+// ErrLink is the result of a name that passes through a link that is not followed.
+var ErrLink = errors.New("symbolic link not followed")
+
+// A Root is an open folder. Any goroutine may use it.
+type Root struct {
+	FD     int
+	Device *Device
+	Class  Class
+
+	// Inline is whether an open with ResolveInline is certain not to wait.
+	Inline bool
+
+	links   Links
+	path    []string // Its own real location, from "/".
+	openat2 bool
+}
+
+func OpenRoot(dir string, links Links) (*Root, error) {
+	fd, err := unix.Open(dir, folderFlags, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
+	}
+	r := &Root{FD: fd, Class: Classify(fd), links: links}
+	if err := r.describe(dir); err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Root) describe(dir string) error {
+	// This also finds a folder that may not be entered, while the user is looking.
+	var stat unix.Stat_t
+	if err := unix.Fstatat(r.FD, ".", &stat, 0); err != nil {
+		return &fs.PathError{Op: "enter", Path: dir, Err: err}
+	}
+	r.Device = DeviceOf(stat.Dev)
+
+	path, err := filepath.Abs(dir)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	r.path = split(path)
+	r.openat2 = r.resolves(resolvePlain)
+	r.Inline = r.Class != Foreign && r.resolves(ResolveInline)
+	return err
+}
+
+func (r *Root) resolves(flags uint64) bool {
+	fd, err := unix.Openat2(r.FD, ".", &unix.OpenHow{Flags: folderFlags, Resolve: flags})
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	return err == nil || err == unix.EAGAIN
+}
+
+func (r *Root) Close() error { return unix.Close(r.FD) }

@@ -1,0 +1,251 @@
+package beneath
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxLinks is the kernel's own limit for one path.
+const maxLinks = 40
+
+var errMoved = errors.New("the walk has reached another file system")
+
+// A Walk resolves one name. It reads each link itself, and never gives the kernel
+// a link or a "..", so it knows where the name leads and a racing rename cannot
+// take it outside. It stops at each mount, to go on in that file system's lane,
+// and holds no descriptor while it waits there.
+type Walk struct {
+	// Device is where the next step will work.
+	Device *Device
+
+	// The results, once Step has returned true.
+	FD   int
+	Stat unix.Stat_t
+	Err  error
+
+	root     *Root
+	name     string
+	started  bool
+	outside  bool     // The walk has left the root, and resolved starts at "/".
+	resolved []string // Names that are no links.
+	pending  []string
+	links    int
+}
+
+// Walk begins to resolve name, which is relative to the root.
+func (r *Root) Walk(name string) *Walk {
+	return &Walk{Device: r.Device, root: r, name: name}
+}
+
+// Finish does every step on the calling thread.
+func (w *Walk) Finish() {
+	for !w.Step() {
+	}
+}
+
+// Step does the work that is on w.Device, and reports whether that was all.
+func (w *Walk) Step() (done bool) {
+	w.FD, w.Err = w.step()
+	if w.Err == nil {
+		if w.Err = unix.Fstat(w.FD, &w.Stat); w.Err != nil {
+			_ = unix.Close(w.FD)
+		}
+	}
+	return !errors.Is(w.Err, errMoved)
+}
+
+// RealName returns where the name led, relative to the root. Of a place outside
+// the root nothing more can be said than the name that was asked for.
+func (w *Walk) RealName() string {
+	switch depth := len(w.root.path); {
+	case w.links > 0 && !w.outside:
+		return strings.Join(w.resolved, "/")
+	case w.outside && len(w.resolved) >= depth && slices.Equal(w.resolved[:depth], w.root.path):
+		return strings.Join(w.resolved[depth:], "/")
+	}
+	return w.name
+}
+
+func (w *Walk) step() (int, error) {
+	if !w.started {
+		if len(w.name) >= unix.PathMax {
+			return -1, unix.ENAMETOOLONG
+		}
+		w.started, w.pending = true, split(w.name)
+		if w.root.openat2 {
+			fd, err := w.root.open(w.name, resolvePlain|unix.RESOLVE_NO_XDEV)
+			if !errors.Is(err, unix.ELOOP) && !errors.Is(err, unix.EXDEV) {
+				return fd, err
+			}
+		}
+	}
+	if err := w.resolve(); err != nil {
+		return -1, err
+	}
+	fd, err := w.openResolved()
+	if errors.Is(err, unix.ELOOP) {
+		err = fmt.Errorf("%w: it appeared while the path was being opened", ErrLink)
+	}
+	return fd, err
+}
+
+// resolve moves names from pending to resolved.
+func (w *Walk) resolve() error {
+	folder := -1 // Where resolved leads, if that is open.
+	enter := func(next int) {
+		if folder >= 0 {
+			_ = unix.Close(folder)
+		}
+		folder = next
+	}
+	defer enter(-1)
+
+	for len(w.pending) > 0 {
+		name := w.pending[0]
+		w.pending = w.pending[1:]
+		if name == "." {
+			continue
+		}
+		if name == ".." {
+			enter(-1)
+			if err := w.ascend(); err != nil {
+				return err
+			}
+			continue
+		}
+		if folder < 0 {
+			var err error
+			if folder, err = w.openFolder(w.resolved); err != nil {
+				return err
+			}
+		}
+		next, stat, err := inspect(folder, name)
+		if err != nil {
+			return err
+		}
+		enter(next)
+		if stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+			err := w.follow(next)
+			if enter(-1); err != nil {
+				return err
+			}
+			continue
+		}
+		if len(w.pending) > 0 && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+			return unix.ENOTDIR
+		}
+		w.resolved = append(w.resolved, name)
+		if id := unix.Mkdev(stat.Dev_major, stat.Dev_minor); id != w.Device.ID {
+			w.Device = DeviceOf(id)
+			return errMoved
+		}
+	}
+	return nil
+}
+
+// inspect asks nothing of the file system that name is on, if it is a mount.
+func inspect(folder int, name string) (fd int, stat unix.Statx_t, err error) {
+	if fd, err = openat(folder, name, unix.O_PATH|unix.O_CLOEXEC); err != nil {
+		return -1, stat, err
+	}
+	if err = unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &stat); err != nil {
+		_ = unix.Close(fd)
+	}
+	return fd, stat, err
+}
+
+func (w *Walk) ascend() error {
+	if len(w.resolved) == 0 && !w.outside {
+		if w.root.links != Anywhere {
+			return fmt.Errorf("%w: it leads out of the root", ErrLink)
+		}
+		w.outside, w.resolved = true, slices.Clone(w.root.path)
+	}
+	w.resolved = w.resolved[:max(len(w.resolved)-1, 0)]
+	return nil
+}
+
+func (w *Walk) follow(link int) error {
+	if w.root.links == Never {
+		return ErrLink
+	}
+	if w.links++; w.links > maxLinks {
+		return unix.ELOOP
+	}
+	var buf [unix.PathMax]byte
+	n, err := unix.Readlinkat(link, "", buf[:])
+	if err != nil {
+		return err
+	}
+	target := string(buf[:n])
+	if strings.HasPrefix(target, "/") {
+		if w.root.links != Anywhere {
+			return fmt.Errorf("%w: it is absolute", ErrLink)
+		}
+		w.outside, w.resolved = true, nil
+	}
+	if strings.HasSuffix(target, "/") {
+		target += "." // It must then be a folder.
+	}
+	w.pending = append(split(target), w.pending...)
+	return nil
+}
+
+// openResolved leaves the last word to the kernel, where it has openat2.
+func (w *Walk) openResolved() (int, error) {
+	if w.root.openat2 && !w.outside {
+		return w.root.open(strings.Join(w.resolved, "/"), resolvePlain)
+	}
+	parents, last := w.resolved, "."
+	if n := len(parents) - 1; n >= 0 {
+		parents, last = parents[:n], parents[n]
+	}
+	folder, err := w.openFolder(parents)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(folder)
+	return openat(folder, last, OpenFlags)
+}
+
+func (w *Walk) openFolder(names []string) (int, error) {
+	start := "."
+	if w.outside {
+		start = "/"
+	}
+	folder, err := openat(w.root.FD, start, folderFlags)
+	for i := 0; i < len(names) && err == nil; i++ {
+		parent := folder
+		folder, err = openat(parent, names[i], folderFlags)
+		_ = unix.Close(parent)
+	}
+	return folder, err
+}
+
+func (r *Root) open(name string, resolve uint64) (int, error) {
+	return uninterrupted(func() (int, error) {
+		return unix.Openat2(r.FD, cmp.Or(name, "."), &unix.OpenHow{Flags: OpenFlags, Resolve: resolve})
+	})
+}
+
+func openat(folder int, name string, flags int) (int, error) {
+	return uninterrupted(func() (int, error) { return unix.Openat(folder, name, flags|unix.O_NOFOLLOW, 0) })
+}
+
+// uninterrupted retries, since the runtime's signals interrupt calls on FUSE and NFS.
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, unix.EINTR) {
+			return n, err
+		}
+	}
+}
+
+func split(path string) []string {
+	return strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
+}

@@ -1,0 +1,86 @@
+package conn
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Listener is a listening socket. A server takes over those that it is started
+// with, and closes them when it stops accepting.
+type Listener struct {
+	fd    int
+	addr  net.Addr
+	close sync.Once
+}
+
+// Listen listens on "host:port", ":port" or "unix:PATH". Port 0 picks a free
+// port. A Unix socket that nothing listens on any more is replaced.
+func Listen(address string) (*Listener, error) {
+	network := "tcp"
+	if path, ok := strings.CutPrefix(address, "unix:"); ok {
+		network, address = "unix", path
+		removeStale(path)
+	}
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	listener, err := config.Listen(context.Background(), network, address)
+	if err != nil {
+		return nil, err
+	}
+	// Only a copy of the descriptor is kept. The original is in the runtime's
+	// poller, which would wake a thread for every client.
+	defer listener.Close()
+	fd, err := duplicate(listener.(syscall.Conn))
+	if err != nil {
+		return nil, err
+	}
+	if local, ok := listener.(*net.UnixListener); ok {
+		local.SetUnlinkOnClose(false)
+	} else {
+		// Connections inherit this. Output is batched here, so the kernel need not.
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+	}
+	return &Listener{fd: fd, addr: listener.Addr()}, nil
+}
+
+func duplicate(socket syscall.Conn) (fd int, err error) {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return -1, err
+	}
+	failure := raw.Control(func(original uintptr) { fd, err = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) })
+	return fd, errors.Join(failure, os.NewSyscallError("dup", err))
+}
+
+func removeStale(path string) {
+	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
+		return
+	}
+	if live, err := net.Dial("unix", path); err == nil {
+		_ = live.Close()
+	} else if errors.Is(err, unix.ECONNREFUSED) {
+		_ = os.Remove(path) // Otherwise the bind fails, and says why.
+	}
+}
+
+// Addr returns a *net.TCPAddr or a *net.UnixAddr.
+func (l *Listener) Addr() net.Addr { return l.addr }
+
+// Close closes a listener that no server was started with.
+func (l *Listener) Close() (err error) {
+	l.close.Do(func() {
+		if local, ok := l.addr.(*net.UnixAddr); ok && !strings.HasPrefix(local.Name, "@") {
+			_ = os.Remove(local.Name)
+		}
+		err = unix.Close(l.fd)
+	})
+	return err
+}

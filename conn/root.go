@@ -1,0 +1,65 @@
+package conn
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/ringserve/ringserve/conn/internal/beneath"
+)
+
+// Symlinks says which symbolic links a Root follows.
+type Symlinks string
+
+const (
+	SymlinksBeneath Symlinks = "beneath" // Relative links that stay inside the root. The default.
+	SymlinksNever   Symlinks = "never"
+	SymlinksFollow  Symlinks = "follow" // Any link, wherever it leads.
+)
+
+var linkRules = map[Symlinks]beneath.Links{
+	"": beneath.Inside, SymlinksBeneath: beneath.Inside, SymlinksNever: beneath.Never, SymlinksFollow: beneath.Anywhere,
+}
+
+// Besides these, opening a name fails with the kernel's syscall.Errno.
+var (
+	// ErrPending is not a failure: see [Conn.Open].
+	ErrPending = errors.New("the file is being opened")
+
+	// ErrSymlink is wrapped by the error for a link that the Root does not follow.
+	ErrSymlink = beneath.ErrLink
+
+	// ErrSpecialFile is the error for a FIFO, a socket or a device.
+	ErrSpecialFile = errors.New("neither a file nor a folder")
+)
+
+// A Root is a folder that no name opened in it can lead out of, whatever is
+// renamed meanwhile. Mounts beneath it are part of it. Any goroutine may use it.
+type Root struct{ dir *beneath.Root }
+
+// OpenRoot opens a folder. The Root stays that folder, even if it is moved.
+func OpenRoot(dir string, symlinks Symlinks) (*Root, error) {
+	links, ok := linkRules[symlinks]
+	if !ok {
+		return nil, fmt.Errorf("unknown rule for symbolic links %q", symlinks)
+	}
+	opened, err := beneath.OpenRoot(dir, links)
+	if err != nil {
+		return nil, err
+	}
+	return &Root{opened}, nil
+}
+
+// Open is [Conn.Open] for goroutines other than a loop: it blocks. It also returns
+// what [File.RealName] would.
+func (r *Root) Open(name string) (file *os.File, realName string, err error) {
+	walk := r.dir.Walk(name)
+	walk.Finish()
+	if err := checkWalk(walk); err != nil {
+		return nil, "", err
+	}
+	return os.NewFile(uintptr(walk.FD), name), walk.RealName(), nil
+}
+
+// Close closes the folder. No server may still be using it.
+func (r *Root) Close() error { return r.dir.Close() }

@@ -1,0 +1,186 @@
+package conn
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/ringserve/ringserve/conn/internal/disk"
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/asynclog"
+	"github.com/ringserve/ringserve/internal/engines"
+)
+
+// A Server is a running set of loops. Any goroutine may call its methods.
+type Server struct {
+	config    Config
+	budget    budget
+	info      Info
+	log       *slog.Logger
+	listeners []*Listener
+	loops     []*loop
+	disk      *disk.Scheduler
+
+	stage     atomic.Int32 // A stage.
+	admitted  atomic.Int64 // Connections over all loops, less the surplus ones.
+	accepting atomic.Int32 // Loops that still use the listeners.
+	overflow  overflow
+	done      chan struct{}
+}
+
+// A stage is how far a server is in shutting down.
+type stage int32
+
+const (
+	serving  stage = iota
+	draining       // No new connections; handlers finish those they have.
+	cutting        // The rest are being closed.
+)
+
+// Stats is what a server holds. All is zero once every client has gone.
+type Stats struct {
+	Conns   int
+	Busy    int // Connections that have output to send, or wait for a file.
+	Files   int
+	Buffers int
+}
+
+// Start serves the listeners until Shutdown. It calls newHandler once for each
+// loop, one call at a time. If it fails, it closes the listeners.
+func Start(config Config, newHandler func() Handler, listeners ...*Listener) (*Server, error) {
+	s := &Server{listeners: listeners, done: make(chan struct{})}
+	if err := s.start(config, newHandler); err != nil {
+		s.closeListeners()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) start(config Config, newHandler func() Handler) (err error) {
+	if len(s.listeners) == 0 {
+		return errors.New("conn: no listener to serve")
+	}
+	if s.config, err = config.withDefaults(); err != nil {
+		return err
+	}
+	if s.budget, err = newBudget(s.config, len(s.listeners)); err != nil {
+		return err
+	}
+	choice, err := engines.Choose(engines.Request{Name: string(s.config.Engine)})
+	if err != nil {
+		return err
+	}
+	if s.disk, err = disk.New(s.config.BufferMemory); err != nil {
+		return err
+	}
+	s.info = Info{
+		Engine: Engine(choice.Name), Fallback: choice.Fallback,
+		Loops: s.config.Loops, MaxConns: s.budget.conns, MaxFiles: s.budget.files,
+		BufferMemory: s.config.BufferMemory,
+	}
+	for index := range s.config.Loops {
+		s.loops = append(s.loops, newLoop(s, index, newHandler()))
+	}
+	s.accepting.Store(int32(len(s.loops)))
+	return s.launch(choice.New)
+}
+
+// launch takes the loops through their start together. All rings exist before
+// any registers memory, since on some kernels both count against one limit.
+func (s *Server) launch(newEngine aio.Factory) error {
+	var flushLog func()
+	s.log, flushLog = asynclog.New(s.config.Log)
+
+	var made, registered, running sync.WaitGroup
+	failures := make([]error, len(s.loops))
+	pinned := make([]int, len(s.loops))
+	made.Add(len(s.loops))
+	registered.Add(len(s.loops))
+	for i, l := range s.loops {
+		running.Go(func() {
+			failures[i] = l.open(newEngine)
+			made.Done()
+			made.Wait()
+			sound := errors.Join(failures...) == nil
+			if sound {
+				pinned[i] = l.engine.Register(s.disk.Memory())
+			}
+			registered.Done()
+			if sound {
+				l.run()
+			}
+			l.close()
+		})
+	}
+	go func() {
+		running.Wait()
+		s.release()
+		flushLog()
+		close(s.done)
+	}()
+
+	registered.Wait()
+	for i, err := range failures {
+		if err != nil {
+			<-s.done
+			return err
+		}
+		s.info.RegisteredMemory = max(s.info.RegisteredMemory, int64(pinned[i]))
+	}
+	return nil
+}
+
+func (s *Server) release() {
+	for _, l := range s.loops {
+		if l.inFlight > 0 {
+			s.log.Warn("stopped without waiting for a file system that does not answer")
+			return // It may yet write to the pool.
+		}
+	}
+	s.disk.Close()
+}
+
+func (s *Server) closeListeners() {
+	for _, listener := range s.listeners {
+		_ = listener.Close()
+	}
+}
+
+// Info returns the settings in force.
+func (s *Server) Info() Info { return s.info }
+
+// Stats returns what the loops held at the end of their latest turns.
+func (s *Server) Stats() (total Stats) {
+	for _, l := range s.loops {
+		total.Conns += int(l.published.conns.Load())
+		total.Busy += int(l.published.busy.Load())
+		total.Files += int(l.published.files.Load())
+		total.Buffers += int(l.published.buffers.Load())
+	}
+	return total
+}
+
+// Shutdown closes the listeners, tells every handler (see [Conn.Draining]), and
+// waits for the connections to end. If ctx ends first, it cuts those that are left
+// and returns ctx's error within about a second, even if a file system hangs.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.stage.CompareAndSwap(int32(serving), int32(draining))
+	s.wakeLoops()
+	select {
+	case <-s.done:
+		return nil
+	case <-ctx.Done():
+		s.stage.Store(int32(cutting))
+		s.wakeLoops()
+		<-s.done
+		return ctx.Err()
+	}
+}
+
+func (s *Server) wakeLoops() {
+	for _, l := range s.loops {
+		l.engine.Wake()
+	}
+}

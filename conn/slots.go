@@ -1,0 +1,73 @@
+package conn
+
+// slots is a loop's connections. They are allocated at the start, but the kernel
+// gives them memory only when they are first used, and the latest freed is reused first.
+type slots struct {
+	loop    *loop
+	all     []Conn
+	touched int // Slots that have ever been used.
+	free    []*Conn
+
+	limit    int // This loop's share of MaxConns. The slots beyond are for the surplus.
+	admitted int
+	surplus  int
+}
+
+func (s *slots) init(l *loop) {
+	server := l.server
+	s.loop, s.limit = l, share(server.budget.conns, l.index, server.config.Loops)
+	spare := 0
+	if server.config.RejectWhenFull {
+		spare = server.budget.brief
+	}
+	s.all = make([]Conn, s.limit+spare)
+}
+
+func (s *slots) open() int { return s.admitted + s.surplus }
+
+// room returns how many more clients the loop should take. Surplus ones count
+// only when every loop is full.
+func (s *slots) room() int {
+	server := s.loop.server
+	if s.admitted == s.limit && server.admitted.Load() == int64(server.budget.conns) {
+		return len(s.all) - s.open()
+	}
+	return s.limit - s.admitted
+}
+
+// take returns a free slot, of which there must be one.
+func (s *slots) take() *Conn {
+	var c *Conn
+	if last := len(s.free) - 1; last >= 0 {
+		c, s.free = s.free[last], s.free[:last]
+	} else {
+		c = &s.all[s.touched]
+		c.init(s.loop, s.touched)
+		s.touched++
+	}
+	c.surplus = s.admitted == s.limit
+	s.count(c, +1)
+	return c
+}
+
+func (s *slots) give(c *Conn) {
+	s.count(c, -1)
+	s.free = append(s.free, c)
+}
+
+func (s *slots) count(c *Conn, change int) {
+	if c.surplus {
+		s.surplus += change
+	} else {
+		s.admitted += change
+		s.loop.server.admitted.Add(int64(change))
+	}
+}
+
+func (s *slots) inUse(yield func(*Conn) bool) {
+	for i := range s.touched {
+		if c := &s.all[i]; c.phase != vacant && !yield(c) {
+			return
+		}
+	}
+}

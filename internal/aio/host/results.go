@@ -1,0 +1,59 @@
+package host
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+)
+
+// Results gathers an engine's finished operations until its next Wait.
+type Results struct {
+	Inbox *Inbox
+
+	ready, returned []*aio.Op
+	offloaded       [aio.Kinds]uint64
+}
+
+// Add records that op has finished.
+func (r *Results) Add(op *aio.Op) { r.ready = append(r.ready, op) }
+
+// Finish ends op with a result in the kernel's form: a count, or a negated errno.
+func (r *Results) Finish(op *aio.Op, res int) {
+	op.N, op.Err = max(res, 0), unix.Errno(max(-res, 0))
+	r.Add(op)
+}
+
+// Cancelled ends op as cancelled.
+func (r *Results) Cancelled(op *aio.Op) { r.Finish(op, -int(unix.ECANCELED)) }
+
+// Offload gives op to its lane.
+func (r *Results) Offload(op *aio.Op) {
+	r.offloaded[op.Kind]++
+	op.Lane.Add(op, r.Inbox)
+}
+
+// Recall cancels an offloaded operation, unless it has started.
+func (r *Results) Recall(op *aio.Op) {
+	if op.Lane.Withdraw(op) {
+		r.Cancelled(op)
+	}
+}
+
+// Collect adds what the lanes have finished. Call it when the inbox is signalled.
+func (r *Results) Collect() { r.ready = r.Inbox.collect(r.ready) }
+
+// Any reports whether Take would return something.
+func (r *Results) Any() bool { return len(r.ready) > 0 }
+
+// Take returns the finished operations. The slice lasts until the next Take.
+func (r *Results) Take() []*aio.Op {
+	r.ready, r.returned = r.returned[:0], r.ready
+	return r.returned
+}
+
+// Tally adds the number of offloaded operations to counts.
+func (r *Results) Tally(counts map[string]uint64) {
+	for kind, n := range r.offloaded {
+		counts["worker "+aio.Kind(kind).String()] += n
+	}
+}

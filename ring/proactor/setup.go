@@ -1,0 +1,124 @@
+package proactor
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/aio/host"
+	"github.com/ringserve/ringserve/ring"
+)
+
+const (
+	// defaultEntries is small because Linux 6.14 to 7.2 count the queues as locked
+	// memory. A fuller turn only costs another system call.
+	defaultEntries = 256
+
+	// maxWorkers lifts the kernel's limit, which one hung file system could use
+	// up. The loop bounds its reads for each device itself.
+	maxWorkers = 256
+
+	hugePage      = 2 << 20
+	maxRegistered = 1 << 30 // The kernel's limit on one buffer.
+)
+
+// New makes an engine with exactly the features that tuning names.
+func New(config aio.Config, tuning aio.Tuning) (aio.Engine, error) {
+	return newEngine(config, tuning)
+}
+
+func newEngine(config aio.Config, tuning aio.Tuning) (*engine, error) {
+	r, err := newRing(tuning)
+	if err != nil {
+		return nil, err
+	}
+	inbox, err := host.NewInbox()
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	e := &engine{
+		config:    config,
+		features:  tuning.Ring,
+		ring:      r,
+		results:   host.Results{Inbox: inbox},
+		sockets:   make([]socket, config.Slots),
+		listeners: make([]listener, config.Listeners),
+	}
+	if err := e.registerFeatures(); err != nil {
+		e.Close()
+		return nil, err
+	}
+	e.watchInbox()
+	return e, nil
+}
+
+// newRing sets the flags that only help wherever the kernel takes them.
+func newRing(tuning aio.Tuning) (r *ring.Ring, err error) {
+	required, cooperative := ring.SetupClamp, ring.SetupCoopTaskrun|ring.SetupTaskrunFlag
+	if tuning.Ring.Has(aio.SQPoll) {
+		required, cooperative = required|ring.SetupSQPoll, 0
+	}
+	if tuning.Ring.Has(aio.DeferTaskrun) {
+		required |= ring.SetupSingleIssuer | ring.SetupDeferTaskrun
+	}
+	entries := uint32(cmp.Or(tuning.RingEntries, defaultEntries))
+	for _, helpful := range []ring.SetupFlags{
+		ring.SetupSubmitAll | cooperative | ring.SetupNoSQArray,
+		ring.SetupSubmitAll | cooperative,
+		0,
+	} {
+		r, err = ring.New(ring.Options{Entries: entries, CQEntries: 8 * entries, Flags: required | helpful})
+		if !errors.Is(err, unix.EINVAL) {
+			break
+		}
+	}
+	return r, err
+}
+
+func (e *engine) registerFeatures() error {
+	_ = e.ring.SetMaxWorkers(maxWorkers, maxWorkers) // Linux 5.15; before it the default stands.
+	if e.features.Has(aio.RegisteredRing) {
+		if err := e.ring.RegisterRingFD(); err != nil {
+			return err
+		}
+	}
+	if e.features.Has(aio.FixedFiles) {
+		if err := e.ring.RegisterFiles(slices.Repeat([]int32{-1}, e.config.Slots)); err != nil {
+			return err
+		}
+	}
+	return e.receiver.open(e.ring, e.features.Has(aio.ProvidedBuffers))
+}
+
+// Register pins as much of the pool as this ring's share of locked memory allows.
+// Each ring is charged again for the same pages, a whole huge page at a time, and
+// the limit covers all of the user's processes: so the rings share half of it.
+func (e *engine) Register(pool []byte) int {
+	var limit unix.Rlimit
+	if !e.features.Has(aio.FixedBuffers) || unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) != nil {
+		return 0
+	}
+	pool = pool[:min(len(pool), maxRegistered)]
+	// More than the limit can only succeed for a process that is exempt from it.
+	if uint64(len(pool)) > limit.Cur && e.pin(pool) {
+		return len(pool)
+	}
+	pages := int(min(limit.Cur/2/hugePage, math.MaxInt32))
+	share := (pages + e.config.Loops - 1 - e.config.Loop) / e.config.Loops
+	for share = min(share, len(pool)/hugePage); share > 0 && !e.pin(pool[:share*hugePage]); {
+		share /= 2
+	}
+	return len(e.pinned)
+}
+
+func (e *engine) pin(memory []byte) bool {
+	if e.ring.RegisterBuffers([][]byte{memory}) != nil {
+		return false
+	}
+	e.pinned = memory
+	return true
+}

@@ -1,0 +1,63 @@
+package proactor
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/fifo"
+	"github.com/ringserve/ringserve/ring"
+)
+
+// socket is what the engine knows of the connection in one slot.
+type socket struct {
+	aio.Socket
+	waiter  *aio.Op // A Recv, or the Close that waits for the receive to end.
+	early   []chunk // Results that came while no Recv was waiting.
+	starved fifo.Link[*socket]
+	scratch buffer // What a plain receive is filling.
+	state   receiveState
+	fixed   bool // It is in the ring's file table, at its slot.
+}
+
+// target returns how an entry should name a socket.
+func (e *engine) target(s aio.Socket) (fd int, flags ring.SQEFlags) {
+	if !e.features.Has(aio.FixedFiles) {
+		return int(s.FD), 0
+	}
+	if state := &e.sockets[s.Slot]; !state.fixed {
+		if e.setFixed(s.Slot, s.FD) != nil {
+			return int(s.FD), 0
+		}
+		state.fixed = true
+	}
+	return int(s.Slot), ring.FixedFile
+}
+
+func (e *engine) setFixed(slot, fd int32) error {
+	e.counts[labelFileUpdate]++
+	return e.ring.UpdateFiles(int(slot), []int32{fd})
+}
+
+// closeSocket first ends the engine's own receive, which would otherwise keep
+// the socket open and later report to whoever has the slot.
+func (e *engine) closeSocket(op *aio.Op) {
+	if op.Socket.Slot != aio.NoSlot {
+		s := &e.sockets[op.Socket.Slot]
+		if s.state != idle {
+			s.waiter = op
+			e.stopReceiving(s)
+			return
+		}
+		s.starved.Leave()
+		for _, c := range s.early {
+			e.receiver.retire(c.buffer)
+		}
+		if s.fixed {
+			// Before Linux 6.13 an older request keeps a removed file open.
+			_ = unix.Shutdown(int(op.Socket.FD), unix.SHUT_RDWR)
+			_ = e.setFixed(op.Socket.Slot, -1) // On failure the slot's next socket replaces it.
+		}
+		*s = socket{early: s.early[:0]}
+	}
+	e.issue(e.requests.add(op))
+}

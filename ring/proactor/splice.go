@@ -1,0 +1,114 @@
+package proactor
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/aio/host"
+	"github.com/ringserve/ringserve/internal/fifo"
+	"github.com/ringserve/ringserve/ring"
+)
+
+// pipes lends a few pipes to splices, which queue when all are out.
+type pipes struct {
+	all     [4]pipe
+	waiting fifo.Queue[*aio.Op]
+}
+
+type pipe struct {
+	host.Pipe
+	index  int32
+	open   bool
+	step   spliceStep
+	op     *aio.Op
+	filled int32
+}
+
+// A spliceStep is the result that a pipe expects next.
+type spliceStep uint8
+
+const (
+	unused   spliceStep = iota
+	fromFile            // Linked to the next.
+	toSocket
+	toDrain // Only after a short write.
+)
+
+func (e *engine) splice(op *aio.Op) {
+	e.pipes.waiting.Push(&op.Link, op)
+	e.startSplices()
+}
+
+func (e *engine) startSplices() {
+	for i := range e.pipes.all {
+		p := &e.pipes.all[i]
+		for p.step == unused && e.pipes.waiting.Len() > 0 {
+			p.index = int32(i)
+			e.startSplice(p, e.pipes.waiting.Pop())
+		}
+	}
+}
+
+func (e *engine) startSplice(p *pipe, op *aio.Op) {
+	if !p.open {
+		var err error
+		if p.Pipe, err = host.NewPipe(); err != nil {
+			op.Finish(0, err)
+			e.results.Add(op)
+			return
+		}
+		p.open = true
+	}
+	p.step, p.op = fromFile, op
+	fd, flags := e.target(op.Socket)
+	e.makeRoom(2)
+	// A hard link, since a short read is no reason not to send.
+	e.sqe(labelSplice).Splice(op.File, op.Offset, p.In, -1, op.Length, 0).Flags(ring.HardLink).UserData(p.token())
+	e.sqe(labelSplice).Splice(p.Out, -1, fd, -1, op.Length, unix.SPLICE_F_NONBLOCK).Flags(flags).UserData(p.token())
+}
+
+func (p *pipe) token() uint64 { return newToken(forPipe, p.index, 0) }
+
+func (e *engine) spliced(p *pipe, cqe ring.CQE) {
+	switch p.step {
+	case fromFile:
+		p.step, p.filled = toSocket, cqe.Res
+		return
+	case toSocket:
+		e.results.Finish(p.op, int(min(p.filled, cqe.Res)))
+		if p.filled <= 0 { // The file's end or error, not the empty pipe's EAGAIN.
+			p.op.N, p.op.Err = 0, unix.Errno(-p.filled)
+		}
+		p.op = nil
+		if p.filled -= max(cqe.Res, 0); p.filled > 0 {
+			p.step = toDrain
+			e.sqe(labelSplice).Splice(p.Out, -1, p.Drain, -1, int(p.filled), unix.SPLICE_F_NONBLOCK).UserData(p.token())
+			return
+		}
+	case toDrain:
+		if cqe.Res != p.filled { // What is left must never reach another client.
+			p.Close()
+			p.open = false
+		}
+	case unused:
+		panic("proactor: a result for an unused pipe")
+	}
+	p.step = unused
+	e.startSplices()
+}
+
+// cancelSplice lets a started splice finish, since it never waits for the peer.
+func (e *engine) cancelSplice(op *aio.Op) {
+	if op.Link.Queued() {
+		op.Link.Leave()
+		e.results.Cancelled(op)
+	}
+}
+
+func (ps *pipes) close() {
+	for i := range ps.all {
+		if ps.all[i].open {
+			ps.all[i].Close()
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package proactor
+
+// A label names something that the engine asks of the kernel.
+type label uint8
+
+const (
+	labelAccept label = iota
+	labelAcceptMultishot
+	labelRecv
+	labelRecvProvided
+	labelRecvMultishot
+	labelSend
+	labelSendZC
+	labelPoll
+	labelOpen
+	labelRead
+	labelReadFixed
+	labelSplice
+	labelClose
+	labelCancel
+	labelWake
+	labelSendfile
+	labelFileUpdate
+)
+
+var labelNames = [...]string{
+	labelAccept:          "ACCEPT",
+	labelAcceptMultishot: "ACCEPT multishot",
+	labelRecv:            "RECV",
+	labelRecvProvided:    "RECV provided",
+	labelRecvMultishot:   "RECV multishot",
+	labelSend:            "SEND",
+	labelSendZC:          "SEND_ZC",
+	labelPoll:            "POLL_ADD",
+	labelOpen:            "OPENAT2",
+	labelRead:            "READ",
+	labelReadFixed:       "READ_FIXED",
+	labelSplice:          "SPLICE",
+	labelClose:           "CLOSE",
+	labelCancel:          "ASYNC_CANCEL",
+	labelWake:            "READ eventfd",
+	labelSendfile:        "sendfile",
+	labelFileUpdate:      "io_uring_register files",
+}
+
+func (e *engine) Tally(counts map[string]uint64) {
+	for what, n := range e.counts {
+		counts[labelNames[what]] += n
+	}
+	counts["io_uring_enter"] += e.ring.Enters()
+	e.results.Tally(counts)
+}
