@@ -1,0 +1,62 @@
+package httpx
+
+import (
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/media"
+)
+
+// A LogFormat is the layout of the access log.
+type LogFormat string
+
+const (
+	LogCombined LogFormat = "combined" // That of Apache and nginx. The default.
+	LogJSON     LogFormat = "json"     // An object a line.
+)
+
+// Config says what to serve. A zero field means its default.
+type Config struct {
+	// Root is a folder, by default the current one. It may also be one file, which
+	// is then served under its own name.
+	Root string
+
+	// Mounts maps URL prefixes to further roots.
+	Mounts map[string]string
+
+	// Routes maps paths to handlers, which come before files. A path that ends in a
+	// slash takes all beneath it, and the longest match wins. A handler sees the
+	// whole path, decoded, without empty and "." segments. At most 1024 run at once.
+	Routes map[string]http.Handler
+
+	Symlinks  conn.Symlinks
+	Hidden    bool   // Serve names that start with a dot.
+	NoListing bool   // Answer 403 for a folder without an index file.
+	Index     string // A folder's own page, by default index.html.
+
+	// MediaTypes adds to the built-in table. Its keys are extensions, without the dot.
+	MediaTypes map[string]string
+
+	// MaxHead limits the request line and fields, by default to 32 KiB.
+	MaxHead int
+
+	// HeadTimeout limits the time for a whole request head, by default to 10 seconds.
+	HeadTimeout time.Duration
+
+	// KeepAliveTimeout limits the time between requests, by default to Conn.IdleTimeout.
+	KeepAliveTimeout time.Duration
+
+	// AccessLog gets a line for each request, if it is set. If it blocks or fails,
+	// lines are dropped and counted, and serving goes on.
+	AccessLog io.Writer
+	LogFormat LogFormat
+
+	// Conn has the engine, the limits on connections and the error log. Its
+	// MaxInput is raised to hold a head.
+	Conn conn.Config
+}
+
+// ReadMediaTypes reads a mime.types file, Apache's or nginx's, for Config.MediaTypes.
+func ReadMediaTypes(r io.Reader) (map[string]string, error) { return media.Read(r) }

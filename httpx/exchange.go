@@ -1,0 +1,193 @@
+package httpx
+
+import (
+	"math"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
+	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/internal/fifo"
+)
+
+// maxSpareHead keeps a burst of huge heads from staying in memory.
+const maxSpareHead = 4 << 10
+
+// An exchange is one request and its response.
+type exchange struct {
+	driver *driver
+	conn   *conn.Conn
+	site   *site
+	link   fifo.Link[*exchange]
+
+	head    []byte // A copy, since the request outlasts the input.
+	request parse.Request
+	client  netip.Addr
+	began   time.Time
+	name    []byte
+	folder  bool // The path ended in a slash.
+
+	step      step
+	finding   finding
+	file      *conn.File
+	response  plan.Response
+	relay     *relay
+	keepAlive bool
+
+	status             int
+	bodyStart, bodyEnd int64 // Positions in the connection's output.
+}
+
+// A step is what an exchange does next. Any may have to wait, and is then run
+// again at the next Serve.
+type step uint8
+
+const (
+	findIndex step = iota
+	findTarget
+	findTwin
+	findIdentity // No twin will do: back to the file itself.
+	sendBody
+	relayHandler
+	finished
+)
+
+// begin takes in a head. A refusal other than zero is the answer already.
+func (x *exchange) begin(d *driver, c *conn.Conn, site *site, head []byte, refusal int) {
+	x.driver, x.conn, x.site = d, c, site
+	x.client, x.began = c.RemoteAddr().Addr(), c.Now()
+	x.status, x.bodyStart = statusClientLeft, math.MaxInt64
+	x.head = append(x.head[:0], head...)
+
+	if malformed := x.request.Parse(x.head); refusal == 0 {
+		refusal = malformed
+	}
+	if refusal == 0 && c.Surplus() {
+		refusal = http.StatusServiceUnavailable
+	}
+	// A body that no handler reads would be taken for the next request.
+	x.keepAlive = refusal == 0 && x.request.KeepAlive && !x.request.HasBody()
+	if refusal != 0 {
+		x.answer(refusal)
+	} else {
+		x.dispatch()
+	}
+}
+
+// dispatch sends a request to a handler or to the files.
+func (x *exchange) dispatch() {
+	r := &x.request
+	refusal := 0
+	x.name, x.folder, refusal = resolve.Path(x.name, r.Path)
+	if refusal == 0 {
+		if handler := x.site.routeFor(x.name, x.folder); handler != nil {
+			x.startHandler(handler, x.driver.server.routes)
+			return
+		}
+	}
+	aboutServer := len(r.Path) == 0 || string(r.Path) == "*" // CONNECT, or OPTIONS.
+	switch {
+	case refusal == http.StatusBadRequest && !aboutServer, r.Chunked && parse.CheckBody(r, x.conn.Input()) != nil:
+		x.keepAlive = false
+		x.answer(http.StatusBadRequest)
+	case r.Method == parse.Unknown:
+		x.answer(http.StatusNotImplemented)
+	case r.Method == parse.OtherKnown:
+		x.answer(http.StatusMethodNotAllowed)
+	case r.Method == parse.Options:
+		x.answer(http.StatusNoContent)
+	case refusal != 0:
+		x.answer(refusal)
+	default:
+		x.startFinding()
+	}
+}
+
+// proceed runs steps until one must wait, and reports whether the response is all written.
+func (x *exchange) proceed() bool {
+	for went := true; went; {
+		switch x.step {
+		case findIndex:
+			went = x.findIndex()
+		case findTarget:
+			went = x.findTarget()
+		case findTwin:
+			went = x.findTwin()
+		case findIdentity:
+			went = x.findIdentity()
+		case sendBody:
+			went = x.sendBody()
+		case relayHandler:
+			went = x.relayHandler()
+		case finished:
+			return true
+		}
+	}
+	return false
+}
+
+// answer responds with a status alone.
+func (x *exchange) answer(status int) {
+	x.response.Plain(&x.request, status)
+	x.sendPlan(x.response.AppendHead(x.driver.scratch[:0], &x.driver.clock))
+}
+
+// redirect sends the client to x.name.
+func (x *exchange) redirect(status int, folder bool) {
+	x.response.Plain(&x.request, status)
+	head := append(x.response.AppendHead(x.driver.scratch[:0], &x.driver.clock), "Location: "...)
+	head = resolve.AppendLocation(head, x.name, folder, x.request.Query, x.request.HasQuery)
+	x.sendPlan(append(head, "\r\n"...))
+}
+
+func (x *exchange) sendPlan(head []byte) {
+	x.sendHead(head, x.response.Status)
+	x.step = sendBody
+}
+
+// sendHead ends a head, which was built in the driver's scratch, and writes it.
+func (x *exchange) sendHead(head []byte, status int) {
+	c := x.conn
+	switch x.keepAlive = x.keepAlive && !c.Draining(); {
+	case !x.keepAlive:
+		head = append(head, "Connection: close\r\n"...)
+	case x.request.Minor == 0:
+		head = append(head, "Connection: keep-alive\r\n"...)
+	}
+	x.driver.scratch = append(head, "\r\n"...)
+	_, _ = c.Write(x.driver.scratch)
+	x.status, x.bodyStart = status, c.Written()
+}
+
+// sendBody always writes a first piece, so that it leaves with the head.
+func (x *exchange) sendBody() bool {
+	for c, d := x.conn, x.driver; !x.response.Done(); {
+		var span plan.Span
+		d.scratch, span, _ = x.response.Next(d.scratch[:0])
+		_, _ = c.Write(d.scratch)
+		if span.Length > 0 {
+			c.SendFile(x.file, span.Offset, span.Length)
+		}
+		if c.Full() && !x.response.Done() {
+			return false
+		}
+	}
+	x.step = finished
+	return true
+}
+
+// end releases what the exchange holds, but for what the log needs.
+func (x *exchange) end() {
+	x.bodyEnd = x.conn.Written()
+	if x.file != nil {
+		x.file.Close()
+		x.file = nil
+	}
+	if x.relay != nil {
+		x.relay.call.Stop()
+		x.relay = nil
+	}
+}

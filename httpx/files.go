@@ -1,0 +1,209 @@
+package httpx
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"syscall"
+	"time"
+
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/media"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
+)
+
+// finding is the search for the file that answers a request. It never holds one
+// file while it waits for another, or requests could wait for each other's descriptors.
+type finding struct {
+	mount *mount
+	name  []byte // Relative to the mount.
+
+	kind    media.Type
+	modTime time.Time // Of the file itself, which a twin must not be older than.
+	twins   [3]plan.Encoding
+	tried   int
+	offered int
+}
+
+var errOutOfReach = fmt.Errorf("%w: it leads to something that is not served by its own name", conn.ErrSymlink)
+
+func (x *exchange) startFinding() {
+	m, rest := x.site.mountFor(x.name)
+	f := &x.finding
+	f.mount, f.name, x.step = m, append(f.name[:0], rest...), findTarget
+	switch {
+	case m.only != "" && len(rest) == 0:
+		// Not permanent: the next server on this port will have another file.
+		x.name = appendChild(x.name, m.only)
+		x.redirect(http.StatusFound, false)
+	case m.only != "" && string(rest) == m.only:
+		f.name = append(f.name[:0], m.onDisk...)
+	case !x.site.shows(x.name):
+		x.answer(http.StatusForbidden)
+	case m.only != "":
+		x.answer(http.StatusNotFound)
+	case x.folder:
+		x.step = findIndex
+	}
+}
+
+// open is the one way from a name to a file, and so the one place that checks where it led.
+func (x *exchange) open(name []byte) (*conn.File, error) {
+	m := x.finding.mount
+	file, err := x.conn.Open(m.root, name)
+	if err == nil && !x.site.reaches(m, name, file.RealName(), file.IsDir()) {
+		file.Close()
+		return nil, errOutOfReach
+	}
+	return file, err
+}
+
+func (x *exchange) findIndex() bool {
+	f, d := &x.finding, x.driver
+	d.scratch = appendChild(append(d.scratch[:0], f.name...), x.site.index)
+	file, err := x.open(d.scratch)
+	switch {
+	case err == conn.ErrPending: //nolint:errorlint // Never wrapped, and on the hot path.
+		return false
+	case err == nil && !file.IsDir():
+		f.name = appendChild(f.name, x.site.index)
+		x.chooseEncoding(file, f.name)
+	case err == nil:
+		file.Close()
+		x.step = findTarget
+	case isMissing(err):
+		x.step = findTarget
+	default:
+		x.refuse(err)
+	}
+	return true
+}
+
+func (x *exchange) findTarget() bool {
+	file, err := x.open(x.finding.name)
+	switch {
+	case err == conn.ErrPending: //nolint:errorlint // As above.
+		return false
+	case err != nil && isMissing(err) && len(x.site.mountsIn(x.name)) > 0:
+		x.answerFolder(0) // It exists only on the way to a mount.
+	case err != nil:
+		x.refuse(err)
+	case file.IsDir():
+		x.answerFolder(file.Device())
+		file.Close()
+	case x.folder:
+		file.Close()
+		x.answer(http.StatusNotFound)
+	default:
+		x.chooseEncoding(file, x.name)
+	}
+	return true
+}
+
+func (x *exchange) answerFolder(device uint64) {
+	switch server := x.driver.server; {
+	case !x.folder:
+		x.redirect(http.StatusMovedPermanently, true)
+	case x.site.listing:
+		x.startHandler(&listing{site: x.site, name: string(x.name), log: server.log}, server.listingPool(device))
+	default:
+		x.answer(http.StatusForbidden)
+	}
+}
+
+// chooseEncoding answers with file, unless a compressed twin is worth looking for.
+func (x *exchange) chooseEncoding(file *conn.File, name []byte) {
+	f := &x.finding
+	f.kind, f.tried, f.offered = x.site.types.Lookup(name), 0, 0
+	if f.varies() {
+		f.twins, f.offered = plan.Encodings(x.request.AcceptEncoding)
+	}
+	if f.offered == 0 {
+		x.answerFile(file, plan.Identity)
+		return
+	}
+	f.modTime, x.step = file.ModTime(), findTwin
+	file.Close()
+}
+
+func (f *finding) varies() bool { return f.kind.Compresses && f.mount.only == "" }
+
+func (x *exchange) findTwin() bool {
+	for f, d := &x.finding, x.driver; f.tried < f.offered; f.tried++ {
+		encoding := f.twins[f.tried]
+		d.scratch = append(append(d.scratch[:0], f.name...), encoding.Suffix()...)
+		twin, err := x.open(d.scratch)
+		switch {
+		case err == conn.ErrPending: //nolint:errorlint // As above.
+			return false
+		case err != nil:
+		case twin.IsDir() || twin.ModTime().Before(f.modTime):
+			twin.Close()
+		default:
+			x.answerFile(twin, encoding)
+			return true
+		}
+	}
+	x.step = findIdentity
+	return true
+}
+
+// findIdentity usually gets the look-up that found the file before.
+func (x *exchange) findIdentity() bool {
+	file, err := x.open(x.finding.name)
+	switch {
+	case err == conn.ErrPending: //nolint:errorlint // As above.
+		return false
+	case err != nil:
+		x.refuse(err)
+	case file.IsDir():
+		file.Close()
+		x.answer(http.StatusNotFound)
+	default:
+		x.answerFile(file, plan.Identity)
+	}
+	return true
+}
+
+func (x *exchange) answerFile(file *conn.File, encoding plan.Encoding) {
+	d, modTime := x.driver, file.ModTime()
+	x.file = file
+	x.response.File(&x.request, plan.File{
+		Size: file.Size(), ModTime: modTime.Unix(), ModNanos: int32(modTime.Nanosecond()),
+		Type: x.finding.kind.Name, Encoding: encoding, Varies: x.finding.varies(),
+	}, &d.clock)
+	x.sendPlan(x.response.AppendHead(d.scratch[:0], &d.clock))
+}
+
+func (x *exchange) refuse(err error) { x.answer(statusOf(err, x.name, x.driver.server.log)) }
+
+func isMissing(err error) bool {
+	switch err { //nolint:errorlint // Open returns bare numbers.
+	case syscall.ENOENT, syscall.ENOTDIR, syscall.ENAMETOOLONG:
+		return true
+	case syscall.EINVAL, syscall.EILSEQ: // A name that this file system could not hold.
+		return true
+	}
+	return false
+}
+
+// statusOf maps a failure to open name to a status, and logs what an operator can mend.
+func statusOf(err error, name []byte, log *slog.Logger) int {
+	switch {
+	case isMissing(err):
+		return http.StatusNotFound
+	case errors.Is(err, conn.ErrSymlink):
+		log.Warn("refused a symbolic link; see --symlinks", "path", "/"+string(name), "error", err)
+		return http.StatusForbidden
+	case errors.Is(err, syscall.EACCES), errors.Is(err, syscall.EPERM), errors.Is(err, syscall.ELOOP), errors.Is(err, conn.ErrSpecialFile):
+		return http.StatusForbidden
+	}
+	log.Error("cannot open", "path", "/"+string(name), "error", err)
+	for _, passing := range []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN} {
+		if errors.Is(err, passing) {
+			return http.StatusServiceUnavailable
+		}
+	}
+	return http.StatusInternalServerError
+}

@@ -1,0 +1,142 @@
+// Package bridge runs an http.Handler off the loop. The socket stays on the loop,
+// so limits, timeouts, logs and shutdown are written once: the two sides only pass
+// bytes through a [Call], which holds a bounded amount each way.
+package bridge
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+
+	"github.com/ringserve/ringserve/internal/fifo"
+)
+
+// window is how much of a body waits between the two sides, in each direction.
+const window = 64 << 10
+
+// A Job is a request for a handler.
+type Job struct {
+	Handler http.Handler
+	Head    []byte // One that has parsed. The Call keeps it.
+	Path    string // Decoded and cleaned, as it was routed.
+	Remote  netip.AddrPort
+	Local   net.Addr
+	Log     *slog.Logger
+
+	// Wake tells the loop that there is output to take, or room for input.
+	Wake func()
+}
+
+// Output is what a handler has produced since the loop last asked.
+type Output struct {
+	Interim []byte // Whole 1xx responses.
+	Head    []byte // Without Connection and the empty line. Set once.
+	Status  int    // Set with Head.
+	Close   bool   // Set with Head: the connection cannot be used again.
+	Body    []byte // Framed.
+	End     End
+}
+
+// End says whether a response is over.
+type End uint8
+
+const (
+	Unfinished End = iota
+	Complete
+	Broken // It cannot be completed, and the client must be able to tell.
+)
+
+// A Call is one run of a handler. Its exported methods are for the loop, and never block.
+type Call struct {
+	job    Job
+	pool   *Pool
+	link   fifo.Link[*Call]
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu       sync.Mutex
+	changed  sync.Cond
+	input    []byte
+	inputErr error // What follows input.
+	output   Output
+	taken    []byte // The Body that the loop last took, to be used again.
+}
+
+// Room returns how much more of the request body Feed will take.
+func (c *Call) Room() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return window - len(c.input)
+}
+
+// Feed passes on a copy of part of the request body.
+func (c *Call) Feed(data []byte) {
+	c.change(func() { c.input = append(c.input, data...) })
+}
+
+// EndInput ends the request body: with io.EOF, if it was whole.
+func (c *Call) EndInput(err error) {
+	c.change(func() { c.inputErr = err })
+}
+
+// Take returns the handler's output, which lasts until the next Take.
+func (c *Call) Take() (output Output) {
+	c.change(func() {
+		output, c.output = c.output, Output{Body: c.taken[:0]}
+		c.taken = output.Body
+	})
+	return output
+}
+
+// Stop ends the loop's part. The handler's context is cancelled, and its reads
+// and writes fail.
+func (c *Call) Stop() {
+	c.pool.withdraw(c)
+	c.change(c.cancel)
+}
+
+func (c *Call) change(edit func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	edit()
+	c.changed.Broadcast()
+}
+
+// publish waits until the loop has room, and then lets edit add to the output.
+func (c *Call) publish(edit func(*Output)) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.output.Body)+len(c.output.Interim) >= window && c.ctx.Err() == nil {
+		c.changed.Wait()
+	}
+	if c.ctx.Err() != nil {
+		return net.ErrClosed
+	}
+	edit(&c.output)
+	c.job.Wake()
+	return nil
+}
+
+func (c *Call) read(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.input) == 0 && c.inputErr == nil && c.ctx.Err() == nil && len(p) > 0 {
+		c.changed.Wait()
+	}
+	switch {
+	case len(c.input) > 0 || len(p) == 0:
+	case c.inputErr != nil:
+		return 0, c.inputErr
+	default:
+		return 0, io.ErrUnexpectedEOF
+	}
+	n := copy(p, c.input)
+	if c.input = c.input[n:]; len(c.input) < window/2 && c.inputErr == nil {
+		c.job.Wake()
+	}
+	return n, nil
+}

@@ -1,0 +1,82 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"runtime/debug"
+	"sync"
+
+	"github.com/ringserve/ringserve/internal/fifo"
+)
+
+// A Pool runs handlers on a bounded number of goroutines. Further calls wait in
+// order, and there is at most one for each connection.
+type Pool struct {
+	mu      sync.Mutex
+	idle    int
+	waiting fifo.Queue[*Call]
+}
+
+func NewPool(width int) *Pool { return &Pool{idle: width} }
+
+// Start begins a call, which the loop must Stop in the end.
+func (p *Pool) Start(job Job) *Call {
+	c := &Call{job: job, pool: p}
+	c.ctx, c.cancel = context.WithCancel(context.WithValue(context.Background(), http.LocalAddrContextKey, job.Local))
+	c.changed.L = &c.mu
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.idle > 0 {
+		p.idle--
+		go c.run()
+	} else {
+		p.waiting.Push(&c.link, c)
+	}
+	return c
+}
+
+func (p *Pool) withdraw(c *Call) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c.link.Leave()
+}
+
+func (p *Pool) handOver() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.waiting.Len() > 0 {
+		go p.waiting.Pop().run()
+	} else {
+		p.idle++
+	}
+}
+
+func (c *Call) run() {
+	defer c.pool.handOver()
+	w := &response{call: c, header: http.Header{}}
+	request := w.newRequest()
+
+	returned := false
+	defer func() {
+		if returned {
+			w.finish()
+			return
+		}
+		cause := recover() // Nil after runtime.Goexit.
+		if err, _ := cause.(error); errors.Is(err, http.ErrAbortHandler) {
+			w.abort()
+			return
+		}
+		c.job.Log.Error("handler panicked", "path", c.job.Path, "panic", cause, "stack", string(debug.Stack()))
+		w.fail()
+	}()
+	defer func() {
+		if form := request.MultipartForm; form != nil {
+			_ = form.RemoveAll()
+		}
+	}()
+	c.job.Handler.ServeHTTP(w, request)
+	returned = true
+}

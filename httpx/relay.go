@@ -1,0 +1,92 @@
+package httpx
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/parse"
+)
+
+// A relay is the loop's side of a call to an http.Handler.
+type relay struct {
+	call     *bridge.Call
+	body     parse.Body
+	bodyErr  error // io.EOF once the request body has all been passed on.
+	headSent bool
+	broken   bool
+}
+
+func (x *exchange) startHandler(handler http.Handler, pool *bridge.Pool) {
+	path := "/" + string(x.name)
+	if x.folder && len(x.name) > 0 {
+		path += "/"
+	}
+	x.step = relayHandler
+	x.relay = &relay{call: pool.Start(bridge.Job{
+		Handler: handler, Head: bytes.Clone(x.head), Path: path,
+		Remote: x.conn.RemoteAddr(), Local: x.conn.ListenAddr(),
+		Log: x.driver.server.log, Wake: x.conn.Waker().Wake,
+	})}
+	x.relay.body.Reset(&x.request)
+}
+
+func (x *exchange) relayHandler() bool {
+	c, r := x.conn, x.relay
+	if r.broken {
+		c.Abort()
+		return false
+	}
+	x.feedHandler()
+	if r.bodyErr != nil && r.bodyErr != io.EOF && !r.headSent { //nolint:errorlint // Set in feedHandler.
+		x.keepAlive = false
+		x.answer(http.StatusBadRequest)
+		return true
+	}
+
+	output := r.call.Take()
+	_, _ = c.Write(output.Interim)
+	if output.Head != nil {
+		unread := output.End != bridge.Unfinished && !r.body.Done()
+		x.keepAlive, r.headSent = x.request.KeepAlive && !output.Close && !unread, true
+		x.sendHead(append(x.driver.scratch[:0], output.Head...), output.Status)
+	}
+	_, _ = c.Write(output.Body)
+
+	switch output.End {
+	case bridge.Complete:
+		x.keepAlive = x.keepAlive && r.body.Done()
+		x.step = finished
+		return true
+	case bridge.Broken:
+		r.broken = true // What it did write goes first.
+		c.Waker().Wake()
+	case bridge.Unfinished:
+	}
+	return false
+}
+
+// feedHandler passes on as much of the request body as the handler has room for.
+func (x *exchange) feedHandler() {
+	c, r := x.conn, x.relay
+	for r.bodyErr == nil {
+		input := c.Input()
+		data, consumed, err := r.body.Next(input[:min(len(input), r.call.Room())])
+		r.call.Feed(data)
+		c.Consume(consumed)
+		switch {
+		case err != nil:
+			r.bodyErr = err
+		case r.body.Done():
+			r.bodyErr = io.EOF
+		case len(input) == 0 && c.InputEnded():
+			r.bodyErr = io.ErrUnexpectedEOF
+		case consumed == 0:
+			return
+		default:
+			continue
+		}
+		r.call.EndInput(r.bodyErr)
+	}
+}

@@ -1,0 +1,118 @@
+package httpx
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/accesslog"
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/internal/asynclog"
+)
+
+const (
+	maxRouteCalls = 1024
+	maxListings   = 128 // For each file system, so that one that hangs holds up only its own.
+
+	drainTimeout = time.Minute
+)
+
+var logFormats = map[LogFormat]accesslog.Format{
+	"": accesslog.Combined, LogCombined: accesslog.Combined, LogJSON: accesslog.JSON,
+}
+
+// A Server is a running file server. Any goroutine may call its methods.
+type Server struct {
+	sockets  *conn.Server
+	site     atomic.Pointer[site]
+	routes   *bridge.Pool
+	listings sync.Map // A *bridge.Pool for each device.
+
+	log      *slog.Logger
+	flushLog func()
+	access   *accesslog.Log
+	release  sync.Once
+}
+
+// ListenAndServe serves on address, in the form that [conn.Listen] takes, until
+// ctx ends. It then gives responses under way a minute to finish.
+func ListenAndServe(ctx context.Context, address string, config Config) error {
+	listener, err := conn.Listen(address)
+	if err != nil {
+		return err
+	}
+	server, err := Start(config, listener)
+	if err != nil {
+		return err
+	}
+	<-ctx.Done()
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	return server.Shutdown(drain)
+}
+
+// Start serves the listeners until Shutdown. If it fails, it closes them.
+func Start(config Config, listeners ...*conn.Listener) (*Server, error) {
+	s := &Server{routes: bridge.NewPool(maxRouteCalls)}
+	s.log, s.flushLog = asynclog.New(cmp.Or(config.Conn.Log, slog.Default()))
+	if err := s.start(config, listeners); err != nil {
+		for _, listener := range listeners {
+			_ = listener.Close()
+		}
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) start(config Config, listeners []*conn.Listener) error {
+	format, ok := logFormats[config.LogFormat]
+	if !ok {
+		return fmt.Errorf("unknown log format %q", config.LogFormat)
+	}
+	site, err := newSite(config)
+	if err != nil {
+		return err
+	}
+	s.site.Store(site)
+	if config.AccessLog != nil {
+		s.access = accesslog.New(config.AccessLog, format, s.log)
+	}
+	config.Conn.MaxInput = max(config.Conn.MaxInput, site.maxHead)
+	s.sockets, err = conn.Start(config.Conn, s.newDriver, listeners...)
+	return err
+}
+
+// Info returns the settings in force.
+func (s *Server) Info() conn.Info { return s.sockets.Info() }
+
+// Stats returns what the server holds.
+func (s *Server) Stats() conn.Stats { return s.sockets.Stats() }
+
+// Shutdown stops listening, closes idle connections, and finishes the requests
+// under way. If ctx ends first, it cuts those that are left and returns ctx's error.
+func (s *Server) Shutdown(ctx context.Context) error {
+	err := s.sockets.Shutdown(ctx)
+	s.release.Do(s.close)
+	return err
+}
+
+func (s *Server) close() {
+	if site := s.site.Load(); site != nil {
+		site.close()
+	}
+	if s.access != nil {
+		s.access.Close()
+	}
+	s.flushLog()
+}
+
+func (s *Server) listingPool(device uint64) *bridge.Pool {
+	pool, _ := s.listings.LoadOrStore(device, bridge.NewPool(maxListings))
+	return pool.(*bridge.Pool)
+}
