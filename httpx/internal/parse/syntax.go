@@ -101,8 +101,10 @@ func trim(b []byte) []byte {
 // around the first part. In a list, that part may be empty, and is then to be
 // ignored (RFC 9110 section 5.6.1.2). Quotes are not special.
 func Cut(value []byte, separator byte) (first, rest []byte) {
-	if i := bytes.IndexByte(value, separator); i >= 0 {
-		return trim(value[:i]), value[i+1:]
+	for i, c := range value { // Members are too short for bytes.IndexByte to pay.
+		if c == separator {
+			return trim(value[:i]), value[i+1:]
+		}
 	}
 	return trim(value), nil
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"net/http"
 
@@ -37,10 +38,23 @@ func (f *File) appendTag(dst []byte) []byte {
 }
 
 func appendHex(dst []byte, n uint64) []byte {
-	for shift := (bits.Len64(n|1) - 1) &^ 3; shift >= 0; shift -= 4 {
-		dst = append(dst, "0123456789abcdef"[n>>shift&15])
+	var digits [16]byte
+	if high := uint32(n >> 32); high != 0 {
+		binary.BigEndian.PutUint64(digits[:8], hexWord(high))
 	}
-	return dst
+	binary.BigEndian.PutUint64(digits[8:], hexWord(uint32(n)))
+	return append(dst, digits[bits.LeadingZeros64(n|1)/4:]...)
+}
+
+// hexWord makes all eight digits of n at once, one in each byte.
+func hexWord(n uint32) uint64 {
+	const ones = 0x0101010101010101
+	word := uint64(n)
+	word = (word | word<<16) & 0x0000ffff0000ffff
+	word = (word | word<<8) & 0x00ff00ff00ff00ff
+	word = (word | word<<4) & 0x0f0f0f0f0f0f0f0f
+	letters := (word + 6*ones) >> 4 & ones // 1 in each byte that is 10 or more.
+	return word + '0'*ones + letters*('a'-'0'-10)
 }
 
 // checkConditions returns 412, 304 or 0, in the order of RFC 9110 section 13.2.2.
@@ -78,6 +92,12 @@ func (f *File) allowsRange(ifRange []byte, now *Clock) bool {
 func (f *File) usableDate(value []byte, now *Clock) (unix int64, ok bool) {
 	if value == nil || !f.hasValidators() {
 		return 0, false
+	}
+	// Most clients send back the Last-Modified they were given, and
+	// formatting is several times cheaper than parsing.
+	var date [dateLength]byte
+	if f.ModTime >= earliestDate && f.ModTime <= latestDate && bytes.Equal(value, appendDate(date[:0], f.ModTime)) {
+		return f.ModTime, true
 	}
 	return parseDate(value, now)
 }

@@ -38,23 +38,39 @@ func (c *Clock) AppendDate(dst []byte) []byte { return append(dst, c.date[:]...)
 // appendDate appends an IMF-fixdate (RFC 9110 section 5.6.7), several times
 // faster than time.AppendFormat.
 func appendDate(dst []byte, unix int64) []byte {
-	t := time.Unix(min(max(unix, earliestDate), latestDate), 0).UTC()
-	year, month, day := t.Date()
-	hour, minute, second := t.Clock()
+	seconds := uint64(min(max(unix, earliestDate), latestDate) - earliestDate)
+	days, clock := uint32(seconds/86400), uint32(seconds%86400)
+	year, month, day := civilDate(days)
 	dst = append(dst, "Day, 00 Mon 0000 00:00:00 GMT"...)
 	date := (*[dateLength]byte)(dst[len(dst)-dateLength:])
-	copy(date[0:3], dayNames[3*t.Weekday():][:3])
+	copy(date[0:3], dayNames[(days+1)%7*3:][:3]) // Year 1 began on a Monday.
 	putPair(date[5:], day)
 	copy(date[8:11], monthNames[3*(month-1):][:3])
 	putPair(date[12:], year/100)
 	putPair(date[14:], year%100)
-	putPair(date[17:], hour)
-	putPair(date[20:], minute)
-	putPair(date[23:], second)
+	putPair(date[17:], clock/3600)
+	putPair(date[20:], clock/60%60)
+	putPair(date[23:], clock%60)
 	return dst
 }
 
-func putPair(dst []byte, n int) { dst[0], dst[1] = '0'+uint8(n)/10, '0'+uint8(n)%10 }
+// civilDate converts days since the start of year 1. It counts years from
+// March, so that a leap day comes last and five months always take 153 days.
+func civilDate(days uint32) (year, month, day uint32) {
+	const marchToJanuary, daysIn400Years, daysIn4Years = 306, 146097, 1461
+	quarterDays := 4*(days+marchToJanuary) + 3
+	century := quarterDays / daysIn400Years
+	quarterDays = quarterDays%daysIn400Years | 3
+	year = 100*century + quarterDays/daysIn4Years
+	fifthDays := 5*(quarterDays%daysIn4Years/4) + 2
+	month, day = fifthDays/153+3, fifthDays%153/5+1
+	if month > 12 {
+		return year + 1, month - 12, day
+	}
+	return year, month, day
+}
+
+func putPair(dst []byte, n uint32) { dst[0], dst[1] = '0'+byte(n/10), '0'+byte(n%10) }
 
 // parseDate reads the three spellings of RFC 9110 section 5.6.7, in any letter
 // case. The day's name says nothing new, and is not checked.
