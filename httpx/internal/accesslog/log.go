@@ -54,7 +54,7 @@ func New(w io.Writer, format Format, errors *slog.Logger) *Log {
 		stopReporter: make(chan struct{}), reporterDone: make(chan struct{}),
 	}
 	l.work.rung, l.trouble.rung = make(chan struct{}, 1), make(chan struct{}, 1)
-	time.Now().Zone() // Loads the time zone now, before a sandbox can hide it.
+	_ = time.Local.String() // Loads the time zone now, before a sandbox can hide it.
 	go (&writer{log: l, out: w}).run()
 	go l.reportDrops()
 	return l
