@@ -21,7 +21,8 @@ var linkRules = map[Symlinks]beneath.Links{
 	"": beneath.Inside, SymlinksBeneath: beneath.Inside, SymlinksNever: beneath.Never, SymlinksFollow: beneath.Anywhere,
 }
 
-// Besides these, opening a name fails with the kernel's syscall.Errno.
+// Besides these, opening a name fails with the kernel's syscall.Errno. A failure
+// beyond a link comes in an *fs.PathError, whose Path is the real name that failed.
 var (
 	// ErrPending is not a failure: see [Conn.Open].
 	ErrPending = errors.New("the file is being opened")

@@ -3,6 +3,7 @@ package conn
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -91,15 +92,16 @@ func (k *lookup) searched(op *aio.Op) {
 
 // checkWalk returns the error of a finished walk. If there is none, its file is open.
 func checkWalk(walk *beneath.Walk) error {
-	if errors.Is(walk.Err, unix.ENXIO) { // A socket, or a device without a driver.
-		return ErrSpecialFile
+	err := walk.Err
+	if err == nil {
+		if err = checkType(&walk.Stat); err != nil {
+			_ = unix.Close(walk.FD)
+		}
+	} else if errors.Is(err, unix.ENXIO) { // A socket, or a device without a driver.
+		err = ErrSpecialFile
 	}
-	if walk.Err != nil {
-		return walk.Err
-	}
-	err := checkType(&walk.Stat)
-	if err != nil {
-		_ = unix.Close(walk.FD)
+	if err != nil && walk.FollowedLink() && !errors.Is(err, ErrSymlink) {
+		return &fs.PathError{Op: "open", Path: walk.RealName(), Err: err}
 	}
 	return err
 }

@@ -1,11 +1,7 @@
 package httpx
 
 import (
-	"errors"
-	"fmt"
-	"log/slog"
 	"net/http"
-	"syscall"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
@@ -25,8 +21,6 @@ type finding struct {
 	tried   int
 	offered int
 }
-
-var errOutOfReach = fmt.Errorf("%w: it leads to something that is not served by its own name", conn.ErrSymlink)
 
 func (x *exchange) startFinding() {
 	m, rest := x.site.mountFor(x.name)
@@ -48,15 +42,18 @@ func (x *exchange) startFinding() {
 	}
 }
 
-// open is the one way from a name to a file, and so the one place that checks where it led.
+// open is the loop's one way from a name to a file.
 func (x *exchange) open(name []byte) (*conn.File, error) {
 	m := x.finding.mount
 	file, err := x.conn.Open(m.root, name)
-	if err == nil && !x.site.reaches(m, name, file.RealName(), file.IsDir()) {
-		file.Close()
-		return nil, errOutOfReach
+	if err != nil {
+		return nil, x.site.checkFailure(m, name, err)
 	}
-	return file, err
+	if err := x.site.checkReach(m, name, file.RealName(), file.IsDir()); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
 }
 
 func (x *exchange) findIndex() bool {
@@ -177,33 +174,3 @@ func (x *exchange) answerFile(file *conn.File, encoding plan.Encoding) {
 }
 
 func (x *exchange) refuse(err error) { x.answer(statusOf(err, x.name, x.driver.server.log)) }
-
-func isMissing(err error) bool {
-	switch err { //nolint:errorlint // Open returns bare numbers.
-	case syscall.ENOENT, syscall.ENOTDIR, syscall.ENAMETOOLONG:
-		return true
-	case syscall.EINVAL, syscall.EILSEQ: // A name that this file system could not hold.
-		return true
-	}
-	return false
-}
-
-// statusOf maps a failure to open name to a status, and logs what an operator can mend.
-func statusOf(err error, name []byte, log *slog.Logger) int {
-	switch {
-	case isMissing(err):
-		return http.StatusNotFound
-	case errors.Is(err, conn.ErrSymlink):
-		log.Warn("refused a symbolic link; see --symlinks", "path", "/"+string(name), "error", err)
-		return http.StatusForbidden
-	case errors.Is(err, syscall.EACCES), errors.Is(err, syscall.EPERM), errors.Is(err, syscall.ELOOP), errors.Is(err, conn.ErrSpecialFile):
-		return http.StatusForbidden
-	}
-	log.Error("cannot open", "path", "/"+string(name), "error", err)
-	for _, passing := range []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EAGAIN} {
-		if errors.Is(err, passing) {
-			return http.StatusServiceUnavailable
-		}
-	}
-	return http.StatusInternalServerError
-}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 
@@ -73,8 +74,9 @@ func (l *listing) entries() (map[string]bool, error) {
 		switch {
 		case !l.site.shows(appendChild([]byte(l.name), name)):
 		case entry.Type() == fs.ModeSymlink:
-			if folder, ok := l.follow(m, appendChild(slices.Clone(rest), name)); ok {
+			if target, folder, err := l.open(m, appendChild(slices.Clone(rest), name)); err == nil {
 				entries[name] = folder
+				_ = target.Close()
 			}
 		case entry.IsDir() || entry.Type().IsRegular():
 			entries[name] = entry.IsDir()
@@ -87,27 +89,27 @@ func (l *listing) entries() (map[string]bool, error) {
 }
 
 func (l *listing) read(m *mount, name []byte) ([]fs.DirEntry, error) {
-	folder, actual, err := m.root.Open(string(name))
+	folder, _, err := l.open(m, name)
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
-	if !l.site.reaches(m, name, []byte(actual), true) {
-		return nil, errOutOfReach
-	}
 	return folder.ReadDir(-1)
 }
 
-// follow reports whether a link would be served, and if it leads to a folder.
-func (l *listing) follow(m *mount, link []byte) (folder, ok bool) {
-	target, actual, err := m.root.Open(string(link))
+// open is exchange.open, off the loop.
+func (l *listing) open(m *mount, name []byte) (file *os.File, folder bool, err error) {
+	file, actual, err := m.root.Open(string(name))
 	if err != nil {
-		return false, false
+		return nil, false, l.site.checkFailure(m, name, err)
 	}
-	defer target.Close()
-	info, err := target.Stat()
+	info, err := file.Stat()
+	if err == nil {
+		err = l.site.checkReach(m, name, []byte(actual), info.IsDir())
+	}
 	if err != nil {
-		return false, false
+		_ = file.Close()
+		return nil, false, err
 	}
-	return info.IsDir(), l.site.reaches(m, link, []byte(actual), info.IsDir())
+	return file, info.IsDir(), nil
 }

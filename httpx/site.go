@@ -1,7 +1,6 @@
 package httpx
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/media"
-	"github.com/ringserve/ringserve/httpx/internal/resolve"
 )
 
 // A site is a snapshot of the settings. It never changes, and a request keeps the
@@ -109,18 +107,4 @@ func appendChild[S string | []byte](name []byte, child S) []byte {
 		name = append(name, '/')
 	}
 	return append(name, child...)
-}
-
-// shows is the rule on which names may be asked for.
-func (s *site) shows(name []byte) bool { return s.hidden || !resolve.Hidden(name) }
-
-// reaches is the rule on where a name may lead: only to something that could be
-// asked for by its own name. Both names are relative to m.
-func (s *site) reaches(m *mount, asked, actual []byte, folder bool) bool {
-	if bytes.Equal(asked, actual) {
-		return true
-	}
-	name := appendChild([]byte(m.prefix), actual)
-	owner, _ := s.mountFor(name)
-	return s.shows(name) && owner == m && s.routeFor(name, folder) == nil
 }

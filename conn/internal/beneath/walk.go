@@ -59,16 +59,23 @@ func (w *Walk) Step() (done bool) {
 	return !errors.Is(w.Err, errMoved)
 }
 
-// RealName returns where the name led, relative to the root. Of a place outside
-// the root nothing more can be said than the name that was asked for.
+// FollowedLink reports whether RealName may differ from the name.
+func (w *Walk) FollowedLink() bool { return w.links > 0 }
+
+// RealName returns where the name led, or where it failed, relative to the root.
+// Of a place outside the root no more can be said than the name asked for.
 func (w *Walk) RealName() string {
-	switch depth := len(w.root.path); {
-	case w.links > 0 && !w.outside:
-		return strings.Join(w.resolved, "/")
-	case w.outside && len(w.resolved) >= depth && slices.Equal(w.resolved[:depth], w.root.path):
-		return strings.Join(w.resolved[depth:], "/")
+	if w.links == 0 {
+		return w.name
 	}
-	return w.name
+	names := w.resolved
+	if depth := len(w.root.path); w.outside {
+		if len(names) < depth || !slices.Equal(names[:depth], w.root.path) {
+			return w.name
+		}
+		names = names[depth:]
+	}
+	return strings.Join(names, "/")
 }
 
 func (w *Walk) step() (int, error) {
@@ -126,6 +133,7 @@ func (w *Walk) resolve() error {
 		}
 		next, stat, err := inspect(folder, name)
 		if err != nil {
+			w.resolved = append(w.resolved, name)
 			return err
 		}
 		enter(next)
@@ -136,10 +144,10 @@ func (w *Walk) resolve() error {
 			}
 			continue
 		}
+		w.resolved = append(w.resolved, name)
 		if len(w.pending) > 0 && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 			return unix.ENOTDIR
 		}
-		w.resolved = append(w.resolved, name)
 		if id := unix.Mkdev(stat.Dev_major, stat.Dev_minor); id != w.Device.ID {
 			w.Device = DeviceOf(id)
 			return errMoved

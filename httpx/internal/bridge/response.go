@@ -179,11 +179,18 @@ func (w *response) settleHead() []byte {
 	return appendHead(nil, w.status, fields)
 }
 
-// appendHead relies on Header.Write to drop bad names and unfold values.
+// appendHead lets no name or value end its line: Header.Write drops bad names,
+// and turns CR and LF into spaces, as is done here for other control bytes.
 func appendHead(dst []byte, status int, fields http.Header) []byte {
-	head := bytes.NewBuffer(plan.AppendStatusLine(dst, status))
-	_ = fields.Write(head)
-	return head.Bytes()
+	buffer := bytes.NewBuffer(plan.AppendStatusLine(dst, status))
+	_ = fields.Write(buffer)
+	head := buffer.Bytes()
+	for i, b := range head {
+		if b == 0x7f || b < ' ' && b != '\t' && b != '\r' && b != '\n' {
+			head[i] = ' '
+		}
+	}
+	return head
 }
 
 func (w *response) frame(dst, body []byte, end End) []byte {

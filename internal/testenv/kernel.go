@@ -1,0 +1,33 @@
+package testenv
+
+import (
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Ring ends the test where io_uring is blocked. It asks the kernel itself, so that
+// a broken engine cannot pass for a blocked one.
+func Ring(t testing.TB) {
+	t.Helper()
+	var params [15]uint64 // struct io_uring_params
+	fd, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(&params)), 0)
+	if errno != 0 {
+		Missing(t, "needs io_uring: %v", errno)
+	}
+	_ = unix.Close(int(fd))
+}
+
+// LocalDisk ends the test unless dir is on a file system with
+// a page cache of its own and a disk behind it.
+func LocalDisk(t testing.TB, dir string) {
+	t.Helper()
+	var stat unix.Statfs_t
+	if err := unix.Statfs(dir, &stat); err != nil {
+		t.Fatal(err)
+	}
+	if stat.Type != unix.EXT4_SUPER_MAGIC && stat.Type != unix.XFS_SUPER_MAGIC && stat.Type != unix.BTRFS_SUPER_MAGIC {
+		Missing(t, "needs the temporary folder on ext4, XFS or Btrfs")
+	}
+}
