@@ -1,0 +1,114 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+)
+
+// client is one connection to a server.
+type client struct {
+	*fixture
+	stream net.Conn
+	in     *bufio.Reader
+}
+
+// dial fixes the receive buffer, or the kernel could swallow a download that a test means to stall.
+func (p *process) dial() *client {
+	p.t.Helper()
+	stream, err := net.DialTimeout(p.network, p.address, patience)
+	p.must(err)
+	p.t.Cleanup(func() { stream.Close() })
+	p.must(stream.(interface{ SetReadBuffer(int) error }).SetReadBuffer(256 << 10))
+	c := &client{fixture: p.fixture, stream: stream}
+	c.in = bufio.NewReaderSize(c, 512)
+	return c
+}
+
+// Read bounds each read, and not a whole download.
+func (c *client) Read(p []byte) (int, error) {
+	_ = c.stream.SetReadDeadline(time.Now().Add(patience))
+	return c.stream.Read(p)
+}
+
+func (c *client) send(text string) *client {
+	c.t.Helper()
+	_, err := io.WriteString(c.stream, text)
+	c.must(err)
+	return c
+}
+
+func (c *client) request(target string, fields ...string) *client {
+	c.t.Helper()
+	return c.send(strings.Join(append([]string{"GET " + target + " HTTP/1.1", "Host: test"}, fields...), "\r\n") + "\r\n\r\n")
+}
+
+// response reads no further than the head.
+func (c *client) response() *http.Response {
+	c.t.Helper()
+	response, err := http.ReadResponse(c.in, nil)
+	c.must(err)
+	return response
+}
+
+// expect reads a response. It compares the body unless that is "".
+func (c *client) expect(status int, body string) http.Header {
+	c.t.Helper()
+	return c.finish(c.response(), status, body)
+}
+
+func (f *fixture) finish(response *http.Response, status int, body string) http.Header {
+	f.t.Helper()
+	got, err := io.ReadAll(response.Body)
+	f.must(err)
+	if response.StatusCode != status || body != "" && string(got) != body {
+		f.t.Errorf("got %d and %d bytes, %.60q; want %d and %d, %.60q", response.StatusCode, len(got), got, status, len(body), body)
+	}
+	return response.Header
+}
+
+// get is one exchange on a connection of its own.
+func (p *process) get(target string, status int, body string) http.Header {
+	p.t.Helper()
+	c := p.dial()
+	defer c.stream.Close()
+	return c.request(target).expect(status, body)
+}
+
+// stall starts a download that outlasts any socket buffer.
+func (p *process) stall() (*client, *http.Response) {
+	p.t.Helper()
+	if _, err := os.Stat(p.path("root/big")); err != nil {
+		p.write("root/big", noise())
+	}
+	c := p.dial().request("/big")
+	return c, c.response()
+}
+
+func (c *client) expectEnd() {
+	c.t.Helper()
+	if rest, err := io.ReadAll(c.in); len(rest) > 0 || err != nil {
+		c.t.Errorf("want the connection closed, got %.80q, error %v", rest, err)
+	}
+	c.stream.Close()
+}
+
+func (c *client) expectSilence() {
+	c.t.Helper()
+	_ = c.stream.SetReadDeadline(time.Now().Add(200 * time.Millisecond))
+	if n, err := c.stream.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		c.t.Fatalf("want no answer yet, got %d bytes, error %v", n, err)
+	}
+}
+
+func (f *fixture) expectCut(response *http.Response) {
+	f.t.Helper()
+	if n, err := io.Copy(io.Discard, response.Body); err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+		f.t.Errorf("want the body cut short, got %d bytes, error %v", n, err)
+	}
+}

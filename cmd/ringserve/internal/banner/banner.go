@@ -1,0 +1,67 @@
+// Package banner words what a server says when it starts.
+package banner
+
+import (
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/conn"
+)
+
+// Banner is what there is to say.
+type Banner struct {
+	Serving   []string // What is served, a line each.
+	Scheme    string
+	Bound     []net.Addr
+	Listening cli.Listening
+	Limits    cli.Limits // As asked for.
+	Info      conn.Info  // As in effect.
+	More      string     // The protocol's own limits, as name=value pairs.
+}
+
+// String ends with the engine's line, so a script that has read it has read all.
+func (b Banner) String() string {
+	lines := []string{"ringserve " + cli.Version()}
+	for _, what := range b.Serving {
+		lines = append(lines, "Serving "+what)
+	}
+	for _, address := range b.Bound {
+		for _, url := range urls(b.Scheme, address, interfaceAddresses) {
+			lines = append(lines, "  "+url)
+		}
+	}
+	lines = append(lines, b.advice()...)
+	return strings.Join(append(lines, b.limits(), b.engine()), "\n")
+}
+
+func (b Banner) advice() []string {
+	var lines []string
+	if tcp, ok := b.Bound[0].(*net.TCPAddr); ok && len(b.Listening.Listen) == 0 {
+		lines = append(lines, fmt.Sprintf("Only this machine can connect. To share with others, use --listen :%d", tcp.Port))
+	}
+	if b.Listening.PortIgnored() {
+		lines = append(lines, "--port is ignored, because --listen replaces the default address")
+	}
+	if b.Info.MaxConns < b.Limits.MaxConns {
+		lines = append(lines, fmt.Sprintf(
+			"--max-conns is lowered from %d to %d to fit the descriptor limit; for more, raise it (ulimit -Hn, LimitNOFILE)",
+			b.Limits.MaxConns, b.Info.MaxConns))
+	}
+	return lines
+}
+
+func (b Banner) limits() string {
+	return fmt.Sprintf("max-conns=%d when-full=%s max-files=%d buffer-memory=%v\nidle-timeout=%v drain-timeout=%v %s",
+		b.Info.MaxConns, b.Limits.WhenFull, b.Info.MaxFiles, cli.Size(b.Info.BufferMemory),
+		b.Limits.IdleTimeout, b.Limits.DrainTimeout, b.More)
+}
+
+func (b Banner) engine() string {
+	line := fmt.Sprintf("engine=%s loops=%d registered-memory=%v", b.Info.Engine, b.Info.Loops, cli.Size(b.Info.RegisteredMemory))
+	if b.Info.Fallback != "" {
+		line += " (" + b.Info.Fallback + ")"
+	}
+	return line
+}

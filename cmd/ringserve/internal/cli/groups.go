@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"cmp"
+	"log/slog"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/ringserve/ringserve/conn"
+)
+
+const defaultPort = 8080
+
+// Listening says where a server takes clients.
+type Listening struct {
+	Listen Addresses `placeholder:"ADDR" sep:"none" unset:"127.0.0.1:8080" help:"Repeatable: HOST:PORT, :PORT for every interface, [::1]:PORT or unix:PATH. Port 0 picks one."`
+	Port   int       `short:"p" placeholder:"N" default:"8080" min:"0" max:"65535" help:"The port of the default address."`
+}
+
+// Addresses returns what to listen on.
+func (l Listening) Addresses() []string {
+	if len(l.Listen) > 0 {
+		return l.Listen
+	}
+	return []string{"127.0.0.1:" + strconv.Itoa(l.Port)}
+}
+
+// PortIgnored reports whether --port was changed although --listen overrules it.
+func (l Listening) PortIgnored() bool {
+	return len(l.Listen) > 0 && l.Port != defaultPort
+}
+
+// Engine says how a server talks to the kernel.
+type Engine struct {
+	Engine conn.Engine `placeholder:"auto|uring" enum:"auto,uring" default:"auto" help:"How to do I/O. uring fails rather than fall back."`
+	Loops  int         `placeholder:"N" min:"1" max:"1024" unset:"the usable CPUs" help:"Event loops, each on its own thread."`
+}
+
+// Limits bounds what clients can take from a server.
+type Limits struct {
+	MaxConns     int           `short:"c" placeholder:"N" default:"16384" min:"1" max:"1000000" help:"Connections over all loops. Lowered to fit the descriptor limit."`
+	WhenFull     string        `placeholder:"wait|reject" enum:"wait,reject" default:"wait" help:"Leave further clients in the kernel's queue, or turn them away with 503."`
+	IdleTimeout  time.Duration `short:"t" placeholder:"TIME" default:"60s" min:"10ms" max:"168h" help:"Close a connection that makes no progress for this long."`
+	DrainTimeout time.Duration `placeholder:"TIME" default:"60s" min:"0s" max:"168h" help:"At shutdown, how long responses under way may take."`
+	BufferMemory Size          `placeholder:"SIZE" min:"1MiB" max:"16GiB" unset:"32MiB, more above four loops" help:"The pool for disk reads, over all loops."`
+}
+
+// ConnConfig gives the settings that the engine and limit flags stand for.
+func ConnConfig(engine Engine, limits Limits, log *slog.Logger) conn.Config {
+	return conn.Config{
+		Engine:         engine.Engine,
+		Loops:          cmp.Or(engine.Loops, runtime.GOMAXPROCS(0)), // It honours affinity and quota.
+		MaxConns:       limits.MaxConns,
+		RejectWhenFull: limits.WhenFull == "reject",
+		IdleTimeout:    limits.IdleTimeout,
+		BufferMemory:   int64(limits.BufferMemory),
+		Log:            log,
+	}
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+// binary is the built program, where any user can run it.
+var binary string
+
+func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "ringserve" {
+		main() // See build.
+		return
+	}
+	syscall.Umask(0o022) // Servers that run as nobody read the tests' files.
+	dir, err := publicTempDir()
+	if err == nil {
+		defer os.RemoveAll(dir)
+		binary = filepath.Join(dir, "ringserve")
+		err = build()
+	}
+	if err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+// build falls back on a copy of the test binary, for machines that have only
+// that. Linking main into it also tells the test cache when the program changes.
+func build() error {
+	_, noSource := os.Stat("main.go")
+	if _, noGo := exec.LookPath("go"); noGo != nil || noSource != nil {
+		self, err := os.ReadFile("/proc/self/exe")
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(binary, self, 0o755)
+	}
+	command := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".")
+	command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func publicTempDir() (string, error) {
+	dir, err := os.MkdirTemp("", "ringserve")
+	if err != nil {
+		return "", err
+	}
+	return dir, os.Chmod(dir, 0o755)
+}
