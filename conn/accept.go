@@ -61,18 +61,26 @@ type arrival struct {
 	listener *Listener
 }
 
-func (d *door) init(l *loop) {
+func (d *door) init(l *loop) error {
 	d.loop, d.pause.Value = l, d
 	d.acceptors = make([]acceptor, len(l.server.listeners))
 	for i, listener := range l.server.listeners {
+		fd := listener.fd
+		if l.index > 0 && l.server.config.Tuning.ReusePort {
+			var err error
+			if fd, err = listener.addSibling(); err != nil {
+				return err
+			}
+		}
 		from := &d.acceptors[i]
 		from.listener, from.burst = listener, 1
 		for j := range from.accepts {
 			a := &from.accepts[j]
 			a.door, a.acceptor = d, from
-			a.op = aio.Op{Owner: a, Kind: aio.Accept, Socket: aio.Socket{FD: int32(listener.fd), Slot: int32(i)}, Peer: &a.peer}
+			a.op = aio.Op{Owner: a, Kind: aio.Accept, Socket: aio.Socket{FD: int32(fd), Slot: int32(i)}, Peer: &a.peer}
 		}
 	}
+	return nil
 }
 
 // admit fills the loop's room: with clients already accepted, then with accepts.

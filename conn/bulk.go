@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// chunkSize is the most that one operation sends of a span.
-	chunkSize = 2 << 20
-
 	// turnBudget is what a loop sends of all spans before it looks for other work.
 	// It bounds how long a small request waits, however many downloads there are.
 	turnBudget = 2 << 20
@@ -21,15 +18,6 @@ const (
 	slowSend = 20 * time.Millisecond
 
 	maxDistrust = 16
-)
-
-// A route is a way to send the next chunk of a span.
-type route uint8
-
-const (
-	onLoop  route = iota // Certainly cached: sendfile cannot wait.
-	inLane               // Probably cached: sendfile, where waiting does no harm.
-	viaPool              // Not cached: read when the scheduler says, then send.
 )
 
 // distrust keeps a transfer that has missed the cache from trying it at every
@@ -41,6 +29,14 @@ func (d *distrust) missed() {
 	d.chunksLeft = d.chunks
 }
 
+func (d *distrust) holds() bool {
+	if d.chunksLeft == 0 {
+		return false
+	}
+	d.chunksLeft--
+	return true
+}
+
 // sendBulk gives the connections that have a span to send their turns.
 func (l *loop) sendBulk() {
 	for budget := turnBudget; budget > 0 && l.bulk.Len() > 0; {
@@ -50,40 +46,48 @@ func (l *loop) sendBulk() {
 
 // sendChunk returns how many bytes the loop itself will handle.
 func (c *Conn) sendChunk() int {
-	s, op := c.out.span(), &c.out.op
-	op.File, op.Offset, op.Length = s.file.fd, s.offset, int(min(s.length, chunkSize))
-	switch c.route(s, op.Length) {
-	case onLoop:
-		c.submitOutgoing(aio.SendFile, 0)
-		return op.Length
-	case inLane:
-		op.Lane = s.file.device.Sends
-		c.submitOutgoing(aio.SendFile, aio.IfResident)
-	case viaPool:
-		c.stage(s)
+	s, op, tuning := c.out.span(), &c.out.op, &c.loop.server.config.Tuning
+	op.File, op.Offset, op.Length = s.file.fd, s.offset, int(min(s.length, int64(tuning.ChunkSize)))
+	residency := c.loop.residency(s.file, op.Offset, op.Length)
+
+	kind, flags := aio.SendFile, aio.Flags(0)
+	switch tuning.Body {
+	case BodyAuto:
+		if residency == aio.Absent || residency == aio.Unknown && c.out.distrust.holds() {
+			c.stage(byCopy)
+			return 0
+		}
+		if residency == aio.Unknown {
+			flags = aio.IfResident
+		}
+	case BodySendfile:
+	case BodySplice:
+		kind = aio.Splice
+	case BodyCopy, BodyDirect, BodyZeroCopy:
+		c.stage(pooledWays[tuning.Body])
+		return 0
 	}
-	return 0
+	if residency != aio.Resident {
+		op.Lane = s.file.device.Sends
+		c.submitOutgoing(kind, flags)
+		return 0
+	}
+	c.submitOutgoing(kind, flags)
+	return op.Length
 }
 
-func (c *Conn) route(s *span, length int) route {
-	residency := aio.Unknown
-	switch s.file.class {
+var pooledWays = map[Body]way{BodyCopy: byCopy, BodyDirect: byDirect, BodyZeroCopy: byZeroCopy}
+
+// residency is Resident only where it is certain that reading the span cannot wait.
+func (l *loop) residency(file *descriptor, offset int64, length int) aio.Residency {
+	switch file.class {
 	case beneath.Memory:
-		return onLoop
+		return aio.Resident
 	case beneath.Local:
-		residency = c.loop.engine.Residency(s.file.fd, s.offset, length)
-	case beneath.Foreign:
+		return l.engine.Residency(file.fd, offset, length)
+	default:
+		return aio.Unknown
 	}
-	switch d := &c.out.distrust; {
-	case residency == aio.Resident:
-		return onLoop
-	case residency == aio.Absent:
-		return viaPool
-	case d.chunksLeft > 0:
-		d.chunksLeft--
-		return viaPool
-	}
-	return inLane
 }
 
 // spanSent takes the result of a SendFile or Splice.
@@ -99,14 +103,18 @@ func (c *Conn) spanSent(op *aio.Op) {
 		} else {
 			c.out.distrust = distrust{}
 		}
-		c.advanceSpan(op.N, op.Length)
+		how := bySendfile
+		if op.Kind == aio.Splice {
+			how = bySplice
+		}
+		c.advanceSpan(op.N, op.Length, how)
 	case unix.EPIPE, unix.ECONNRESET, unix.ETIMEDOUT, unix.ENOTCONN, unix.EHOSTUNREACH, unix.ENETUNREACH:
 		c.fail()
 	default:
 		// Not cached, or a file that cannot be sent this way, or an error that may be
 		// the file's or the socket's. A read and a send will tell which.
 		c.out.distrust.missed()
-		c.stage(c.out.span())
+		c.stage(byCopy)
 	}
 }
 

@@ -21,6 +21,7 @@ type Engine string
 const (
 	Auto  Engine = engines.Auto  // The best that works here.
 	Uring Engine = engines.Uring // The io_uring proactor, or an error.
+	Epoll Engine = engines.Epoll // The reactor. It never calls io_uring.
 )
 
 // Config sets a server's limits. A zero field means its default.
@@ -54,13 +55,19 @@ type Config struct {
 	BufferMemory int64
 
 	// Log defaults to slog.Default. It is never called on a loop, so it may block.
+	// At debug level it gets a count of the operations done, when the server stops.
 	Log *slog.Logger
+
+	Tuning Tuning
 }
 
 // Info is what a running server has settled on.
 type Info struct {
 	Engine   Engine
 	Fallback string // Why the engine is not the best that there is, or empty.
+
+	// RingFeatures names those in use, as Tuning does.
+	RingFeatures []string
 
 	Loops    int
 	MaxConns int
@@ -82,7 +89,9 @@ func (c Config) withDefaults() (Config, error) {
 	c.BufferMemory = cmp.Or(c.BufferMemory, int64(max(c.Loops, 4))*8<<20)
 	c.BufferMemory = (c.BufferMemory + disk.MaxRead - 1) / disk.MaxRead * disk.MaxRead
 	c.Log = cmp.Or(c.Log, slog.Default())
-	return c, nil
+	var err error
+	c.Tuning, err = c.Tuning.withDefaults()
+	return c, err
 }
 
 // A budget divides the limit on open files, so that accepting a client and

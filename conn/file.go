@@ -90,6 +90,10 @@ type descriptor struct {
 	device *beneath.Device
 	seen   time.Duration // When a look-up last found it.
 	blocks bool          // O_NONBLOCK has been cleared.
+
+	root     *beneath.Root
+	direct   directState
+	directFD int
 }
 
 type inode struct{ device, number uint64 }
@@ -98,7 +102,8 @@ type inode struct{ device, number uint64 }
 type files struct {
 	loop  *loop
 	limit int
-	held  int // Those in open, and any that are being closed.
+	used  int // Descriptors of large files.
+	held  int // Those, and any that are being closed.
 	open  map[inode]*descriptor
 
 	spareFiles       fifo.Spares[File]
@@ -111,7 +116,12 @@ func (fs *files) init(l *loop) {
 	fs.limit = share(l.server.budget.files, l.index, l.server.config.Loops)
 }
 
-func (fs *files) room() int { return fs.limit - len(fs.open) }
+func (fs *files) room() int { return fs.limit - fs.used }
+
+func (fs *files) count(change int) {
+	fs.used += change
+	fs.held += change
+}
 
 // adopt takes over fd, and returns the descriptor that serves its file. It returns
 // nil if that would be a new one and mayAdd is false.
@@ -124,9 +134,9 @@ func (fs *files) adopt(fd int, found *File, number uint64, class beneath.Class, 
 	d := fs.open[id]
 	if d == nil && mayAdd {
 		d = fs.spareDescriptors.Get()
-		*d = descriptor{loop: fs.loop, fd: fd, inode: id, name: append(d.name[:0], found.name...), class: class, device: device}
+		*d = descriptor{loop: fs.loop, fd: fd, inode: id, name: append(d.name[:0], found.name...), class: class, device: device, root: found.root.dir}
 		fs.open[id] = d
-		fs.held++
+		fs.count(+1)
 	} else {
 		fs.close(fd, closingLane(class, device))
 	}
@@ -163,8 +173,12 @@ func (d *descriptor) release() {
 		lane = d.device.Lookups
 	}
 	delete(fs.open, d.inode)
-	fs.held--
+	fs.count(-1)
 	fs.close(d.fd, lane)
+	if d.direct == directOpen || d.direct == directUseless {
+		fs.count(-1)
+		fs.close(d.directFD, lane)
+	}
 	fs.spareDescriptors.Put(d)
 }
 

@@ -16,9 +16,10 @@ import (
 // A Listener is a listening socket. A server takes over those that it is started
 // with, and closes them when it stops accepting.
 type Listener struct {
-	fd    int
-	addr  net.Addr
-	close sync.Once
+	fd       int
+	siblings []int
+	addr     net.Addr
+	close    sync.Once
 }
 
 // Listen listens on "host:port", ":port" or "unix:PATH". Port 0 picks a free
@@ -29,7 +30,10 @@ func Listen(address string) (*Listener, error) {
 		network, address = "unix", path
 		removeStale(path)
 	}
-	var config net.ListenConfig
+	return listen(net.ListenConfig{}, network, address)
+}
+
+func listen(config net.ListenConfig, network, address string) (*Listener, error) {
 	config.SetMultipathTCP(false)
 	listener, err := config.Listen(context.Background(), network, address)
 	if err != nil {
@@ -60,6 +64,23 @@ func duplicate(socket syscall.Conn) (fd int, err error) {
 	return fd, errors.Join(failure, os.NewSyscallError("dup", err))
 }
 
+// addSibling returns a further socket on the same TCP address, among which the
+// kernel deals out clients. A Unix socket can only be shared.
+func (l *Listener) addSibling() (int, error) {
+	if l.addr.Network() == "unix" {
+		return l.fd, nil
+	}
+	reuse := func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) } // Else the bind says why.
+	reuse(uintptr(l.fd))
+	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error { return raw.Control(reuse) }}
+	sibling, err := listen(config, "tcp", l.addr.String())
+	if err != nil {
+		return -1, err
+	}
+	l.siblings = append(l.siblings, sibling.fd)
+	return sibling.fd, nil
+}
+
 func removeStale(path string) {
 	if info, err := os.Lstat(path); err != nil || info.Mode().Type() != fs.ModeSocket {
 		return
@@ -79,6 +100,9 @@ func (l *Listener) Close() (err error) {
 	l.close.Do(func() {
 		if local, ok := l.addr.(*net.UnixAddr); ok && !strings.HasPrefix(local.Name, "@") {
 			_ = os.Remove(local.Name)
+		}
+		for _, fd := range l.siblings {
+			_ = unix.Close(fd)
 		}
 		err = unix.Close(l.fd)
 	})

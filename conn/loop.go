@@ -45,17 +45,17 @@ type loop struct {
 	stagings  fifo.Spares[staging]
 	busy      int // Connections, for Stats.
 	staged    int // Stagings in use.
+	work      work
 	mailbox   mailbox
 	published struct{ conns, busy, files, buffers atomic.Int32 }
 }
 
-func newLoop(s *Server, index int, handler Handler) *loop {
+func newLoop(s *Server, index int, handler Handler) (*loop, error) {
 	l := &loop{server: s, index: index, handler: handler}
 	l.slots.init(l)
-	l.door.init(l)
 	l.lookups.init(l)
 	l.files.init(l)
-	return l
+	return l, l.door.init(l)
 }
 
 // open ties the loop to its thread for good: the thread ends with the goroutine,
@@ -74,9 +74,9 @@ func (l *loop) open(newEngine aio.Factory) error {
 }
 
 func (l *loop) close() {
-	if l.engine != nil {
-		l.engine.Close()
-	}
+	l.work.operations = map[string]uint64{}
+	l.engine.Tally(l.work.operations)
+	l.engine.Close()
 }
 
 // run is the whole life of a loop. A turn first takes in what has happened, and
@@ -87,6 +87,7 @@ func (l *loop) run() {
 		l.wall = l.engine.Now()
 		l.now = l.wall.Sub(l.start)
 		l.turn++
+		l.work.completions += uint64(len(results))
 		l.crowded = len(results) >= 8
 
 		for _, op := range results {

@@ -137,6 +137,8 @@ func (s *sending) Complete(op *aio.Op) {
 		o.blocked = true
 	case op.Kind == aio.SendFile || op.Kind == aio.Splice:
 		c.spanSent(op)
+	case op.Kind == aio.SendZeroCopy && (op.Err == unix.EOPNOTSUPP || op.Err == unix.ENOMEM || op.Err == unix.ENOBUFS):
+		o.staging.way = byCopy // A Unix socket, or no more memory may be locked.
 	case op.Err != 0:
 		c.fail()
 	case op.Kind == aio.Writable:
@@ -145,6 +147,7 @@ func (s *sending) Complete(op *aio.Op) {
 		o.staging.sent(op.N)
 	default:
 		o.taken += op.N
+		c.loop.work.bytes[fromOutput] += uint64(op.N)
 	}
 	op.Buf, op.Lane = nil, nil
 	if c.phase < joining && !o.pending() {
@@ -155,8 +158,9 @@ func (s *sending) Complete(op *aio.Op) {
 }
 
 // advanceSpan records that the socket took n of the `offered` bytes of the current span.
-func (c *Conn) advanceSpan(n, offered int) {
+func (c *Conn) advanceSpan(n, offered int, how way) {
 	o := &c.out
+	c.loop.work.bytes[how] += uint64(n)
 	s := o.span()
 	o.blocked = n < offered
 	s.offset += int64(n)

@@ -1,9 +1,12 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -19,6 +22,7 @@ type Server struct {
 	budget    budget
 	info      Info
 	log       *slog.Logger
+	flushLog  func()
 	listeners []*Listener
 	loops     []*loop
 	disk      *disk.Scheduler
@@ -68,31 +72,35 @@ func (s *Server) start(config Config, newHandler func() Handler) (err error) {
 	if s.budget, err = newBudget(s.config, len(s.listeners)); err != nil {
 		return err
 	}
-	choice, err := engines.Choose(engines.Request{Name: string(s.config.Engine)})
+	choice, err := engines.Choose(s.config.Tuning.request(s.config.Engine))
 	if err != nil {
 		return err
+	}
+	for index := range s.config.Loops {
+		l, err := newLoop(s, index, newHandler())
+		if err != nil {
+			return err
+		}
+		s.loops = append(s.loops, l)
 	}
 	if s.disk, err = disk.New(s.config.BufferMemory); err != nil {
 		return err
 	}
-	s.info = Info{
-		Engine: Engine(choice.Name), Fallback: choice.Fallback,
-		Loops: s.config.Loops, MaxConns: s.budget.conns, MaxFiles: s.budget.files,
-		BufferMemory: s.config.BufferMemory,
-	}
-	for index := range s.config.Loops {
-		s.loops = append(s.loops, newLoop(s, index, newHandler()))
-	}
 	s.accepting.Store(int32(len(s.loops)))
-	return s.launch(choice.New)
+	s.log, s.flushLog = asynclog.New(s.config.Log)
+
+	if err = s.launch(choice); err != nil && choice.StepDown != nil {
+		err = s.launch(choice.StepDown(err))
+	}
+	if err != nil {
+		s.release()
+	}
+	return err
 }
 
 // launch takes the loops through their start together. All rings exist before
 // any registers memory, since on some kernels both count against one limit.
-func (s *Server) launch(newEngine aio.Factory) error {
-	var flushLog func()
-	s.log, flushLog = asynclog.New(s.config.Log)
-
+func (s *Server) launch(choice engines.Choice) error {
 	var made, registered, running sync.WaitGroup
 	failures := make([]error, len(s.loops))
 	pinned := make([]int, len(s.loops))
@@ -100,39 +108,50 @@ func (s *Server) launch(newEngine aio.Factory) error {
 	registered.Add(len(s.loops))
 	for i, l := range s.loops {
 		running.Go(func() {
-			failures[i] = l.open(newEngine)
+			failures[i] = l.open(choice.New)
+			if failures[i] == nil {
+				defer l.close()
+			}
 			made.Done()
 			made.Wait()
-			sound := errors.Join(failures...) == nil
-			if sound {
+			if cmp.Or(failures...) == nil {
 				pinned[i] = l.engine.Register(s.disk.Memory())
-			}
-			registered.Done()
-			if sound {
+				registered.Done()
+				registered.Wait()
 				l.run()
 			}
-			l.close()
 		})
 	}
+	made.Wait()
+	if err := cmp.Or(failures...); err != nil {
+		running.Wait()
+		return err
+	}
+	registered.Wait()
+	s.describe(choice, slices.Max(pinned))
 	go func() {
 		running.Wait()
+		s.report()
 		s.release()
-		flushLog()
-		close(s.done)
 	}()
-
-	registered.Wait()
-	for i, err := range failures {
-		if err != nil {
-			<-s.done
-			return err
-		}
-		s.info.RegisteredMemory = max(s.info.RegisteredMemory, int64(pinned[i]))
-	}
 	return nil
 }
 
+func (s *Server) describe(choice engines.Choice, pinned int) {
+	s.info = Info{
+		Engine: Engine(choice.Name), Fallback: choice.Fallback, RingFeatures: choice.Features.Names(),
+		Loops: s.config.Loops, MaxConns: s.budget.conns, MaxFiles: s.budget.files,
+		BufferMemory: s.config.BufferMemory, RegisteredMemory: int64(pinned),
+	}
+	if pinned == 0 && choice.Features.Has(aio.FixedBuffers) {
+		const why = "without registered buffers, for want of locked memory, which ulimit -l raises"
+		s.info.Fallback = strings.TrimPrefix(s.info.Fallback+"; "+why, "; ")
+	}
+}
+
 func (s *Server) release() {
+	defer close(s.done)
+	defer s.flushLog()
 	for _, l := range s.loops {
 		if l.inFlight > 0 {
 			s.log.Warn("stopped without waiting for a file system that does not answer")

@@ -80,9 +80,6 @@ const (
 	IfResident
 )
 
-// NoSlot is the Slot of a socket that is closed without ever having been used.
-const NoSlot = -1
-
 // A Socket is a descriptor, and the slot under which an engine may keep state
 // for it. The slot is not reused until the socket's Close has returned.
 type Socket struct{ FD, Slot int32 }

@@ -2,8 +2,15 @@
 package engines
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"strings"
+	"sync"
 
+	"golang.org/x/sys/unix"
+
+	epoll "github.com/ringserve/ringserve/fallback_epoll"
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/ring/proactor"
 )
@@ -12,33 +19,125 @@ import (
 const (
 	Auto  = "auto"
 	Uring = "uring"
+	Epoll = "epoll"
 )
-
-// helpful is the ring features that are on unless the user says otherwise.
-const helpful = aio.Multishot | aio.ProvidedBuffers | aio.FixedBuffers | aio.RegisteredRing | aio.DeferTaskrun
 
 // A Request is what the user asked for.
 type Request struct {
-	Name string
+	Name           string
+	RingFeatures   string // Such as "-multishot,+sqpoll".
+	RingEntries    int
+	LevelTriggered bool
+	Splice         bool // Splice operations will be submitted.
+	ZeroCopy       bool // SendZeroCopy operations will be.
 }
 
 // A Choice is an engine that works here.
 type Choice struct {
 	Name     string
-	Fallback string // Why it is not the best that there is, or empty.
+	Fallback string           // Why it is not the best that there is, or empty.
+	Features aio.RingFeatures // Those in use.
 	New      aio.Factory
+
+	// StepDown, if it is set, gives the choice to try when New has failed.
+	StepDown func(cause error) Choice
 }
 
+// provided holds engines that tests have added, by name.
+var provided sync.Map
+
+// Provide makes a further engine available under name, until withdraw is called.
+func Provide(name string, factory aio.Factory) (withdraw func()) {
+	provided.Store(name, factory)
+	return func() { provided.Delete(name) }
+}
+
+// Choose steps down as far as the request allows: to a ring without the features
+// that this kernel lacks, and then to epoll. For Epoll it never calls io_uring.
 func Choose(request Request) (Choice, error) {
-	if request.Name != Auto && request.Name != Uring {
-		return Choice{}, fmt.Errorf("unknown engine %q", request.Name)
-	}
-	offered, err := proactor.Detect()
+	switches, err := parseSwitches(request.RingFeatures)
 	if err != nil {
-		return Choice{}, fmt.Errorf("io_uring is not available: %w", err)
+		return Choice{}, err
 	}
-	tuning := aio.Tuning{Ring: offered & helpful}
-	return Choice{Name: Uring, New: func(config aio.Config) (aio.Engine, error) {
+	switch request.Name {
+	case Epoll:
+		if request.ZeroCopy {
+			return Choice{}, errors.New("the zerocopy way of sending needs io_uring, and the engine is epoll")
+		}
+		return reactor(request, nil), nil
+	case Auto, Uring:
+		return chooseRing(request, switches)
+	}
+	if factory, ok := provided.Load(request.Name); ok {
+		return Choice{Name: request.Name, New: factory.(aio.Factory)}, nil
+	}
+	return Choice{}, fmt.Errorf("unknown engine %q: use auto, uring or epoll", request.Name)
+}
+
+func chooseRing(request Request, switches switches) (Choice, error) {
+	needed := switches.on.Names()
+	if request.ZeroCopy {
+		needed = append(needed, "zerocopy")
+	}
+	mayStepDown := request.Name == Auto && len(needed) == 0
+
+	offered, err := proactor.Detect()
+	switch {
+	case err != nil && mayStepDown:
+		return reactor(request, err), nil
+	case err != nil && len(needed) > 0:
+		return Choice{}, fmt.Errorf("cannot use %s: %s", strings.Join(needed, ", "), Explain(err))
+	case err != nil:
+		return Choice{}, fmt.Errorf("cannot use the uring engine: %s; the epoll engine needs nothing special", Explain(err))
+	case request.ZeroCopy && !offered.Has(aio.RingZeroCopy):
+		return Choice{}, errors.New("cannot use zerocopy: this kernel's io_uring lacks SEND_ZC, which came in Linux 6.0")
+	case request.Splice && !offered.Has(aio.RingSplice):
+		return Choice{}, errors.New("cannot use splice: this kernel's io_uring lacks it")
+	case !offered.Has(switches.on):
+		return Choice{}, fmt.Errorf("cannot use %v: this kernel's io_uring does not offer it to this user", switches.on&^offered)
+	}
+
+	tuning := aio.Tuning{Ring: switches.wanted() & offered, RingEntries: request.RingEntries}
+	choice := Choice{Name: Uring, Features: tuning.Ring, New: func(config aio.Config) (aio.Engine, error) {
 		return proactor.New(config, tuning)
-	}}, nil
+	}}
+	if lacking := switches.wanted() &^ offered; lacking != 0 {
+		choice.Fallback = "without " + lacking.String() + ", which this kernel's io_uring does not offer"
+	}
+	if mayStepDown {
+		choice.StepDown = func(cause error) Choice { return reactor(request, cause) }
+	}
+	return choice, nil
+}
+
+func reactor(request Request, cause error) Choice {
+	choice := Choice{Name: Epoll, New: func(config aio.Config) (aio.Engine, error) {
+		return epoll.New(config, aio.Tuning{LevelTriggered: request.LevelTriggered})
+	}}
+	if cause != nil {
+		choice.Fallback = Explain(cause)
+	}
+	return choice
+}
+
+// Explain says in a line why there is no ring, and who usually decides that.
+func Explain(err error) string {
+	var why string
+	switch {
+	case errors.Is(err, unix.ENOSYS):
+		why = "ENOSYS, from a seccomp filter or a kernel without it"
+	case errors.Is(err, unix.EPERM):
+		why = "EPERM, from a seccomp filter, as in most containers"
+		setting, _ := os.ReadFile("/proc/sys/kernel/io_uring_disabled")
+		if value := strings.TrimSpace(string(setting)); value == "1" || value == "2" {
+			why = "EPERM, from the sysctl kernel.io_uring_disabled=" + value
+		}
+	case errors.Is(err, unix.EACCES):
+		why = "EACCES, from a security module such as SELinux"
+	case errors.Is(err, unix.ENOMEM):
+		why = "ENOMEM, from too little locked memory, which ulimit -l raises"
+	default:
+		return "io_uring is not usable: " + err.Error()
+	}
+	return fmt.Sprintf("io_uring is not available: %s [%v]", why, err)
 }

@@ -38,7 +38,7 @@ func (e *engine) Submit(op *aio.Op) {
 		e.results.Offload(op)
 	case op.Kind == aio.SendFile:
 		e.counts[labelSendfile]++
-		host.Perform(op)
+		e.results.Inbox.Perform(op)
 		e.results.Add(op)
 	case op.Kind == aio.Recv:
 		e.receive(op)

@@ -41,23 +41,21 @@ func (e *engine) setFixed(slot, fd int32) error {
 // closeSocket first ends the engine's own receive, which would otherwise keep
 // the socket open and later report to whoever has the slot.
 func (e *engine) closeSocket(op *aio.Op) {
-	if op.Socket.Slot != aio.NoSlot {
-		s := &e.sockets[op.Socket.Slot]
-		if s.state != idle {
-			s.waiter = op
-			e.stopReceiving(s)
-			return
-		}
-		s.starved.Leave()
-		for _, c := range s.early {
-			e.receiver.retire(c.buffer)
-		}
-		if s.fixed {
-			// Before Linux 6.13 an older request keeps a removed file open.
-			_ = unix.Shutdown(int(op.Socket.FD), unix.SHUT_RDWR)
-			_ = e.setFixed(op.Socket.Slot, -1) // On failure the slot's next socket replaces it.
-		}
-		*s = socket{early: s.early[:0]}
+	s := &e.sockets[op.Socket.Slot]
+	if s.state != idle {
+		s.waiter = op
+		e.stopReceiving(s)
+		return
 	}
+	s.starved.Leave()
+	for _, c := range s.early {
+		e.receiver.retire(c.buffer)
+	}
+	if s.fixed {
+		// Before Linux 6.13 an older request keeps a removed file open.
+		_ = unix.Shutdown(int(op.Socket.FD), unix.SHUT_RDWR)
+		_ = e.setFixed(op.Socket.Slot, -1) // On failure the slot's next socket replaces it.
+	}
+	*s = socket{early: s.early[:0]}
 	e.issue(e.requests.add(op))
 }

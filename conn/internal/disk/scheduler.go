@@ -91,6 +91,9 @@ func (s *Scheduler) ReadDone(r *Request) {
 func (s *Scheduler) Release(r *Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if r.device == nil {
+		return // It was never asked.
+	}
 	r.link.Leave()
 	r.stopReading()
 	if r.granted.Swap(false) {

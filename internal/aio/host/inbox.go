@@ -14,7 +14,8 @@ import (
 // An Inbox carries results and wake-ups from other threads to a loop. The engine
 // watches FD, and calls [Results.Collect] each time that it is signalled.
 type Inbox struct {
-	FD int // An eventfd.
+	FD    int // An eventfd.
+	pipes pipes
 
 	mu       sync.Mutex
 	finished []*aio.Op
@@ -32,7 +33,7 @@ func NewInbox() (*Inbox, error) {
 // Run performs op and hands it to the loop. It makes an Inbox an [aio.Runner].
 func (b *Inbox) Run(op *aio.Op) {
 	start := time.Now()
-	Perform(op)
+	b.Perform(op)
 	op.Took = time.Since(start)
 
 	b.mu.Lock()
@@ -71,4 +72,5 @@ func (b *Inbox) Close() {
 	defer b.mu.Unlock()
 	b.rung = true
 	_ = unix.Close(b.FD)
+	b.pipes.close()
 }

@@ -10,13 +10,13 @@ import (
 )
 
 // Perform does an operation on a file, on the calling thread.
-func Perform(op *aio.Op) {
-	for op.Finish(attempt(op)); op.Err == unix.EINTR && op.Kind != aio.CloseFile; {
-		op.Finish(attempt(op))
+func (b *Inbox) Perform(op *aio.Op) {
+	for op.Finish(b.attempt(op)); op.Err == unix.EINTR && op.Kind != aio.CloseFile; {
+		op.Finish(b.attempt(op))
 	}
 }
 
-func attempt(op *aio.Op) (int, error) {
+func (b *Inbox) attempt(op *aio.Op) (int, error) {
 	switch op.Kind {
 	case aio.SendFile:
 		// A random page, because a miss brings the page in and would fool a second try.
@@ -25,6 +25,8 @@ func attempt(op *aio.Op) (int, error) {
 		}
 		offset := op.Offset
 		return unix.Sendfile(int(op.Socket.FD), op.File, &offset, op.Length)
+	case aio.Splice:
+		return b.pipes.splice(op)
 	case aio.Read:
 		return read(op.File, op.Buf, op.Offset, ReadFlags(op))
 	case aio.Open:

@@ -1,7 +1,11 @@
 package host
 
 import (
+	"sync"
+
 	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
 )
 
 // pipeSize is the most that an ordinary user may ask for. With the default
@@ -32,4 +36,64 @@ func (p Pipe) Close() {
 	for _, fd := range []int{p.Out, p.In, p.Drain} {
 		_ = unix.Close(fd)
 	}
+}
+
+// pipes serves splices done by plain calls. It has one for each thread that has
+// spliced at the same time, which the lanes bound.
+type pipes struct {
+	mu     sync.Mutex
+	free   []Pipe
+	closed bool
+}
+
+func (ps *pipes) splice(op *aio.Op) (int, error) {
+	p, err := ps.take()
+	if err != nil {
+		return 0, err
+	}
+	offset := op.Offset
+	left, err := unix.Splice(op.File, &offset, p.In, nil, op.Length, 0)
+	var sent int64
+	if left > 0 {
+		sent, err = unix.Splice(p.Out, nil, int(op.Socket.FD), nil, int(left), unix.SPLICE_F_NONBLOCK)
+		left -= max(sent, 0)
+	}
+	if left > 0 {
+		drained, _ := unix.Splice(p.Out, nil, p.Drain, nil, int(left), unix.SPLICE_F_NONBLOCK)
+		left -= drained
+	}
+	ps.give(p, left <= 0)
+	return int(sent), err
+}
+
+func (ps *pipes) take() (Pipe, error) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	last := len(ps.free) - 1
+	if last < 0 {
+		return NewPipe()
+	}
+	p := ps.free[last]
+	ps.free = ps.free[:last]
+	return p, nil
+}
+
+// give closes a pipe that is not empty: what is left must never reach another client.
+func (ps *pipes) give(p Pipe, empty bool) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if empty && !ps.closed {
+		ps.free = append(ps.free, p)
+	} else {
+		p.Close()
+	}
+}
+
+func (ps *pipes) close() {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	for _, p := range ps.free {
+		p.Close()
+	}
+	ps.free, ps.closed = nil, true
 }

@@ -1,0 +1,73 @@
+package conn
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ringserve/ringserve/internal/engines"
+)
+
+// Tuning is for experiments. It changes how the work is done, and never what a
+// client receives. The zero value is what has measured best.
+type Tuning struct {
+	// Body forces one way of sending files that are too large to copy into the output.
+	Body Body
+
+	// RingFeatures turns parts of io_uring on and off, as in "-multishot,+sqpoll".
+	// The names are multishot, multishot-accept, provided-buffers, fixed-buffers,
+	// fixed-files, registered-ring, defer-taskrun and sqpoll. Start fails if the
+	// kernel lacks one that is turned on.
+	RingFeatures string
+
+	// RingEntries is the size of each submission queue, from 2 to 32768.
+	RingEntries int
+
+	// ChunkSize is the most of a file that one operation reads or sends, from
+	// 4 KiB to 2 MiB.
+	ChunkSize int
+
+	// LevelTriggered makes epoll so, instead of edge-triggered.
+	LevelTriggered bool
+
+	// ReusePort gives each loop its own TCP listener, with SO_REUSEPORT. A client
+	// may then wait for a full loop while another has room.
+	ReusePort bool
+}
+
+// A Body is a way of sending a file.
+type Body string
+
+const (
+	BodyAuto     Body = "auto"     // Whichever suits each chunk.
+	BodySendfile Body = "sendfile" // sendfile.
+	BodySplice   Body = "splice"   // Two splices, through a pipe.
+	BodyCopy     Body = "copy"     // A buffered read into the pool, and a send.
+	BodyDirect   Body = "direct"   // The same with O_DIRECT, where the file system has it.
+	BodyZeroCopy Body = "zerocopy" // A buffered read, and SEND_ZC. It needs the ring.
+)
+
+const (
+	minChunk = 4 << 10
+	maxChunk = 2 << 20
+)
+
+func (t Tuning) withDefaults() (Tuning, error) {
+	t.Body, t.ChunkSize = cmp.Or(t.Body, BodyAuto), cmp.Or(t.ChunkSize, maxChunk)
+	switch {
+	case !slices.Contains([]Body{BodyAuto, BodySendfile, BodySplice, BodyCopy, BodyDirect, BodyZeroCopy}, t.Body):
+		return t, fmt.Errorf("unknown way of sending %q", t.Body)
+	case t.ChunkSize < minChunk || t.ChunkSize > maxChunk:
+		return t, fmt.Errorf("a chunk size of %d is not between 4 KiB and 2 MiB", t.ChunkSize)
+	case t.RingEntries != 0 && (t.RingEntries < 2 || t.RingEntries > 32768):
+		return t, fmt.Errorf("%d ring entries is not between 2 and 32768", t.RingEntries)
+	}
+	return t, nil
+}
+
+func (t Tuning) request(engine Engine) engines.Request {
+	return engines.Request{
+		Name: string(engine), RingFeatures: t.RingFeatures, RingEntries: t.RingEntries,
+		LevelTriggered: t.LevelTriggered, Splice: t.Body == BodySplice, ZeroCopy: t.Body == BodyZeroCopy,
+	}
+}

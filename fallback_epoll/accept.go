@@ -1,0 +1,71 @@
+package epoll
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/fifo"
+)
+
+// A listener is watched only while an Accept waits on it, so a full loop is never
+// woken. It is level-triggered, since a loop takes only as many as it has room for.
+type listener struct {
+	aio.Socket
+	waiting fifo.Queue[*aio.Op]
+	watched bool
+}
+
+func (e *engine) accept(op *aio.Op) {
+	l := &e.listeners[op.Socket.Slot]
+	l.Socket = op.Socket
+	l.waiting.Push(&op.Link, op)
+}
+
+func (e *engine) watchListeners() {
+	for i := range e.listeners {
+		switch l := &e.listeners[i]; {
+		case l.waiting.Len() == 0:
+			e.unwatch(l)
+		case !l.watched:
+			event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLEXCLUSIVE, Fd: l.Slot, Pad: tagListener}
+			errno := e.control(unix.EPOLL_CTL_ADD, l.FD, event)
+			if l.watched = errno == 0; !l.watched {
+				e.results.Finish(l.waiting.Pop(), -int(errno))
+			}
+		}
+	}
+}
+
+func (e *engine) unwatch(l *listener) {
+	if l.watched {
+		l.watched = false
+		_ = e.control(unix.EPOLL_CTL_DEL, l.FD, unix.EpollEvent{})
+	}
+}
+
+func (e *engine) acceptClients(l *listener, slept bool) {
+	for l.waiting.Len() > 0 {
+		e.performed[aio.Accept]++
+		res := accept(l.FD, l.waiting.First().Peer)
+		if res == again {
+			break
+		}
+		e.results.Finish(l.waiting.Pop(), res)
+	}
+	// The kernel wakes the first idle loop in its list. Leaving the list, to join it
+	// again at the end, gives the next client to another.
+	if slept && e.config.Loops > 1 {
+		e.unwatch(l)
+	}
+}
+
+func (e *engine) cancelAccept(op *aio.Op) {
+	if !op.Link.Queued() {
+		return
+	}
+	op.Link.Leave()
+	e.results.Cancelled(op)
+	if l := &e.listeners[op.Socket.Slot]; l.waiting.Len() == 0 {
+		e.unwatch(l) // Now, since the caller may go on to close it.
+	}
+}
