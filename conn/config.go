@@ -108,8 +108,8 @@ func newBudget(c Config, listeners int) (budget, error) {
 	}
 	limit := int(min(rlimit.Cur, math.MaxInt32))
 	rest := limit - 16 - listeners - 4*c.Loops - limit/16
-	conns := min(c.MaxConns, rest*9/10)
-	if conns < c.Loops || rest-conns < c.Loops {
+	conns := min(c.MaxConns, rest*9/10, rest-c.Loops)
+	if conns < c.Loops {
 		return budget{}, fmt.Errorf("a limit of %d open files is too low for %d loops: raise it with ulimit -n", limit, c.Loops)
 	}
 	return budget{conns: conns, files: rest - conns, brief: min(max(limit/64/c.Loops, 1), 64)}, nil

@@ -38,7 +38,8 @@ func TestCachedFilesAllocateNothing(t *testing.T) {
 			batch := []byte(request + head("GET", "/last"))
 			exchange := func() {
 				_, err := stream.Write(batch)
-				for n, got := 0, 0; err == nil && !bytes.HasSuffix(buffer[:got], end); got += n {
+				var n int
+				for got := 0; err == nil && !bytes.HasSuffix(buffer[:got], end); got += n {
 					n, err = stream.Read(buffer[got:])
 				}
 				f.must(err)

@@ -80,7 +80,7 @@ func (x *exchange) begin(d *driver, c *conn.Conn, site *site, head []byte, refus
 // dispatch sends a request to a handler or to the files.
 func (x *exchange) dispatch() {
 	r := &x.request
-	refusal := 0
+	var refusal int
 	x.name, x.folder, refusal = resolve.Path(x.name, r.Path)
 	if refusal == 0 {
 		if handler := x.site.routeFor(x.name, x.folder); handler != nil {

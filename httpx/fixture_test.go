@@ -13,7 +13,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -23,7 +22,7 @@ import (
 )
 
 // engines is what every test runs on.
-var engines = []conn.Engine{conn.Uring}
+var engines = []conn.Engine{conn.Uring, conn.Epoll}
 
 const (
 	ten = "0123456789" // What the file "ten" holds.
@@ -56,7 +55,7 @@ func eachEngine(t *testing.T, body func(*testing.T, *fixture)) {
 	for _, engine := range engines {
 		t.Run(string(engine), func(t *testing.T) {
 			if engine == conn.Uring {
-				requireRing(t)
+				testenv.Ring(t)
 			}
 			f := &fixture{t: t, engine: engine, root: filepath.Join(t.TempDir(), "root")}
 			f.write("ten", ten)
@@ -72,16 +71,6 @@ func serve(t *testing.T, cfg httpx.Config, body func(*testing.T, *fixture)) {
 		f.start(cfg)
 		body(t, f)
 	})
-}
-
-// requireRing asks the kernel itself, so that a broken engine cannot pass for a blocked one.
-func requireRing(t *testing.T) {
-	var params [15]uint64
-	fd, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(&params)), 0)
-	if errno != 0 {
-		testenv.Missing(t, "needs io_uring: %v", errno)
-	}
-	unix.Close(int(fd))
 }
 
 // start makes timeouts endless unless cfg sets them, so that none can hide a hang.

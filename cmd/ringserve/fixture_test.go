@@ -8,7 +8,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -16,7 +15,7 @@ import (
 )
 
 // engines is what every test runs on.
-var engines = []string{"uring"}
+var engines = []string{"uring", "epoll"}
 
 const (
 	ten      = "0123456789"     // What the file "ten" holds.
@@ -43,7 +42,7 @@ func eachEngine(t *testing.T, body func(*testing.T, *fixture)) {
 	for _, engine := range engines {
 		t.Run(engine, func(t *testing.T) {
 			if engine == "uring" {
-				requireRing(t)
+				testenv.Ring(t)
 			}
 			body(t, newFixture(t, engine))
 		})
@@ -57,16 +56,6 @@ func newFixture(t *testing.T, engine string) *fixture {
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	f.write("root/ten", ten)
 	return f
-}
-
-// requireRing asks the kernel itself, so that a broken engine cannot pass for a blocked one.
-func requireRing(t *testing.T) {
-	var params [15]uint64
-	fd, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(&params)), 0)
-	if errno != 0 {
-		testenv.Missing(t, "needs io_uring: %v", errno)
-	}
-	unix.Close(int(fd))
 }
 
 func (f *fixture) must(err error) {

@@ -7,7 +7,9 @@ import (
 	"os"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/probe"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serve"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/socket"
 )
 
 const (
@@ -17,7 +19,9 @@ const (
 
 func main() {
 	var commands struct {
-		Serve serve.Command `cmd:"" default:"withargs" help:"Serve a folder or one file over HTTP."`
+		Serve  serve.Command  `cmd:"" default:"withargs" help:"Serve a folder or one file over HTTP."`
+		Probe  probe.Command  `cmd:"" help:"Show what this kernel offers, and what would be used."`
+		Socket socket.Command `cmd:"" help:"Run a raw socket server: echo or discard."`
 	}
 	run, err := cli.Parse(&commands, os.Args[1:])
 	if err != nil {

@@ -2,6 +2,7 @@
 package banner
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"strings"
@@ -17,8 +18,9 @@ type Banner struct {
 	Bound     []net.Addr
 	Listening cli.Listening
 	Limits    cli.Limits // As asked for.
-	Info      conn.Info  // As in effect.
-	More      string     // The protocol's own limits, as name=value pairs.
+	Engine    cli.Engine
+	Info      conn.Info // As in effect.
+	More      string    // The protocol's own limits, as name=value pairs.
 }
 
 // String ends with the engine's line, so a script that has read it has read all.
@@ -49,6 +51,9 @@ func (b Banner) advice() []string {
 			"--max-conns is lowered from %d to %d to fit the descriptor limit; for more, raise it (ulimit -Hn, LimitNOFILE)",
 			b.Limits.MaxConns, b.Info.MaxConns))
 	}
+	for _, flag := range b.Engine.Experiments.Unused(b.Info.Engine) {
+		lines = append(lines, fmt.Sprintf("%s has no effect on the %s engine", flag, b.Info.Engine))
+	}
 	return lines
 }
 
@@ -59,7 +64,13 @@ func (b Banner) limits() string {
 }
 
 func (b Banner) engine() string {
-	line := fmt.Sprintf("engine=%s loops=%d registered-memory=%v", b.Info.Engine, b.Info.Loops, cli.Size(b.Info.RegisteredMemory))
+	line := fmt.Sprintf("engine=%s loops=%d", b.Info.Engine, b.Info.Loops)
+	if b.Info.Engine == conn.Uring {
+		line += fmt.Sprintf(" registered-memory=%v ring-features=%s",
+			cli.Size(b.Info.RegisteredMemory), cmp.Or(strings.Join(b.Info.RingFeatures, ","), "none"))
+	} else {
+		line += " epoll-trigger=" + b.Engine.Experiments.EpollTrigger
+	}
 	if b.Info.Fallback != "" {
 		line += " (" + b.Info.Fallback + ")"
 	}

@@ -33,14 +33,46 @@ func (l Listening) PortIgnored() bool {
 
 // Engine says how a server talks to the kernel.
 type Engine struct {
-	Engine conn.Engine `placeholder:"auto|uring" enum:"auto,uring" default:"auto" help:"How to do I/O. uring fails rather than fall back."`
+	Engine conn.Engine `placeholder:"auto|uring|epoll" enum:"auto,uring,epoll" default:"auto" help:"How to do I/O. auto takes the best that works; uring fails rather than fall back; epoll never calls io_uring."`
 	Loops  int         `placeholder:"N" min:"1" max:"1024" unset:"the usable CPUs" help:"Event loops, each on its own thread."`
+
+	Experiments Experiments `embed:"" group:"Experiments:"`
+}
+
+// Experiments change how the work is done, and never what a client receives.
+type Experiments struct {
+	Body         conn.Body `placeholder:"WAY" enum:"auto,sendfile,splice,copy,zerocopy,direct" default:"auto" help:"Force one way of sending large files: sendfile, splice, copy, zerocopy (ring only) or direct."`
+	RingFeatures string    `placeholder:"LIST" unset:"all that help" help:"Such as --ring-features=-multishot,+sqpoll. Names: multishot, multishot-accept, provided-buffers, fixed-buffers, fixed-files, registered-ring, defer-taskrun, sqpoll."`
+	RingEntries  int       `placeholder:"N" min:"2" max:"32768" unset:"256" help:"The size of each ring's submission queue."`
+	ChunkSize    Size      `placeholder:"SIZE" min:"4KiB" max:"2MiB" unset:"automatic" help:"The most of a file that one operation reads or sends."`
+	EpollTrigger string    `placeholder:"edge|level" enum:"edge,level" default:"edge" help:"How epoll reports readiness."`
+	Accept       string    `placeholder:"shared|reuseport" enum:"shared,reuseport" default:"shared" help:"One listener for all loops, or one each."`
+}
+
+// Unused names the switches that were set, and mean nothing to engine.
+func (x Experiments) Unused(engine conn.Engine) (flags []string) {
+	if engine == conn.Epoll && x.RingFeatures != "" {
+		flags = append(flags, "--ring-features")
+	}
+	if engine == conn.Epoll && x.RingEntries != 0 {
+		flags = append(flags, "--ring-entries")
+	}
+	if engine == conn.Uring && x.EpollTrigger == "level" {
+		flags = append(flags, "--epoll-trigger")
+	}
+	return flags
+}
+
+// Errors is about the error log.
+type Errors struct {
+	ErrorLog string `placeholder:"FILE" unset:"standard error" help:"Append errors here."`
+	Verbose  bool   `short:"v" help:"Add debug lines to the error log, and at exit a count of the operations done."`
 }
 
 // Limits bounds what clients can take from a server.
 type Limits struct {
 	MaxConns     int           `short:"c" placeholder:"N" default:"16384" min:"1" max:"1000000" help:"Connections over all loops. Lowered to fit the descriptor limit."`
-	WhenFull     string        `placeholder:"wait|reject" enum:"wait,reject" default:"wait" help:"Leave further clients in the kernel's queue, or turn them away with 503."`
+	WhenFull     string        `placeholder:"wait|reject" enum:"wait,reject" default:"wait" help:"Leave further clients in the kernel's queue, or turn them away (over HTTP, with 503)."`
 	IdleTimeout  time.Duration `short:"t" placeholder:"TIME" default:"60s" min:"10ms" max:"168h" help:"Close a connection that makes no progress for this long."`
 	DrainTimeout time.Duration `placeholder:"TIME" default:"60s" min:"0s" max:"168h" help:"At shutdown, how long responses under way may take."`
 	BufferMemory Size          `placeholder:"SIZE" min:"1MiB" max:"16GiB" unset:"32MiB, more above four loops" help:"The pool for disk reads, over all loops."`
@@ -48,6 +80,7 @@ type Limits struct {
 
 // ConnConfig gives the settings that the engine and limit flags stand for.
 func ConnConfig(engine Engine, limits Limits, log *slog.Logger) conn.Config {
+	x := engine.Experiments
 	return conn.Config{
 		Engine:         engine.Engine,
 		Loops:          cmp.Or(engine.Loops, runtime.GOMAXPROCS(0)), // It honours affinity and quota.
@@ -56,5 +89,9 @@ func ConnConfig(engine Engine, limits Limits, log *slog.Logger) conn.Config {
 		IdleTimeout:    limits.IdleTimeout,
 		BufferMemory:   int64(limits.BufferMemory),
 		Log:            log,
+		Tuning: conn.Tuning{
+			Body: x.Body, RingFeatures: x.RingFeatures, RingEntries: x.RingEntries, ChunkSize: int(x.ChunkSize),
+			LevelTriggered: x.EpollTrigger == "level", ReusePort: x.Accept == "reuseport",
+		},
 	}
 }

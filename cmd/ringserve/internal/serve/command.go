@@ -18,6 +18,7 @@ type Command struct {
 	Limits    cli.Limits    `embed:"" group:"Limits:"`
 	Requests  Requests      `embed:"" group:"Limits:"`
 	Logging   Logging       `embed:"" group:"Logs:"`
+	Errors    cli.Errors    `embed:"" group:"Logs:"`
 	Engine    cli.Engine    `embed:"" group:"Engine:"`
 }
 
@@ -38,13 +39,11 @@ type Requests struct {
 	KeepaliveTimeout time.Duration `placeholder:"TIME" min:"10ms" max:"168h" unset:"the idle timeout" help:"Between requests."`
 }
 
-// Logging says what is logged, and where.
+// Logging is about the access log.
 type Logging struct {
 	AccessLog string          `short:"l" placeholder:"FILE" unset:"standard output" help:"Append a line for each request here."`
 	LogFormat httpx.LogFormat `placeholder:"FORMAT" enum:"combined,json" default:"combined" help:"The access log's format: combined or json."`
 	Quiet     bool            `short:"q" help:"Keep no access log."`
-	ErrorLog  string          `placeholder:"FILE" unset:"standard error" help:"Append errors here."`
-	Verbose   bool            `short:"v" help:"Add debug lines to the error log."`
 }
 
 // Help implements kong.HelpProvider.

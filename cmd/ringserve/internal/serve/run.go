@@ -2,15 +2,11 @@ package serve
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/console"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/lifecycle"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/listen"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/launch"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
 )
@@ -21,47 +17,32 @@ func (c *Command) Run() error {
 	if err != nil {
 		return err
 	}
-	logs, err := c.Logging.open()
+	logs, err := launch.OpenLogs(c.Errors)
 	if err != nil {
 		return err
 	}
-	cfg.AccessLog = logs.access
-	cfg.Conn = cli.ConnConfig(c.Engine, c.Limits, logs.errors)
-
-	process := lifecycle.Prepare(cfg.Conn.Loops)
-	process.OnHangUp(logs.reopen)
-	listeners, err := listen.All(c.Listening.Addresses())
-	if err != nil {
-		return err
+	if !c.Logging.Quiet {
+		if cfg.AccessLog, err = logs.Open("--access-log", c.Logging.AccessLog, os.Stdout); err != nil {
+			return err
+		}
 	}
-	server, err := httpx.Start(cfg, listeners...)
-	if err != nil {
-		return fmt.Errorf("cannot start: %w", err)
-	}
-
-	out := console.New(os.Stderr)
-	defer out.Close()
-	out.Say("%v", c.banner(cfg, listeners, server.Info()))
-	process.Wait(server, c.Limits.DrainTimeout, out)
-	return nil
+	return launch.Run(c.banner(cfg), logs, func(sockets conn.Config, listeners []*conn.Listener) (launch.Server, error) {
+		cfg.Conn = sockets
+		return httpx.Start(cfg, listeners...)
+	})
 }
 
-func (c *Command) banner(cfg httpx.Config, listeners []*conn.Listener, info conn.Info) banner.Banner {
+func (c *Command) banner(cfg httpx.Config) banner.Banner {
 	serving := []string{absolute(c.Root)}
 	for _, mount := range c.Files.Mount {
 		serving = append(serving, absolute(mount.Dir)+" as "+mount.Prefix+"/")
 	}
-	var bound []net.Addr
-	for _, listener := range listeners {
-		bound = append(bound, listener.Addr())
-	}
 	return banner.Banner{
 		Serving:   serving,
 		Scheme:    "http",
-		Bound:     bound,
 		Listening: c.Listening,
 		Limits:    c.Limits,
-		Info:      info,
+		Engine:    c.Engine,
 		More: fmt.Sprintf("head-timeout=%v keepalive-timeout=%v max-head=%v",
 			cfg.HeadTimeout, cfg.KeepAliveTimeout, c.Requests.MaxHead),
 	}

@@ -1,8 +1,7 @@
-package serve
+package launch
 
 import (
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 
@@ -10,47 +9,39 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/logfile"
 )
 
-// logs stay open until the process exits.
-type logs struct {
-	access io.Writer // Nil with --quiet.
+// Logs stay open until the process exits.
+type Logs struct {
 	errors *slog.Logger
 	files  []*logfile.File
 }
 
-func (l Logging) open() (*logs, error) {
-	file, err := openLog("--error-log", l.ErrorLog, os.Stderr)
+// OpenLogs opens the error log.
+func OpenLogs(flags cli.Errors) (*Logs, error) {
+	l := new(Logs)
+	file, err := l.Open("--error-log", flags.ErrorLog, os.Stderr)
 	if err != nil {
 		return nil, err
 	}
 	level := slog.LevelInfo
-	if l.Verbose {
+	if flags.Verbose {
 		level = slog.LevelDebug
 	}
-	opened := &logs{
-		errors: slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: level})),
-		files:  []*logfile.File{file},
-	}
-	if l.Quiet {
-		return opened, nil
-	}
-	if file, err = openLog("--access-log", l.AccessLog, os.Stdout); err != nil {
-		return nil, err
-	}
-	opened.access = file
-	opened.files = append(opened.files, file)
-	return opened, nil
+	l.errors = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: level}))
+	return l, nil
 }
 
-func openLog(flag, path string, standard *os.File) (*logfile.File, error) {
+// Open adds a log that SIGHUP reopens. Without a path it is the standard stream.
+func (l *Logs) Open(flag, path string, standard *os.File) (*logfile.File, error) {
 	file, err := logfile.Open(path, standard)
 	if err != nil {
 		return nil, fmt.Errorf("%s: cannot open %s: %w; name a file in a folder that this user can write to",
 			flag, path, cli.Cause(err))
 	}
+	l.files = append(l.files, file)
 	return file, nil
 }
 
-func (l *logs) reopen() {
+func (l *Logs) reopen() {
 	for _, file := range l.files {
 		if err := file.Reopen(); err != nil {
 			l.errors.Error("cannot reopen a log, so the old file stays in use", "error", err)
