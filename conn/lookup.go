@@ -92,6 +92,9 @@ func (ls *lookups) begin() {
 		k.resumed = true
 		ls.resumed++
 		k.queue()
+		for c := range k.waiters.All {
+			c.clock.progressed = l.now
+		}
 	}
 	for ls.ready.Len() > 0 && ls.inline < l.server.budget.brief {
 		k := ls.ready.Pop()

@@ -45,7 +45,9 @@ func (c *Conn) Open(root *Root, name []byte) (*File, error) {
 		}
 	}
 	o.awaited = c.loop.lookups.find(root, name, c.in.turn)
-	o.awaited.waiters.Push(&o.link, c)
+	if o.awaited.waiters.Push(&o.link, c); o.awaited.step == parked {
+		c.forgetFiles() // As those did who were waiting when it was parked.
+	}
 	return nil, ErrPending
 }
 
@@ -58,6 +60,7 @@ func (c *Conn) opened(f *File) {
 	copy(o.recent[1:], o.recent[:])
 	f.users++
 	o.recent[0], o.owed, o.awaited = f, true, nil
+	c.clock.progressed = c.loop.now // The wait was not the client's doing.
 	c.notify()
 }
 

@@ -31,3 +31,10 @@ func (p *Peer) AddrPort() netip.AddrPort {
 	}
 	return netip.AddrPort{}
 }
+
+// Set stores an IPv4 address as the kernel would.
+func (p *Peer) Set(address netip.AddrPort) {
+	p.Raw.Addr.Family, p.Len = unix.AF_INET, unix.SizeofSockaddrInet4
+	binary.BigEndian.PutUint16(p.bytes()[2:], address.Port())
+	*(*[4]byte)(p.bytes()[4:]) = address.Addr().As4()
+}

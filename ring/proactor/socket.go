@@ -38,6 +38,14 @@ func (e *engine) setFixed(slot, fd int32) error {
 	return e.ring.UpdateFiles(int(slot), []int32{fd})
 }
 
+// ResetOnClose resets a registered socket at once, or the shutdown that closing it
+// takes would reach the peer first, as a clean end.
+func (e *engine) ResetOnClose(s aio.Socket) {
+	if e.Immediate.ResetOnClose(s); e.sockets[s.Slot].fixed {
+		disconnect(s)
+	}
+}
+
 // closeSocket first ends the engine's own receive, which would otherwise keep
 // the socket open and later report to whoever has the slot.
 func (e *engine) closeSocket(op *aio.Op) {

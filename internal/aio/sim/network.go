@@ -1,0 +1,197 @@
+package sim
+
+import (
+	"hash/crc32"
+	"io"
+	"net/netip"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/aio/host"
+)
+
+// firstSocket keeps made-up descriptors apart from real ones.
+const firstSocket = 1 << 24
+
+type network struct {
+	sockets map[int32]*Client
+	backlog []*Client
+	accepts []*flight
+}
+
+// A Client is the far end of a connection. None of its methods waits.
+type Client struct {
+	// Changed is called when there may be more to read.
+	Changed func()
+
+	// Broken is set when a fault has reset the connection.
+	Broken bool
+
+	world   *World
+	address netip.AddrPort
+	window  int // How much the connection holds on its way to the client.
+
+	toServer, toClient       []byte
+	clientEnded, serverEnded bool
+	accepted, serverClosed   bool
+	reset, resetOnClose      bool
+	incoming, outgoing       *flight
+}
+
+// Dial connects from an IPv4 address.
+func (w *World) Dial(from netip.AddrPort, window int) *Client {
+	c := &Client{world: w, address: from, window: window}
+	w.backlog = append(w.backlog, c)
+	for _, f := range w.accepts {
+		f.retry()
+	}
+	w.accepts = w.accepts[:0]
+	return c
+}
+
+// Accepted reports whether the server has taken the connection.
+func (c *Client) Accepted() bool { return c.accepted }
+
+// Write sends p. As with TCP, writing to a socket that is closed resets it.
+func (c *Client) Write(p []byte) {
+	if c.serverClosed {
+		c.Reset()
+	}
+	c.toServer = append(c.toServer, p...)
+	c.incoming.retry()
+}
+
+// Read returns up to most bytes, which last until the next event. With none, a nil
+// error means that more may come.
+func (c *Client) Read(most int) ([]byte, error) {
+	switch {
+	case c.reset:
+		return nil, unix.ECONNRESET
+	case len(c.toClient) == 0 && c.serverEnded:
+		return nil, io.EOF
+	}
+	n := min(most, len(c.toClient))
+	data := c.toClient[:n:n]
+	if c.toClient = c.toClient[n:]; c.writable() {
+		c.outgoing.retry()
+	}
+	return data, nil
+}
+
+func (c *Client) CloseWrite() {
+	c.clientEnded = true
+	c.incoming.retry()
+}
+
+func (c *Client) Reset() {
+	c.reset, c.toClient = true, nil
+	c.incoming.retry()
+	c.outgoing.retry()
+	c.changed()
+}
+
+func (c *Client) writable() bool { return len(c.toClient) <= c.window/2 }
+
+func (c *Client) changed() {
+	if c.Changed != nil {
+		c.world.After(0, c.Changed)
+	}
+}
+
+func (c *Client) endOutput() {
+	c.serverEnded = true
+	c.changed()
+}
+
+func (w *World) accept(f *flight) {
+	if len(w.backlog) == 0 {
+		f.parked = true
+		w.accepts = append(w.accepts, f)
+		return
+	}
+	if w.chance(w.Faults.NoFiles) {
+		f.finish(0, unix.EMFILE)
+		return
+	}
+	c := w.backlog[0]
+	w.backlog, c.accepted = w.backlog[1:], true
+	fd := int32(firstSocket)
+	for w.sockets[fd] != nil { // The lowest free number, so that they are reused.
+		fd++
+	}
+	w.sockets[fd] = c
+	f.op.Peer.Set(c.address)
+	f.finish(int(fd), 0)
+}
+
+func (c *Client) side(f *flight) **flight {
+	if f.asked.Kind == aio.Recv {
+		return &c.incoming
+	}
+	return &c.outgoing
+}
+
+func (c *Client) admit(f *flight) {
+	if *c.side(f) != nil || f.asked.Kind == aio.Close && c.incoming != nil {
+		c.world.Fail("a %v was submitted while the socket had another operation in flight", f.asked.Kind)
+	}
+	*c.side(f) = f
+}
+
+func (c *Client) land(f *flight) { *c.side(f) = nil }
+
+// serve does the server's operation on the connection.
+func (c *Client) serve(f *flight) {
+	w, op := c.world, f.op
+	if !c.reset && w.chance(w.Faults.Reset) {
+		c.Broken = true
+		c.Reset()
+	}
+	switch kind := f.asked.Kind; {
+	case kind == aio.Close:
+		delete(w.sockets, f.asked.Socket.FD)
+		if c.serverClosed = true; c.resetOnClose || len(c.toServer) > 0 {
+			c.Reset()
+		}
+		c.endOutput()
+		f.finish(0, 0)
+	case kind == aio.Writable:
+		if f.parked = !c.reset && !c.writable(); !f.parked {
+			f.finish(0, 0)
+		}
+	case c.reset:
+		f.finish(0, unix.ECONNRESET)
+	case kind == aio.Recv:
+		if f.parked = len(c.toServer) == 0 && !c.clientEnded; !f.parked {
+			n := w.shorten(min(len(c.toServer), host.RecvSize))
+			op.Buf, c.toServer = slices.Clone(c.toServer[:n]), c.toServer[n:]
+			f.finish(n, 0)
+		}
+	case kind == aio.SendFile || kind == aio.Splice:
+		w.sendFile(f)
+	default:
+		if crc32.ChecksumIEEE(f.asked.Buf) != f.checksum {
+			w.Fail("a buffer changed while a send had it")
+		}
+		if f.parked = c.room() == 0 && f.asked.Flags&aio.NoWait == 0; !f.parked {
+			f.finish(c.take(f.asked.Buf))
+		}
+	}
+}
+
+func (c *Client) room() int { return c.window - len(c.toClient) }
+
+func (c *Client) take(data []byte) (int, unix.Errno) {
+	switch {
+	case c.reset || c.serverEnded:
+		return 0, unix.EPIPE
+	case c.room() == 0:
+		return 0, unix.EAGAIN
+	}
+	n := c.world.shorten(min(len(data), c.room()))
+	c.toClient = append(c.toClient, data[:n]...)
+	c.changed()
+	return n, 0
+}

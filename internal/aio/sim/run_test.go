@@ -1,0 +1,102 @@
+package sim_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"testing"
+
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/aio/sim"
+	"github.com/ringserve/ringserve/internal/engines"
+)
+
+var (
+	seedCount = flag.Uint64("seeds", 200, "how many seeds to simulate")
+	firstSeed = flag.Uint64("seed", 1, "the first seed")
+)
+
+func eachSeed(t *testing.T, simulate func(*run)) {
+	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+		simulate(newRun(t, seed))
+		if t.Failed() {
+			t.Fatalf("to replay: go test ./internal/aio/sim -run '^%s$' -seed %d -seeds 1", t.Name(), seed)
+		}
+	}
+}
+
+type server interface {
+	Stats() conn.Stats
+	Shutdown(context.Context) error
+}
+
+// A run is a server in a world.
+type run struct {
+	*sim.World
+	t        *testing.T
+	server   server
+	started  chan struct{}
+	ended    chan struct{}
+	cut      context.CancelFunc
+	stopping bool
+}
+
+func newRun(t *testing.T, seed uint64) *run {
+	return &run{World: sim.New(seed), t: t, started: make(chan struct{}), ended: make(chan struct{})}
+}
+
+// serve runs a server until nothing is left to happen, and checks that it then holds nothing.
+func (r *run) serve(config conn.Config, start func(conn.Config, *conn.Listener) (server, error)) {
+	name := fmt.Sprintf("sim-%p", r)
+	defer engines.Provide(name, r.NewEngine)()
+	config.Engine, config.Log = conn.Engine(name), slog.New(slog.DiscardHandler)
+	r.After(0, func() { <-r.started })
+	r.Idle = func() {
+		if r.stopping {
+			r.Fail("the server does not stop")
+			r.Outside(r.cut)
+		} else if stats := r.server.Stats(); stats != (conn.Stats{}) {
+			r.Fail("the server has no more to do, and holds %+v", stats)
+		}
+		r.shutdown()
+	}
+
+	before := descriptors(r.t)
+	listener, err := conn.Listen("unix:@") // It is never connected to.
+	must(r.t, err)
+	r.server, err = start(config, listener)
+	must(r.t, err)
+	close(r.started)
+	<-r.ended
+
+	if stats := r.server.Stats(); stats != (conn.Stats{}) {
+		r.Fail("the server has stopped, and holds %+v", stats)
+	}
+	if after := descriptors(r.t); after > before {
+		r.Fail("%d descriptors are still open", after-before)
+	}
+	for _, breach := range r.Breaches() {
+		r.t.Error(breach)
+	}
+}
+
+func (r *run) shutdown() {
+	if r.stopping {
+		return
+	}
+	var ctx context.Context
+	ctx, r.cut = context.WithCancel(context.Background())
+	r.stopping = true
+	r.Outside(func() {
+		_ = r.server.Shutdown(ctx)
+		close(r.ended)
+	})
+}
+
+func descriptors(t *testing.T) int {
+	open, err := os.ReadDir("/proc/self/fd")
+	must(t, err)
+	return len(open)
+}

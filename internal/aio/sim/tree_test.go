@@ -1,0 +1,40 @@
+package sim_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// A tree is real files, which every run of a test shares.
+type tree struct {
+	root    string
+	content map[string][]byte
+}
+
+func newTree(t *testing.T, sizes map[string]int) *tree {
+	tr := &tree{root: t.TempDir(), content: map[string][]byte{}}
+	for name, size := range sizes {
+		var key [32]byte
+		copy(key[:], name)
+		tr.content[name] = make([]byte, size)
+		_, _ = rand.NewChaCha8(key).Read(tr.content[name])
+		must(t, os.WriteFile(tr.path(name), tr.content[name], 0o644))
+	}
+	return tr
+}
+
+func (tr *tree) path(name string) string { return filepath.Join(tr.root, name) }
+
+func (tr *tree) link(t *testing.T, name, target string) {
+	must(t, os.Symlink(target, tr.path(name)))
+	tr.content[name] = tr.content[target]
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
