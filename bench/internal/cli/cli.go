@@ -1,0 +1,97 @@
+// Package cli is the command line of ringserve-bench.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/ringserve/ringserve/bench/internal/lab"
+)
+
+const (
+	statusFailed      = 1
+	statusUsage       = 2
+	statusInterrupted = 130
+)
+
+// An exitStatus ends the program without a further message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+type commands struct {
+	Run  runCommand  `cmd:"" default:"withargs" help:"Compare ringserve's engines and the installed peers (the default)."`
+	Vary varyCommand `cmd:"" help:"Measure one of ringserve's switches at a time."`
+	Load loadCommand `cmd:"" help:"Run the load generator alone against a URL."`
+
+	Launch   launchCommand `cmd:"" hidden:""`
+	Floor    floorCommand  `cmd:"" hidden:""`
+	GoServer goCommand     `cmd:"" hidden:""`
+
+	Version kong.VersionFlag `help:"Print the version and exit."`
+}
+
+// Main runs the command in os.Args and returns its exit status.
+func Main() int {
+	parser := kong.Must(&commands{},
+		kong.Name("ringserve-bench"),
+		kong.Description("Measure ringserve beside other file servers, and write a report."),
+		kong.WithHyphenPrefixedParameters(true),
+		kong.BindToProvider(interruptible),
+		kong.Vars{
+			"version":   version(),
+			"workloads": strings.Join(lab.WorkloadNames(), ", "),
+			"defaults":  strings.Join(lab.DefaultWorkloads, ", "),
+			"servers":   strings.Join(serverNames(), ", "),
+			"switches":  strings.Join(lab.SwitchNames(), ", "),
+		})
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "ringserve-bench: %v; see --help\n", err)
+		return statusUsage
+	}
+	var status exitStatus
+	switch err := command.Run(); {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "ringserve-bench: interrupted")
+		return statusInterrupted
+	default:
+		fmt.Fprintln(os.Stderr, "ringserve-bench:", err)
+		return statusFailed
+	}
+}
+
+// interruptible turns signals into a context, for the commands that ask for one.
+// Later signals are swallowed too, so that nothing cuts the cleaning short.
+func interruptible() (context.Context, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Output into a closed pipe must not kill either.
+	go func() {
+		<-signals
+		cancel()
+	}()
+	return ctx, nil
+}
+
+func version() string {
+	module := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		module = info.Main.Version
+	}
+	return "ringserve-bench " + module + " " + runtime.Version()
+}

@@ -1,0 +1,92 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Process is a server with all that it starts, in a process group of their own.
+type Process struct {
+	cmd     *exec.Cmd
+	members []int
+}
+
+// Start runs cmd. The caller must Stop it.
+func Start(cmd *exec.Cmd) (*Process, error) {
+	// Orphans become ours, so that Stop can wait for them too.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, err
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return &Process{cmd: cmd}, cmd.Start()
+}
+
+// Exited reports whether the first process has ended. It is left unreaped, so
+// that its id cannot pass to a stranger before Stop.
+func (p *Process) Exited() bool {
+	var info unix.Siginfo
+	err := unix.Waitid(unix.P_PID, p.cmd.Process.Pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+	return err == nil && info.Signo != 0
+}
+
+// Stop kills the group, waits for all of it, and says how the first process ended.
+func (p *Process) Stop() string {
+	group := -p.cmd.Process.Pid
+	_ = unix.Kill(group, unix.SIGKILL)
+	_ = p.cmd.Wait()
+	for {
+		if _, err := unix.Wait4(group, nil, 0, nil); err != nil && err != unix.EINTR {
+			return p.cmd.ProcessState.String()
+		}
+	}
+}
+
+// Survey finds the group's processes, for the methods below. It is slow, so it
+// belongs outside a measured window.
+func (p *Process) Survey() {
+	p.members = p.members[:0]
+	for _, pid := range numbered("/proc") {
+		if group, err := unix.Getpgid(pid); err == nil && group == p.cmd.Process.Pid {
+			p.members = append(p.members, pid)
+		}
+	}
+}
+
+// CPU returns the time used by the group's processes and the children they have reaped.
+func (p *Process) CPU() (total time.Duration) {
+	for _, pid := range p.members {
+		total += ProcessTime(pid)
+		stat := read(fmt.Sprintf("/proc/%d/stat", pid))
+		if f := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(f) > 14 {
+			total += time.Duration(number(f[13])+number(f[14])) * tick
+		}
+	}
+	return total
+}
+
+// PeakMemory returns the sum of the processes' highest resident sizes.
+func (p *Process) PeakMemory() (bytes int64) {
+	for _, pid := range p.members {
+		bytes += number(field(read(fmt.Sprintf("/proc/%d/status", pid)), "VmHWM:")) << 10
+	}
+	return bytes
+}
+
+func threads(pid int) []int { return numbered(fmt.Sprintf("/proc/%d/task", pid)) }
+
+func numbered(dir string) (ids []int) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if id, err := strconv.Atoi(e.Name()); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}

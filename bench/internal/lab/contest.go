@@ -1,0 +1,118 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/ringserve/ringserve/bench/internal/dataset"
+	"github.com/ringserve/ringserve/bench/internal/host"
+	"github.com/ringserve/ringserve/bench/internal/report"
+)
+
+const (
+	// loadThreads is enough to saturate a server on one CPU.
+	loadThreads = 4
+	// The round that counts system calls.
+	countingWarmup, countingDuration = 50 * time.Millisecond, 200 * time.Millisecond
+)
+
+// hold runs every round of a contest.
+func (l *lab) hold(ctx context.Context, c contest) *report.Section {
+	s := &report.Section{
+		Name: c.title(), Workload: c.name, About: c.about, Axis: c.axis, Step: c.step, Varied: c.varied,
+		Budget: c.budget, Columns: c.columns, Warmup: c.warmup.Seconds(), Duration: c.duration.Seconds(),
+	}
+	s.ServerCPUs, s.LoadCPUs = l.place(c.workload)
+	if err := errors.Join(host.PinSelf(s.LoadCPUs), l.prepare(ctx, c.workload)); err != nil {
+		s.Skipped = err.Error()
+		return s
+	}
+	for _, server := range c.servers {
+		s.Entries = append(s.Entries, &report.Entry{Server: server.Name})
+	}
+	// Each round starts with another server, so that drift favours none.
+	pass := func(round int, label string, w workload, counting bool) {
+		for turn := range c.servers {
+			i := (turn + round) % len(c.servers)
+			entry := s.Entries[i]
+			if entry.Failed != "" || ctx.Err() != nil {
+				continue
+			}
+			l.Progress(label + ", " + entry.Server)
+			t := trial{lab: l, workload: w, server: c.servers[i], entry: entry, counting: counting}
+			if err := t.run(ctx); err != nil {
+				entry.Failed = err.Error()
+			}
+		}
+	}
+	for round := range l.Rounds {
+		pass(round, fmt.Sprintf("round %d of %d", round+1, l.Rounds), c.workload, false)
+	}
+	if l.noSyscalls == nil && c.cached() {
+		short := c.workload
+		short.warmup, short.duration = countingWarmup, min(c.duration, countingDuration)
+		pass(0, "counting system calls", short, true)
+	}
+	s.Conclude()
+	return s
+}
+
+// place returns the CPUs of the server and of the load. They overlap only on a
+// machine too small for the workload.
+func (l *lab) place(w workload) (server, load []int) {
+	all := slices.Compact(slices.Concat(l.serverCPUs, l.loadCPUs))
+	server, load = all[:min(max(w.cpus, 1), len(all))], l.loadCPUs
+	if w.cpus == 0 {
+		load = load[:min(len(load), loadThreads, w.clients.Clients)]
+	}
+	return server, load
+}
+
+// prepare makes a workload's files, or says why it cannot run here.
+func (l *lab) prepare(ctx context.Context, w workload) error {
+	if need := w.clients.Clients + len(w.stalled) + 256; need > host.Descriptors() {
+		return fmt.Errorf("needs %d descriptors, and the hard limit (ulimit -Hn) is %d", need, host.Descriptors())
+	}
+	if w.cpus > len(slices.Compact(slices.Concat(l.serverCPUs, l.loadCPUs))) {
+		return fmt.Errorf("needs %d CPUs", w.cpus)
+	}
+	if w.budget != nil {
+		cgroup, err := l.cgroup(w)
+		if err != nil {
+			return err
+		}
+		if err := cgroup.Remove(); err != nil {
+			return err
+		}
+	}
+	if !w.cached() {
+		if err := l.data.CanEvict(); err != nil {
+			return err
+		}
+	}
+	files := slices.Concat([]dataset.File{smallFile}, w.files, w.stalled)
+	shown := int64(-1)
+	err := l.data.Make(ctx, files, func(done, total int64) {
+		if tenth := done * 10 / total; tenth != shown {
+			shown = tenth
+			l.Progress(fmt.Sprintf("writing %s of files, %d%%", humanize.IBytes(uint64(total)), tenth*10))
+		}
+	})
+	if err == nil && w.cached() {
+		err = l.data.Warm(w.files)
+	}
+	return err
+}
+
+func (l *lab) cgroup(w workload) (*host.Cgroup, error) {
+	disk, err := host.DiskOf(l.Data)
+	if err != nil {
+		return nil, err
+	}
+	return host.NewCgroup(disk, *w.budget)
+}

@@ -1,0 +1,210 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ringserve/ringserve/bench/internal/dataset"
+	"github.com/ringserve/ringserve/bench/internal/host"
+	"github.com/ringserve/ringserve/bench/internal/load"
+	"github.com/ringserve/ringserve/bench/internal/report"
+	"github.com/ringserve/ringserve/bench/internal/servers"
+)
+
+const startLimit = 20 * time.Second
+
+var errExited = errors.New("the server exited")
+
+// A trial is one round of one server, from its start to its end.
+type trial struct {
+	*lab
+	workload
+	server   servers.Server
+	entry    *report.Entry
+	counting bool // This round only counts system calls.
+
+	dir      string
+	addr     netip.AddrPort
+	cgroup   *host.Cgroup
+	process  *host.Process
+	syscalls host.SyscallCounter
+}
+
+func (t *trial) run(ctx context.Context) (err error) {
+	if err := t.setCache(); err != nil {
+		return err
+	}
+	t.dir = filepath.Join(t.Scratch, "server")
+	defer os.RemoveAll(t.dir)
+	if t.budget != nil {
+		if t.cgroup, err = t.lab.cgroup(t.workload); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, t.cgroup.Remove()) }()
+	}
+	if err := t.start(); err != nil {
+		return err
+	}
+	if err = t.await(ctx); err == nil {
+		t.entry.Log = t.log()
+		err = t.measure(ctx)
+	}
+	if t.process.Exited() {
+		err = errExited
+	}
+	if t.cgroup != nil {
+		err = errors.Join(err, t.cgroup.Unthrottle())
+	}
+	if ending := t.process.Stop(); errors.Is(err, errExited) {
+		t.entry.Log = t.log()
+		return fmt.Errorf("%w (%s): %s", err, ending, t.entry.Log[strings.LastIndexByte(t.entry.Log, '\n')+1:])
+	}
+	return err
+}
+
+// setCache leaves the probe's file charged to the lab, so that no server can lose it.
+func (t *trial) setCache() error {
+	if t.cached() {
+		return nil
+	}
+	return errors.Join(t.data.Evict(slices.Concat(t.files, t.stalled)), t.data.Warm([]dataset.File{smallFile}))
+}
+
+func (t *trial) start() (err error) {
+	if t.addr, err = freePort(); err != nil {
+		return err
+	}
+	cpus, _ := t.place(t.workload)
+	job := servers.Job{
+		Kind: t.kind, Addr: t.addr, Root: t.Data, Dir: t.dir, CPUs: len(cpus),
+		Connections: t.clients.Clients + len(t.stalled) + 1, Descriptors: host.Descriptors(),
+		Close: t.clients.Close, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
+	}
+	setup := t.server.Setup(job)
+	t.entry.Setup = setup
+	if err := errors.Join(os.Mkdir(t.dir, 0o755), os.WriteFile(job.ConfigFile(), []byte(setup.Config), 0o644)); err != nil {
+		return err
+	}
+	log, err := os.Create(t.dir + ".log")
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if os.Geteuid() == 0 {
+		if err := os.Chown(t.dir, host.Nobody, host.Nobody); err != nil {
+			return err
+		}
+	}
+	args := []string{"launch"}
+	for _, cpu := range cpus {
+		args = append(args, fmt.Sprint("--cpu=", cpu))
+	}
+	if t.cgroup != nil {
+		for _, dir := range t.cgroup.Dirs() {
+			args = append(args, "--cgroup="+dir)
+		}
+	}
+	cmd := exec.Command(t.self, slices.Concat(args, []string{"--"}, setup.Command)...)
+	// A bare environment, so that no stray variable tunes a server.
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.dir}, setup.Env...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = t.dir, log, log
+	t.process, err = host.Start(cmd)
+	return err
+}
+
+func freePort() (netip.AddrPort, error) {
+	l, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	defer l.Close()
+	return netip.ParseAddrPort(l.Addr().String())
+}
+
+// log returns the start of what the server has printed.
+func (t *trial) log() string {
+	f, err := os.Open(t.dir + ".log")
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	text, _ := io.ReadAll(io.LimitReader(f, 4*kib))
+	return strings.TrimSpace(string(text))
+}
+
+// await returns once the server answers.
+func (t *trial) await(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	for {
+		c, err := new(net.Dialer).DialContext(ctx, "tcp4", t.addr.String())
+		if err == nil {
+			c.Close()
+			break
+		}
+		if t.process.Exited() || ctx.Err() != nil {
+			return fmt.Errorf("the server never listened: %w", err)
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	if t.kind == servers.Echo {
+		return nil
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+t.addr.String()+smallFile.Path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := (&http.Transport{DisableKeepAlives: true, DisableCompression: true}).RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("the first request failed: %w", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the first request got %s; can every user read %s?", response.Status, t.Data)
+	}
+	return nil
+}
+
+func (t *trial) measure(ctx context.Context) (err error) {
+	t.process.Survey()
+	if t.counting {
+		if t.syscalls, err = t.process.CountSyscalls(); err != nil {
+			t.entry.Notes = append(t.entry.Notes, "system calls n/a: "+err.Error())
+			return nil
+		}
+		defer t.syscalls.Close()
+	}
+	_, cpus := t.place(t.workload)
+	var before, after usage
+	var memory int64
+	results, err := load.Run(ctx, load.Plan{
+		Addr: t.addr, Groups: t.groups(len(cpus)), Warmup: t.warmup, Duration: t.duration,
+		Opened: func() { t.process.Survey(); before = t.usage() },
+		Closed: func() { after, memory = t.usage(), t.process.PeakMemory() },
+	})
+	if err != nil {
+		return err
+	}
+	if t.counting {
+		t.entry.Counted = t.syscallFigures(results[0], after.syscalls-before.syscalls)
+		return nil
+	}
+	for _, r := range results {
+		t.entry.AddErrors(r.Errors)
+	}
+	figures := t.figures(results, before, after)
+	figures[report.Memory] = float64(memory) / mib
+	t.entry.Rounds = append(t.entry.Rounds, figures)
+	return nil
+}

@@ -1,0 +1,87 @@
+package lab
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ringserve/ringserve/bench/internal/servers"
+)
+
+// A variation compares the settings of one of ringserve's flags. The first is the
+// baseline. Each is given outright, so nothing depends on today's defaults.
+type variation struct {
+	flag, engine string
+	settings     []string
+	workloads    []string // Those that it can affect.
+	with         []string // Flags without which it could have no effect.
+}
+
+func variations() []variation {
+	small := []string{"hot-small", "pipelined", "churn", "many-connections", "echo"}
+	bodies := []string{"hot-large", "cold-single", "cold-crowd"}
+	feature := func(name string, workloads []string, with ...string) variation {
+		return variation{"ring-features", "uring", []string{"-" + name, "+" + name}, workloads, with}
+	}
+	accepting := []string{"churn", "scale-loops"}
+	return []variation{
+		{"body", "uring", []string{"auto", "sendfile", "splice", "copy", "zerocopy", "direct"}, bodies, nil},
+		{"body", "epoll", []string{"auto", "sendfile", "splice", "copy", "direct"}, bodies, nil},
+		feature("multishot", small),
+		feature("multishot-accept", accepting),
+		feature("provided-buffers", small),
+		feature("fixed-buffers", []string{"cold-single", "cold-crowd"}),
+		feature("fixed-buffers", []string{"hot-large"}, "--body=copy"),
+		feature("fixed-buffers", []string{"hot-large"}, "--body=zerocopy"),
+		feature("fixed-files", small),
+		feature("registered-ring", []string{"hot-small", "churn", "echo"}),
+		feature("defer-taskrun", append([]string{"hot-large"}, small...)),
+		feature("sqpoll", []string{"hot-small", "pipelined", "echo", "scale-loops"}),
+		{"epoll-trigger", "epoll", []string{"edge", "level"}, append([]string{"hot-large"}, small...), nil},
+		{"accept", "uring", []string{"shared", "reuseport"}, accepting, nil},
+		{"accept", "epoll", []string{"shared", "reuseport"}, accepting, nil},
+	}
+}
+
+// names are what selects the variation: its flag, and a ring feature's own name.
+func (v variation) names() []string {
+	if feature, ok := strings.CutPrefix(v.settings[0], "-"); ok {
+		return []string{v.flag, feature}
+	}
+	return []string{v.flag}
+}
+
+// SwitchNames lists all that can be varied.
+func SwitchNames() (names []string) {
+	for _, v := range variations() {
+		for _, name := range v.names() {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func (l *lab) variations(engines []servers.Server) (all []contest) {
+	for _, v := range variations() {
+		i := slices.IndexFunc(engines, func(s servers.Server) bool { return s.Name == v.engine })
+		if i < 0 || !slices.ContainsFunc(v.names(), func(name string) bool { return slices.Contains(l.Vary, name) }) {
+			continue
+		}
+		var variants []servers.Server
+		for _, setting := range v.settings {
+			s := engines[i]
+			s.Name, s.Flags = setting, slices.Concat(s.Flags, v.with, []string{"--" + v.flag + "=" + setting})
+			variants = append(variants, s)
+		}
+		varied := strings.Join(slices.Concat([]string{v.engine}, v.with, []string{"--" + v.flag}), " ")
+		for _, name := range v.workloads {
+			if len(l.Workloads) == 0 || slices.Contains(l.Workloads, name) {
+				for _, w := range l.named(name) {
+					all = append(all, contest{w, variants, varied})
+				}
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,169 @@
+package lab
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ringserve/ringserve/bench/internal/dataset"
+	"github.com/ringserve/ringserve/bench/internal/host"
+	"github.com/ringserve/ringserve/bench/internal/load"
+	"github.com/ringserve/ringserve/bench/internal/report"
+	"github.com/ringserve/ringserve/bench/internal/servers"
+)
+
+const (
+	kib = 1 << 10
+	mib = 1 << 20
+	gib = 1 << 30
+)
+
+// A workload is one thing to measure every server on.
+type workload struct {
+	name, about string
+	step        int // In a series of one name: the number that varies.
+	axis        string
+	kind        servers.Kind
+	files       []dataset.File
+	clients     load.Group     // Without targets and threads.
+	stalled     []dataset.File // One for each client that never reads.
+	budget      *host.Budget
+	cpus        int // For the server. Zero means one.
+	columns     []report.Metric
+
+	warmup, duration time.Duration
+	toTheEnd         bool // Measured from the first request to the last byte; duration only bounds it.
+}
+
+// smallFile is also what the probe fetches.
+var smallFile = dataset.File{Path: "/small/one.bin", Size: kib}
+
+// DefaultWorkloads take a few minutes; QuickWorkloads, less than 45 seconds.
+var (
+	DefaultWorkloads = []string{"hot-small", "pipelined", "churn", "many-connections", "hot-large", "cold-crowd"}
+	QuickWorkloads   = []string{"hot-small", "pipelined", "hot-large"}
+)
+
+// WorkloadNames lists every workload.
+func WorkloadNames() (names []string) {
+	for _, w := range catalog(1) {
+		names = append(names, w.name)
+	}
+	return slices.Compact(names)
+}
+
+// catalog returns every workload for a machine that can give a server so many CPUs.
+func catalog(cpus int) []workload {
+	large := []dataset.File{{Path: "/large/one.bin", Size: gib}}
+	manyFiles := hot("many-files", "10,000 different cached 1 KiB files, 64 connections", load.Group{Clients: 64})
+	manyFiles.kind, manyFiles.files = servers.ManySmall, dataset.Series("/small/many", 10_000, kib)
+	echo := hot("echo", "128 bytes there and back without HTTP, 64 connections", load.Group{Clients: 64, Echo: true})
+	echo.kind, echo.files = servers.Echo, []dataset.File{{Path: "/small/message.bin", Size: 128}}
+	hotLarge := hot("hot-large", "one cached 1 GiB file, 32 connections", load.Group{Clients: 32})
+	hotLarge.kind, hotLarge.files, hotLarge.columns = servers.Large, large, report.BulkColumns
+
+	all := []workload{
+		hot("hot-small", "one cached 1 KiB file, 64 connections", load.Group{Clients: 64}),
+		hot("pipelined", "one cached 1 KiB file, 64 connections, 16 requests deep", load.Group{Clients: 64, Depth: 16}),
+		hot("churn", "one cached 1 KiB file, 64 clients, a connection for each request", load.Group{Clients: 64, Close: true}),
+		hot("many-connections", "one cached 1 KiB file, 10,500 busy connections", load.Group{Clients: 10_500}),
+		manyFiles, echo, hotLarge,
+	}
+	for n := 1; n <= max(cpus, 2); n *= 2 {
+		w := hot("scale-loops", "one cached 1 KiB file, 256 connections, a loop on each CPU", load.Group{Clients: 256})
+		w.step, w.axis, w.cpus = n, "loops", n
+		all = append(all, w)
+	}
+	for n := 1; n <= 4096; n *= 8 {
+		w := hot("scale-connections", "one cached 1 KiB file", load.Group{Clients: n})
+		w.step, w.axis = n, "connections"
+		all = append(all, w)
+	}
+	return append(all, coldWorkloads(large)...)
+}
+
+func hot(name, about string, clients load.Group) workload {
+	return workload{
+		name: name, about: about, kind: servers.OneSmall, files: []dataset.File{smallFile}, clients: clients,
+		columns: report.RequestColumns, warmup: 300 * time.Millisecond, duration: time.Second,
+	}
+}
+
+func coldWorkloads(large []dataset.File) []workload {
+	crowd := dataset.Series("/crowd", 200, 32*mib)
+	extra := dataset.Series("/extra", 300, 12*mib) // Enough for two minutes of slow reading.
+	const aboutCrowd = "200 clients, each on its own uncached 32 MiB file"
+
+	stalled := cold("stalled-crowd", aboutCrowd+", and 64 more that never read", crowd, 128*mib)
+	stalled.stalled = extra[:64]
+
+	slow := cold("slow-crowd", "500 clients, each reading its own uncached file at 100 KiB/s", slices.Concat(crowd, extra), gib)
+	slow.clients.ReadRate, slow.columns = 100*kib, report.SlowColumns
+	slow.warmup, slow.duration = 5*time.Second, 10*time.Second // 500 first reads alone take 2.5 s.
+
+	release := cold("release-day", "100 clients on one uncached 64 MiB file", []dataset.File{{Path: "/large/release.bin", Size: 64 * mib}}, gib)
+	release.clients.Clients = 100
+
+	single := cold("cold-single", "one uncached 1 GiB download from the disk at full speed", large, 0)
+	single.budget = nil
+	for _, w := range []*workload{&release, &single} {
+		w.toTheEnd, w.warmup, w.duration, w.columns = true, 0, 30*time.Second, report.DownloadColumns
+	}
+	return []workload{
+		cold("cold-crowd", aboutCrowd, crowd, 128*mib),
+		cold("cold-crowd-roomy", aboutCrowd, crowd, 4*gib),
+		stalled, slow, release, single,
+	}
+}
+
+func cold(name, about string, files []dataset.File, memory int64) workload {
+	return workload{
+		name: name, about: about, kind: servers.Cold, files: files,
+		clients: load.Group{Clients: len(files), Once: true, Apart: true},
+		budget:  &host.Budget{Bytes: 200 * mib, Operations: 200, Memory: memory},
+		columns: report.CrowdColumns, warmup: 1500 * time.Millisecond, duration: 6 * time.Second,
+	}
+}
+
+func (w workload) title() string {
+	if w.axis == "" {
+		return w.name
+	}
+	return fmt.Sprintf("%s/%s=%d", w.name, w.axis, w.step)
+}
+
+func (w workload) bulk() bool { return w.kind == servers.Large || w.kind == servers.Cold }
+
+func (w workload) cached() bool { return w.kind != servers.Cold }
+
+// buffer is what a peer can spare for each download: 2 MiB, if half the memory allows it.
+func (w workload) buffer() int64 {
+	if w.budget == nil || int64(w.clients.Clients+len(w.stalled))*2*mib > w.budget.Memory/2 {
+		return 0
+	}
+	return 2 * mib
+}
+
+// groups returns the load, then the probe if there is one, then the rest.
+func (w workload) groups(threads int) []load.Group {
+	clients := w.clients
+	clients.Targets, clients.Threads = targets(w.files...), threads
+	groups := []load.Group{clients}
+	if w.bulk() {
+		groups = append(groups, load.Group{
+			Clients: 1, Targets: targets(smallFile), Interval: 10 * time.Millisecond, Apart: true, Urgent: true,
+		})
+	}
+	if len(w.stalled) > 0 {
+		groups = append(groups, load.Group{Clients: len(w.stalled), Targets: targets(w.stalled...), Stalled: true, Apart: true})
+	}
+	return groups
+}
+
+func targets(files ...dataset.File) []load.Target {
+	all := make([]load.Target, len(files))
+	for i, f := range files {
+		all[i] = load.Target{Path: f.Path, Size: f.Size, Checked: true}
+	}
+	return all
+}

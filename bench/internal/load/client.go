@@ -1,0 +1,181 @@
+package load
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	retryDelay = 20 * time.Millisecond
+	// A slow client reads every sipInterval, and can catch up on maxArrears at most.
+	sipInterval = 100 * time.Millisecond
+	maxArrears  = time.Second
+)
+
+// A client is one connection after another. Only its worker's thread touches it.
+type client struct {
+	id      int // In the group.
+	slot    int32
+	fd      int
+	watched uint32
+
+	target  int
+	unsent  []byte
+	pending int           // Responses still to come for the requests sent.
+	due     time.Duration // Of the pending requests, or else of the next.
+	alarm   time.Duration
+	readTo  time.Duration // A slow client has read its allowance up to this time.
+
+	partial           []byte // Of a head.
+	inBody            bool
+	offset, remaining int64
+	closing           bool // The server has said that this response is the last.
+	lingering         bool // Answered, and waiting for the server to close.
+
+	answered bool // A body has begun.
+	served   bool // One has ended.
+	bytes    int64
+	left     time.Duration // When it finished for good.
+}
+
+// begin staggers paced clients, so that their requests arrive evenly.
+func (w *worker) begin(c *client) {
+	c.due = w.run.now() + w.Interval*time.Duration(c.id)/time.Duration(w.Clients)
+	c.readTo = c.due
+	w.wake(c)
+}
+
+// wake does whatever the clock allows the client to do.
+func (w *worker) wake(c *client) {
+	switch now := w.run.now(); {
+	case c.left > 0 || c.lingering:
+	case c.pending > 0:
+		if w.ReadRate > 0 {
+			w.sip(c, now)
+		}
+	case c.due > now:
+		w.setAlarm(c, c.due)
+	default:
+		w.ask(c)
+	}
+}
+
+func (w *worker) ask(c *client) {
+	if c.fd < 0 {
+		if err := w.dial(c); err != nil {
+			w.fail(c, err.Error())
+			return
+		}
+	}
+	c.unsent, c.pending = w.targets[c.target].request, w.Depth
+	if w.ReadRate > 0 {
+		w.setAlarm(c, w.run.now()+sipInterval)
+	}
+	w.flush(c)
+}
+
+func (w *worker) flush(c *client) {
+	n, errno := transfer(unix.SYS_SENDTO, c.fd, c.unsent, unix.MSG_NOSIGNAL)
+	if errno != 0 && errno != unix.EAGAIN {
+		w.fail(c, errno.Error())
+		return
+	}
+	c.unsent = c.unsent[n:]
+	var events uint32
+	if !w.Stalled && w.ReadRate == 0 {
+		events = unix.EPOLLIN
+	}
+	if len(c.unsent) > 0 {
+		events |= unix.EPOLLOUT
+	}
+	if err := w.watch(c, events); err != nil {
+		w.fail(c, err.Error())
+	}
+}
+
+func (w *worker) ready(c *client, events uint32) {
+	switch {
+	case c.fd < 0:
+	case len(c.unsent) > 0 && events != unix.EPOLLIN:
+		w.flush(c)
+	default:
+		w.receive(c, discardSize)
+	}
+}
+
+// sip reads what a slow client's rate allows by now.
+func (w *worker) sip(c *client, now time.Duration) {
+	w.setAlarm(c, now+sipInterval)
+	c.readTo = max(c.readTo, now-maxArrears)
+	for c.pending > 0 && len(c.unsent) == 0 {
+		allowed := int((now - c.readTo).Seconds() * float64(w.ReadRate))
+		if allowed <= 0 {
+			return
+		}
+		n := w.receive(c, allowed)
+		if n == 0 {
+			return
+		}
+		c.readTo += time.Duration(int64(n) * int64(time.Second) / w.ReadRate)
+	}
+}
+
+// complete counts a whole response, and moves on if it was the last one pending.
+func (w *worker) complete(c *client) {
+	now := w.run.now()
+	if w.measuring() {
+		w.responses++
+		// A paced client may still be working off what was due in the warm-up.
+		if w.Interval == 0 || c.due >= w.run.opened {
+			w.latency.Record(now - c.due)
+		}
+	}
+	c.served, c.inBody = true, false
+	if c.pending--; c.pending > 0 && !c.closing {
+		return
+	}
+	c.pending = 0
+	if c.target++; c.target == len(w.targets) {
+		c.target = 0
+	}
+	if w.Interval > 0 {
+		c.due += w.Interval
+	} else {
+		c.due = now
+	}
+	switch {
+	case w.Once:
+		c.hangUp()
+		w.leave(c)
+	case w.Close:
+		// Whoever closes first keeps the port in TIME_WAIT, and clients would run out.
+		c.lingering = true
+	case c.closing:
+		c.hangUp()
+	}
+}
+
+// fail counts an error, and tries again later on a new connection.
+func (w *worker) fail(c *client, kind string) {
+	if w.run.phase.Load() <= measuring {
+		w.errors[kind]++
+	}
+	c.abort()
+	if w.Once {
+		w.leave(c)
+	} else {
+		w.setAlarm(c, w.run.now()+retryDelay)
+	}
+}
+
+func (w *worker) leave(c *client) {
+	if c.served {
+		c.left = w.run.now()
+	} else {
+		c.left = 1<<63 - 1 // It counts for fairness as having waited to the end.
+	}
+	if w.index == 0 {
+		w.run.unfinished.tick()
+	}
+}

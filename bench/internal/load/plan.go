@@ -1,0 +1,84 @@
+// Package load is the load generator: HTTP/1.1 or echo clients on epoll loops.
+//
+// A small request costs one send, one receive and a share of an epoll_wait. Large
+// bodies are discarded in the kernel. Every status and length is checked, and a
+// sample of the content.
+package load
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/ringserve/ringserve/bench/internal/stats"
+)
+
+// A Plan is one measurement of one server.
+type Plan struct {
+	Addr   netip.AddrPort
+	Host   string  // The Host field, by default Addr.
+	Groups []Group // The first is the load proper, and the run ends early if it finishes.
+
+	// Warmup precedes the measured window. Without one, the window opens before
+	// the first connection.
+	Warmup, Duration time.Duration
+
+	// Opened and Closed, if set, are called at the window's edges, under full load.
+	Opened, Closed func()
+}
+
+// A Target is something to ask for.
+type Target struct {
+	Path    string
+	Size    int64 // Negative accepts any announced length.
+	Checked bool  // The body is that of content.Of(Path).
+}
+
+// A Group is a set of like clients, each with one connection.
+type Group struct {
+	Clients int
+	Threads int // Zero means one.
+
+	// Targets are spread evenly over the clients, and each goes on to the next.
+	Targets []Target
+
+	Depth    int           // Requests sent together. Zero means one.
+	Interval time.Duration // Between a client's requests. Zero means as soon as it is answered.
+	ReadRate int64         // Bytes a second that a client reads. Zero means no limit.
+
+	Echo    bool // Send the target's bytes and expect them back, without HTTP.
+	Close   bool // A connection for each request.
+	Once    bool // Leave after one response, so that nothing is fetched again from a cache.
+	Stalled bool // Ask, and never read.
+	Apart   bool // Each client has its own loopback address.
+	Urgent  bool // Ask the scheduler to wake these threads promptly.
+}
+
+// A Result is what one group saw in the window.
+type Result struct {
+	Elapsed   time.Duration
+	Responses int64
+	Bytes     int64            // Of bodies.
+	Most      int64            // The bytes of the client that got most.
+	Rates     []float64        // Bytes a second of each client, while it was there.
+	Latency   stats.Histogram  // From when a request was due to its last byte.
+	Errors    map[string]int64 // By kind, the warm-up included.
+}
+
+// Failures is the number of errors of every kind.
+func (r *Result) Failures() (n int64) {
+	for _, count := range r.Errors {
+		n += count
+	}
+	return n
+}
+
+// The kinds of error that are not a system call's.
+const (
+	wrongStatus   = "wrong status"
+	wrongLength   = "wrong length"
+	wrongContent  = "wrong content"
+	noLength      = "no Content-Length"
+	malformed     = "malformed response"
+	cutShort      = "closed early"
+	neverAnswered = "never answered"
+)

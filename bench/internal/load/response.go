@@ -1,0 +1,129 @@
+package load
+
+import (
+	"bytes"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	copySize    = 64 << 10 // Bodies with more than this to come are discarded in the kernel,
+	discardSize = 2 << 20  // this much at a time.
+	sampleSize  = 4 << 10
+	sampleEvery = 31 // Prime, so that it falls in step with no number of clients or depth.
+	maxHead     = 64 << 10
+)
+
+// receive reads at most limit bytes, once, and returns how many it got.
+func (w *worker) receive(c *client, limit int) int {
+	size, flags, sampled := copySize, 0, false
+	if c.inBody && c.remaining > copySize {
+		if sampled = w.sample(c); sampled {
+			size = sampleSize
+		} else {
+			// The last bytes are left to be copied, like the head.
+			size, flags = int(min(c.remaining-sampleSize, discardSize)), unix.MSG_TRUNC
+		}
+	}
+	n, errno := transfer(unix.SYS_RECVFROM, c.fd, w.buf[:min(size, limit)], flags)
+	fault := ""
+	switch {
+	case errno == unix.EAGAIN:
+		return 0
+	case n == 0 && c.pending == 0:
+		c.hangUp() // A server may close between requests.
+	case errno != 0:
+		fault = errno.Error()
+	case n == 0:
+		fault = cutShort
+	case flags == unix.MSG_TRUNC:
+		w.advance(c, n)
+	default:
+		fault = w.consume(c, w.buf[:n], sampled)
+	}
+	if fault != "" {
+		w.fail(c, fault)
+	} else if c.pending == 0 {
+		w.wake(c)
+	}
+	return n
+}
+
+// sample reports whether to check the next piece of a body.
+func (w *worker) sample(c *client) bool {
+	w.samples++
+	return w.targets[c.target].Checked && w.samples%sampleEvery == 0
+}
+
+// consume takes any mixture of heads and bodies, and returns the kind of fault in it.
+func (w *worker) consume(c *client, data []byte, sampled bool) (fault string) {
+	for len(data) > 0 {
+		if c.pending == 0 {
+			return wrongLength // More than was announced.
+		}
+		t := &w.targets[c.target]
+		if !c.inBody {
+			if data, fault = w.startBody(c, t, data); !c.inBody {
+				return fault
+			}
+		}
+		n := int(min(int64(len(data)), c.remaining))
+		check := sampled || t.Checked && (!c.answered || w.sample(c))
+		if check && !t.seed.Matches(data[:n], c.offset) {
+			return wrongContent
+		}
+		data = data[n:]
+		if len(data) > 0 && c.pending == 1 {
+			return wrongLength
+		}
+		w.advance(c, n)
+	}
+	return ""
+}
+
+// startBody reads as much of a head as data holds, and returns what follows it.
+func (w *worker) startBody(c *client, t *target, data []byte) (rest []byte, fault string) {
+	if w.Echo {
+		c.inBody, c.offset, c.remaining = true, 0, t.Size
+		return data, ""
+	}
+	if len(c.partial) > 0 {
+		c.partial = append(c.partial, data...)
+		data = c.partial
+	}
+	if len(w.last.text) == 0 || !bytes.HasPrefix(data, w.last.text) {
+		end := bytes.Index(data, []byte("\r\n\r\n"))
+		if end < 0 {
+			if len(data) > maxHead {
+				return nil, malformed
+			}
+			c.partial = append(c.partial[:0], data...)
+			return nil, ""
+		}
+		w.last.parse(data[:end+4])
+	}
+	c.partial = c.partial[:0]
+	if w.last.fault != "" {
+		return nil, w.last.fault
+	}
+	if t.Size >= 0 && w.last.length != t.Size {
+		return nil, wrongLength
+	}
+	c.inBody, c.offset, c.remaining, c.closing = true, 0, w.last.length, w.last.closing
+	return data[len(w.last.text):], ""
+}
+
+func (w *worker) advance(c *client, n int) {
+	if !c.answered && w.index == 0 {
+		w.run.unanswered.tick()
+	}
+	c.answered = true
+	c.offset += int64(n)
+	c.remaining -= int64(n)
+	if w.measuring() {
+		c.bytes += int64(n)
+	}
+	if c.remaining == 0 {
+		w.complete(c)
+	}
+}

@@ -1,0 +1,71 @@
+package load
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/ringserve/ringserve/bench/internal/content"
+)
+
+// A target is a Target with its request ready to send.
+type target struct {
+	Target
+	seed    content.Seed
+	request []byte // The group's depth of them.
+}
+
+func prepare(g Group, host string) []target {
+	targets := make([]target, len(g.Targets))
+	for i, t := range g.Targets {
+		seed := content.Of(t.Path)
+		request := []byte("GET " + t.Path + " HTTP/1.1\r\nHost: " + host + "\r\n")
+		if g.Close {
+			request = append(request, "Connection: close\r\n"...)
+		}
+		request = append(request, "\r\n"...)
+		if g.Echo {
+			request = make([]byte, t.Size)
+			seed.Fill(request, 0)
+		}
+		targets[i] = target{t, seed, bytes.Repeat(request, max(g.Depth, 1))}
+	}
+	return targets
+}
+
+// A head is a response's status line and fields.
+type head struct {
+	text    []byte
+	length  int64
+	closing bool
+	fault   string
+}
+
+func (h *head) parse(text []byte) {
+	*h = head{text: append(h.text[:0], text...), length: -1}
+	if len(text) < len("HTTP/1.1 200") || !bytes.HasPrefix(text, []byte("HTTP/1.")) {
+		h.fault = malformed
+		return
+	}
+	if status := text[9:12]; string(status) != "200" {
+		h.fault = wrongStatus + " " + strconv.Quote(string(status))
+		return
+	}
+	h.closing = text[7] == '0'
+	for line := range bytes.Lines(text) {
+		if line[0]|0x20 != 'c' {
+			continue
+		}
+		name, value, _ := bytes.Cut(line, []byte(":"))
+		switch {
+		case bytes.EqualFold(name, []byte("Content-Length")):
+			if n, err := strconv.ParseInt(string(bytes.TrimSpace(value)), 10, 64); err == nil {
+				h.length = n
+			}
+		case bytes.EqualFold(name, []byte("Connection")):
+			h.closing = bytes.EqualFold(bytes.TrimSpace(value), []byte("close"))
+		}
+	}
+	if h.length < 0 {
+		h.fault = noLength
+	}
+}

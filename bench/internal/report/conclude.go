@@ -1,0 +1,117 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ringserve/ringserve/bench/internal/stats"
+)
+
+const (
+	saturated = 90 // Percent of a side's CPUs.
+	disturbed = 15 // Percent of one CPU.
+	// verdictRounds: two like settings have disjoint ranges by chance in 10% of runs
+	// of three rounds, 3% of four and 0.8% of five.
+	verdictRounds = 4
+)
+
+// Conclude summarises the rounds, and notes what a reader must know to trust them.
+func (s *Section) Conclude() {
+	for _, e := range s.Entries {
+		e.summarize()
+		e.annotate()
+	}
+	if s.Varied != "" && len(s.Entries) > 0 {
+		s.Entries[0].Verdict = "baseline"
+		for _, e := range s.Entries[1:] {
+			e.Verdict = s.judge(s.Entries[0], e)
+		}
+	}
+}
+
+func (e *Entry) summarize() {
+	e.Summary = map[Metric]stats.Spread{}
+	if e.Failed != "" {
+		return // The rounds that a server survived would flatter it.
+	}
+	values := map[Metric][]float64{}
+	for _, round := range append([]Figures{e.Counted}, e.Rounds...) {
+		for m, v := range round {
+			values[m] = append(values[m], v)
+		}
+	}
+	for m, v := range values {
+		e.Summary[m] = stats.Summarize(v)
+	}
+}
+
+func (e *Entry) annotate() {
+	if e.Failed != "" {
+		e.Notes = append(e.Notes, "failed: "+e.Failed)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(e.Errors)) {
+		e.Notes = append(e.Notes, fmt.Sprintf("%d × %s", e.Errors[kind], kind))
+	}
+	switch {
+	case e.Summary[LoadBusy].Median < saturated:
+	case e.Summary[ServerBusy].Median < saturated:
+		e.Notes = append(e.Notes, "the load generator was the limit, so the server can do more")
+	default:
+		e.Notes = append(e.Notes, "the load generator was saturated as well as the server")
+	}
+	if e.Summary[OtherBusy].Median > disturbed {
+		e.Notes = append(e.Notes, "other work on the machine disturbed most rounds")
+	}
+}
+
+// judge calls a difference real only if every round of one beat every round of the other.
+func (s *Section) judge(base, e *Entry) string {
+	if base.Failed != "" || e.Failed != "" {
+		return "n/a"
+	}
+	var parts []string
+	for _, m := range []Metric{s.Columns[0], CPU, CPUPerGiB} {
+		from, to := base.Summary[m], e.Summary[m]
+		if from.Median == 0 || to.Median == 0 {
+			continue
+		}
+		what, better := "CPU", to.Median < from.Median
+		if m == s.Columns[0] {
+			what, better = "rate", !better
+		}
+		verdict := "a cost"
+		switch {
+		case from.Overlaps(to):
+			verdict = "within the noise"
+		case len(e.Rounds) < verdictRounds:
+			verdict = "too few rounds to tell"
+		case better:
+			verdict = "a gain"
+		}
+		parts = append(parts, fmt.Sprintf("%s %+.1f%%, %s", what, 100*(to.Median/from.Median-1), verdict))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// remarks gathers the entries' notes, each once, after the servers that it is about.
+func (s *Section) remarks() (lines []string) {
+	if slices.ContainsFunc(s.ServerCPUs, func(cpu int) bool { return slices.Contains(s.LoadCPUs, cpu) }) {
+		lines = append(lines, "The server and the load share a CPU, for want of more, so this understates every server.")
+	}
+	var notes []string
+	about := map[string][]string{}
+	for _, e := range s.Entries {
+		for _, note := range e.Notes {
+			if about[note] == nil {
+				notes = append(notes, note)
+			}
+			about[note] = append(about[note], e.Server)
+		}
+	}
+	for _, note := range notes {
+		lines = append(lines, strings.Join(about[note], ", ")+": "+note)
+	}
+	return lines
+}

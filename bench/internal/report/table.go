@@ -1,0 +1,134 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+func (s *Section) title() string {
+	if s.Varied != "" {
+		return s.Name + ", " + s.Varied
+	}
+	return s.Name
+}
+
+func (s *Section) description() string {
+	if s.Budget == nil {
+		return s.About
+	}
+	return fmt.Sprintf("%s; allowed %s/s, %d reads/s and %s of memory", s.About,
+		humanize.IBytes(uint64(s.Budget.Bytes)), s.Budget.Operations, humanize.IBytes(uint64(s.Budget.Memory)))
+}
+
+// grid returns two rows of headings and a row for each entry.
+func (s *Section) grid() [][]string {
+	top, bottom := []string{""}, []string{""}
+	for i, m := range s.Columns {
+		top, bottom = append(top, headings[m][0]), append(bottom, headings[m][1])
+		if i == 0 {
+			top, bottom = append(top, ""), append(bottom, "spread")
+		}
+	}
+	rows := [][]string{append(top, ""), append(bottom, "errors")}
+	for _, e := range s.Entries {
+		row := []string{e.Server}
+		for i, m := range s.Columns {
+			value, spread := "n/a", "n/a"
+			if v, ok := e.Summary[m]; ok {
+				if value = format(v.Median); len(e.Rounds) > 1 {
+					spread = fmt.Sprintf("±%.1f%%", 100*v.Relative())
+				}
+			}
+			if row = append(row, value); i == 0 {
+				row = append(row, spread)
+			}
+		}
+		var errors int64
+		for _, n := range e.Errors {
+			errors += n
+		}
+		rows = append(rows, append(row, humanize.Comma(errors)))
+	}
+	return rows
+}
+
+func (s *Section) verdicts() (lines []string) {
+	for i, e := range s.Entries {
+		if i > 0 && e.Verdict != "" {
+			lines = append(lines, fmt.Sprintf("%s against %s: %s", e.Server, s.Entries[0].Server, e.Verdict))
+		}
+	}
+	return lines
+}
+
+// Table returns the section as text.
+func (s *Section) Table() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s: %s\n", s.title(), s.description())
+	if s.Skipped != "" {
+		return b.String() + "  skipped: " + s.Skipped + "\n"
+	}
+	rows := s.grid()
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	for _, row := range rows {
+		line := fmt.Sprintf("  %-*s", widths[0], row[0])
+		for i := 1; i < len(row); i++ {
+			line += fmt.Sprintf("  %*s", widths[i], row[i])
+		}
+		b.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	for _, line := range append(s.verdicts(), s.remarks()...) {
+		b.WriteString("  * " + line + "\n")
+	}
+	return b.String()
+}
+
+func (r *Results) hardware() string {
+	m, kind := r.Machine, "CPUs"
+	if m.Virtual {
+		kind = "virtual CPUs"
+	}
+	return fmt.Sprintf("%s (%s), %d %s, %s, Linux %s", m.CPU, m.Arch, m.CPUs, kind, humanize.IBytes(uint64(m.Memory)), m.Kernel)
+}
+
+func (r *Results) conditions() [][2]string {
+	all := [][2]string{
+		{"Machine", r.hardware()},
+		{"Storage", r.Machine.Storage},
+		{"Network", r.Method.Network},
+		{"Servers ran as", r.Method.User},
+		{"System calls", r.Method.Syscalls},
+		{"Rounds", fmt.Sprintf("%d, interleaved; figures are medians, and the spread reaches the furthest round", r.Method.Rounds)},
+	}
+	if len(r.Method.Absent) > 0 {
+		all = append(all, [2]string{"Not installed", strings.Join(r.Method.Absent, ", ")})
+	}
+	return all
+}
+
+// Conditions returns, as text, what held for every section.
+func (r *Results) Conditions() string {
+	var b strings.Builder
+	for _, c := range r.conditions() {
+		fmt.Fprintf(&b, "%-16s%s\n", c[0]+":", c[1])
+	}
+	return b.String()
+}
+
+func (r *Results) writeTables(w io.Writer) error {
+	text := "$ " + r.Command + "\n\n"
+	for _, s := range r.Sections {
+		text += s.Table() + "\n"
+	}
+	_, err := io.WriteString(w, text+r.Conditions())
+	return err
+}

@@ -1,0 +1,149 @@
+// Package servers knows the contestants: where to find each, and how to start it
+// with its best settings for a kind of work.
+package servers
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ringserve/ringserve/bench/internal/floor"
+)
+
+// A Kind of work decides a peer's settings, and who can take part.
+type Kind int
+
+// The kinds of work.
+const (
+	OneSmall  Kind = iota // One small cached file.
+	ManySmall             // Many of them.
+	Large                 // Large cached files.
+	Cold                  // Large files on the disk.
+	Echo                  // No HTTP.
+)
+
+// A Job is what a server is started for.
+type Job struct {
+	Kind        Kind
+	Addr        netip.AddrPort
+	Root        string // Small files are under /small/.
+	Dir         string // The server's own, writable.
+	CPUs        int
+	Connections int
+	Descriptors int
+	Close       bool   // Clients make a connection for each request.
+	Buffer      int64  // The memory that a peer can spare for each download; zero if little.
+	Path        string // With Size, the file of OneSmall.
+	Size        int64
+}
+
+// ConfigFile is where a Setup's Config must be written.
+func (j Job) ConfigFile() string { return filepath.Join(j.Dir, "server.conf") }
+
+// A Setup starts a server.
+type Setup struct {
+	Command []string `json:"command"`
+	Env     []string `json:"env,omitempty"`
+	Config  string   `json:"config,omitempty"`
+}
+
+// A Server is one contestant.
+type Server struct {
+	Name    string
+	Program string   // Empty if it is not installed.
+	Flags   []string // For ringserve.
+	kinds   []Kind
+	version string // The flag that prints it.
+	setup   func(Server, Job) Setup
+}
+
+// All returns every contestant, given the programs of ringserve and of the lab.
+func All(ringserve, lab string) []Server {
+	files := []Kind{OneSmall, ManySmall, Large, Cold}
+	everything := append([]Kind{Echo}, files...)
+	return []Server{
+		{Name: "uring", Program: ringserve, kinds: everything, version: "--version", setup: ours("uring")},
+		{Name: "epoll", Program: ringserve, kinds: everything, version: "--version", setup: ours("epoll")},
+		{Name: "nginx", Program: find("nginx"), kinds: files, version: "-v", setup: nginx(false)},
+		{Name: "nginx-threads", Program: find("nginx"), kinds: []Kind{Cold}, version: "-v", setup: nginx(true)},
+		{Name: "lighttpd", Program: find("lighttpd"), kinds: files, version: "-v", setup: lighttpd},
+		{Name: "h2o", Program: find("h2o"), kinds: files, version: "--version", setup: h2o},
+		{Name: "caddy", Program: find("caddy"), kinds: files, version: "version", setup: caddy},
+		{Name: "go", Program: lab, kinds: everything, version: "--version", setup: standardLibrary},
+		{Name: "floor", Program: lab, kinds: []Kind{OneSmall, Echo}, version: "--version", setup: canned},
+	}
+}
+
+func find(program string) string {
+	for _, dir := range []string{"", "/usr/local/sbin/", "/usr/sbin/", "/sbin/"} {
+		if path, err := exec.LookPath(dir + program); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// IsRingserve reports whether the server is one of ringserve's engines.
+func IsRingserve(name string) bool { return name == "uring" || name == "epoll" }
+
+// Does reports whether the server takes part in a kind of work.
+func (s Server) Does(kind Kind) bool { return slices.Contains(s.kinds, kind) }
+
+// Setup returns how to start the server for a job.
+func (s Server) Setup(j Job) Setup { return s.setup(s, j) }
+
+// Version returns what the program says that it is.
+func (s Server) Version(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, s.Program, s.version).CombinedOutput()
+	if err != nil {
+		return "unknown: " + err.Error()
+	}
+	line, _, _ := strings.Cut(string(out), "\n")
+	return line
+}
+
+func ours(engine string) func(Server, Job) Setup {
+	return func(s Server, j Job) Setup {
+		common := append([]string{"--engine", engine, "--listen", j.Addr.String()}, s.Flags...)
+		if j.Kind == Echo {
+			return Setup{Command: slices.Concat([]string{s.Program, "socket", "echo"}, common)}
+		}
+		return Setup{Command: slices.Concat([]string{s.Program, "-q"}, common, []string{j.Root})}
+	}
+}
+
+func standardLibrary(s Server, j Job) Setup {
+	if j.Kind == Echo {
+		return Setup{Command: []string{s.Program, "go-server", "--echo", j.Addr.String()}}
+	}
+	return Setup{Command: []string{s.Program, "go-server", j.Addr.String(), j.Root}, Env: collector(j)}
+}
+
+// collector lets a peer written in Go trade memory for speed, unless memory is short.
+func collector(j Job) []string {
+	if j.Kind == Cold {
+		return nil
+	}
+	return []string{"GOGC=400"}
+}
+
+func canned(s Server, j Job) Setup {
+	command := []string{s.Program, "floor", j.Addr.String(), j.Path, fmt.Sprint(j.Size)}
+	if j.Kind == Echo {
+		command = append(command, "--echo")
+	}
+	if j.Close {
+		command = append(command, "--close")
+	}
+	if !floor.RingWorks() {
+		command = append(command, "--epoll")
+	}
+	return Setup{Command: command}
+}
