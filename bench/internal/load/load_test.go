@@ -1,0 +1,136 @@
+package load
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/ringserve/ringserve/bench/internal/content"
+)
+
+// mock calls answer for each request, until it returns false.
+func mock(t *testing.T, answer func(net.Conn) bool) netip.AddrPort {
+	l, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { l.Close() })
+	go func() {
+		for c, err := l.Accept(); err == nil; c, err = l.Accept() {
+			go func() {
+				defer c.Close()
+				for r := bufio.NewReader(iotest.HalfReader(c)); ; {
+					if _, err := http.ReadRequest(r); err != nil || !answer(c) {
+						return
+					}
+				}
+			}()
+		}
+	}()
+	return netip.MustParseAddrPort(l.Addr().String())
+}
+
+func body(path string, size int) []byte {
+	p := make([]byte, size)
+	content.Of(path).Fill(p, 0)
+	return p
+}
+
+func reply(status, length int, body []byte) []byte {
+	return fmt.Appendf(nil, "HTTP/1.1 %d X\r\ncontent-length: %d\r\n\r\n%s", status, length, body)
+}
+
+// once runs clients that leave when they are done, so no test depends on time.
+func once(t *testing.T, addr netip.AddrPort, g Group, size int) *Result {
+	g.Once, g.Targets = true, []Target{{Path: "/f", Size: int64(size), Checked: true}}
+	results, err := Run(t.Context(), Plan{Addr: addr, Groups: []Group{g}, Duration: time.Minute})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return results[0]
+}
+
+func TestFaultsAreCaught(t *testing.T) {
+	const small, large = 1000, 32 << 20
+	good, spoiled := body("/f", small), body("/f", large)
+	clear(spoiled[1<<20 : large-1<<20]) // Only what is otherwise discarded.
+	for _, c := range []struct {
+		want  string
+		size  int
+		reply []byte
+	}{
+		{wrongStatus + ` "404"`, small, reply(404, small, good)},
+		{wrongLength, small, reply(200, small-1, good[1:])},
+		{wrongLength, small, reply(200, small, append(good[:small:small], 'x'))},
+		{cutShort, small, reply(200, small, good[:small-1])},
+		{wrongContent, small, reply(200, small, body("/other", small))},
+		{wrongContent, large, reply(200, large, spoiled)},
+		{noLength, small, []byte("HTTP/1.1 200 OK\r\n\r\n")},
+		{malformed, small, []byte("hello\r\n\r\n")},
+	} {
+		t.Run(c.want, func(t *testing.T) {
+			addr := mock(t, func(conn net.Conn) bool { _, _ = conn.Write(c.reply); return false })
+			if r := once(t, addr, Group{Clients: 8}, c.size); r.Errors[c.want] == 0 || r.Failures() != r.Errors[c.want] {
+				t.Errorf("errors are %v", r.Errors)
+			}
+		})
+	}
+}
+
+func TestSoundResponsesAreCounted(t *testing.T) {
+	for name, c := range map[string]struct {
+		Group
+		size, piece int
+	}{
+		"empty":            {Group{Clients: 2, Depth: 1}, 0, 1000},
+		"a byte at a time": {Group{Clients: 2, Depth: 3}, 100, 1},
+		"pipelined":        {Group{Clients: 5, Depth: 16, Threads: 2}, 1000, 1 << 20},
+		"large":            {Group{Clients: 3, Depth: 2}, 8<<20 + 1, 1 << 20},
+		"slow":             {Group{Clients: 2, Depth: 1, ReadRate: 1 << 20}, 20_000, 1 << 20},
+	} {
+		t.Run(name, func(t *testing.T) {
+			whole := reply(200, c.size, body("/f", c.size))
+			addr := mock(t, func(conn net.Conn) bool {
+				for at := 0; at < len(whole); at += c.piece {
+					_, _ = conn.Write(whole[at:min(at+c.piece, len(whole))])
+				}
+				return true
+			})
+			r, want := once(t, addr, c.Group, c.size), int64(c.Clients*c.Depth)
+			if r.Failures() != 0 || r.Responses != want || r.Bytes != want*int64(c.size) || r.Latency.Count() != want {
+				t.Errorf("%d responses, %d bytes, errors %v", r.Responses, r.Bytes, r.Errors)
+			}
+		})
+	}
+}
+
+func TestClientsApartHaveTheirOwnAddresses(t *testing.T) {
+	var seen sync.Map
+	var distinct atomic.Int64
+	addr := mock(t, func(conn net.Conn) bool {
+		if _, again := seen.LoadOrStore(conn.RemoteAddr().(*net.TCPAddr).IP.String(), true); !again {
+			distinct.Add(1)
+		}
+		_, _ = conn.Write(reply(200, 0, nil))
+		return true
+	})
+	if once(t, addr, Group{Clients: 260, Apart: true}, 0); distinct.Load() != 260 {
+		t.Errorf("%d addresses", distinct.Load())
+	}
+}
+
+func TestUnansweredRequestsCountFromWhenTheyWereDue(t *testing.T) {
+	w := worker{Group: Group{Interval: 10 * time.Millisecond}, clients: []client{{due: time.Second}}}
+	var r Result
+	w.report(&r, 0, 2*time.Second)
+	if r.Latency.Count() != 100 || r.Latency.Quantile(1) != time.Second {
+		t.Errorf("%d latencies, up to %v", r.Latency.Count(), r.Latency.Quantile(1))
+	}
+}

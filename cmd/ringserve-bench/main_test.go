@@ -1,0 +1,131 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ringserve/ringserve/internal/testenv"
+)
+
+// TestMain lets the test binary be the lab, which starts itself in several roles.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-test.") {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+// lab returns a command, and the folder that it keeps its scratch in.
+func lab(t *testing.T, args ...string) (*exec.Cmd, string) {
+	tmp, err := os.MkdirTemp("", "lab") // The servers' user could not enter t.TempDir.
+	if err == nil {
+		err = os.Chmod(tmp, 0o755)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(tmp) })
+	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
+	cmd.Env = append(os.Environ(), "TMPDIR="+tmp, "GORACE=atexit_sleep_ms=0")
+	return cmd, tmp
+}
+
+// running returns the command lines that mention dir.
+func running(dir string) (lines []string) {
+	names, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, name := range names {
+		if line, _ := os.ReadFile(name); bytes.Contains(line, []byte(dir+"/")) {
+			lines = append(lines, string(line))
+		}
+	}
+	return lines
+}
+
+func checkClean(t *testing.T, tmp string) {
+	t.Helper()
+	if files, _ := os.ReadDir(tmp); len(files) > 0 || len(running(tmp)) > 0 {
+		t.Errorf("left files %v and processes %q", files, running(tmp))
+	}
+}
+
+func TestRun(t *testing.T) {
+	out := t.TempDir()
+	cmd, tmp := lab(t, "--workloads=hot-small,churn,echo", "--servers=epoll,floor", "--rounds=1",
+		"--warmup=10ms", "--duration=50ms", "--ringserve-flags", "--loops 1", "--out", out)
+	if text, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	checkClean(t, tmp)
+	for name, want := range map[string]string{
+		"table.txt": "floor", "benchstat.txt": "/server=epoll 1 ", "report.html": "<svg", "headline.svg": "ringserve epoll", "results.json": "--loops",
+	} {
+		if text, err := os.ReadFile(filepath.Join(out, name)); !bytes.Contains(text, []byte(want)) {
+			t.Errorf("%s lacks %q: %v", name, want, err)
+		}
+	}
+	var results struct {
+		Sections []struct {
+			Entries []struct {
+				Server, Failed string
+				Errors         map[string]int
+				Rounds         []map[string]float64
+			}
+		}
+	}
+	text, _ := os.ReadFile(filepath.Join(out, "results.json"))
+	if err := json.Unmarshal(text, &results); err != nil || len(results.Sections) != 3 {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	for _, s := range results.Sections {
+		for _, e := range s.Entries {
+			delete(e.Errors, "never answered") // On a busy machine, in so short a round.
+			if e.Failed != "" || len(e.Errors) > 0 || len(e.Rounds) != 1 || e.Rounds[0]["peak-rss-MiB"] == 0 {
+				t.Errorf("%+v", e)
+			}
+		}
+	}
+}
+
+func TestInterruptCleansUp(t *testing.T) {
+	cmd, tmp := lab(t, "--workloads=hot-small", "--servers=go", "--duration=1m", "--out", t.TempDir())
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Eventually(t, "the server starts", func() bool { return strings.Contains(strings.Join(running(tmp), ""), "go-server") })
+	if err := cmd.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+		t.Errorf("ended with %v", err)
+	}
+	checkClean(t, tmp)
+}
+
+func TestLoadAlone(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer server.Close()
+	cmd, _ := lab(t, "load", server.URL, "-c", "2", "-d", "50ms", "--warmup=0s", "--rate=1000")
+	if text, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(text, []byte("p99.9")) {
+		t.Errorf("%v\n%s", err, text)
+	}
+}
+
+func TestMistakesGetOneLine(t *testing.T) {
+	for want, args := range map[string][]string{
+		"hot-small": {"--workloads=warm"}, "lighttpd": {"--servers=iis"}, "sqpoll": {"vary", "colour"},
+		"http://": {"load", "ftp://127.0.0.1/"}, "--ringserve": {"--ringserve=/missing", "--out", t.TempDir()},
+	} {
+		cmd, tmp := lab(t, args...)
+		if text, err := cmd.CombinedOutput(); err == nil || !bytes.Contains(text, []byte(want)) || bytes.Count(text, []byte("\n")) != 1 {
+			t.Errorf("%v: %v\n%s", args, err, text)
+		}
+		checkClean(t, tmp)
+	}
+}
