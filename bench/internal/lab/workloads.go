@@ -136,13 +136,13 @@ func (w workload) bulk() bool { return w.kind == servers.Large || w.kind == serv
 
 func (w workload) cached() bool { return w.kind != servers.Cold }
 
-// buffer is what a peer can spare for each download: 2 MiB, if half the memory allows it.
-// A file that all share is better sent from the page cache.
+// buffer is what a peer can spare for each download from half its memory: 2 MiB,
+// 1 MiB or nothing. A file that all share is better sent from the page cache.
 func (w workload) buffer() int64 {
-	if w.budget == nil || len(w.files) == 1 || int64(w.clients.Clients+len(w.stalled))*2*mib > w.budget.Memory/2 {
+	if w.budget == nil || len(w.files) == 1 {
 		return 0
 	}
-	return 2 * mib
+	return min(w.budget.Memory/2/int64(len(w.files)+len(w.stalled))/mib, 2) * mib
 }
 
 // groups returns the load, then the probe if there is one, then the rest.

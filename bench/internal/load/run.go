@@ -9,7 +9,7 @@ import (
 )
 
 // patience bounds the wait for a crowd to connect and be answered, before the warm-up.
-const patience = 5 * time.Second
+const patience = 10 * time.Second
 
 const (
 	warming = iota

@@ -20,6 +20,10 @@ func nginx(threads bool) func(Server, Job) Setup {
 		if j.Close {
 			listen += " deferred"
 		}
+		events := ""
+		if j.Connections > 256 {
+			events = "multi_accept on; " // One accept a turn starves a crowd that is still arriving.
+		}
 		// nginx closes idle connections once few slots are free, so it gets spare ones.
 		slots := min(j.Connections*9/8+512, j.Descriptors)
 		return Setup{
@@ -28,11 +32,11 @@ func nginx(threads bool) func(Server, Job) Setup {
 worker_processes %d;
 pid "%s/nginx.pid";
 error_log stderr;
-events { worker_connections %d; }
+events { worker_connections %d; %[9]s}
 http {
     access_log off;
     keepalive_requests 1000000000;
-    open_file_cache max=%d inactive=60s;
+    open_file_cache max=%[4]d inactive=60s;
     client_body_temp_path "%[2]s";
     proxy_temp_path "%[2]s";
     fastcgi_temp_path "%[2]s";
@@ -45,7 +49,7 @@ http {
         location / { %[8]s }
     }
 }
-`, j.CPUs, j.Dir, slots, max(j.Descriptors-slots, 16), j.Addr, listen, j.Root, bulk),
+`, j.CPUs, j.Dir, slots, max(j.Descriptors-slots, 16), j.Addr, listen, j.Root, bulk, events),
 		}
 	}
 }
