@@ -63,7 +63,10 @@ func (b bars) Plot(c draw.Canvas, p *plot.Plot) {
 			})
 			c.StrokeLine2(draw.LineStyle{Color: color.Black, Width: 0.8}, x(v.Min), row, x(v.Max), row)
 		}
-		if len(e.Errors) > 0 {
+		// A rate won by starving or failing clients must not pass for a plain win.
+		if jain, ok := e.Summary[Fairness]; ok && jain.Median < 0.5 {
+			text += " (unfair)"
+		} else if len(e.Errors) > 0 {
 			text += " (errors)"
 		}
 		c.FillText(label, vg.Point{X: x(v.Max) + 4, Y: row}, text)
@@ -94,7 +97,7 @@ func barChart(s *Section, m Metric, title string) *plot.Plot {
 	}
 	p.NominalY(names...)
 	p.HideX()
-	p.X.Min, p.X.Max = 0, longest*1.35 // Room for the figures.
+	p.X.Min, p.X.Max = 0, longest*1.5 // Room for the figures.
 	p.Y.Min, p.Y.Max = -0.5, float64(len(names))-0.5
 	return p
 }
@@ -123,6 +126,7 @@ func lineChart(series []*Section, m Metric) (*plot.Plot, error) {
 		p.Legend.Add(first.Server, line, dots)
 	}
 	p.NominalX(steps...)
+	p.Legend.Top, p.Legend.Padding = true, 4
 	p.X.Label.Text, p.Y.Min = series[0].Axis, 0
 	p.X.Min, p.X.Max = 0, float64(len(steps)-1)*1.3 // Room for the legend.
 	p.Y.Max = max(p.Y.Max, 1)

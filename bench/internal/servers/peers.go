@@ -20,10 +20,6 @@ func nginx(threads bool) func(Server, Job) Setup {
 		if j.Close {
 			listen += " deferred"
 		}
-		events := ""
-		if j.Connections > 256 {
-			events = "multi_accept on; " // One accept a turn starves a crowd that is still arriving.
-		}
 		// nginx closes idle connections once few slots are free, so it gets spare ones.
 		slots := min(j.Connections*9/8+512, j.Descriptors)
 		return Setup{
@@ -32,7 +28,7 @@ func nginx(threads bool) func(Server, Job) Setup {
 worker_processes %d;
 pid "%s/nginx.pid";
 error_log stderr;
-events { worker_connections %d; %[9]s}
+events { worker_connections %d; multi_accept on; }
 http {
     access_log off;
     keepalive_requests 1000000000;
@@ -49,7 +45,7 @@ http {
         location / { %[8]s }
     }
 }
-`, j.CPUs, j.Dir, slots, max(j.Descriptors-slots, 16), j.Addr, listen, j.Root, bulk, events),
+`, j.CPUs, j.Dir, slots, max(j.Descriptors-slots, 16), j.Addr, listen, j.Root, bulk),
 		}
 	}
 }
