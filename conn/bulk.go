@@ -16,69 +16,79 @@ const (
 
 	// slowSend is longer than any chunk takes from memory.
 	slowSend = 20 * time.Millisecond
-
-	maxDistrust = 16
 )
 
-// distrust keeps a transfer that has missed the cache from trying it at every
-// chunk, for an unprivileged try costs the disk a read.
-type distrust struct{ chunksLeft, chunks uint8 }
+// A route is a way to send the next part of a span.
+type route uint8
 
-func (d *distrust) missed() {
-	d.chunks = min(max(2*d.chunks, 1), maxDistrust)
-	d.chunksLeft = d.chunks
-}
-
-func (d *distrust) holds() bool {
-	if d.chunksLeft == 0 {
-		return false
-	}
-	d.chunksLeft--
-	return true
-}
+const (
+	onLoop  route = iota // Certainly cached, so sending it cannot wait.
+	inLane               // Perhaps cached: tried where waiting does no harm.
+	viaPool              // Not cached: read when the scheduler says, then sent.
+)
 
 // sendBulk gives the connections that have a span to send their turns.
 func (l *loop) sendBulk() {
 	for budget := turnBudget; budget > 0 && l.bulk.Len() > 0; {
-		budget -= l.bulk.Pop().sendChunk()
+		budget -= l.bulk.Pop().sendSpan()
 	}
 }
 
-// sendChunk returns how many bytes the loop itself will handle.
-func (c *Conn) sendChunk() int {
+// sendSpan returns how many bytes the loop itself will handle.
+func (c *Conn) sendSpan() int {
 	s, op, tuning := c.out.span(), &c.out.op, &c.loop.server.config.Tuning
-	op.File, op.Offset, op.Length = s.file.fd, s.offset, int(min(s.length, int64(tuning.ChunkSize)))
-	residency := c.loop.residency(s.file, op.Offset, op.Length)
-
-	kind, flags := aio.SendFile, aio.Flags(0)
-	switch tuning.Body {
-	case BodyAuto:
-		if residency == aio.Absent || residency == aio.Unknown && c.out.distrust.holds() {
-			c.stage(byCopy)
-			return 0
+	length := min(c.allowance(s.length, true), int64(tuning.ChunkSize))
+	if length == 0 {
+		return 0
+	}
+	if stream := c.out.stream; stream != nil {
+		if stream.chunks.Len() > 0 {
+			return stream.send(int(length))
 		}
-		if residency == aio.Unknown {
+		if window := stream.window(s.offset); window > 0 {
+			length = min(length, window)
+		}
+	}
+
+	op.File, op.Offset, op.Length = s.file.fd, s.offset, int(length)
+	kind, flags := aio.SendFile, aio.Flags(0)
+	if tuning.Body == BodySplice {
+		kind = aio.Splice
+	}
+	switch c.routeOf(op.Offset, op.Length) {
+	case onLoop:
+		c.submitOutgoing(kind, flags)
+		return op.Length
+	case inLane:
+		if op.Lane = s.file.device.Sends; tuning.Body == BodyAuto {
 			flags = aio.IfResident
 		}
-	case BodySendfile:
-	case BodySplice:
-		kind = aio.Splice
-	case BodyCopy, BodyDirect, BodyZeroCopy:
-		c.stage(pooledWays[tuning.Body])
-		return 0
-	}
-	if residency != aio.Resident {
-		op.Lane = s.file.device.Sends
 		c.submitOutgoing(kind, flags)
-		return 0
+	case viaPool:
+		c.readFromDisk()
 	}
-	c.submitOutgoing(kind, flags)
-	return op.Length
+	return 0
 }
 
-var pooledWays = map[Body]way{BodyCopy: byCopy, BodyDirect: byDirect, BodyZeroCopy: byZeroCopy}
+// routeOf chooses for part of the current span.
+func (c *Conn) routeOf(offset int64, length int) route {
+	l, stream := c.loop, c.out.stream
+	body := l.server.config.Tuning.Body
+	if body == BodyCopy || body == BodyDirect || body == BodyZeroCopy {
+		return viaPool
+	}
+	switch residency := l.residency(c.out.span().file, offset, length); {
+	case residency == aio.Resident:
+		return onLoop
+	case body != BodyAuto:
+		return inLane
+	case residency == aio.Absent, stream != nil && stream.distrust > 0 && stream.window(offset) == 0:
+		return viaPool
+	}
+	return inLane
+}
 
-// residency is Resident only where it is certain that reading the span cannot wait.
+// residency is Resident only where it is certain that reading cannot wait.
 func (l *loop) residency(file *descriptor, offset int64, length int) aio.Residency {
 	switch file.class {
 	case beneath.Memory:
@@ -98,23 +108,22 @@ func (c *Conn) spanSent(op *aio.Op) {
 			c.fileFailed(0)
 			return
 		}
-		if op.Lane != nil && op.Took > slowSend {
-			c.out.distrust.missed()
-		} else {
-			c.out.distrust = distrust{}
-		}
 		how := bySendfile
 		if op.Kind == aio.Splice {
 			how = bySplice
 		}
+		spans := c.out.done
 		c.advanceSpan(op.N, op.Length, how)
+		if op.Flags&aio.IfResident != 0 && op.Took > slowSend && c.out.done == spans {
+			c.stream().missed() // The one page that was tried was cached, and the rest were not.
+		}
 	case unix.EPIPE, unix.ECONNRESET, unix.ETIMEDOUT, unix.ENOTCONN, unix.EHOSTUNREACH, unix.ENETUNREACH:
 		c.fail()
 	default:
 		// Not cached, or a file that cannot be sent this way, or an error that may be
 		// the file's or the socket's. A read and a send will tell which.
-		c.out.distrust.missed()
-		c.stage(byCopy)
+		c.stream().missed()
+		c.readFromDisk()
 	}
 }
 

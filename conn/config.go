@@ -58,7 +58,8 @@ type Config struct {
 	// At debug level it gets a count of the operations done, when the server stops.
 	Log *slog.Logger
 
-	Tuning Tuning
+	Sharing Sharing
+	Tuning  Tuning
 }
 
 // Info is what a running server has settled on.
@@ -90,6 +91,9 @@ func (c Config) withDefaults() (Config, error) {
 	c.BufferMemory = (c.BufferMemory + disk.MaxRead - 1) / disk.MaxRead * disk.MaxRead
 	c.Log = cmp.Or(c.Log, slog.Default())
 	var err error
+	if c.Sharing, err = c.Sharing.withDefaults(); err != nil {
+		return c, err
+	}
 	c.Tuning, err = c.Tuning.withDefaults()
 	return c, err
 }

@@ -44,6 +44,7 @@ type Conn struct {
 	out      output
 	opening  opening
 	clock    clock
+	member   *membership // Nil unless Sharing has something to count.
 	bulkLink fifo.Link[*Conn]
 
 	generation atomic.Uint32

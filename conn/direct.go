@@ -6,17 +6,13 @@ import (
 	"github.com/ringserve/ringserve/conn/internal/beneath"
 )
 
-// directAlignment suits the offsets and lengths of direct reads on nearly every
-// device. One that needs more says EINVAL, and is then read through the cache.
-const directAlignment = 4 << 10
-
 // A directState is whether a file has a second descriptor, with O_DIRECT.
 type directState uint8
 
 const (
 	directUntried directState = iota
 	directOpen
-	directUseless // Open, but its reads are refused.
+	directUseless // Open, but its reads are refused: the device needs a coarser alignment.
 	directImpossible
 )
 

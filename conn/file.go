@@ -4,21 +4,11 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/ringserve/ringserve/conn/internal/beneath"
-	"github.com/ringserve/ringserve/internal/aio"
-	"github.com/ringserve/ringserve/internal/fifo"
 )
 
-const (
-	// smallFile is the size up to which a file is read whole when it is opened,
-	// and sent in the same packet as what precedes it.
-	smallFile = 16 << 10
-
-	// justSeen is how long after finding a file by name the loop may close it
-	// itself. The last close of a deleted file frees its blocks, which takes I/O.
-	justSeen = 10 * time.Millisecond
-)
+// smallFile is the size up to which a file is read whole when it is opened, and
+// sent in the same packet as what precedes it.
+const smallFile = 16 << 10
 
 // A File is a file or folder as one look-up found it. The connections that asked
 // for it at the same time share it, and each must Close it.
@@ -77,125 +67,4 @@ func (f *File) describe(stat *unix.Stat_t) {
 	if f.folder = stat.Mode&unix.S_IFMT == unix.S_IFDIR; !f.folder {
 		f.size = stat.Size
 	}
-}
-
-// A descriptor is an open large file, shared by a loop's transfers of it.
-type descriptor struct {
-	loop   *loop
-	users  int
-	fd     int
-	inode  inode
-	name   []byte
-	class  beneath.Class
-	device *beneath.Device
-	seen   time.Duration // When a look-up last found it.
-	blocks bool          // O_NONBLOCK has been cleared.
-
-	root     *beneath.Root
-	direct   directState
-	directFD int
-}
-
-type inode struct{ device, number uint64 }
-
-// files is a loop's open descriptors.
-type files struct {
-	loop  *loop
-	limit int
-	used  int // Descriptors of large files.
-	held  int // Those, and any that are being closed.
-	open  map[inode]*descriptor
-
-	spareFiles       fifo.Spares[File]
-	spareDescriptors fifo.Spares[descriptor]
-	spareClosers     fifo.Spares[closer]
-}
-
-func (fs *files) init(l *loop) {
-	fs.loop, fs.open = l, map[inode]*descriptor{}
-	fs.limit = share(l.server.budget.files, l.index, l.server.config.Loops)
-}
-
-func (fs *files) room() int { return fs.limit - fs.used }
-
-func (fs *files) count(change int) {
-	fs.used += change
-	fs.held += change
-}
-
-// adopt takes over fd, and returns the descriptor that serves its file. It returns
-// nil if that would be a new one and mayAdd is false.
-func (fs *files) adopt(fd int, found *File, number uint64, class beneath.Class, device *beneath.Device, mayAdd bool) *descriptor {
-	id := inode{found.device, number}
-	if class == beneath.Foreign {
-		// Such a file system may give a new file the number of one that is still open.
-		id = inode{^uint64(0), uint64(fd)}
-	}
-	d := fs.open[id]
-	if d == nil && mayAdd {
-		d = fs.spareDescriptors.Get()
-		*d = descriptor{loop: fs.loop, fd: fd, inode: id, name: append(d.name[:0], found.name...), class: class, device: device, root: found.root.dir}
-		fs.open[id] = d
-		fs.count(+1)
-	} else {
-		fs.close(fd, closingLane(class, device))
-	}
-	if d != nil {
-		d.users++
-		d.seen = fs.loop.now
-	}
-	return d
-}
-
-func closingLane(class beneath.Class, device *beneath.Device) *aio.Lane {
-	if class == beneath.Foreign {
-		return device.Lookups
-	}
-	return nil
-}
-
-// forReading returns the descriptor for a read that may wait. It was opened with
-// O_NONBLOCK, which some kernels take to mean that a ring's read must not.
-func (d *descriptor) forReading() int {
-	if !d.blocks {
-		d.blocks = true
-		_, _ = unix.FcntlInt(uintptr(d.fd), unix.F_SETFL, 0) // Asks nothing of the file system.
-	}
-	return d.fd
-}
-
-func (d *descriptor) release() {
-	if d.users--; d.users > 0 {
-		return
-	}
-	fs, lane := &d.loop.files, closingLane(d.class, d.device)
-	if d.loop.now-d.seen > justSeen {
-		lane = d.device.Lookups
-	}
-	delete(fs.open, d.inode)
-	fs.count(-1)
-	fs.close(d.fd, lane)
-	if d.direct == directOpen || d.direct == directUseless {
-		fs.count(-1)
-		fs.close(d.directFD, lane)
-	}
-	fs.spareDescriptors.Put(d)
-}
-
-// A closer is the close of a file, which nothing waits for.
-type closer struct {
-	files *files
-	op    aio.Op
-}
-
-func (fs *files) close(fd int, lane *aio.Lane) {
-	c := fs.spareClosers.Get()
-	c.files, c.op = fs, aio.Op{Owner: c, Kind: aio.CloseFile, File: fd, Lane: lane}
-	fs.held++
-	fs.loop.submit(&c.op)
-}
-
-func (c *closer) Complete(*aio.Op) {
-	c.files.held--
-	c.files.spareClosers.Put(c)
 }

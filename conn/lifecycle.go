@@ -41,7 +41,9 @@ func (c *Conn) begin(client arrival) {
 	c.in.op.Socket, c.out.op.Socket = c.socket, c.socket
 	c.in.turn, c.clock.progressed = c.loop.turn, c.loop.now
 	c.phase = active
-	if c.loop.stage == cutting {
+	c.joinClients()
+	// A client that left before its address could be had must not pass for a local one.
+	if c.loop.stage == cutting || !c.peer.IsValid() && c.listener.addr.Network() != "unix" {
 		c.reset()
 	}
 	c.notify()
@@ -67,6 +69,9 @@ func (c *Conn) notify() {
 // advance does whatever the connection's state allows. Every event ends here, so
 // none has to know what should come next.
 func (c *Conn) advance() {
+	if c.member != nil {
+		c.member.follow()
+	}
 	if c.phase == active && c.unseen && !c.busy() {
 		c.serve()
 	}
@@ -115,6 +120,7 @@ func (c *Conn) serve() {
 func (c *Conn) linger() {
 	c.phase = lingering
 	c.stopOpening()
+	c.leaveClients()
 	if !c.in.ended {
 		c.loop.engine.CloseWrite(c.socket)
 		c.clock.deadline = c.loop.now + lingerLimit
@@ -148,28 +154,22 @@ func (c *Conn) end() {
 	l.timers.Stop(&c.clock.timer)
 	c.bulkLink.Leave()
 	c.stopOpening()
+	c.leaveClients()
 	if c.in.inFlight {
 		l.engine.Cancel(&c.in.op)
 	}
 	if c.out.inFlight {
 		l.engine.Cancel(&c.out.op)
 	}
-	if s := c.out.staging; s != nil && s.step == reading {
-		l.engine.Cancel(&s.read)
+	if c.out.inFlight && c.out.op.Lane != nil {
+		l.engine.CloseWrite(c.socket) // It may wait for a disk, and the peer need not.
 	}
-	if c.waitsForDisk() {
-		l.engine.CloseWrite(c.socket) // The peer need not wait as long as the slot must.
-	}
-}
-
-func (c *Conn) waitsForDisk() bool {
-	return c.out.inFlight && c.out.op.Lane != nil || c.out.staging != nil && c.out.staging.step == reading
 }
 
 // join releases the connection's memory and files, but only once the kernel can
 // no longer touch them.
 func (c *Conn) join() {
-	if c.in.inFlight || c.out.inFlight || c.waitsForDisk() {
+	if c.in.inFlight || c.out.inFlight {
 		return
 	}
 	c.phase = closing

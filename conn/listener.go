@@ -13,6 +13,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// maxUnsent is what a socket may hold beyond what is on its way to the client.
+// Without it, each stalled client pins megabytes of memory or of the page cache.
+const maxUnsent = 256 << 10
+
 // A Listener is a listening socket. A server takes over those that it is started
 // with, and closes them when it stops accepting.
 type Listener struct {
@@ -49,8 +53,9 @@ func listen(config net.ListenConfig, network, address string) (*Listener, error)
 	if local, ok := listener.(*net.UnixListener); ok {
 		local.SetUnlinkOnClose(false)
 	} else {
-		// Connections inherit this. Output is batched here, so the kernel need not.
+		// Connections inherit these. Output is batched here, so the kernel need not.
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, maxUnsent)
 	}
 	return &Listener{fd: fd, addr: listener.Addr()}, nil
 }

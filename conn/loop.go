@@ -26,32 +26,36 @@ type loop struct {
 	handler Handler
 	engine  aio.Engine
 
-	// Times on a loop are durations since start. The clock is read once a turn.
-	start, wall time.Time
-	now         time.Duration
-	turn        uint64
-	crowded     bool // This turn has many results.
-	timers      timers.Wheel[expirer]
-	inFlight    int
-	stage       stage
-	abandon     timer
+	// Times on a loop are durations since the server's epoch. The clock is read once a turn.
+	wall     time.Time
+	now      time.Duration
+	turn     uint64
+	crowded  bool // This turn has many results.
+	timers   timers.Wheel[expirer]
+	inFlight int
+	stage    stage
+	abandon  timer
 
-	slots     slots
-	door      door
-	lookups   lookups
-	files     files
-	buffers   buffers
-	bulk      fifo.Queue[*Conn] // Those with a span to send and room for it.
-	stagings  fifo.Spares[staging]
-	busy      int // Connections, for Stats.
-	staged    int // Stagings in use.
-	work      work
-	mailbox   mailbox
-	published struct{ conns, busy, files, buffers atomic.Int32 }
+	slots      slots
+	door       door
+	lookups    lookups
+	files      files
+	buffers    buffers
+	bulk       fifo.Queue[*Conn] // Those with a span to send and room for it.
+	streams    fifo.Spares[stream]
+	chunks     fifo.Spares[chunk]
+	members    fifo.Spares[membership]
+	pacer      pacer
+	busy       int // Connections, for Stats.
+	chunksHeld int // Likewise.
+	work       work
+	mailbox    mailbox
+	published  struct{ conns, busy, files, buffers atomic.Int32 }
 }
 
 func newLoop(s *Server, index int, handler Handler) (*loop, error) {
 	l := &loop{server: s, index: index, handler: handler}
+	l.pacer.loop = l
 	l.slots.init(l)
 	l.lookups.init(l)
 	l.files.init(l)
@@ -69,7 +73,7 @@ func (l *loop) open(newEngine aio.Factory) error {
 	if err != nil {
 		return err
 	}
-	l.engine, l.start = engine, engine.Now()
+	l.engine = engine
 	return nil
 }
 
@@ -85,7 +89,7 @@ func (l *loop) run() {
 	for l.startWork(); !l.finished(); l.startWork() {
 		results := l.engine.Wait(l.patience())
 		l.wall = l.engine.Now()
-		l.now = l.wall.Sub(l.start)
+		l.now = l.wall.Sub(l.server.epoch)
 		l.turn++
 		l.work.completions += uint64(len(results))
 		l.crowded = len(results) >= 8
@@ -156,7 +160,7 @@ func (l *loop) publish() {
 	update(&l.published.conns, l.slots.open())
 	update(&l.published.busy, l.busy)
 	update(&l.published.files, l.files.held)
-	update(&l.published.buffers, l.buffers.lent+l.staged)
+	update(&l.published.buffers, l.buffers.lent+l.chunksHeld)
 }
 
 // update spares the bus a store, which is far dearer than a load.

@@ -25,25 +25,24 @@ type output struct {
 	spans []span
 	done  int // How many of spans it has.
 
-	staging *staging // Set while the current span goes through the pool.
+	stream *stream // Set once the current span has missed the page cache.
 	totals
 }
 
 // totals is the part of output that starts afresh with each client.
 type totals struct {
-	written  int64
-	sent     int64
-	lost     int64 // Taken by the socket, and never to leave it.
-	blocked  bool  // The socket is full.
-	readSize int   // What the client takes within a lease.
-	distrust distrust
+	written int64
+	sent    int64
+	lost    int64 // Taken by the socket, and never to leave it.
+	blocked bool  // The socket is full.
 }
 
 // A span is part of a large file, to be sent after the first `at` bytes of output.
 type span struct {
 	at             int
 	file           *descriptor
-	offset, length int64
+	start          int64
+	offset, length int64 // What is left.
 }
 
 func (o *output) pending() bool { return o.taken < len(o.bytes) || o.done < len(o.spans) }
@@ -71,7 +70,7 @@ func (c *Conn) SendFile(f *File, offset, length int64) {
 		_, _ = c.Write(f.content[offset:][:length])
 	} else if c.phase == active && length > 0 {
 		f.descriptor.users++
-		c.out.spans = append(c.out.spans, span{len(c.out.bytes), f.descriptor, offset, length})
+		c.out.spans = append(c.out.spans, span{len(c.out.bytes), f.descriptor, offset, offset, length})
 		c.out.written += length
 	}
 }
@@ -93,6 +92,9 @@ func (c *Conn) Sent() int64 { return c.out.sent - c.out.lost }
 // send starts the next outgoing operation, if it is time for one.
 func (c *Conn) send() {
 	o := &c.out
+	if o.stream != nil {
+		o.stream.advance()
+	}
 	if o.inFlight || !o.pending() {
 		return
 	}
@@ -102,12 +104,12 @@ func (c *Conn) send() {
 	}
 	switch {
 	case o.taken < end:
-		o.op.Buf = o.bytes[o.taken:end]
-		c.submitOutgoing(aio.Send, flags)
+		if n := c.allowance(int64(end-o.taken), false); n > 0 {
+			o.op.Buf = o.bytes[o.taken:][:n]
+			c.submitOutgoing(aio.Send, flags)
+		}
 	case o.blocked:
 		c.submitOutgoing(aio.Writable, 0)
-	case o.staging != nil:
-		o.staging.advance()
 	case !c.bulkLink.Queued():
 		c.loop.bulk.Push(&c.bulkLink, c)
 	}
@@ -138,14 +140,15 @@ func (s *sending) Complete(op *aio.Op) {
 	case op.Kind == aio.SendFile || op.Kind == aio.Splice:
 		c.spanSent(op)
 	case op.Kind == aio.SendZeroCopy && (op.Err == unix.EOPNOTSUPP || op.Err == unix.ENOMEM || op.Err == unix.ENOBUFS):
-		o.staging.way = byCopy // A Unix socket, or no more memory may be locked.
+		o.stream.chunks.First().way = byCopy // A Unix socket, or no more memory may be locked.
 	case op.Err != 0:
 		c.fail()
 	case op.Kind == aio.Writable:
 		o.blocked = false
-	case o.staging != nil:
-		o.staging.sent(op.N)
+	case o.stream != nil:
+		c.advanceSpan(op.N, len(op.Buf), o.stream.chunks.First().way)
 	default:
+		c.member.spend(op.N, false)
 		o.taken += op.N
 		c.loop.work.bytes[fromOutput] += uint64(op.N)
 	}
@@ -164,17 +167,26 @@ func (c *Conn) advanceSpan(n, offered int, how way) {
 	s := o.span()
 	o.blocked = n < offered
 	s.offset += int64(n)
+	c.member.spend(n, true)
+	if o.stream != nil {
+		o.stream.sent(n)
+	}
 	if s.length -= int64(n); s.length == 0 {
+		c.endStream()
 		s.file.release()
 		o.done++
 	}
 }
 
+func (c *Conn) endStream() {
+	if c.out.stream != nil {
+		c.out.stream.close()
+	}
+}
+
 func (c *Conn) dropOutput() {
 	o := &c.out
-	if o.staging != nil {
-		o.staging.release()
-	}
+	c.endStream()
 	for _, s := range o.spans[o.done:] {
 		s.file.release()
 	}

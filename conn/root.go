@@ -24,8 +24,8 @@ var linkRules = map[Symlinks]beneath.Links{
 // Besides these, opening a name fails with the kernel's syscall.Errno. A failure
 // beyond a link comes in an *fs.PathError, whose Path is the real name that failed.
 var (
-	// ErrPending is not a failure: see [Conn.Open].
-	ErrPending = errors.New("the file is being opened")
+	// ErrPending is not a failure: see [Conn.Open] and [Conn.Admit].
+	ErrPending = errors.New("the answer is not yet known")
 
 	// ErrSymlink is wrapped by the error for a link that the Root does not follow.
 	ErrSymlink = beneath.ErrLink

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ringserve/ringserve/conn/internal/disk"
+	"github.com/ringserve/ringserve/conn/internal/fair"
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/asynclog"
 	"github.com/ringserve/ringserve/internal/engines"
@@ -26,6 +28,8 @@ type Server struct {
 	listeners []*Listener
 	loops     []*loop
 	disk      *disk.Scheduler
+	clients   *fair.Table // Nil if Sharing has nothing to count.
+	epoch     time.Time
 
 	stage     atomic.Int32 // A stage.
 	admitted  atomic.Int64 // Connections over all loops, less the surplus ones.
@@ -83,9 +87,10 @@ func (s *Server) start(config Config, newHandler func() Handler) (err error) {
 		}
 		s.loops = append(s.loops, l)
 	}
-	if s.disk, err = disk.New(s.config.BufferMemory); err != nil {
+	if s.disk, err = disk.New(disk.Config{Pool: s.config.BufferMemory, Depth: s.config.Tuning.DiskDepth}); err != nil {
 		return err
 	}
+	s.clients = s.config.Sharing.table()
 	s.accepting.Store(int32(len(s.loops)))
 	s.log, s.flushLog = asynclog.New(s.config.Log)
 
@@ -115,6 +120,10 @@ func (s *Server) launch(choice engines.Choice) error {
 			made.Done()
 			made.Wait()
 			if cmp.Or(failures...) == nil {
+				if i == 0 {
+					s.epoch = l.engine.Now()
+					s.disk.SetMemory(l.engine.Memory())
+				}
 				pinned[i] = l.engine.Register(s.disk.Memory())
 				registered.Done()
 				registered.Wait()

@@ -120,5 +120,7 @@ func (c *Conn) checkDelivery() {
 // heldBack reports whether the connection is idle only because the server has
 // made it queue.
 func (c *Conn) heldBack() bool {
-	return c.opening.awaited != nil && c.opening.awaited.step == parked
+	return c.opening.awaited != nil && c.opening.awaited.step == parked ||
+		c.member != nil && c.member.holdsBack() ||
+		c.out.stream != nil && c.out.stream.moving()
 }

@@ -27,6 +27,10 @@ type Tuning struct {
 	// 4 KiB to 2 MiB.
 	ChunkSize int
 
+	// DiskDepth is how many large reads a device has in flight, up to 64. By default
+	// it follows the device.
+	DiskDepth int
+
 	// LevelTriggered makes epoll so, instead of edge-triggered.
 	LevelTriggered bool
 
@@ -59,6 +63,8 @@ func (t Tuning) withDefaults() (Tuning, error) {
 		return t, fmt.Errorf("unknown way of sending %q", t.Body)
 	case t.ChunkSize < minChunk || t.ChunkSize > maxChunk:
 		return t, fmt.Errorf("a chunk size of %d is not between 4 KiB and 2 MiB", t.ChunkSize)
+	case t.DiskDepth < 0 || t.DiskDepth > 64:
+		return t, fmt.Errorf("a disk depth of %d is not between 1 and 64", t.DiskDepth)
 	case t.RingEntries != 0 && (t.RingEntries < 2 || t.RingEntries > 32768):
 		return t, fmt.Errorf("%d ring entries is not between 2 and 32768", t.RingEntries)
 	}

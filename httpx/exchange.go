@@ -46,7 +46,8 @@ type exchange struct {
 type step uint8
 
 const (
-	findIndex step = iota
+	admit step = iota
+	findIndex
 	findTarget
 	findTwin
 	findIdentity // No twin will do: back to the file itself.
@@ -73,7 +74,7 @@ func (x *exchange) begin(d *driver, c *conn.Conn, site *site, head []byte, refus
 	if refusal != 0 {
 		x.answer(refusal)
 	} else {
-		x.dispatch()
+		x.step = admit
 	}
 }
 
@@ -110,6 +111,8 @@ func (x *exchange) dispatch() {
 func (x *exchange) proceed() bool {
 	for went := true; went; {
 		switch x.step {
+		case admit:
+			went = x.admit()
 		case findIndex:
 			went = x.findIndex()
 		case findTarget:

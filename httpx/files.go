@@ -170,6 +170,12 @@ func (x *exchange) answerFile(file *conn.File, encoding plan.Encoding) {
 		Size: file.Size(), ModTime: modTime.Unix(), ModNanos: int32(modTime.Nanosecond()),
 		Type: x.finding.kind.Name, Encoding: encoding, Varies: x.finding.varies(),
 	}, &d.clock)
+	if r := &x.response; r.Length > 0 && r.Status < http.StatusMultipleChoices {
+		if err := x.conn.AdmitFile(file, r.Length, r.Status == http.StatusPartialContent); err != nil {
+			x.turnAway(err)
+			return
+		}
+	}
 	x.sendPlan(x.response.AppendHead(d.scratch[:0], &d.clock))
 }
 

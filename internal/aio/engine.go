@@ -58,6 +58,9 @@ type Immediate interface {
 	// Unsent returns how many bytes that s accepted have not left the machine.
 	Unsent(s Socket) int
 
+	// Memory returns how much memory the process may use, the page cache included.
+	Memory() int64
+
 	// Residency says whether a span of a local file is in the page cache.
 	Residency(file int, offset int64, length int) Residency
 }

@@ -48,6 +48,9 @@ const (
 	// Read fills Buf from File at Offset, and may come up short.
 	Read
 
+	// Evict drops Length bytes of File, from Offset, from the page cache. It needs a Lane.
+	Evict
+
 	// CloseFile closes File.
 	CloseFile
 
@@ -60,7 +63,7 @@ const (
 
 var kindNames = [Kinds]string{
 	"accept", "recv", "send", "send-zerocopy", "writable", "sendfile",
-	"splice", "close", "open", "read", "close-file", "call",
+	"splice", "close", "open", "read", "evict", "close-file", "call",
 }
 
 func (k Kind) String() string { return kindNames[k] }

@@ -40,10 +40,14 @@ func newPool(size int64) (pool, error) {
 	return pool{mapping: mapping, memory: memory, used: make([]uint32, pages)}, nil
 }
 
-// take returns the first unit of a free run that holds size bytes.
-func (p *pool) take(size int) (unit int, ok bool) {
+// take returns the first unit of a free run that holds size bytes. The pool's last
+// units are kept from bulk reads, so that a small request never waits for a lease.
+func (p *pool) take(size int, bulk bool) (unit int, ok bool) {
 	run := runOf(size)
 	for page, used := range p.used {
+		if bulk && page == len(p.used)-1 {
+			used |= runOf(2*expressSpan) << (unitsPerPage - 2*expressSpan/Unit)
+		}
 		for at := bits.TrailingZeros32(^used); at+bits.Len32(run) <= unitsPerPage; at++ {
 			if used&(run<<at) == 0 {
 				p.used[page] |= run << at

@@ -1,19 +1,15 @@
-// Package disk decides who reads from which device next, and lends the memory
-// to read into. One scheduler serves all loops, which touch it once a chunk. It
-// does no I/O itself.
 package disk
 
 import (
+	"net/netip"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/fifo"
 )
-
-// depth is how many reads a device has in flight.
-const depth = 4
 
 // A Waker is told that its request has been granted. It must not block.
 type Waker interface{ Wake() }
@@ -21,36 +17,45 @@ type Waker interface{ Wake() }
 // A Request is a place in a device's queue, then leave to read into a buffer, and
 // last the loan of that buffer.
 type Request struct {
-	Device uint64
-	Size   int // At most MaxRead.
-	Waker  Waker
+	Reader *Reader
+	Offset int64
+	Length int // The most that is wanted.
+	Pace   Pace
+
+	// Plan is set once Buffer is not nil.
+	Plan
 
 	link    fifo.Link[*Request]
-	device  *device
+	queue   *queue
+	turn    *turn // While it waits.
 	unit    int
+	started time.Duration
 	reading bool
 	granted atomic.Bool
 }
 
-type device struct {
-	link    fifo.Link[*device]
-	waiting fifo.Queue[*Request]
-	reading int
+// Config sizes a scheduler.
+type Config struct {
+	Pool  int64 // A multiple of MaxRead.
+	Depth int   // Reads in flight on a device. Zero adapts to it.
 }
 
 type Scheduler struct {
+	config  Config
 	starved atomic.Bool
 
-	mu      sync.Mutex
-	pool    pool
-	devices map[uint64]*device
-	ready   fifo.Queue[*device] // Those with a request waiting, and room for it.
+	mu     sync.Mutex
+	pool   pool
+	queues map[queueID]*queue
+	ready  [2]fifo.Queue[*queue] // Those with a request and room for it: express, then bulk.
+	turns  fifo.Spares[turn]
+	files  files
+	cache  int64 // What all windows together may take of the page cache.
 }
 
-// New makes a scheduler with a pool of size bytes, a multiple of MaxRead.
-func New(size int64) (*Scheduler, error) {
-	pool, err := newPool(size)
-	return &Scheduler{pool: pool, devices: map[uint64]*device{}}, err
+func New(config Config) (*Scheduler, error) {
+	pool, err := newPool(config.Pool)
+	return &Scheduler{config: config, pool: pool, queues: map[queueID]*queue{}, files: files{byID: map[FileID]*file{}}}, err
 }
 
 // Memory returns the whole pool.
@@ -60,15 +65,16 @@ func (s *Scheduler) Memory() []byte { return s.pool.memory }
 func (s *Scheduler) Close() { _ = unix.Munmap(s.pool.mapping) }
 
 // Ask queues r. Whatever happens next, Release must follow.
-func (s *Scheduler) Ask(r *Request) {
+func (s *Scheduler) Ask(r *Request, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.device = s.devices[r.Device]; r.device == nil {
-		r.device = new(device)
-		s.devices[r.Device] = r.device
+	id := queueID{r.Reader.File.Device, r.Reader.express()}
+	if r.queue = s.queues[id]; r.queue == nil {
+		r.queue = &queue{queueID: id, byClient: map[netip.Addr]*turn{}, depth: s.newDepth(id)}
+		s.queues[id] = r.queue
 	}
-	r.device.waiting.Push(&r.link, r)
-	s.grant(r.device)
+	r.queue.add(r, &s.turns)
+	s.grant(r.queue, now)
 }
 
 // Buffer returns the memory lent to r, or nil while r waits.
@@ -80,63 +86,87 @@ func (s *Scheduler) Buffer(r *Request) []byte {
 }
 
 // ReadDone lets the device's next read start. The buffer stays with r.
-func (s *Scheduler) ReadDone(r *Request) {
+func (s *Scheduler) ReadDone(r *Request, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	q := r.queue
+	q.depth.observe(now-r.started, q.rotation.Len() > 0)
+	q.lastDone = now
 	r.stopReading()
-	s.grant(r.device)
+	s.grant(q, now)
 }
 
 // Release withdraws r, or takes back what it was given.
-func (s *Scheduler) Release(r *Request) {
+func (s *Scheduler) Release(r *Request, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.device == nil {
-		return // It was never asked.
-	}
-	r.link.Leave()
+	r.queue.remove(r, &s.turns)
 	r.stopReading()
 	if r.granted.Swap(false) {
 		s.pool.give(r.unit, r.Size)
 	}
-	s.grant(r.device)
+	s.grant(r.queue, now)
 }
 
 // Starved reports whether a device stands idle for want of a buffer.
 func (s *Scheduler) Starved() bool { return s.starved.Load() }
 
+// Moving reports whether r only awaits its turn: on a device that has finished a
+// read since the given time, or has room for one.
+func (s *Scheduler) Moving(r *Request, since time.Duration) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return r.queue.lastDone > since || r.queue.link.Queued()
+}
+
 func (r *Request) stopReading() {
 	if r.reading {
 		r.reading = false
-		r.device.reading--
+		r.queue.reading--
 	}
 }
 
-// grant starts every read that can start, after a change to one device.
-func (s *Scheduler) grant(changed *device) {
+// grant starts every read that can start, after a change to one queue.
+func (s *Scheduler) grant(changed *queue, now time.Duration) {
 	s.enlist(changed)
-	for s.ready.Len() > 0 {
-		d := s.ready.First()
-		r := d.waiting.First()
-		unit, ok := s.pool.take(r.Size)
-		if !ok {
-			break
+	for i := range s.ready {
+		for s.ready[i].Len() > 0 && s.grantNext(s.ready[i].First(), now) {
 		}
-		r.link.Leave()
-		r.unit, r.reading = unit, true
-		r.granted.Store(true)
-		r.Waker.Wake()
-		d.reading++
-		d.link.Leave()
-		s.enlist(d)
 	}
-	s.starved.Store(s.ready.Len() > 0)
+	s.starved.Store(s.ready[0].Len()+s.ready[1].Len() > 0)
 }
 
-func (s *Scheduler) enlist(d *device) {
-	if d.waiting.Len() == 0 || d.reading >= depth {
-		d.link.Leave()
-	} else if !d.link.Queued() {
-		s.ready.Push(&d.link, d)
+func (s *Scheduler) grantNext(q *queue, now time.Duration) bool {
+	t := q.rotation.First()
+	r := t.waiting.First()
+	r.Plan = s.plan(r)
+	unit, ok := s.pool.take(r.Size, !q.express)
+	if !ok {
+		return false
+	}
+	q.rotation.Push(&t.link, t)
+	q.remove(r, &s.turns)
+	q.reading++
+	q.link.Leave()
+	s.enlist(q)
+
+	if r.Reader.note(r.Offset, r.Size); r.Reader.file.popular {
+		r.Direct, r.Keep = false, true
+	}
+	r.unit, r.reading, r.started = unit, true, now
+	r.granted.Store(true)
+	r.Reader.Waker.Wake()
+	return true
+}
+
+func (s *Scheduler) enlist(q *queue) {
+	ready := &s.ready[1]
+	if q.express {
+		ready = &s.ready[0]
+	}
+	if q.rotation.Len() == 0 || q.reading >= q.depth.limit() {
+		q.link.Leave()
+	} else if !q.link.Queued() {
+		ready.Push(&q.link, q)
 	}
 }

@@ -31,6 +31,8 @@ func (b *Inbox) attempt(op *aio.Op) (int, error) {
 		return read(op.File, op.Buf, op.Offset, ReadFlags(op))
 	case aio.Open:
 		return open(op.File, op.Opening)
+	case aio.Evict:
+		return 0, unix.Fadvise(op.File, op.Offset, int64(op.Length), unix.FADV_DONTNEED)
 	case aio.CloseFile:
 		return 0, unix.Close(op.File)
 	case aio.Call:

@@ -25,7 +25,7 @@ import (
 const idleTimeout = 20 * time.Second
 
 func downloadTree(t *testing.T) *tree {
-	tr := newTree(t, map[string]int{"empty": 0, "tiny": 10, "small": 16 << 10, "medium": 16<<10 + 1, "large": 150_001, "other": 90_000, "huge": 700_003})
+	tr := newTree(t, map[string]int{"empty": 0, "tiny": 10, "small": 16 << 10, "medium": 16<<10 + 1, "large": 150_001, "other": 90_000, "huge": 1_100_003})
 	tr.link(t, "link", "large")
 	return tr
 }
@@ -61,7 +61,7 @@ func (r *run) downloads(tr *tree) {
 	r.Faults = sim.DrawFaults(r.Rand)
 	r.Disk = sim.Disk{
 		Cold: pick(r, false, true) && onDisk(tr.root), Secretive: pick(r, false, true), NoDirect: pick(r, false, false, true),
-		ReadsPerSecond: pick(r, 0, 0, 100),
+		ReadsPerSecond: pick(r, 0, 0, 100), Memory: pick[int64](r, 0, 36<<20, 1<<30),
 	}
 	config := conn.Config{
 		Loops: pick(r, 1, 1, 1, 2, 3), MaxConns: pick(r, 3, 5, 64), RejectWhenFull: pick(r, false, false, true),
@@ -70,6 +70,9 @@ func (r *run) downloads(tr *tree) {
 			Body:      pick(r, conn.BodyAuto, conn.BodyAuto, conn.BodyAuto, conn.BodySendfile, conn.BodySplice, conn.BodyCopy, conn.BodyDirect),
 			ChunkSize: pick(r, 0, 0, 20_000),
 		},
+	}
+	if pick(r, false, false, true) {
+		config.Sharing = conn.Sharing{Rate: pick[int64](r, 0, 3<<20), ClientRate: pick[int64](r, 0, 1<<20), Slots: pick(r, 0, 1), ClientConns: pick(r, 0, 20)}
 	}
 	var clients []*downloader
 	for i := range 1 + r.Rand.IntN(10) {

@@ -62,14 +62,16 @@ func (e *engine) Submit(op *aio.Op) {
 	e.orders = append(e.orders, func() { w.After(w.jitter(), f.attempt) })
 }
 
+var usesFile = map[aio.Kind]bool{aio.Read: true, aio.SendFile: true, aio.Splice: true, aio.Evict: true, aio.CloseFile: true}
+
 // admit checks a new operation against those in flight.
 func (e *engine) admit(f *flight) {
 	w, op := e.world, f.op
 	switch op.Kind {
-	case aio.Accept, aio.Open, aio.Read, aio.Call:
+	case aio.Accept, aio.Open, aio.Read, aio.Evict, aio.Call:
 	case aio.CloseFile:
 		for _, other := range e.flights {
-			if kind := other.asked.Kind; other.asked.File == op.File && (kind == aio.Read || kind == aio.SendFile || kind == aio.Splice || kind == aio.CloseFile && !other.started) {
+			if kind := other.asked.Kind; other.asked.File == op.File && usesFile[kind] && (kind != aio.CloseFile || !other.started) {
 				w.Fail("a file was closed with a %v in flight", kind)
 			}
 		}
@@ -124,7 +126,7 @@ func (f *flight) attempt() {
 	switch f.asked.Kind {
 	case aio.Accept:
 		w.accept(f)
-	case aio.Open, aio.Read, aio.Call, aio.CloseFile:
+	case aio.Open, aio.Read, aio.Evict, aio.Call, aio.CloseFile:
 		w.useFile(f)
 	default:
 		if f.socket == nil {
@@ -215,6 +217,8 @@ func (e *engine) Close() {
 }
 
 func (e *engine) Now() time.Time { return epoch.Add(e.world.now) }
+
+func (e *engine) Memory() int64 { return e.world.Disk.Memory }
 
 func (e *engine) socket(s aio.Socket) *Client {
 	if c := e.world.sockets[s.FD]; c != nil {

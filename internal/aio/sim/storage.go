@@ -20,7 +20,8 @@ const (
 
 // Disk describes the one device that all files are on. It serves a read at a time.
 type Disk struct {
-	BytesPerSecond, ReadsPerSecond int // Zero for no limit.
+	BytesPerSecond, ReadsPerSecond int   // Zero for no limit.
+	Memory                         int64 // What the server is told. The page cache never fills.
 
 	Cold      bool // No file starts in the page cache.
 	Secretive bool // Residency is Unknown, as for a user who does not own the files.
@@ -33,12 +34,14 @@ type Disk struct {
 
 type storage struct {
 	files    map[uint64]*file
+	evicted  bool
 	diskFree time.Duration // When it will have done the reads that it has.
 }
 
 type file struct {
 	content []byte
-	cached  []bool // For each page.
+	cached  []bool          // For each page.
+	due     []time.Duration // For each page, when a read under way will bring it.
 	damaged bool
 }
 
@@ -88,6 +91,7 @@ func (w *World) file(fd int) *file {
 		}
 		f := &file{content: content.([]byte)}
 		f.cached = slices.Repeat([]bool{!w.Disk.Cold}, len(f.content)/pageSize+1)
+		f.due = make([]time.Duration, len(f.cached))
 		w.files[stat.Ino] = f
 	}
 	return w.files[stat.Ino]
@@ -122,39 +126,51 @@ func (w *World) residency(fd int, offset int64, length int) aio.Residency {
 // fetch brings a span from the disk, and then calls done with how long that took.
 func (w *World) fetch(f *file, offset int64, length int, direct bool, done func(time.Duration)) {
 	pages := f.pages(offset, length)
-	missing := 0
-	for _, cached := range pages {
-		if direct || !cached {
-			missing += pageSize
+	var missing []int
+	ready := w.now
+	for i, cached := range pages {
+		switch due := f.due[offset/pageSize+int64(i)]; {
+		case direct || !cached && due <= w.now:
+			missing = append(missing, i)
+		case !cached:
+			ready = max(ready, due)
 		}
 	}
-	if missing == 0 {
-		done(0)
-		return
+	if len(missing) > 0 {
+		w.diskFree = max(w.diskFree, w.now) + w.cost(len(missing)*pageSize)
+		ready = w.diskFree
 	}
-	d, cost := &w.Disk, w.jitter()
-	d.Reads++
-	d.BytesRead += int64(missing)
-	if d.ReadsPerSecond > 0 {
-		cost = time.Second / time.Duration(d.ReadsPerSecond)
+	if !direct {
+		for _, i := range missing {
+			f.due[offset/pageSize+int64(i)] = ready
+		}
 	}
-	if d.BytesPerSecond > 0 {
-		cost = max(cost, time.Second*time.Duration(missing)/time.Duration(d.BytesPerSecond))
-	}
-	w.diskFree = max(w.diskFree, w.now) + cost
-	took := w.diskFree - w.now
+	took := ready - w.now
 	w.After(took, func() {
-		for i := range pages {
+		for _, i := range missing {
 			pages[i] = pages[i] || !direct
 		}
 		done(took)
 	})
 }
 
+func (w *World) cost(bytes int) time.Duration {
+	d, cost := &w.Disk, w.jitter()
+	d.Reads++
+	d.BytesRead += int64(bytes)
+	if d.ReadsPerSecond > 0 {
+		cost = time.Second / time.Duration(d.ReadsPerSecond)
+	}
+	if d.BytesPerSecond > 0 {
+		cost = max(cost, time.Second*time.Duration(bytes)/time.Duration(d.BytesPerSecond))
+	}
+	return cost
+}
+
 // disturb lets faults happen to a file, and reports whether this use of it fails.
 func (w *World) disturb(f *file) bool {
 	if w.chance(w.Faults.Evict) {
-		f.cached = slices.Repeat([]bool{w.chance(0.3)}, len(f.cached))
+		f.cached, w.evicted = slices.Repeat([]bool{w.chance(0.3)}, len(f.cached)), true
 	}
 	if w.chance(w.Faults.Shrink) {
 		f.content, f.damaged = f.content[:w.Rand.IntN(len(f.content)+1)], true
@@ -165,9 +181,9 @@ func (w *World) disturb(f *file) bool {
 }
 
 // checkLane forbids waiting on the loop. A page that is evicted just after Residency
-// has seen it is a race that no loop can avoid, so runs with evictions are let off.
+// has seen it is a race that no loop can avoid, so after any eviction a run is let off.
 func (w *World) checkLane(fl *flight, f *file, length int) {
-	if fl.asked.Lane == nil && w.Faults.Evict == 0 && w.Disk.Cold && !f.has(fl.asked.Offset, length) {
+	if fl.asked.Lane == nil && !w.evicted && w.Disk.Cold && !f.has(fl.asked.Offset, length) {
 		w.Fail("a %v waited for the disk on the loop", fl.asked.Kind)
 	}
 }
@@ -232,6 +248,10 @@ func (w *World) useFile(fl *flight) {
 	switch kind := fl.asked.Kind; {
 	case kind == aio.Read:
 		w.read(fl)
+	case kind == aio.Evict:
+		clear(w.file(op.File).pages(op.Offset, op.Length))
+		w.evicted = true
+		fl.finish(0, 0)
 	case kind != aio.CloseFile && w.chance(w.Faults.NoFiles):
 		fl.finish(0, unix.EMFILE)
 	case kind == aio.Open && w.chance(w.Faults.Evict):

@@ -19,6 +19,7 @@ type Banner struct {
 	Listening cli.Listening
 	Limits    cli.Limits // As asked for.
 	Engine    cli.Engine
+	Sharing   conn.Sharing
 	Info      conn.Info // As in effect.
 	More      string    // The protocol's own limits, as name=value pairs.
 }
@@ -35,7 +36,11 @@ func (b Banner) String() string {
 		}
 	}
 	lines = append(lines, b.advice()...)
-	return strings.Join(append(lines, b.limits(), b.engine()), "\n")
+	lines = append(lines, b.limits())
+	if sharing := b.sharing(); sharing != "" {
+		lines = append(lines, sharing)
+	}
+	return strings.Join(append(lines, b.engine()), "\n")
 }
 
 func (b Banner) advice() []string {
@@ -61,6 +66,27 @@ func (b Banner) limits() string {
 	return fmt.Sprintf("max-conns=%d when-full=%s max-files=%d buffer-memory=%v\nidle-timeout=%v drain-timeout=%v %s",
 		b.Info.MaxConns, b.Limits.WhenFull, b.Info.MaxFiles, cli.Size(b.Info.BufferMemory),
 		b.Limits.IdleTimeout, b.Limits.DrainTimeout, b.More)
+}
+
+// sharing names only the limits that are set.
+func (b Banner) sharing() string {
+	var words []string
+	add := func(set bool, format string, values ...any) {
+		if set {
+			words = append(words, fmt.Sprintf(format, values...))
+		}
+	}
+	s := b.Sharing
+	add(s.Rate > 0, "rate=%v/s", cli.Size(s.Rate))
+	add(s.ClientRate > 0, "client-rate=%v/s", cli.Size(s.ClientRate))
+	add(s.ClientConns > 0, "client-conns=%d", s.ClientConns)
+	add(s.Quota > 0, "client-quota=%v/%v", cli.Size(s.Quota), s.QuotaPeriod)
+	add(s.Slots > 0, "slots=%d", s.Slots)
+	add(s.MaxSegments > 0, "max-segments=%d ban-time=%v", s.MaxSegments, s.BanTime)
+	add(len(words) > 0, "client-prefix=%d,%d", s.PrefixV4, s.PrefixV6)
+	add(len(s.Allow) > 0, "allow=%v", s.Allow)
+	add(len(s.Deny) > 0, "deny=%v", s.Deny)
+	return strings.Join(words, " ")
 }
 
 func (b Banner) engine() string {

@@ -45,6 +45,7 @@ type Experiments struct {
 	RingFeatures string    `placeholder:"LIST" unset:"all that help" help:"Such as --ring-features=-multishot,+sqpoll. Names: multishot, multishot-accept, provided-buffers, fixed-buffers, fixed-files, registered-ring, defer-taskrun, sqpoll."`
 	RingEntries  int       `placeholder:"N" min:"2" max:"32768" unset:"256" help:"The size of each ring's submission queue."`
 	ChunkSize    Size      `placeholder:"SIZE" min:"4KiB" max:"2MiB" unset:"automatic" help:"The most of a file that one operation reads or sends."`
+	DiskDepth    int       `placeholder:"N" min:"1" max:"64" unset:"automatic" help:"Large reads in flight on each device."`
 	EpollTrigger string    `placeholder:"edge|level" enum:"edge,level" default:"edge" help:"How epoll reports readiness."`
 	Accept       string    `placeholder:"shared|reuseport" enum:"shared,reuseport" default:"shared" help:"One listener for all loops, or one each."`
 }
@@ -91,7 +92,7 @@ func ConnConfig(engine Engine, limits Limits, log *slog.Logger) conn.Config {
 		Log:            log,
 		Tuning: conn.Tuning{
 			Body: x.Body, RingFeatures: x.RingFeatures, RingEntries: x.RingEntries, ChunkSize: int(x.ChunkSize),
-			LevelTriggered: x.EpollTrigger == "level", ReusePort: x.Accept == "reuseport",
+			DiskDepth: x.DiskDepth, LevelTriggered: x.EpollTrigger == "level", ReusePort: x.Accept == "reuseport",
 		},
 	}
 }

@@ -10,7 +10,7 @@ import (
 const variablesHelp = `
 Each flag is also a variable: --idle-timeout is RINGSERVE_IDLE_TIMEOUT. A flag
 beats its variable. In a variable, separate repeated values with commas.
-Sizes read as 64KiB or 10MB, and times as 500ms or 1m.
+Sizes read as 64KiB or 10MB, rates as 20MiB/s, and times as 500ms, 1m or 7d.
 `
 
 // printHelp shows the default command's flags when no command is named, where

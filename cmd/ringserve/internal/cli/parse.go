@@ -31,6 +31,7 @@ func Parse(commands any, args []string) (run func() error, err error) {
 		kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)),
 		kong.KindMapper(reflect.Int, counts),
 		kong.TypeMapper(reflect.TypeFor[Size](), sizes),
+		kong.TypeMapper(reflect.TypeFor[Rate](), rates),
 		kong.TypeMapper(reflect.TypeFor[time.Duration](), times),
 		kong.ConfigureHelp(kong.HelpOptions{NoAppSummary: true, WrapUpperBound: 110}),
 		kong.Help(printHelp),

@@ -39,7 +39,12 @@ var (
 		return int64(min(n, math.MaxInt64)), err
 	}}
 	times = quantity{"a time such as 500ms or 1m", func(text string) (int64, error) {
-		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+		text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
+		if days, ok := strings.CutSuffix(text, "d"); ok {
+			d, err := time.ParseDuration(days + "h")
+			return int64(min(d, math.MaxInt64/24) * 24), err
+		}
+		d, err := time.ParseDuration(text)
 		return int64(d), err
 	}}
 )

@@ -26,6 +26,7 @@ type Starter func(conn.Config, []*conn.Listener) (Server, error)
 // Run serves until a signal says to stop. The banner holds the command's flags.
 func Run(b banner.Banner, logs *Logs, start Starter) error {
 	config := cli.ConnConfig(b.Engine, b.Limits, logs.errors)
+	config.Sharing = b.Sharing
 	process := lifecycle.Prepare(config.Loops)
 	process.OnHangUp(logs.reopen)
 	listeners, err := listen.All(b.Listening.Addresses())

@@ -17,6 +17,8 @@ type Command struct {
 	Files     Files         `embed:"" group:"Files:"`
 	Limits    cli.Limits    `embed:"" group:"Limits:"`
 	Requests  Requests      `embed:"" group:"Limits:"`
+	Sharing   cli.Sharing   `embed:"" group:"Sharing:"`
+	Transfers cli.Transfers `embed:"" group:"Sharing:"`
 	Logging   Logging       `embed:"" group:"Logs:"`
 	Errors    cli.Errors    `embed:"" group:"Logs:"`
 	Engine    cli.Engine    `embed:"" group:"Engine:"`

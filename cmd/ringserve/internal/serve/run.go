@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/launch"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
@@ -43,6 +44,7 @@ func (c *Command) banner(cfg httpx.Config) banner.Banner {
 		Listening: c.Listening,
 		Limits:    c.Limits,
 		Engine:    c.Engine,
+		Sharing:   cli.SharingConfig(c.Sharing, c.Transfers),
 		More: fmt.Sprintf("head-timeout=%v keepalive-timeout=%v max-head=%v",
 			cfg.HeadTimeout, cfg.KeepAliveTimeout, c.Requests.MaxHead),
 	}

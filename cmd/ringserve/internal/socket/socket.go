@@ -3,6 +3,8 @@
 package socket
 
 import (
+	"errors"
+
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/launch"
@@ -15,6 +17,7 @@ type Command struct {
 
 	Listening cli.Listening `embed:"" group:"Listening:"`
 	Limits    cli.Limits    `embed:"" group:"Limits:"`
+	Sharing   cli.Sharing   `embed:"" group:"Sharing:"`
 	Errors    cli.Errors    `embed:"" group:"Logs:"`
 	Engine    cli.Engine    `embed:"" group:"Engine:"`
 }
@@ -25,7 +28,10 @@ func (c *Command) Run() error {
 	if err != nil {
 		return err
 	}
-	about := banner.Banner{Serving: []string{c.Protocol}, Scheme: "tcp", Listening: c.Listening, Limits: c.Limits, Engine: c.Engine}
+	about := banner.Banner{
+		Serving: []string{c.Protocol}, Scheme: "tcp", Listening: c.Listening, Limits: c.Limits, Engine: c.Engine,
+		Sharing: cli.SharingConfig(c.Sharing, cli.Transfers{}),
+	}
 	return launch.Run(about, logs, func(config conn.Config, listeners []*conn.Listener) (launch.Server, error) {
 		return conn.Start(config, func() conn.Handler { return protocol{echo: c.Protocol == "echo"} }, listeners...)
 	})
@@ -34,13 +40,25 @@ func (c *Command) Run() error {
 type protocol struct{ echo bool }
 
 func (p protocol) Serve(c *conn.Conn) {
-	if p.echo && !c.Surplus() {
+	if c.State == nil {
+		switch err := c.Admit(); {
+		case errors.Is(err, conn.ErrPending):
+			return
+		case err != nil || c.Surplus():
+			c.Close() // These protocols have no way to say why.
+			return
+		}
+		c.State = admitted{}
+	}
+	if p.echo {
 		_, _ = c.Write(c.Input())
 	}
 	c.Consume(len(c.Input()))
-	if c.InputEnded() || c.Draining() || c.Surplus() {
+	if c.InputEnded() || c.Draining() {
 		c.Close()
 	}
 }
+
+type admitted struct{}
 
 func (protocol) Closed(*conn.Conn) {}

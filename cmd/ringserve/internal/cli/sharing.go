@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/ringserve/ringserve/conn"
+)
+
+// Sharing limits what a client can take, with any protocol.
+type Sharing struct {
+	Rate         Rate     `placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for the whole server, shared equally between clients."`
+	ClientRate   Rate     `placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
+	ClientConns  int      `placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
+	ClientPrefix Prefixes `placeholder:"V4,V6" default:"32,64" help:"How many bits of an address make one client."`
+	Allow        Networks `placeholder:"CIDR" sep:"none" help:"Serve only these addresses. Repeatable."`
+	Deny         Networks `placeholder:"CIDR" sep:"none" help:"Refuse these addresses, even if they are allowed. Repeatable."`
+}
+
+// Transfers limits what a client can take of files.
+type Transfers struct {
+	ClientQuota Quota         `placeholder:"SIZE/TIME" unset:"none" help:"Bytes of files for one client in a period, such as 50GiB/24h. Then 429."`
+	Slots       int           `placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Transfers of 1MiB or more at once. The rest queue, and clients take turns."`
+	MaxSegments int           `placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Parallel ranges of one file for one client. Five seconds above it earn a ban."`
+	BanTime     time.Duration `placeholder:"TIME" default:"10m" min:"1s" max:"8760h" help:"How long that ban lasts."`
+}
+
+// SharingConfig gives the settings that those flags stand for.
+func SharingConfig(s Sharing, t Transfers) conn.Sharing {
+	return conn.Sharing{
+		Rate: int64(s.Rate), ClientRate: int64(s.ClientRate), ClientConns: s.ClientConns,
+		PrefixV4: s.ClientPrefix.v4, PrefixV6: s.ClientPrefix.v6, Allow: s.Allow, Deny: s.Deny,
+		Quota: t.ClientQuota.size, QuotaPeriod: t.ClientQuota.period,
+		Slots: t.Slots, MaxSegments: t.MaxSegments, BanTime: t.BanTime,
+	}
+}
+
+// Rate is bytes a second, written as 20MiB/s.
+type Rate int64
+
+var rates = quantity{"a rate such as 20MiB/s or 500KB/s", func(text string) (int64, error) {
+	return sizes.parse(strings.TrimSpace(strings.TrimSuffix(strings.ToLower(text), "/s")))
+}}
+
+// Quota is a size in a period.
+type Quota struct {
+	size   int64
+	period time.Duration
+}
+
+func (q *Quota) Decode(ctx *kong.DecodeContext) error {
+	text, err := popText(ctx)
+	if err != nil {
+		return err
+	}
+	size, period, _ := strings.Cut(text, "/")
+	if period = strings.TrimSpace(period); period != "" && (period[0] < '0' || period[0] > '9') {
+		period = "1" + period // As in 50GiB/h.
+	}
+	bytes, badSize := sizes.parse(strings.TrimSpace(size))
+	length, badPeriod := times.parse(period)
+	if badSize != nil || badPeriod != nil || bytes < 1 || length < int64(time.Millisecond) {
+		return fmt.Errorf("%q is not a size and a time, such as 50GiB/24h", text)
+	}
+	*q = Quota{bytes, time.Duration(length)}
+	return nil
+}
+
+// Prefixes is a length for IPv4 and one for IPv6.
+type Prefixes struct{ v4, v6 int }
+
+func (p *Prefixes) Decode(ctx *kong.DecodeContext) error {
+	text, err := popText(ctx)
+	if err != nil {
+		return err
+	}
+	bits := func(text string) int {
+		n, _ := strconv.Atoi(strings.Trim(text, " /")) // Zero is refused below.
+		return n
+	}
+	v4, v6, _ := strings.Cut(text, ",")
+	if *p = (Prefixes{bits(v4), bits(v6)}); p.v4 < 1 || p.v4 > 32 || p.v6 < 1 || p.v6 > 128 {
+		return fmt.Errorf("%q is not two lengths, 1 to 32 and 1 to 128, such as 24,48", text)
+	}
+	return nil
+}
+
+// Networks is a list of address ranges. No address holds a comma, so one always separates.
+type Networks []netip.Prefix
+
+func (n *Networks) Decode(ctx *kong.DecodeContext) error {
+	text, err := popText(ctx)
+	if err != nil {
+		return err
+	}
+	for word := range strings.SplitSeq(text, ",") {
+		word = strings.TrimSpace(word)
+		network, err := netip.ParsePrefix(word)
+		if address, bad := netip.ParseAddr(word); bad == nil {
+			network, err = address.Prefix(address.BitLen())
+		}
+		if err != nil {
+			return fmt.Errorf("%q is not an address or a network, such as 192.0.2.0/24 or 2001:db8::/32", word)
+		}
+		*n = append(*n, network)
+	}
+	return nil
+}

@@ -1,0 +1,185 @@
+package conn
+
+import (
+	"time"
+
+	"github.com/ringserve/ringserve/conn/internal/fair"
+)
+
+const (
+	// largeTransfer is the least that needs a slot.
+	largeTransfer = 1 << 20
+
+	// seatPatience is how long a connection waits for another of its client's to
+	// end: a resume can arrive before the news that the old one was dropped.
+	seatPatience = 500 * time.Millisecond
+
+	// A transfer that waits for a slot gets this much each beat, so that its client
+	// does not give up. Segments are reviewed at the same pace.
+	trickle = 512
+	beat    = time.Second
+)
+
+// A Reason is why a client is refused.
+type Reason uint8
+
+const (
+	Denied       Reason = iota + 1 // By Allow or Deny.
+	Banned                         // For exceeding MaxSegments.
+	TooManyConns                   // Beyond ClientConns.
+	OverQuota
+)
+
+var (
+	reasons     = map[fair.Verdict]Reason{fair.Banned: Banned, fair.TooManyConns: TooManyConns, fair.OverQuota: OverQuota}
+	reasonTexts = map[Reason]string{
+		Denied:       "this address is not allowed",
+		Banned:       "this client is banned for fetching too many parts of one file at once",
+		TooManyConns: "this client has too many connections",
+		OverQuota:    "this client has used up its download quota",
+	}
+)
+
+// A Refusal is the error of Admit and AdmitFile. The handler should say so, and close.
+type Refusal struct {
+	Reason Reason
+	Until  time.Time // Zero if that is not known.
+}
+
+func (r *Refusal) Error() string { return reasonTexts[r.Reason] }
+
+// A membership is a connection's part in Sharing, if that has anything to count.
+type membership struct {
+	fair.Member
+	conn  *Conn
+	waker Waker
+	timer timer
+
+	seatBy time.Duration // When it stops waiting for a seat; zero if it has not begun to.
+
+	transferring bool
+	segment      bool
+	transferEnd  int64 // A position in the output.
+	trickle      int64
+
+	credit int64
+	asking bool
+}
+
+func (c *Conn) joinClients() {
+	l := c.loop
+	if l.server.clients == nil {
+		return
+	}
+	m := l.members.Get()
+	m.conn, m.waker, m.Waker, m.timer.Value = c, c.Waker(), &m.waker, m
+	c.member = m
+	l.server.clients.Join(&m.Member, l.server.config.Sharing.clientOf(c.peer.Addr()))
+}
+
+func (c *Conn) leaveClients() {
+	l, m := c.loop, c.member
+	if m == nil {
+		return
+	}
+	m.endTransfer()
+	l.timers.Stop(&m.timer)
+	l.server.clients.Leave(&m.Member, l.now)
+	m.seatBy, m.credit, m.asking = 0, 0, false
+	c.member = nil
+	l.members.Put(m)
+}
+
+// Admit says whether the client may be served, before each request. It returns nil,
+// a *Refusal, or ErrPending: the handler then returns from Serve, and asks again
+// when it is next called.
+func (c *Conn) Admit() error {
+	l, m := c.loop, c.member
+	if c.peer.IsValid() && l.server.config.Sharing.denies(c.peer.Addr()) {
+		return &Refusal{Reason: Denied}
+	}
+	if m == nil {
+		return nil
+	}
+	verdict, until := l.server.clients.Admit(&m.Member, l.now)
+	if verdict == fair.TooManyConns {
+		if m.seatBy == 0 {
+			m.seatBy = l.now + seatPatience
+			l.timers.Set(&m.timer, m.seatBy)
+		}
+		if l.now < m.seatBy {
+			return ErrPending
+		}
+	}
+	return l.refusal(verdict, until)
+}
+
+// AdmitFile says whether the client may have the next length bytes of output, which
+// come from f and may be a range of it. It returns nil or a *Refusal. The bytes are
+// charged to the client's quota, and wait for a slot if they need one.
+func (c *Conn) AdmitFile(f *File, length int64, isRange bool) error {
+	l, m := c.loop, c.member
+	if m == nil {
+		return nil
+	}
+	m.endTransfer()
+	transfer := fair.Transfer{Length: length, Large: length >= largeTransfer}
+	if d := f.descriptor; d != nil && isRange {
+		transfer.File, transfer.Segment = [2]uint64{d.id.Device, d.id.Inode}, true
+	}
+	verdict, until := l.server.clients.Begin(&m.Member, transfer, l.now)
+	if verdict == fair.Welcome {
+		m.transferring, m.segment, m.transferEnd, m.trickle = true, transfer.Segment, c.out.written+length, trickle
+		m.keepBeat()
+	}
+	return l.refusal(verdict, until)
+}
+
+func (l *loop) refusal(verdict fair.Verdict, until time.Duration) error {
+	if verdict == fair.Welcome {
+		return nil
+	}
+	refusal := &Refusal{Reason: reasons[verdict]}
+	if until > 0 {
+		refusal.Until = l.wall.Add(until - l.now)
+	}
+	return refusal
+}
+
+func (m *membership) keepBeat() {
+	if l := m.conn.loop; m.transferring && (m.Queued() || m.segment && l.server.config.Sharing.MaxSegments > 0) {
+		l.timers.Set(&m.timer, l.now+beat)
+	}
+}
+
+func (m *membership) expire() {
+	l := m.conn.loop
+	l.server.clients.Review(&m.Member, l.now)
+	m.trickle = trickle
+	m.keepBeat()
+	m.conn.notify()
+}
+
+// follow ends a transfer that is sent, and cuts one whose client has been banned.
+func (m *membership) follow() {
+	switch c := m.conn; {
+	case !m.transferring:
+	case c.out.sent >= m.transferEnd:
+		m.endTransfer()
+	case m.Expelled():
+		c.loop.server.log.Warn("cut a download of a client that is banned for too many segments", "client", c.peer.Addr())
+		c.reset()
+	}
+}
+
+func (m *membership) endTransfer() {
+	if c := m.conn; m.transferring {
+		m.transferring = false
+		// What is still in the output will be sent, unless the connection is ending.
+		reached := c.out.written
+		if c.phase == joining {
+			reached = c.Sent()
+		}
+		c.loop.server.clients.End(&m.Member, max(m.transferEnd-reached, 0), c.loop.now)
+	}
+}

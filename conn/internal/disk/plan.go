@@ -1,0 +1,61 @@
+package disk
+
+const (
+	// Alignment suits the offsets and lengths of direct reads on nearly every device.
+	Alignment = 4 << 10
+
+	// expressSpan is the longest span that counts as a small request.
+	expressSpan = 256 << 10
+
+	// A client's first read goes through the cache, so that little is wasted if it
+	// proves slow, but only while every reader could have at least half of firstWindow.
+	firstWindow = 1 << 20
+
+	// ownMemory is roughly what the server needs besides the pool.
+	ownMemory = 32 << 20
+)
+
+// A Pace is how quickly a client took its last read.
+type Pace uint8
+
+const (
+	Untried Pace = iota
+	Fast         // Within a lease.
+	Slow
+)
+
+// A Plan says how to do a read.
+type Plan struct {
+	Size   int  // A multiple of Alignment.
+	Direct bool // Past the page cache, if the file allows.
+	Keep   bool // If it goes through the cache, leave it there.
+}
+
+// SetMemory says how much memory the process may use, the page cache included.
+// Windows get half of what the server does not need, and hot files the rest.
+func (s *Scheduler) SetMemory(limit int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cache = max(limit-s.config.Pool-ownMemory, 0) / 2
+}
+
+// largestRead leaves even the smallest pool room for several.
+func (s *Scheduler) largestRead() int { return int(min(s.config.Pool/8, MaxRead)) }
+
+// plan is made when a request's turn comes, since much may change while it waits.
+func (s *Scheduler) plan(r *Request) Plan {
+	p := Plan{Size: min(r.Length, s.largestRead())}
+	window := int(min(max(s.cache/int64(s.files.readers), Unit), MaxRead))
+	switch {
+	case r.queue.express, r.Reader.file.popular:
+		p.Keep = true
+	case r.Pace == Slow:
+		p.Size = min(p.Size, window&^(Alignment-1))
+	case r.Pace == Untried && window >= firstWindow/2:
+		p.Size = min(p.Size, window&^(Alignment-1), firstWindow)
+	default:
+		p.Direct = true
+	}
+	p.Size = (p.Size + Alignment - 1) &^ (Alignment - 1)
+	return p
+}

@@ -1,0 +1,149 @@
+package fair
+
+import (
+	"math"
+	"time"
+
+	"github.com/ringserve/ringserve/internal/fifo"
+)
+
+// Bandwidth is dealt out in ticks. Each tick divides what the server's rate has
+// earned equally among the clients that are waiting, and a client's share goes to
+// its connections in turn. A client that cannot use more is not waiting, so what it
+// leaves goes to the others.
+const (
+	Tick = 10 * time.Millisecond
+
+	// burst is how much unused time a rate can make up for.
+	burst = 100 * time.Millisecond
+
+	// A grant is held back until it is worth a system call, or is overdue.
+	worthSending = 64 << 10
+	overdue      = 50 * time.Millisecond
+
+	// overdraft lets a page or a small file go at once, and be paid for afterwards.
+	overdraft = 64 << 10
+)
+
+// A bucket earns bytes at a rate. Without a rate it is never empty.
+type bucket struct {
+	bytes  float64
+	filled time.Duration
+	used   bool
+}
+
+func (b *bucket) fill(rate int64, now time.Duration) {
+	switch {
+	case rate == 0:
+		b.bytes = math.Inf(+1)
+	case !b.used:
+		b.bytes, b.filled, b.used = max(float64(rate)*Tick.Seconds(), 1), now, true
+	case now > b.filled:
+		b.bytes = min(b.bytes+float64(rate)*(now-b.filled).Seconds(), max(float64(rate)*burst.Seconds(), 1))
+		b.filled = now
+	}
+}
+
+type pacer struct {
+	bucket   bucket
+	hungry   fifo.Queue[*client]
+	lastTick time.Duration
+}
+
+// account is a client's part in pacing.
+type account struct {
+	bucket     bucket
+	share      float64 // Of the server's rate, and not yet granted. Negative after an overdraft.
+	wanting    fifo.Queue[*Member]
+	hungryLink fifo.Link[*client]
+	lastGrant  time.Duration
+}
+
+// Paces reports whether there is any rate to keep to.
+func (t *Table) Paces() bool { return t.limits.Rate > 0 || t.limits.ClientRate > 0 }
+
+// Credit takes the bytes that have been granted to m.
+func (m *Member) Credit() int64 { return m.credit.Swap(0) }
+
+// Ask reports whether m may send want bytes now. If not, some number of them will
+// be granted later, for as long as somebody calls Pace.
+func (t *Table) Ask(m *Member, want int64, now time.Duration) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	c, size := m.client, float64(want)
+	t.bucket.fill(t.limits.Rate, now)
+	c.bucket.fill(t.limits.ClientRate, now)
+
+	uncontested := t.limits.Rate == 0 || t.hungry.Len() == 0
+	switch {
+	case uncontested && c.wanting.Len() == 0 && size <= min(t.bucket.bytes, c.bucket.bytes):
+	case t.mayOverdraw(c, size):
+		if t.limits.Rate > 0 {
+			c.share -= size
+		}
+	default:
+		m.want = want
+		if c.wanting.Push(&m.wantLink, m); !c.hungryLink.Queued() {
+			t.hungry.Push(&c.hungryLink, c)
+		}
+		return false
+	}
+	t.bucket.bytes -= size
+	c.bucket.bytes -= size
+	return true
+}
+
+// mayOverdraw lends no more than a rate repays within a second.
+func (t *Table) mayOverdraw(c *client, size float64) bool {
+	within := func(balance float64, rate int64) bool {
+		return rate == 0 || size-min(balance, 0) <= float64(min(overdraft, rate))
+	}
+	return size <= overdraft && within(c.bucket.bytes, t.limits.ClientRate) &&
+		within(c.share, t.limits.Rate) && within(t.bucket.bytes, t.limits.Rate)
+}
+
+func (t *Table) stopWanting(m *Member) {
+	c := m.client
+	if m.wantLink.Leave(); c.wanting.Len() == 0 {
+		c.hungryLink.Leave()
+		c.share = min(c.share, 0)
+	}
+}
+
+// Pace deals out bandwidth if a tick has passed, and reports whether anyone still waits.
+func (t *Table) Pace(now time.Duration) (again bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if now-t.lastTick < Tick*3/4 || t.hungry.Len() == 0 {
+		return t.hungry.Len() > 0
+	}
+	t.lastTick = now
+	t.bucket.fill(t.limits.Rate, now)
+	free := t.bucket.bytes
+	for c := range t.hungry.All {
+		free -= max(c.share, 0)
+	}
+	each := max(free, 0) / float64(t.hungry.Len())
+	for c := range t.hungry.All {
+		c.bucket.fill(t.limits.ClientRate, now)
+		t.feed(c, min(c.share+each, max(c.bucket.bytes, 0)), now)
+	}
+	return t.hungry.Len() > 0
+}
+
+func (t *Table) feed(c *client, share float64, now time.Duration) {
+	for c.share = share; c.wanting.Len() > 0; {
+		m := c.wanting.First()
+		grant := math.Floor(min(c.share, float64(m.want)))
+		if grant < 1 || grant < float64(min(m.want, worthSending)) && now-c.lastGrant < overdue {
+			return
+		}
+		c.share -= grant
+		c.bucket.bytes -= grant
+		t.bucket.bytes -= grant
+		c.lastGrant = now
+		t.stopWanting(m)
+		m.credit.Add(int64(grant))
+		m.Waker.Wake()
+	}
+}

@@ -1,0 +1,99 @@
+package conn
+
+import (
+	"cmp"
+	"errors"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/ringserve/ringserve/conn/internal/fair"
+)
+
+// Sharing limits what a client can take, over all its connections. A zero field
+// means no limit. Rates hold for every protocol; the rest hold where the handler
+// calls [Conn.Admit] and [Conn.AdmitFile].
+type Sharing struct {
+	// Rate is the server's bytes a second. Clients get equal shares, and what one
+	// leaves goes to the others. ClientRate is the most for one client.
+	Rate, ClientRate int64
+
+	// ClientConns is how many connections a client may have.
+	ClientConns int
+
+	// Quota is how many bytes of files a client may have in each QuotaPeriod, which
+	// begins with its first. A transfer that was admitted is never cut.
+	Quota       int64
+	QuotaPeriod time.Duration
+
+	// Slots is how many transfers of 1 MiB or more run at once. The rest get a
+	// trickle of their bytes, and free slots go to clients in turn.
+	Slots int
+
+	// MaxSegments is how many ranges of one file a client may fetch at once. After
+	// five seconds above that, it is banned for BanTime, by default ten minutes.
+	MaxSegments int
+	BanTime     time.Duration
+
+	// PrefixV4 and PrefixV6 are how many bits of an address name a client, by
+	// default 32 and 64. Each connection to a Unix socket is a client to itself.
+	PrefixV4, PrefixV6 int
+
+	// Deny refuses addresses. Any Allow refuses all others. Neither applies to a Unix socket.
+	Allow, Deny []netip.Prefix
+}
+
+func (s Sharing) withDefaults() (Sharing, error) {
+	s.BanTime = min(cmp.Or(s.BanTime, 10*time.Minute), longestWait)
+	s.QuotaPeriod = min(s.QuotaPeriod, longestWait)
+	s.PrefixV4, s.PrefixV6 = cmp.Or(s.PrefixV4, 32), cmp.Or(s.PrefixV6, 64)
+	s.Allow, s.Deny = unmapped(s.Allow), unmapped(s.Deny)
+	switch {
+	case min(s.Rate, s.ClientRate, s.Quota) < 0 || min(s.ClientConns, s.Slots, s.MaxSegments, s.PrefixV4, s.PrefixV6) < 0 || s.BanTime < 0:
+		return s, errors.New("conn: a limit in Sharing is negative")
+	case s.Quota > 0 && s.QuotaPeriod <= 0:
+		return s, errors.New("conn: a Quota needs a QuotaPeriod")
+	case s.PrefixV4 > 32 || s.PrefixV6 > 128:
+		return s, errors.New("conn: a client's prefix is longer than an address")
+	}
+	return s, nil
+}
+
+// unmapped spells ::ffff:a.b.c.d as IPv4, as clients' addresses are.
+func unmapped(prefixes []netip.Prefix) []netip.Prefix {
+	prefixes = slices.Clone(prefixes)
+	for i, p := range prefixes {
+		if p.Addr().Is4In6() && p.Bits() >= 96 {
+			prefixes[i] = netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
+		}
+	}
+	return prefixes
+}
+
+// table returns nil if there is nothing to count, and then no request takes a lock.
+func (s *Sharing) table() *fair.Table {
+	limits := fair.Limits{
+		Rate: s.Rate, ClientRate: s.ClientRate, ClientConns: s.ClientConns,
+		Quota: s.Quota, Slots: s.Slots, MaxSegments: s.MaxSegments,
+	}
+	if limits == (fair.Limits{}) {
+		return nil
+	}
+	limits.QuotaPeriod, limits.BanTime = s.QuotaPeriod, s.BanTime
+	return fair.NewTable(limits)
+}
+
+// clientOf returns the address that stands for all of a client's.
+func (s *Sharing) clientOf(address netip.Addr) netip.Addr {
+	bits := s.PrefixV6
+	if address.Is4() {
+		bits = s.PrefixV4
+	}
+	prefix, _ := address.Prefix(bits) // The length was checked at the start.
+	return prefix.Addr()
+}
+
+func (s *Sharing) denies(address netip.Addr) bool {
+	holds := func(p netip.Prefix) bool { return p.Contains(address) }
+	return slices.ContainsFunc(s.Deny, holds) || len(s.Allow) > 0 && !slices.ContainsFunc(s.Allow, holds)
+}
