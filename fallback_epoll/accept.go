@@ -13,6 +13,7 @@ type listener struct {
 	aio.Socket
 	waiting fifo.Queue[*aio.Op]
 	watched bool
+	backlog bool // The last accept succeeded, so more clients may be queued.
 }
 
 func (e *engine) accept(op *aio.Op) {
@@ -47,7 +48,7 @@ func (e *engine) acceptClients(l *listener, slept bool) {
 	for l.waiting.Len() > 0 {
 		e.performed[aio.Accept]++
 		res := accept(l.FD, l.waiting.First().Peer)
-		if res == again {
+		if l.backlog = res >= 0; res == again {
 			break
 		}
 		e.results.Finish(l.waiting.Pop(), res)
@@ -56,6 +57,16 @@ func (e *engine) acceptClients(l *listener, slept bool) {
 	// again at the end, gives the next client to another.
 	if slept && e.config.Loops > 1 {
 		e.unwatch(l)
+	}
+}
+
+// acceptBacklog is for when more is ready than one wait returns. A listener's event
+// then comes round only once for all the busy sockets, far too seldom for a crowd.
+func (e *engine) acceptBacklog() {
+	for i := range e.listeners {
+		if l := &e.listeners[i]; l.backlog {
+			e.acceptClients(l, false)
+		}
 	}
 }
 

@@ -114,7 +114,11 @@ func (e *engine) Wait(timeout time.Duration) []*aio.Op {
 	}
 
 	e.waits++
-	for _, event := range e.events[:wait(e.fd, e.events[:], milliseconds)] {
+	events := e.events[:wait(e.fd, e.events[:], milliseconds)]
+	if len(events) == maxEvents {
+		e.acceptBacklog()
+	}
+	for _, event := range events {
 		switch event.Pad {
 		case tagInbox:
 			e.results.Collect()
