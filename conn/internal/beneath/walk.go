@@ -52,7 +52,8 @@ func (w *Walk) Finish() {
 func (w *Walk) Step() (done bool) {
 	w.FD, w.Err = w.step()
 	if w.Err == nil {
-		if w.Err = unix.Fstat(w.FD, &w.Stat); w.Err != nil {
+		_, w.Err = uninterrupted(func() (int, error) { return 0, unix.Fstat(w.FD, &w.Stat) })
+		if w.Err != nil {
 			_ = unix.Close(w.FD)
 		}
 	}
@@ -186,7 +187,7 @@ func (w *Walk) follow(link int) error {
 		return unix.ELOOP
 	}
 	var buf [unix.PathMax]byte
-	n, err := unix.Readlinkat(link, "", buf[:])
+	n, err := uninterrupted(func() (int, error) { return unix.Readlinkat(link, "", buf[:]) })
 	if err != nil {
 		return err
 	}
