@@ -103,7 +103,7 @@ func (e *engine) dispatch(cqe ring.CQE) {
 	case forAccept:
 		e.accepted(&e.listeners[t.index()], cqe)
 	case forPipe:
-		e.spliced(&e.pipes.all[t.index()], cqe)
+		e.spliced(e.pipes.all[t.index()], cqe)
 	case forInbox:
 		e.results.Collect()
 		e.watchInbox()

@@ -9,14 +9,37 @@ import (
 	"github.com/ringserve/ringserve/ring"
 )
 
-// pipes lends a few pipes to splices, which queue when all are out.
+// pipes keeps a group for each lane, so that a file system that hangs holds only its own.
 type pipes struct {
-	all     [4]pipe
+	all    []*pipe
+	groups map[*aio.Lane]*pipeGroup
+}
+
+// A pipeGroup lends a few pipes to splices, which queue when all are out.
+type pipeGroup struct {
+	members [4]pipe
 	waiting fifo.Queue[*aio.Op]
+}
+
+func (ps *pipes) group(lane *aio.Lane) *pipeGroup {
+	if g := ps.groups[lane]; g != nil {
+		return g
+	}
+	g := new(pipeGroup)
+	for i := range g.members {
+		g.members[i] = pipe{group: g, index: int32(len(ps.all))}
+		ps.all = append(ps.all, &g.members[i])
+	}
+	if ps.groups == nil {
+		ps.groups = map[*aio.Lane]*pipeGroup{}
+	}
+	ps.groups[lane] = g
+	return g
 }
 
 type pipe struct {
 	host.Pipe
+	group  *pipeGroup
 	index  int32
 	open   bool
 	step   spliceStep
@@ -35,16 +58,15 @@ const (
 )
 
 func (e *engine) splice(op *aio.Op) {
-	e.pipes.waiting.Push(&op.Link, op)
-	e.startSplices()
+	g := e.pipes.group(op.Lane)
+	g.waiting.Push(&op.Link, op)
+	e.startSplices(g)
 }
 
-func (e *engine) startSplices() {
-	for i := range e.pipes.all {
-		p := &e.pipes.all[i]
-		for p.step == unused && e.pipes.waiting.Len() > 0 {
-			p.index = int32(i)
-			e.startSplice(p, e.pipes.waiting.Pop())
+func (e *engine) startSplices(g *pipeGroup) {
+	for i := range g.members {
+		for p := &g.members[i]; p.step == unused && g.waiting.Len() > 0; {
+			e.startSplice(p, g.waiting.Pop())
 		}
 	}
 }
@@ -94,7 +116,7 @@ func (e *engine) spliced(p *pipe, cqe ring.CQE) {
 		panic("proactor: a result for an unused pipe")
 	}
 	p.step = unused
-	e.startSplices()
+	e.startSplices(p.group)
 }
 
 // cancelSplice lets a started splice finish, since it never waits for the peer.
@@ -105,10 +127,12 @@ func (e *engine) cancelSplice(op *aio.Op) {
 	}
 }
 
+// close abandons a pipe that is still being filled: the kernel holds its lock for
+// as long as the file system takes, and closing would wait for that.
 func (ps *pipes) close() {
-	for i := range ps.all {
-		if ps.all[i].open {
-			ps.all[i].Close()
+	for _, p := range ps.all {
+		if p.open && p.op == nil {
+			p.Close()
 		}
 	}
 }
