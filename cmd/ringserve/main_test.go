@@ -17,6 +17,9 @@ func TestMain(m *testing.M) {
 		main() // See build.
 		return
 	}
+	if os.Args[0] == "filtered" {
+		panic(execFiltered(os.Args[1], os.Args[2], os.Args[3:]))
+	}
 	syscall.Umask(0o022) // Servers that run as nobody read the tests' files.
 	dir, err := publicTempDir()
 	if err == nil {

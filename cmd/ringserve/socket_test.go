@@ -1,0 +1,89 @@
+package main
+
+import (
+	"io"
+	"os"
+	"testing"
+	"time"
+)
+
+func eachSocket(t *testing.T, protocol string, body func(*testing.T, *process)) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		for _, address := range []string{"127.0.0.1:0", "unix:" + f.path("socket")} {
+			p := f.ringserve("socket", protocol, "--loops=2", "--listen="+address).serve()
+			body(t, p)
+			p.stop()
+		}
+	})
+}
+
+// pour sends text and then closes the sending side, while the test goes on.
+func (c *client) pour(text string) {
+	done := make(chan struct{})
+	c.t.Cleanup(func() {
+		c.stream.Close()
+		<-done
+	})
+	go func() {
+		defer close(done)
+		_, _ = io.WriteString(c.stream, text) // The reader notices a failure.
+		_ = c.stream.(interface{ CloseWrite() error }).CloseWrite()
+	}()
+}
+
+func (c *client) expectBytes(want string) {
+	c.t.Helper()
+	got := make([]byte, len(want))
+	if n, err := io.ReadFull(c.in, got); err != nil || string(got) != want {
+		c.t.Fatalf("got %d bytes, %.40q, error %v; want %d, %.40q", n, got, err, len(want), want)
+	}
+}
+
+func TestEchoAnswersUntilTheHalfClose(t *testing.T) {
+	eachSocket(t, "echo", func(_ *testing.T, p *process) {
+		c := p.dial()
+		c.send("\x00").expectBytes("\x00")
+		c.pour(noise())
+		c.expectBytes(noise())
+		c.expectEnd()
+	})
+}
+
+func TestEchoStopsReadingFromWhoDoesNotRead(t *testing.T) {
+	eachSocket(t, "echo", func(t *testing.T, p *process) {
+		c, sent := p.dial(), 0
+		for {
+			if sent > 256<<20 {
+				t.Fatal("the server reads without bound")
+			}
+			p.must(c.stream.SetWriteDeadline(time.Now().Add(200 * time.Millisecond)))
+			n, err := io.WriteString(c.stream, noise()[sent%len(noise()):])
+			if sent += n; n == 0 && os.IsTimeout(err) {
+				break
+			} else if !os.IsTimeout(err) {
+				p.must(err)
+			}
+		}
+		p.expectSmallPeak()
+		p.dial().send("other").expectBytes("other")
+		for ; sent > 0; sent -= len(noise()) {
+			c.expectBytes(noise()[:min(sent, len(noise()))])
+		}
+		c.pour("")
+		c.expectEnd()
+	})
+}
+
+func TestDiscardTakesAllAndSaysNothing(t *testing.T) {
+	eachSocket(t, "discard", func(_ *testing.T, p *process) {
+		c := p.dial()
+		p.must(c.stream.SetWriteDeadline(time.Now().Add(patience)))
+		for range 8 {
+			c.send(noise())
+		}
+		c.expectSilence()
+		p.expectSmallPeak()
+		c.pour("")
+		c.expectEnd()
+	})
+}
