@@ -1,0 +1,2 @@
+// Package layout has no code. Its test checks which folders import which.
+package layout
