@@ -1,0 +1,17 @@
+# Sourced by every script here. It moves to the top of the repository.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Tools and kernels that outlast a run.
+cache=${RINGSERVE_CI_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/ringserve-ci}
+lint_version=v2.12.2
+linter=$cache/golangci-lint-$lint_version/golangci-lint
+export PATH=$PATH:/usr/local/go/bin:/usr/sbin:/sbin
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+die() {
+	echo "$0: $*" >&2
+	exit 1
+}
