@@ -55,10 +55,15 @@ func (b *buffers) put(buf []byte) {
 
 // append is the built-in, for a buffer that is nil or came from get.
 func (b *buffers) append(buf, more []byte) []byte {
-	if size := len(buf) + len(more); size > cap(buf) {
+	return append(b.grow(buf, len(more)), more...)
+}
+
+// grow makes room for n more bytes.
+func (b *buffers) grow(buf []byte, n int) []byte {
+	if size := len(buf) + n; size > cap(buf) {
 		larger := append(b.get(size), buf...)
 		b.put(buf)
 		buf = larger
 	}
-	return append(buf, more...)
+	return buf
 }

@@ -14,6 +14,8 @@ const (
 	// It bounds how long a small request waits, however many downloads there are.
 	turnBudget = 2 << 20
 
+	shortSpan = 128 << 10
+
 	// slowSend is longer than any chunk takes from memory.
 	slowSend = 20 * time.Millisecond
 )
@@ -41,6 +43,9 @@ func (c *Conn) sendSpan() int {
 	if length == 0 {
 		return 0
 	}
+	if c.tls != nil {
+		length = min(length, int64(c.sealable()))
+	}
 	if stream := c.out.stream; stream != nil {
 		if stream.chunks.Len() > 0 {
 			return stream.send(int(length))
@@ -55,19 +60,69 @@ func (c *Conn) sendSpan() int {
 	if tuning.Body == BodySplice {
 		kind = aio.Splice
 	}
-	switch c.routeOf(op.Offset, op.Length) {
-	case onLoop:
+	switch route := c.routeOf(op.Offset, op.Length); {
+	case route == viaPool:
+		c.readFromDisk()
+	case c.tls != nil:
+		return sealCost * c.readSpan(route)
+	case route == onLoop:
 		c.submitOutgoing(kind, flags)
 		return op.Length
-	case inLane:
+	case tuning.Body == BodyAuto && c.cheaperToCopy(s):
+		return c.readSpan(route)
+	default:
 		if op.Lane = s.file.device.Sends; tuning.Body == BodyAuto {
 			flags = aio.IfResident
 		}
 		c.submitOutgoing(kind, flags)
-	case viaPool:
-		c.readFromDisk()
 	}
 	return 0
+}
+
+// cheaperToCopy reports whether a span is so short that the trip to a lane would
+// cost more than a copy. A read on the loop can be told not to wait; sendfile cannot.
+func (c *Conn) cheaperToCopy(s *span) bool {
+	return s.offset+s.length-s.start <= shortSpan && s.file.class == beneath.Local && c.loop.buffers.lentBytes < tightMemory
+}
+
+// readSpan reads the part of the span that the operation names from the page cache.
+func (c *Conn) readSpan(how route) int {
+	op, file := &c.out.op, c.out.span().file
+	op.Buf = c.loop.buffers.get(op.Length)[:op.Length]
+	var flags aio.Flags
+	switch {
+	case how == onLoop:
+	case file.class == beneath.Local:
+		op.File, flags = file.forReading(), aio.NoWait
+	default:
+		op.File, op.Lane = file.forReading(), file.device.Sends
+	}
+	c.out.readBegan = c.loop.now
+	c.submitOutgoing(aio.Read, flags)
+	return op.Length
+}
+
+func (c *Conn) spanRead(op *aio.Op) {
+	defer c.loop.buffers.put(op.Buf[:0])
+	switch {
+	case c.phase == joining:
+	case op.Err == unix.EAGAIN:
+		c.stream().missed()
+		c.readFromDisk()
+	case op.N == 0:
+		c.fileFailed(op.Err)
+	default:
+		if op.Lane != nil && c.loop.now-c.out.readBegan > slowSend {
+			c.stream().missed()
+		}
+		c.sealSpan(op.Buf[:op.N], byCopy)
+	}
+}
+
+func (c *Conn) sealSpan(data []byte, how way) {
+	c.seal(data)
+	c.advanceSpan(len(data), len(data), how)
+	c.out.blocked = c.tls != nil && len(data) < sealBatch // It has probably used up the room.
 }
 
 // routeOf chooses for part of the current span.

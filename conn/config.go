@@ -46,6 +46,13 @@ type Config struct {
 	// The default is a minute.
 	IdleTimeout time.Duration
 
+	// HandshakeTimeout limits a whole TLS handshake, by default to 10 seconds.
+	HandshakeTimeout time.Duration
+
+	// NotTLS, if it is set, gives the plain reply to a client that speaks something
+	// else to a TLS listener. It is called on a loop.
+	NotTLS func(now time.Time) []byte
+
 	// MaxInput is how many unconsumed bytes stop the loop reading from a
 	// connection, by default 64 KiB.
 	MaxInput int
@@ -79,13 +86,14 @@ type Info struct {
 }
 
 func (c Config) withDefaults() (Config, error) {
-	if c.Loops < 0 || c.MaxConns < 0 || c.IdleTimeout < 0 || c.MaxInput < 0 || c.BufferMemory < 0 {
+	if c.Loops < 0 || c.MaxConns < 0 || c.IdleTimeout < 0 || c.HandshakeTimeout < 0 || c.MaxInput < 0 || c.BufferMemory < 0 {
 		return c, errors.New("conn: a limit in Config is negative")
 	}
 	c.Engine = cmp.Or(c.Engine, Auto)
 	c.MaxConns = cmp.Or(c.MaxConns, 16384)
 	c.Loops = min(cmp.Or(c.Loops, runtime.GOMAXPROCS(0)), c.MaxConns)
 	c.IdleTimeout = min(cmp.Or(c.IdleTimeout, time.Minute), longestWait)
+	c.HandshakeTimeout = cmp.Or(c.HandshakeTimeout, 10*time.Second)
 	c.MaxInput = cmp.Or(c.MaxInput, 64<<10)
 	c.BufferMemory = cmp.Or(c.BufferMemory, int64(max(c.Loops, 4))*8<<20)
 	c.BufferMemory = (c.BufferMemory + disk.MaxRead - 1) / disk.MaxRead * disk.MaxRead

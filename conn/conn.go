@@ -1,7 +1,6 @@
 package conn
 
 import (
-	"net"
 	"net/netip"
 	"sync/atomic"
 	"time"
@@ -20,7 +19,7 @@ type Handler interface {
 	Serve(c *Conn)
 
 	// Closed is called once, last, however the connection ended. It releases what
-	// the handler holds for c.
+	// the handler holds for c. If a TLS handshake failed, Serve was never called.
 	Closed(c *Conn)
 }
 
@@ -44,6 +43,7 @@ type Conn struct {
 	out      output
 	opening  opening
 	clock    clock
+	tls      *tlsLayer   // Nil on a plain connection.
 	member   *membership // Nil unless Sharing has something to count.
 	bulkLink fifo.Link[*Conn]
 
@@ -54,8 +54,8 @@ type Conn struct {
 // RemoteAddr returns the client's address, which is not valid on a Unix socket.
 func (c *Conn) RemoteAddr() netip.AddrPort { return c.peer }
 
-// ListenAddr returns the address of the listener that the client came to.
-func (c *Conn) ListenAddr() net.Addr { return c.listener.addr }
+// Listener returns the one that the client came to.
+func (c *Conn) Listener() *Listener { return c.listener }
 
 // Now returns the time at which the loop's current turn began.
 func (c *Conn) Now() time.Time { return c.loop.wall }

@@ -26,8 +26,9 @@ func (c *Conn) Consume(n int) { c.in.unread = c.in.unread[n:] }
 // will not grow. It can still receive: the connection lasts until Close.
 func (c *Conn) InputEnded() bool { return c.in.ended }
 
+// receive also stops for a peer that asks TLS for answers and does not read them.
 func (c *Conn) receive() {
-	if in := &c.in; !in.inFlight && !in.ended && len(in.unread) < c.loop.server.config.MaxInput {
+	if in := &c.in; !in.inFlight && !in.ended && len(in.unread) < c.loop.server.config.MaxInput && len(c.out.sealed) <= 2*sealBatch {
 		in.inFlight = true
 		c.loop.submit(&in.op)
 	}
@@ -48,9 +49,12 @@ func (r *receiving) Complete(op *aio.Op) {
 		c.clock.progressed = c.loop.now
 	case c.phase == active:
 		in.turn, c.clock.progressed = c.loop.turn, c.loop.now
-		if in.kept == nil {
+		switch {
+		case c.tls.established():
+			c.unseal(op.Buf)
+		case in.kept == nil:
 			in.unread = op.Buf
-		} else {
+		default:
 			c.addInput(op.Buf)
 		}
 	}

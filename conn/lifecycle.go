@@ -42,6 +42,10 @@ func (c *Conn) begin(client arrival) {
 	c.in.turn, c.clock.progressed = c.loop.turn, c.loop.now
 	c.phase = active
 	c.joinClients()
+	if client.listener.tls != nil {
+		c.tls = new(tlsLayer)
+		c.SetDeadline(c.loop.server.config.HandshakeTimeout)
+	}
 	// A client that left before its address could be had must not pass for a local one.
 	if c.loop.stage == cutting || !c.peer.IsValid() && c.listener.addr.Network() != "unix" {
 		c.reset()
@@ -80,7 +84,11 @@ func (c *Conn) advance() {
 		c.send()
 	}
 	if c.phase == flushing && !c.out.pending() {
-		c.linger()
+		if c.sayGoodbye() {
+			c.send()
+		} else {
+			c.linger()
+		}
 	}
 	if c.phase == lingering && c.in.ended {
 		c.end()
@@ -103,10 +111,14 @@ func (c *Conn) advance() {
 	}
 }
 
-func (c *Conn) busy() bool { return c.out.pending() || c.opening.awaited != nil }
+func (c *Conn) busy() bool { return c.out.inFlight || c.out.pending() || c.opening.awaited != nil }
 
 func (c *Conn) serve() {
 	c.unseen = false
+	if c.tls != nil && !c.tls.established() {
+		c.shake()
+		return
+	}
 	unread := len(c.in.unread)
 	c.loop.handler.Serve(c)
 	if c.opening.awaited == nil {
@@ -119,8 +131,7 @@ func (c *Conn) serve() {
 
 func (c *Conn) linger() {
 	c.phase = lingering
-	c.stopOpening()
-	c.leaveClients()
+	c.leaveQueues()
 	if !c.in.ended {
 		c.loop.engine.CloseWrite(c.socket)
 		c.clock.deadline = c.loop.now + lingerLimit
@@ -138,7 +149,8 @@ func (c *Conn) reset() {
 // fail is end, for a connection whose last bytes may never leave.
 func (c *Conn) fail() {
 	if c.phase < joining {
-		c.out.lost = min(int64(c.loop.engine.Unsent(c.socket)), c.out.sent)
+		o := &c.out
+		o.lost = min(int64(c.loop.engine.Unsent(c.socket)+len(o.sealed)+len(o.leaving)-o.left), o.sent)
 		c.end()
 	}
 }
@@ -152,9 +164,7 @@ func (c *Conn) end() {
 	c.phase = joining
 	c.generation.Add(1)
 	l.timers.Stop(&c.clock.timer)
-	c.bulkLink.Leave()
-	c.stopOpening()
-	c.leaveClients()
+	c.leaveQueues()
 	if c.in.inFlight {
 		l.engine.Cancel(&c.in.op)
 	}
@@ -163,6 +173,15 @@ func (c *Conn) end() {
 	}
 	if c.out.inFlight && c.out.op.Lane != nil {
 		l.engine.CloseWrite(c.socket) // It may wait for a disk, and the peer need not.
+	}
+}
+
+func (c *Conn) leaveQueues() {
+	c.bulkLink.Leave()
+	c.stopOpening()
+	c.leaveClients()
+	if c.tls != nil {
+		c.tls.link.Leave()
 	}
 }
 
@@ -175,6 +194,7 @@ func (c *Conn) join() {
 	c.phase = closing
 	c.loop.handler.Closed(c)
 	c.dropOutput()
+	c.dropTLS()
 	c.submitOutgoing(aio.Close, 0)
 }
 

@@ -2,6 +2,7 @@ package conn
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io/fs"
 	"net"
@@ -11,17 +12,16 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-)
 
-// maxUnsent is what a socket may hold beyond what is on its way to the client.
-// Without it, each stalled client pins megabytes of memory or of the page cache.
-const maxUnsent = 256 << 10
+	"github.com/ringserve/ringserve/internal/aio"
+)
 
 // A Listener is a listening socket. A server takes over those that it is started
 // with, and closes them when it stops accepting.
 type Listener struct {
 	fd       int
 	siblings []int
+	tls      *tls.Config
 	addr     net.Addr
 	close    sync.Once
 }
@@ -55,7 +55,7 @@ func listen(config net.ListenConfig, network, address string) (*Listener, error)
 	} else {
 		// Connections inherit these. Output is batched here, so the kernel need not.
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
-		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, maxUnsent)
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, aio.MaxUnsent)
 	}
 	return &Listener{fd: fd, addr: listener.Addr()}, nil
 }

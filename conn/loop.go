@@ -48,6 +48,8 @@ type loop struct {
 	pacer      pacer
 	busy       int // Connections, for Stats.
 	chunksHeld int // Likewise.
+	handshakes handshakes
+	plaintext  [recordSize]byte
 	work       work
 	mailbox    mailbox
 	published  struct{ conns, busy, files, buffers atomic.Int32 }
@@ -55,7 +57,7 @@ type loop struct {
 
 func newLoop(s *Server, index int, handler Handler) (*loop, error) {
 	l := &loop{server: s, index: index, handler: handler}
-	l.pacer.loop = l
+	l.pacer.loop, l.handshakes.loop = l, l
 	l.slots.init(l)
 	l.lookups.init(l)
 	l.files.init(l)
@@ -108,6 +110,7 @@ func (l *loop) run() {
 
 func (l *loop) startWork() {
 	l.door.admit()
+	l.handshakes.admit()
 	l.lookups.begin()
 	l.sendBulk()
 	l.publish()

@@ -1,7 +1,7 @@
 package conn
 
 import (
-	"golang.org/x/sys/unix"
+	"time"
 
 	"github.com/ringserve/ringserve/internal/aio"
 )
@@ -25,7 +25,14 @@ type output struct {
 	spans []span
 	done  int // How many of spans it has.
 
-	stream *stream // Set once the current span has missed the page cache.
+	// Some output passes through a buffer of its own, ahead of all the rest:
+	// ciphertext, and spans that are cheaper to copy than to send from the file.
+	sealed  []byte
+	leaving []byte // What sealed was when its send began.
+	left    int    // How many of leaving the socket has.
+
+	readBegan time.Duration
+	stream    *stream // Set once the current span has missed the page cache.
 	totals
 }
 
@@ -45,7 +52,9 @@ type span struct {
 	offset, length int64 // What is left.
 }
 
-func (o *output) pending() bool { return o.taken < len(o.bytes) || o.done < len(o.spans) }
+func (o *output) pending() bool {
+	return o.taken < len(o.bytes) || o.done < len(o.spans) || o.sealed != nil || o.leaving != nil
+}
 
 func (o *output) span() *span { return &o.spans[o.done] }
 
@@ -89,75 +98,10 @@ func (c *Conn) Written() int64 { return c.out.written }
 // it leaves out what the kernel never sent.
 func (c *Conn) Sent() int64 { return c.out.sent - c.out.lost }
 
-// send starts the next outgoing operation, if it is time for one.
-func (c *Conn) send() {
-	o := &c.out
-	if o.stream != nil {
-		o.stream.advance()
-	}
-	if o.inFlight || !o.pending() {
-		return
-	}
-	end, flags := len(o.bytes), aio.Flags(0)
-	if o.done < len(o.spans) {
-		end, flags = o.span().at, aio.More
-	}
-	switch {
-	case o.taken < end:
-		if n := c.allowance(int64(end-o.taken), false); n > 0 {
-			o.op.Buf = o.bytes[o.taken:][:n]
-			c.submitOutgoing(aio.Send, flags)
-		}
-	case o.blocked:
-		c.submitOutgoing(aio.Writable, 0)
-	case !c.bulkLink.Queued():
-		c.loop.bulk.Push(&c.bulkLink, c)
-	}
-}
-
-func (c *Conn) submitOutgoing(kind aio.Kind, flags aio.Flags) {
-	c.out.op.Kind, c.out.op.Flags, c.out.inFlight = kind, flags, true
-	c.loop.submit(&c.out.op)
-}
-
-// sending is a Conn as the owner of its outgoing operation.
-type sending Conn
-
-func (s *sending) Complete(op *aio.Op) {
-	c, o := (*Conn)(s), &s.out
-	o.inFlight = false
-	o.sent += int64(op.N)
-	if op.N > 0 {
-		c.clock.progressed = c.loop.now
-	}
-	switch {
-	case op.Kind == aio.Close:
-		c.vacate()
-		return
-	case c.phase == joining:
-	case op.Err == unix.EAGAIN:
-		o.blocked = true
-	case op.Kind == aio.SendFile || op.Kind == aio.Splice:
-		c.spanSent(op)
-	case op.Kind == aio.SendZeroCopy && (op.Err == unix.EOPNOTSUPP || op.Err == unix.ENOMEM || op.Err == unix.ENOBUFS):
-		o.stream.chunks.First().way = byCopy // A Unix socket, or no more memory may be locked.
-	case op.Err != 0:
-		c.fail()
-	case op.Kind == aio.Writable:
-		o.blocked = false
-	case o.stream != nil:
-		c.advanceSpan(op.N, len(op.Buf), o.stream.chunks.First().way)
-	default:
-		c.member.spend(op.N, false)
-		o.taken += op.N
-		c.loop.work.bytes[fromOutput] += uint64(op.N)
-	}
-	op.Buf, op.Lane = nil, nil
-	if c.phase < joining && !o.pending() {
-		c.dropOutput()
-		c.unseen = true
-	}
-	c.advance()
+func (c *Conn) advanceBytes(n int) {
+	c.member.spend(n, false)
+	c.out.taken += n
+	c.loop.work.bytes[fromOutput] += uint64(n)
 }
 
 // advanceSpan records that the socket took n of the `offered` bytes of the current span.
@@ -191,5 +135,8 @@ func (c *Conn) dropOutput() {
 		s.file.release()
 	}
 	c.loop.buffers.put(o.bytes)
+	c.loop.buffers.put(o.sealed)
+	c.loop.buffers.put(o.leaving)
+	o.sealed, o.leaving, o.left = nil, nil, 0
 	o.bytes, o.taken, o.spans, o.done = nil, 0, o.spans[:0], 0
 }

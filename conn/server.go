@@ -20,16 +20,17 @@ import (
 
 // A Server is a running set of loops. Any goroutine may call its methods.
 type Server struct {
-	config    Config
-	budget    budget
-	info      Info
-	log       *slog.Logger
-	flushLog  func()
-	listeners []*Listener
-	loops     []*loop
-	disk      *disk.Scheduler
-	clients   *fair.Table // Nil if Sharing has nothing to count.
-	epoch     time.Time
+	config        Config
+	budget        budget
+	info          Info
+	log           *slog.Logger
+	flushLog      func()
+	listeners     []*Listener
+	loops         []*loop
+	disk          *disk.Scheduler
+	clients       *fair.Table // Nil if Sharing has nothing to count.
+	handshakeLane *aio.Lane
+	epoch         time.Time
 
 	stage     atomic.Int32 // A stage.
 	admitted  atomic.Int64 // Connections over all loops, less the surplus ones.
@@ -91,6 +92,7 @@ func (s *Server) start(config Config, newHandler func() Handler) (err error) {
 		return err
 	}
 	s.clients = s.config.Sharing.table()
+	s.handshakeLane = aio.NewLane((len(s.loops) + 1) / 2) // A flood leaves the loops half the machine.
 	s.accepting.Store(int32(len(s.loops)))
 	s.log, s.flushLog = asynclog.New(s.config.Log)
 

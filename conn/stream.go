@@ -132,6 +132,11 @@ func (s *stream) send(limit int) int {
 		c.fileFailed(k.op.Err)
 		c.advance()
 		return 0
+	case c.tls != nil:
+		n := min(len(k.unsent), limit)
+		c.sealSpan(k.unsent[:n], k.way)
+		c.advance()
+		return sealCost * n
 	}
 	kind := aio.Send
 	if k.way == byZeroCopy {
@@ -207,7 +212,7 @@ func (s *stream) judge(took time.Duration) {
 func (s *stream) expire() {
 	c, l := s.conn, s.conn.loop
 	s.pace, s.streak = disk.Slow, 0
-	sending := c.out.inFlight && c.out.op.Kind != aio.Writable
+	sending := c.out.inFlight && c.out.op.Flags&aio.NoWait != 0
 	if !sending && (s.cached || l.server.disk.Starved()) {
 		s.dropChunks()
 		c.advance()

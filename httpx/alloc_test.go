@@ -25,6 +25,9 @@ func TestCachedFilesAllocateNothing(t *testing.T) {
 		"pipelined":   head("GET", "/ten") + head("HEAD", "/large") + head("GET", "/ten"),
 	}
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		if f.cert != nil {
+			t.Skip("crypto/tls allocates")
+		}
 		testenv.LocalDisk(t, f.root)
 		f.write("large", noise()[:300_000])
 		f.write("index.html", "page")

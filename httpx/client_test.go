@@ -2,6 +2,7 @@ package httpx_test
 
 import (
 	"bufio"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -38,7 +40,10 @@ func (f *fixture) connect(receiveBuffer int) (*client, error) {
 		return nil, err
 	}
 	c := &client{t: f.t, stream: stream, tcp: stream.(*net.TCPConn)}
-	c.in = bufio.NewReader(patientReader{stream})
+	if f.cert != nil {
+		c.stream = newEagerTLS(stream, f.cert.Client)
+	}
+	c.in = bufio.NewReader(patientReader{c.stream})
 	return c, nil
 }
 
@@ -261,4 +266,67 @@ func (r *response) closes() *response {
 		r.errorf("the response lacks Connection: close")
 	}
 	return r
+}
+
+// eagerTLS shakes hands in the background, and holds writes until it has: so that,
+// as without TLS, a client can send its request to a server that is not yet accepting.
+type eagerTLS struct {
+	*tls.Conn
+	mu     sync.Mutex
+	early  []byte
+	readBy time.Time
+	shaken chan struct{}
+}
+
+func newEagerTLS(stream net.Conn, config *tls.Config) *eagerTLS {
+	c := &eagerTLS{Conn: tls.Client(stream, config), shaken: make(chan struct{})}
+	go func() {
+		_ = c.Handshake() // The next read or write has the error too.
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		_, _ = c.Conn.Write(c.early)
+		close(c.shaken)
+	}()
+	return c
+}
+
+func (c *eagerTLS) Write(p []byte) (int, error) {
+	select {
+	case <-c.shaken:
+	case <-time.After(brief):
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		select {
+		case <-c.shaken:
+		default:
+			c.early = append(c.early, p...)
+			return len(p), nil
+		}
+	}
+	return c.Conn.Write(p)
+}
+
+func (c *eagerTLS) Read(p []byte) (int, error) {
+	select {
+	case <-c.shaken:
+		return c.Conn.Read(p)
+	case <-time.After(time.Until(c.readBy)):
+		return 0, os.ErrDeadlineExceeded
+	}
+}
+
+// SetReadDeadline spares the handshake, which could not go on after a timeout.
+func (c *eagerTLS) SetReadDeadline(at time.Time) error {
+	c.readBy = at
+	select {
+	case <-c.shaken:
+		return c.Conn.SetReadDeadline(at)
+	case <-time.After(time.Until(at)):
+		return nil
+	}
+}
+
+func (c *eagerTLS) CloseWrite() error {
+	<-c.shaken
+	return errors.Join(c.Conn.CloseWrite(), c.NetConn().(*net.TCPConn).CloseWrite())
 }

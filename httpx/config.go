@@ -36,13 +36,18 @@ type Config struct {
 	NoListing bool   // Answer 403 for a folder without an index file.
 	Index     string // A folder's own page, by default index.html.
 
+	// RedirectHTTPS makes plain listeners send clients to the first TLS one, but for
+	// /.well-known/, where certificates are applied for.
+	RedirectHTTPS bool
+
 	// MediaTypes adds to the built-in table. Its keys are extensions, without the dot.
 	MediaTypes map[string]string
 
 	// MaxHead limits the request line and fields, by default to 32 KiB.
 	MaxHead int
 
-	// HeadTimeout limits the time for a whole request head, by default to 10 seconds.
+	// HeadTimeout limits the time for a whole request head, and before that for a TLS
+	// handshake, by default to 10 seconds.
 	HeadTimeout time.Duration
 
 	// KeepAliveTimeout limits the time between requests, by default to Conn.IdleTimeout.
@@ -54,7 +59,7 @@ type Config struct {
 	LogFormat LogFormat
 
 	// Conn has the engine, the limits on connections and the error log. Its
-	// MaxInput is raised to hold a head.
+	// MaxInput is raised to hold a head, and its HandshakeTimeout and NotTLS are replaced.
 	Conn conn.Config
 }
 

@@ -84,6 +84,9 @@ func (x *exchange) dispatch() {
 	var refusal int
 	x.name, x.folder, refusal = resolve.Path(x.name, r.Path)
 	if refusal == 0 {
+		if x.site.httpsPort != 0 && x.redirectToHTTPS() {
+			return
+		}
 		if handler := x.site.routeFor(x.name, x.folder); handler != nil {
 			x.startHandler(handler, x.driver.server.routes)
 			return
@@ -138,11 +141,11 @@ func (x *exchange) answer(status int) {
 	x.sendPlan(x.response.AppendHead(x.driver.scratch[:0], &x.driver.clock))
 }
 
-// redirect sends the client to x.name.
-func (x *exchange) redirect(status int, folder bool) {
+// redirect sends the client to x.name, at origin or else at the same one.
+func (x *exchange) redirect(status int, origin string, folder bool) {
 	x.response.Plain(&x.request, status)
 	head := append(x.response.AppendHead(x.driver.scratch[:0], &x.driver.clock), "Location: "...)
-	head = resolve.AppendLocation(head, x.name, folder, x.request.Query, x.request.HasQuery)
+	head = resolve.AppendLocation(append(head, origin...), x.name, folder, x.request.Query, x.request.HasQuery)
 	x.sendPlan(append(head, "\r\n"...))
 }
 

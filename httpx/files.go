@@ -30,7 +30,7 @@ func (x *exchange) startFinding() {
 	case m.only != "" && len(rest) == 0:
 		// Not permanent: the next server on this port will have another file.
 		x.name = appendChild(x.name, m.only)
-		x.redirect(http.StatusFound, false)
+		x.redirect(http.StatusFound, "", false)
 	case m.only != "" && string(rest) == m.only:
 		f.name = append(f.name[:0], m.onDisk...)
 	case !x.site.shows(x.name):
@@ -101,7 +101,7 @@ func (x *exchange) findTarget() bool {
 func (x *exchange) answerFolder(device uint64) {
 	switch server := x.driver.server; {
 	case !x.folder:
-		x.redirect(http.StatusMovedPermanently, true)
+		x.redirect(http.StatusMovedPermanently, "", true)
 	case x.site.listing:
 		x.startHandler(&listing{site: x.site, name: string(x.name), log: server.log}, server.listingPool(device))
 	default:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -44,24 +45,35 @@ type fixture struct {
 
 	t        *testing.T
 	engine   conn.Engine
-	root     string // Its parent is the test's too, and is outside the root.
+	cert     *testenv.Certificate // Nil without TLS.
+	root     string               // Its parent is the test's too, and is outside the root.
 	address  string
 	errorLog logBuffer
 	stopped  bool
 }
 
-// eachEngine runs body once for each engine, and leaves it to start the server.
+// eachEngine runs body for each engine, without TLS and with it, and leaves it to start the server.
 func eachEngine(t *testing.T, body func(*testing.T, *fixture)) {
 	for _, engine := range engines {
-		t.Run(string(engine), func(t *testing.T) {
-			if engine == conn.Uring {
-				testenv.Ring(t)
-			}
-			f := &fixture{t: t, engine: engine, root: filepath.Join(t.TempDir(), "root")}
-			f.write("ten", ten)
-			body(t, f)
-		})
+		for _, transport := range []string{"", "+tls"} {
+			t.Run(string(engine)+transport, func(t *testing.T) {
+				if engine == conn.Uring {
+					testenv.Ring(t)
+				}
+				f := &fixture{t: t, engine: engine, root: filepath.Join(t.TempDir(), "root")}
+				if transport != "" {
+					f.cert = testenv.NewCertificate(t, "test")
+				}
+				f.write("ten", ten)
+				body(t, f)
+			})
+		}
 	}
+}
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "6") // Most of these tests spend their time waiting.
+	m.Run()
 }
 
 // serve runs body against a started server for each engine, beside other tests.
@@ -75,7 +87,7 @@ func serve(t *testing.T, cfg httpx.Config, body func(*testing.T, *fixture)) {
 
 // start makes timeouts endless unless cfg sets them, so that none can hide a hang.
 // Every test ends with a check that the server holds nothing.
-func (f *fixture) start(cfg httpx.Config) {
+func (f *fixture) start(cfg httpx.Config, more ...*conn.Listener) {
 	f.t.Helper()
 	cfg.Root = cmp.Or(cfg.Root, f.root)
 	cfg.HeadTimeout = cmp.Or(cfg.HeadTimeout, time.Hour)
@@ -85,10 +97,14 @@ func (f *fixture) start(cfg httpx.Config) {
 	cfg.Conn.MaxConns = cmp.Or(cfg.Conn.MaxConns, 256)
 	cfg.Conn.Log = cmp.Or(cfg.Conn.Log, slog.New(slog.NewTextHandler(&f.errorLog, nil)))
 
-	listener, err := conn.Listen("127.0.0.1:0")
+	listen := conn.Listen
+	if f.cert != nil {
+		listen = func(address string) (*conn.Listener, error) { return conn.ListenTLS(address, f.cert.Server) }
+	}
+	listener, err := listen("127.0.0.1:0")
 	f.must(err)
 	f.address = listener.Addr().String()
-	f.Server, err = httpx.Start(cfg, listener)
+	f.Server, err = httpx.Start(cfg, append(more, listener)...)
 	f.must(err)
 	f.t.Cleanup(func() {
 		defer f.stop()

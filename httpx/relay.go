@@ -26,7 +26,7 @@ func (x *exchange) startHandler(handler http.Handler, pool *bridge.Pool) {
 	x.step = relayHandler
 	x.relay = &relay{call: pool.Start(bridge.Job{
 		Handler: handler, Head: bytes.Clone(x.head), Path: path,
-		Remote: x.conn.RemoteAddr(), Local: x.conn.ListenAddr(),
+		Remote: x.conn.RemoteAddr(), Local: x.conn.Listener().Addr(), TLS: x.conn.TLS(),
 		Log: x.driver.server.log, Wake: x.conn.Waker().Wake,
 	})}
 	x.relay.body.Reset(&x.request)

@@ -80,10 +80,16 @@ func (s *Server) start(config Config, listeners []*conn.Listener) error {
 		return err
 	}
 	s.site.Store(site)
+	if config.RedirectHTTPS {
+		if site.httpsPort, err = httpsPort(listeners); err != nil {
+			return err
+		}
+	}
 	if config.AccessLog != nil {
 		s.access = accesslog.New(config.AccessLog, format, s.log)
 	}
 	config.Conn.MaxInput = max(config.Conn.MaxInput, site.maxHead)
+	config.Conn.HandshakeTimeout, config.Conn.NotTLS = site.headTimeout, notTLS
 	s.sockets, err = conn.Start(config.Conn, s.newDriver, listeners...)
 	return err
 }

@@ -24,6 +24,7 @@ type site struct {
 
 	hidden, listing bool
 	index           string
+	httpsPort       int // Where plain requests are redirected to, or zero.
 
 	maxHead                       int
 	headTimeout, keepAliveTimeout time.Duration

@@ -5,6 +5,10 @@ import "time"
 // Forever, as the timeout of Wait, means no timeout.
 const Forever time.Duration = -1
 
+// MaxUnsent is what a TCP socket may hold beyond what is on its way to the client.
+// Without it, each stalled client pins megabytes of memory or of the page cache.
+const MaxUnsent = 256 << 10
+
 // An Engine performs the operations of one loop. All methods but Wake belong to
 // the locked thread that made it.
 type Engine interface {
@@ -57,6 +61,9 @@ type Immediate interface {
 
 	// Unsent returns how many bytes that s accepted have not left the machine.
 	Unsent(s Socket) int
+
+	// Room estimates how many bytes s would accept now.
+	Room(s Socket) int
 
 	// Memory returns how much memory the process may use, the page cache included.
 	Memory() int64

@@ -5,6 +5,7 @@ package bridge
 
 import (
 	"context"
+	"crypto/tls"
 	"io"
 	"log/slog"
 	"net"
@@ -25,6 +26,7 @@ type Job struct {
 	Path    string // Decoded and cleaned, as it was routed.
 	Remote  netip.AddrPort
 	Local   net.Addr
+	TLS     *tls.ConnectionState
 	Log     *slog.Logger
 
 	// Wake tells the loop that there is output to take, or room for input.

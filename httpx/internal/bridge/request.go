@@ -24,6 +24,7 @@ func (w *response) newRequest() *http.Request {
 		Close:         !parsed.KeepAlive,
 		Host:          string(parsed.Host),
 		RemoteAddr:    "@",
+		TLS:           job.TLS,
 		RequestURI:    string(parsed.Target),
 	}
 	if job.Remote.IsValid() {

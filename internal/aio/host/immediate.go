@@ -4,6 +4,7 @@ package host
 
 import (
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -30,6 +31,17 @@ func (*Immediate) ResetOnClose(s aio.Socket) {
 func (*Immediate) Unacknowledged(s aio.Socket) int { return queueLength(s, unix.SIOCOUTQ) }
 
 func (*Immediate) Unsent(s aio.Socket) int { return queueLength(s, unix.SIOCOUTQNSD) }
+
+// Room is the lesser of what the send buffer and the limit on unsent bytes leave.
+func (h *Immediate) Room(s aio.Socket) int {
+	var memory [unix.SK_MEMINFO_VARS]uint32
+	size := uint32(unsafe.Sizeof(memory))
+	// The unix package has no wrapper for SO_MEMINFO.
+	_, _, _ = unix.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(s.FD), unix.SOL_SOCKET, unix.SO_MEMINFO,
+		uintptr(unsafe.Pointer(&memory)), uintptr(unsafe.Pointer(&size)), 0)
+	used := max(memory[unix.SK_MEMINFO_WMEM_QUEUED], memory[unix.SK_MEMINFO_WMEM_ALLOC])
+	return max(min(int(memory[unix.SK_MEMINFO_SNDBUF])-int(used), aio.MaxUnsent-h.Unsent(s)), 0)
+}
 
 func queueLength(s aio.Socket, request uint) int {
 	n, _ := unix.IoctlGetUint32(int(s.FD), request)

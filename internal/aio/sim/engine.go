@@ -231,6 +231,7 @@ func (e *engine) socket(s aio.Socket) *Client {
 func (e *engine) CloseWrite(s aio.Socket)         { e.socket(s).endOutput() }
 func (e *engine) ResetOnClose(s aio.Socket)       { e.socket(s).resetOnClose = true }
 func (e *engine) Unacknowledged(s aio.Socket) int { return len(e.socket(s).toClient) }
+func (e *engine) Room(s aio.Socket) int           { return e.socket(s).room() }
 func (e *engine) Unsent(s aio.Socket) int         { return len(e.socket(s).toClient) }
 
 func (e *engine) Residency(fd int, offset int64, length int) aio.Residency {

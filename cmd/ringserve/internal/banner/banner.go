@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
@@ -16,6 +17,7 @@ type Banner struct {
 	Serving   []string // What is served, a line each.
 	Scheme    string
 	Bound     []net.Addr
+	Secure    []net.Addr // Those that speak TLS.
 	Listening cli.Listening
 	Limits    cli.Limits // As asked for.
 	Engine    cli.Engine
@@ -24,14 +26,20 @@ type Banner struct {
 	More      string    // The protocol's own limits, as name=value pairs.
 }
 
+var secureSchemes = map[string]string{"http": "https", "tcp": "tls"}
+
 // String ends with the engine's line, so a script that has read it has read all.
 func (b Banner) String() string {
 	lines := []string{"ringserve " + cli.Version()}
 	for _, what := range b.Serving {
 		lines = append(lines, "Serving "+what)
 	}
-	for _, address := range b.Bound {
-		for _, url := range urls(b.Scheme, address, interfaceAddresses) {
+	for i, address := range slices.Concat(b.Bound, b.Secure) {
+		scheme := b.Scheme
+		if i >= len(b.Bound) {
+			scheme = secureSchemes[scheme]
+		}
+		for _, url := range urls(scheme, address, interfaceAddresses) {
 			lines = append(lines, "  "+url)
 		}
 	}
@@ -45,7 +53,7 @@ func (b Banner) String() string {
 
 func (b Banner) advice() []string {
 	var lines []string
-	if tcp, ok := b.Bound[0].(*net.TCPAddr); ok && len(b.Listening.Listen) == 0 {
+	if tcp, ok := slices.Concat(b.Bound, b.Secure)[0].(*net.TCPAddr); ok && b.Listening.IsDefault() {
 		lines = append(lines, fmt.Sprintf("Only this machine can connect. To share with others, use --listen :%d", tcp.Port))
 	}
 	if b.Listening.PortIgnored() {

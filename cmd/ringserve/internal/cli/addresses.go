@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 
@@ -29,4 +30,20 @@ func parseAddress(text string) (string, error) {
 		return "", fmt.Errorf("%q has no valid port; use 0 to 65535", text)
 	}
 	return text, nil
+}
+
+// Paths is a repeatable flag of files.
+type Paths []string
+
+// Decode splits a variable only before a file that exists, since a name may hold a comma.
+func (p *Paths) Decode(ctx *kong.DecodeContext) error {
+	if variable, ok := ctx.Scan.Peek().Value.(joined); ok {
+		ctx.Scan.Pop()
+		*p = variable.split(func(path string) bool {
+			_, err := os.Lstat(path)
+			return err == nil
+		})
+		return nil
+	}
+	return appendValues(ctx, p, func(path string) (string, error) { return path, nil })
 }

@@ -16,11 +16,18 @@ const defaultPort = 8080
 type Listening struct {
 	Listen Addresses `placeholder:"ADDR" sep:"none" unset:"127.0.0.1:8080" help:"Repeatable: HOST:PORT, :PORT for every interface, [::1]:PORT or unix:PATH. Port 0 picks one."`
 	Port   int       `short:"p" placeholder:"N" default:"8080" min:"0" max:"65535" help:"The port of the default address."`
+
+	ListenTLS Addresses `name:"listen-tls" placeholder:"ADDR" sep:"none" help:"As --listen, for TLS. Given alone, it replaces the default address. Repeatable."`
+	TLSCert   Paths     `name:"tls-cert" placeholder:"FILE" sep:"none" help:"A PEM certificate chain, read again when it is renewed. Repeatable: the client's name chooses."`
+	TLSKey    Paths     `name:"tls-key" placeholder:"FILE" sep:"none" unset:"the certificate's file" help:"The PEM key of each certificate, in the same order."`
 }
 
-// Addresses returns what to listen on.
+// IsDefault reports whether no address was named.
+func (l Listening) IsDefault() bool { return len(l.Listen)+len(l.ListenTLS) == 0 }
+
+// Addresses returns where to listen without TLS.
 func (l Listening) Addresses() []string {
-	if len(l.Listen) > 0 {
+	if !l.IsDefault() {
 		return l.Listen
 	}
 	return []string{"127.0.0.1:" + strconv.Itoa(l.Port)}
@@ -28,7 +35,7 @@ func (l Listening) Addresses() []string {
 
 // PortIgnored reports whether --port was changed although --listen overrules it.
 func (l Listening) PortIgnored() bool {
-	return len(l.Listen) > 0 && l.Port != defaultPort
+	return !l.IsDefault() && l.Port != defaultPort
 }
 
 // Engine says how a server talks to the kernel.

@@ -2,8 +2,10 @@
 package listen
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -18,11 +20,15 @@ const (
 	busyPause   = 10 * time.Millisecond
 )
 
-// All listens on every address, or on none.
-func All(addresses []string) ([]*conn.Listener, error) {
+// All listens on every address, or on none. Those in secure speak TLS, with config.
+func All(plain, secure []string, config *tls.Config) ([]*conn.Listener, error) {
 	var listeners []*conn.Listener
-	for _, address := range addresses {
-		listener, err := patiently(address)
+	listen := conn.Listen
+	for i, address := range slices.Concat(plain, secure) {
+		if i == len(plain) {
+			listen = func(address string) (*conn.Listener, error) { return conn.ListenTLS(address, config) }
+		}
+		listener, err := patiently(listen, address)
 		if err != nil {
 			for _, opened := range listeners {
 				opened.Close() // Which removes its socket file.
@@ -34,9 +40,9 @@ func All(addresses []string) ([]*conn.Listener, error) {
 	return listeners, nil
 }
 
-func patiently(address string) (*conn.Listener, error) {
+func patiently(listen func(string) (*conn.Listener, error), address string) (*conn.Listener, error) {
 	for retries := 0; ; retries++ {
-		listener, err := conn.Listen(address)
+		listener, err := listen(address)
 		if !errors.Is(err, syscall.EADDRINUSE) || retries == busyRetries {
 			return listener, err
 		}

@@ -13,15 +13,16 @@ import (
 type Command struct {
 	Root string `arg:"" optional:"" default:"." help:"The folder or file to serve."`
 
-	Listening cli.Listening `embed:"" group:"Listening:"`
-	Files     Files         `embed:"" group:"Files:"`
-	Limits    cli.Limits    `embed:"" group:"Limits:"`
-	Requests  Requests      `embed:"" group:"Limits:"`
-	Sharing   cli.Sharing   `embed:"" group:"Sharing:"`
-	Transfers cli.Transfers `embed:"" group:"Sharing:"`
-	Logging   Logging       `embed:"" group:"Logs:"`
-	Errors    cli.Errors    `embed:"" group:"Logs:"`
-	Engine    cli.Engine    `embed:"" group:"Engine:"`
+	Listening     cli.Listening `embed:"" group:"Listening:"`
+	RedirectHTTPS bool          `name:"redirect-https" group:"Listening:" help:"Send plain requests to the first --listen-tls, but for /.well-known/."`
+	Files         Files         `embed:"" group:"Files:"`
+	Limits        cli.Limits    `embed:"" group:"Limits:"`
+	Requests      Requests      `embed:"" group:"Limits:"`
+	Sharing       cli.Sharing   `embed:"" group:"Sharing:"`
+	Transfers     cli.Transfers `embed:"" group:"Sharing:"`
+	Logging       Logging       `embed:"" group:"Logs:"`
+	Errors        cli.Errors    `embed:"" group:"Logs:"`
+	Engine        cli.Engine    `embed:"" group:"Engine:"`
 }
 
 // Files says what is served.

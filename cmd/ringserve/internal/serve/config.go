@@ -24,7 +24,11 @@ func (c *Command) config() (httpx.Config, error) {
 		MaxHead:          int(c.Requests.MaxHead),
 		HeadTimeout:      c.Requests.HeadTimeout,
 		KeepAliveTimeout: cmp.Or(c.Requests.KeepaliveTimeout, c.Limits.IdleTimeout),
+		RedirectHTTPS:    c.RedirectHTTPS,
 		LogFormat:        c.Logging.LogFormat,
+	}
+	if c.RedirectHTTPS && (len(c.Listening.ListenTLS) == 0 || len(c.Listening.Listen) == 0) {
+		return cfg, errors.New("--redirect-https needs both kinds of address, such as --listen :80 --listen-tls :443")
 	}
 	if strings.Contains(cfg.Index, "/") || cfg.Index == "." || cfg.Index == ".." {
 		return cfg, fmt.Errorf("--index: %q is a path; give a file's name, such as index.html", cfg.Index)
