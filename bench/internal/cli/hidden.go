@@ -33,14 +33,15 @@ func (c *floorCommand) Run() error {
 }
 
 type goCommand struct {
-	Addr string `arg:""`
-	Root string `arg:"" optional:""`
-	Echo bool
+	Addr        string `arg:""`
+	Root        string `arg:"" optional:""`
+	Echo        bool
+	Certificate string
 }
 
 func (c *goCommand) Run() error {
 	if c.Echo {
 		return servers.ServeEcho(c.Addr)
 	}
-	return servers.ServeFiles(c.Addr, c.Root)
+	return servers.ServeFiles(c.Addr, c.Root, c.Certificate)
 }

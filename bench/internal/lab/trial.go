@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -36,6 +37,8 @@ type trial struct {
 
 	dir      string
 	addr     netip.AddrPort
+	url      string
+	trust    *tls.Config
 	cgroup   *host.Cgroup
 	process  *host.Process
 	syscalls host.SyscallCounter
@@ -89,12 +92,17 @@ func (t *trial) start() (err error) {
 	job := servers.Job{
 		Kind: t.kind, Addr: t.addr, Root: t.Data, Dir: t.dir, CPUs: len(cpus),
 		Connections: t.clients.Clients + len(t.stalled) + 1, Descriptors: host.Descriptors(),
-		Close: t.clients.Close, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
+		TLS: t.tls, Close: t.clients.Close, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
 	}
 	setup := t.server.Setup(job)
 	t.entry.Setup = setup
 	if err := errors.Join(os.Mkdir(t.dir, 0o755), os.WriteFile(job.ConfigFile(), []byte(setup.Config), 0o644)); err != nil {
 		return err
+	}
+	if t.url = job.Scheme() + "://" + t.addr.String(); t.tls {
+		if t.trust, err = job.Certify(); err != nil {
+			return err
+		}
 	}
 	log, err := os.Create(t.dir + ".log")
 	if err != nil {
@@ -161,11 +169,11 @@ func (t *trial) await(ctx context.Context) error {
 	if t.kind == servers.Echo {
 		return nil
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+t.addr.String()+smallFile.Path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url+smallFile.Path, nil)
 	if err != nil {
 		return err
 	}
-	response, err := (&http.Transport{DisableKeepAlives: true, DisableCompression: true}).RoundTrip(request)
+	response, err := (&http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: t.trust}).RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("the first request failed: %w", err)
 	}
@@ -189,7 +197,7 @@ func (t *trial) measure(ctx context.Context) (err error) {
 	var before, after usage
 	var memory int64
 	results, err := load.Run(ctx, load.Plan{
-		Addr: t.addr, Groups: t.groups(len(cpus)), Warmup: t.warmup, Duration: t.duration,
+		Addr: t.addr, TLS: t.trust, Groups: t.groups(len(cpus)), Warmup: t.warmup, Duration: t.duration,
 		Opened: func() { t.process.Survey(); before = t.usage() },
 		Closed: func() { after, memory = t.usage(), t.process.PeakMemory() },
 	})

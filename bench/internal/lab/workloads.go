@@ -27,6 +27,7 @@ type workload struct {
 	files       []dataset.File
 	clients     load.Group     // Without targets and threads.
 	stalled     []dataset.File // One for each client that never reads.
+	tls         bool
 	budget      *host.Budget
 	cpus        int // For the server. Zero means one.
 	columns     []report.Metric
@@ -40,7 +41,7 @@ var smallFile = dataset.File{Path: "/small/one.bin", Size: kib}
 
 // DefaultWorkloads take a few minutes; QuickWorkloads, less than 45 seconds.
 var (
-	DefaultWorkloads = []string{"hot-small", "pipelined", "churn", "many-connections", "hot-large", "cold-crowd"}
+	DefaultWorkloads = []string{"hot-small", "pipelined", "churn", "many-connections", "hot-large", "https-large", "cold-crowd"}
 	QuickWorkloads   = []string{"hot-small", "pipelined", "hot-large"}
 )
 
@@ -61,13 +62,16 @@ func catalog(cpus int) []workload {
 	echo.kind, echo.files = servers.Echo, []dataset.File{{Path: "/small/message.bin", Size: 128}}
 	hotLarge := hot("hot-large", "one cached 1 GiB file, 32 connections", load.Group{Clients: 32})
 	hotLarge.kind, hotLarge.files, hotLarge.columns = servers.Large, large, report.BulkColumns
+	httpsLarge := hotLarge
+	httpsLarge.name, httpsLarge.about = "https-large", "one cached 1 GiB file over TLS, 16 connections"
+	httpsLarge.tls, httpsLarge.clients.Clients = true, 16
 
 	all := []workload{
 		hot("hot-small", "one cached 1 KiB file, 64 connections", load.Group{Clients: 64}),
 		hot("pipelined", "one cached 1 KiB file, 64 connections, 16 requests deep", load.Group{Clients: 64, Depth: 16}),
 		hot("churn", "one cached 1 KiB file, 64 clients, a connection for each request", load.Group{Clients: 64, Close: true}),
 		hot("many-connections", "one cached 1 KiB file, 10,500 busy connections", load.Group{Clients: 10_500}),
-		manyFiles, echo, hotLarge,
+		manyFiles, echo, hotLarge, httpsLarge,
 	}
 	for n := 1; n <= max(cpus, 2); n *= 2 {
 		w := hot("scale-loops", "one cached 1 KiB file, 256 connections, a loop on each CPU", load.Group{Clients: 256})
@@ -94,6 +98,9 @@ func coldWorkloads(large []dataset.File) []workload {
 	extra := dataset.Series("/extra", 300, 12*mib) // Enough for two minutes of slow reading.
 	const aboutCrowd = "200 clients, each on its own uncached 32 MiB file"
 
+	secure := cold("https-cold-crowd", aboutCrowd+", over TLS", crowd, 128*mib)
+	secure.tls = true
+
 	stalled := cold("stalled-crowd", aboutCrowd+", and 64 more that never read", crowd, 128*mib)
 	stalled.stalled = extra[:64]
 
@@ -112,7 +119,7 @@ func coldWorkloads(large []dataset.File) []workload {
 	return []workload{
 		cold("cold-crowd", aboutCrowd, crowd, 128*mib),
 		cold("cold-crowd-roomy", aboutCrowd, crowd, 4*gib),
-		stalled, slow, release, single,
+		secure, stalled, slow, release, single,
 	}
 }
 

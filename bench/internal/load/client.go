@@ -19,6 +19,7 @@ type client struct {
 	slot    int32
 	fd      int
 	watched uint32
+	tls     *tlsSocket
 
 	target  int
 	unsent  []byte
@@ -76,7 +77,7 @@ func (w *worker) ask(c *client) {
 }
 
 func (w *worker) flush(c *client) {
-	n, errno := transfer(unix.SYS_SENDTO, c.fd, c.unsent, unix.MSG_NOSIGNAL)
+	n, errno := c.send(c.unsent)
 	if errno != 0 && errno != unix.EAGAIN {
 		w.fail(c, errno.Error())
 		return
@@ -99,6 +100,10 @@ func (w *worker) ready(c *client, events uint32) {
 	case c.fd < 0:
 	case len(c.unsent) > 0 && events != unix.EPOLLIN:
 		w.flush(c)
+	case c.tls != nil:
+		// To the end of what has been read, which epoll knows nothing of.
+		for c.tls.budget = tlsTurn; c.tls != nil && w.receive(c, discardSize) > 0; {
+		}
 	default:
 		w.receive(c, discardSize)
 	}

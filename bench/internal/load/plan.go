@@ -6,6 +6,7 @@
 package load
 
 import (
+	"crypto/tls"
 	"net/netip"
 	"time"
 
@@ -15,8 +16,9 @@ import (
 // A Plan is one measurement of one server.
 type Plan struct {
 	Addr   netip.AddrPort
-	Host   string  // The Host field, by default Addr.
-	Groups []Group // The first is the load proper, and the run ends early if it finishes.
+	Host   string      // The Host field, by default Addr.
+	TLS    *tls.Config // Nil for plain HTTP. It does not go with ReadRate.
+	Groups []Group     // The first is the load proper, and the run ends early if it finishes.
 
 	// Warmup precedes the measured window. Without one, the window opens before
 	// the first connection.

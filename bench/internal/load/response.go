@@ -20,12 +20,12 @@ func (w *worker) receive(c *client, limit int) int {
 	if c.inBody && c.remaining > copySize {
 		if sampled = w.sample(c); sampled {
 			size = sampleSize
-		} else {
+		} else if c.tls == nil {
 			// The last bytes are left to be copied, like the head.
 			size, flags = int(min(c.remaining-sampleSize, discardSize)), unix.MSG_TRUNC
 		}
 	}
-	n, errno := transfer(unix.SYS_RECVFROM, c.fd, w.buf[:min(size, limit)], flags)
+	n, errno := c.recv(w.buf[:min(size, limit)], flags)
 	fault := ""
 	switch {
 	case errno == unix.EAGAIN:

@@ -43,8 +43,11 @@ func (w *worker) dial(c *client) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := unix.Connect(c.fd, to); err != unix.EINPROGRESS {
+	if err := unix.Connect(c.fd, to); err != nil && err != unix.EINPROGRESS {
 		return err
+	}
+	if w.run.plan.TLS != nil {
+		return w.shake(c)
 	}
 	return nil
 }
@@ -69,7 +72,7 @@ func (c *client) hangUp() {
 		unix.Close(c.fd)
 	}
 	c.fd, c.watched, c.pending, c.unsent, c.partial = -1, 0, 0, nil, nil
-	c.inBody, c.closing, c.lingering = false, false, false
+	c.inBody, c.closing, c.lingering, c.tls = false, false, false, nil
 }
 
 // abort resets the connection, so that nothing of it remains for the next round.

@@ -84,6 +84,11 @@ func (w *worker) loop() {
 	} else {
 		defer runtime.UnlockOSThread()
 	}
+	for i := 0; i < len(w.clients) && w.run.plan.TLS != nil; i++ {
+		if c := &w.clients[i]; w.dial(c) != nil {
+			c.abort() // Its request dials again, and counts the error.
+		}
+	}
 	events := make([]unix.EpollEvent, 256)
 	for waiting := w.clients; w.run.phase.Load() != released; {
 		for i := 0; i < dialsPerTurn && len(waiting) > 0; i++ {

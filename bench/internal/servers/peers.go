@@ -5,6 +5,9 @@ import "fmt"
 func nginx(threads bool) func(Server, Job) Setup {
 	return func(s Server, j Job) Setup {
 		bulk := "sendfile on; tcp_nopush on;"
+		if j.TLS {
+			bulk = "sendfile off; output_buffers 1 256k;"
+		}
 		if j.Kind == Cold {
 			if threads && j.Buffer > 0 {
 				bulk = fmt.Sprintf("sendfile off; output_buffers 1 %d;", j.Buffer)
@@ -19,6 +22,9 @@ func nginx(threads bool) func(Server, Job) Setup {
 		}
 		if j.Close {
 			listen += " deferred"
+		}
+		if j.TLS {
+			listen += fmt.Sprintf(" ssl;\n        ssl_certificate %[1]q;\n        ssl_certificate_key %[1]q", j.Certificate())
 		}
 		// nginx closes idle connections once few slots are free, so it gets spare ones.
 		slots := min(j.Connections*9/8+512, j.Descriptors)
@@ -71,7 +77,11 @@ server.max-keep-alive-idle = 60
 server.network-backend = "sendfile"
 server.upload-dirs = (%q)
 mimetype.assign = ("" => "application/octet-stream")
-`, j.Root, j.Addr.Addr(), j.Addr.Port(), workers, j.Descriptors, slots, j.Dir),
+`, j.Root, j.Addr.Addr(), j.Addr.Port(), workers, j.Descriptors, slots, j.Dir) + j.ifTLS(`server.modules += ("mod_openssl")
+ssl.engine = "enable"
+ssl.pemfile = %q
+ssl.openssl.ssl-conf-cmd = ("Ciphersuites" => "TLS_AES_128_GCM_SHA256")
+`),
 	}
 }
 
@@ -86,12 +96,13 @@ crash-handler: /bin/true
 listen:
   host: %s
   port: %d
-hosts:
+%shosts:
   default:
     paths:
       /:
         file.dir: %q
-`, j.CPUs, j.Connections*2+1024, j.Addr.Addr(), j.Addr.Port(), j.Root),
+`, j.CPUs, j.Connections*2+1024, j.Addr.Addr(), j.Addr.Port(),
+			j.ifTLS("  ssl: {certificate-file: %[1]q, key-file: %[1]q, ocsp-update-interval: 0}\n"), j.Root),
 	}
 }
 
@@ -102,13 +113,16 @@ func caddy(s Server, j Job) Setup {
 		Config: fmt.Sprintf(`{
 	admin off
 	auto_https off
+	servers {
+		protocols h1
+	}
 }
 
-http://:%d {
-	bind %s
+%s://:%d {
+%s	bind %s
 	root * %q
 	file_server
 }
-`, j.Addr.Port(), j.Addr.Addr(), j.Root),
+`, j.Scheme(), j.Addr.Port(), j.ifTLS("\ttls %[1]q %[1]q\n"), j.Addr.Addr(), j.Root),
 	}
 }

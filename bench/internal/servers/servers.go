@@ -36,6 +36,7 @@ type Job struct {
 	CPUs        int
 	Connections int
 	Descriptors int
+	TLS         bool   // With Certificate.
 	Close       bool   // Clients make a connection for each request.
 	Buffer      int64  // The memory that a peer can spare for each download; zero if little.
 	Path        string // With Size, the file of OneSmall.
@@ -112,6 +113,10 @@ func (s Server) Version(ctx context.Context) string {
 func ours(engine string) func(Server, Job) Setup {
 	return func(s Server, j Job) Setup {
 		common := append([]string{"--engine", engine, "--listen", j.Addr.String()}, s.Flags...)
+		if j.TLS {
+			common[2] = "--listen-tls"
+			common = append(common, "--tls-cert", j.Certificate())
+		}
 		if j.Kind == Echo {
 			return Setup{Command: slices.Concat([]string{s.Program, "socket", "echo"}, common)}
 		}
@@ -123,7 +128,11 @@ func standardLibrary(s Server, j Job) Setup {
 	if j.Kind == Echo {
 		return Setup{Command: []string{s.Program, "go-server", "--echo", j.Addr.String()}}
 	}
-	return Setup{Command: []string{s.Program, "go-server", j.Addr.String(), j.Root}, Env: collector(j)}
+	command := []string{s.Program, "go-server", j.Addr.String(), j.Root}
+	if j.TLS {
+		command = append(command, "--certificate", j.Certificate())
+	}
+	return Setup{Command: command, Env: collector(j)}
 }
 
 // collector lets a peer written in Go trade memory for speed, unless memory is short.

@@ -6,7 +6,10 @@ import (
 )
 
 // ServeFiles is the contestant "go": the standard library's file server.
-func ServeFiles(addr, root string) error {
+func ServeFiles(addr, root, certificate string) error {
+	if certificate != "" {
+		return http.ListenAndServeTLS(addr, certificate, certificate, http.FileServer(http.Dir(root)))
+	}
 	return http.ListenAndServe(addr, http.FileServer(http.Dir(root)))
 }
 
