@@ -18,9 +18,9 @@ type opening struct {
 	owed   bool // The first was waited for, and has not been handed out.
 }
 
-// Open finds name beneath root; an empty name is the root itself. It never waits.
-// If the answer is not yet known it returns ErrPending: the handler then returns
-// from Serve, and asks again when it is next called.
+// Open finds name beneath root; an empty name is the root itself, and one with a ".."
+// segment gives EINVAL. It never waits. If the answer is not yet known it returns
+// ErrPending: the handler then returns from Serve, and asks again when it is next called.
 //
 // The answer is never stale. It comes from a look-up that began after the input
 // that the handler is acting on had arrived.
@@ -29,7 +29,7 @@ func (c *Conn) Open(root *Root, name []byte) (*File, error) {
 	if o.awaited != nil || c.phase != active {
 		return nil, ErrPending
 	}
-	if bytes.IndexByte(name, 0) >= 0 {
+	if !validName(name) {
 		return nil, unix.EINVAL
 	}
 	for i, f := range o.recent {

@@ -1,9 +1,12 @@
 package conn
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/conn/internal/beneath"
 )
@@ -54,12 +57,27 @@ func OpenRoot(dir string, symlinks Symlinks) (*Root, error) {
 // Open is [Conn.Open] for goroutines other than a loop: it blocks. It also returns
 // what [File.RealName] would.
 func (r *Root) Open(name string) (file *os.File, realName string, err error) {
+	if !validName([]byte(name)) {
+		return nil, "", unix.EINVAL
+	}
 	walk := r.dir.Walk(name)
 	walk.Finish()
 	if err := checkWalk(walk); err != nil {
 		return nil, "", err
 	}
 	return os.NewFile(uintptr(walk.FD), name), walk.RealName(), nil
+}
+
+// validName refuses "..", so that only a link can make a real name differ from the one asked for.
+func validName(name []byte) bool {
+	if bytes.Contains(name, []byte("..")) {
+		for segment := range bytes.SplitSeq(name, []byte("/")) {
+			if string(segment) == ".." {
+				return false
+			}
+		}
+	}
+	return bytes.IndexByte(name, 0) < 0
 }
 
 // Close closes the folder. No server may still be using it.
