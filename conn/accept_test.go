@@ -49,7 +49,7 @@ func TestListenersShareMaxConns(t *testing.T) {
 				f.config.MaxConns = limit
 				f.serve(func(c *conn.Conn) {
 					if len(c.Input()) > 0 {
-						arrivals <- arrival{c.ListenAddr().String(), string(c.Input())}
+						arrivals <- arrival{c.Listener().Addr().String(), string(c.Input())}
 					}
 					echo(c)
 				})

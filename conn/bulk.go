@@ -66,11 +66,13 @@ func (c *Conn) sendSpan() int {
 	case c.tls != nil:
 		return sealCost * c.readSpan(route)
 	case route == onLoop:
+		c.deepen()
 		c.submitOutgoing(kind, flags)
 		return op.Length
 	case tuning.Body == BodyAuto && c.cheaperToCopy(s):
 		return c.readSpan(route)
 	default:
+		c.deepen()
 		if op.Lane = s.file.device.Sends; tuning.Body == BodyAuto {
 			flags = aio.IfResident
 		}

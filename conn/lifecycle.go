@@ -194,6 +194,7 @@ func (c *Conn) join() {
 	c.phase = closing
 	c.loop.handler.Closed(c)
 	c.dropOutput()
+	c.giveUpDepth()
 	c.dropTLS()
 	c.submitOutgoing(aio.Close, 0)
 }

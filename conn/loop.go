@@ -46,6 +46,7 @@ type loop struct {
 	chunks     fifo.Spares[chunk]
 	members    fifo.Spares[membership]
 	pacer      pacer
+	deepLeft   int // How many more connections may have a deep queue.
 	busy       int // Connections, for Stats.
 	chunksHeld int // Likewise.
 	handshakes handshakes

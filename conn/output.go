@@ -33,6 +33,7 @@ type output struct {
 
 	readBegan time.Duration
 	stream    *stream // Set once the current span has missed the page cache.
+	socketQueue
 	totals
 }
 
@@ -116,6 +117,7 @@ func (c *Conn) advanceSpan(n, offered int, how way) {
 		o.stream.sent(n)
 	}
 	if s.length -= int64(n); s.length == 0 {
+		c.uncork()
 		c.endStream()
 		s.file.release()
 		o.done++

@@ -124,7 +124,7 @@ func (s *Server) launch(choice engines.Choice) error {
 			if cmp.Or(failures...) == nil {
 				if i == 0 {
 					s.epoch = l.engine.Now()
-					s.disk.SetMemory(l.engine.Memory())
+					s.shareMemory(l.engine.Memory())
 				}
 				pinned[i] = l.engine.Register(s.disk.Memory())
 				registered.Done()
@@ -146,6 +146,13 @@ func (s *Server) launch(choice engines.Choice) error {
 		s.release()
 	}()
 	return nil
+}
+
+func (s *Server) shareMemory(limit int64) {
+	s.disk.SetMemory(limit)
+	for i, l := range s.loops {
+		l.deepLeft = share(int(limit/deepMemoryCut/deepQueue), i, len(s.loops))
+	}
 }
 
 func (s *Server) describe(choice engines.Choice, pinned int) {

@@ -64,6 +64,7 @@ func (c *Conn) stream() *stream {
 		return c.out.stream
 	}
 	l, next := c.loop, c.out.span()
+	c.giveUpDepth()
 	s := l.streams.Get()
 	*s = stream{conn: c, file: next.file, waker: c.Waker(), size: disk.MaxRead}
 	s.lease.Value = s

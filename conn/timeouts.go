@@ -94,7 +94,7 @@ func (c *Conn) expire() {
 		}
 	case k.deadline > 0:
 		if l.now >= k.deadline {
-			k.deadline, c.unseen = passed, true
+			k.deadline, k.progressed, c.unseen = passed, l.now, true
 		}
 	case stalled:
 		c.end()
@@ -114,7 +114,9 @@ func (c *Conn) checkDelivery() {
 			k.progressed = c.loop.now
 		}
 	}
-	k.underWay = waiting > 0
+	if k.underWay = waiting > 0; !k.underWay && !c.out.pending() {
+		c.giveUpDepth()
+	}
 }
 
 // heldBack reports whether the connection is idle only because the server has

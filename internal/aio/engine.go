@@ -55,6 +55,12 @@ type Immediate interface {
 	// ResetOnClose makes closing s discard what the peer has not taken.
 	ResetOnClose(s Socket)
 
+	// Cork makes a TCP socket send only full packets, until it is called with false.
+	Cork(s Socket, on bool)
+
+	// LimitUnsent replaces MaxUnsent for one TCP socket.
+	LimitUnsent(s Socket, limit int)
+
 	// Unacknowledged returns how much of what s accepted the peer has not taken.
 	// For a Unix socket it counts memory, so only changes and zero have meaning.
 	Unacknowledged(s Socket) int

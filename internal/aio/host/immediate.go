@@ -28,6 +28,18 @@ func (*Immediate) ResetOnClose(s aio.Socket) {
 	_ = unix.SetsockoptLinger(int(s.FD), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
 }
 
+func (*Immediate) Cork(s aio.Socket, on bool) {
+	value := 0
+	if on {
+		value = 1
+	}
+	_ = unix.SetsockoptInt(int(s.FD), unix.IPPROTO_TCP, unix.TCP_CORK, value)
+}
+
+func (*Immediate) LimitUnsent(s aio.Socket, limit int) {
+	_ = unix.SetsockoptInt(int(s.FD), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, limit)
+}
+
 func (*Immediate) Unacknowledged(s aio.Socket) int { return queueLength(s, unix.SIOCOUTQ) }
 
 func (*Immediate) Unsent(s aio.Socket) int { return queueLength(s, unix.SIOCOUTQNSD) }

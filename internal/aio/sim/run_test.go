@@ -64,7 +64,7 @@ func (r *run) serve(config conn.Config, start func(conn.Config, *conn.Listener) 
 	}
 
 	before := descriptors(r.t)
-	listener, err := conn.Listen("unix:@") // It is never connected to.
+	listener, err := conn.Listen("unix:") // The kernel names it, and nothing connects.
 	must(r.t, err)
 	r.server, err = start(config, listener)
 	must(r.t, err)
