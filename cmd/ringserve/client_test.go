@@ -23,6 +23,11 @@ func (p *process) dial() *client {
 	p.t.Helper()
 	stream, err := net.DialTimeout(p.network, p.address, patience)
 	p.must(err)
+	return p.adopt(stream)
+}
+
+func (p *process) adopt(stream net.Conn) *client {
+	p.t.Helper()
 	p.t.Cleanup(func() { stream.Close() })
 	p.must(stream.(interface{ SetReadBuffer(int) error }).SetReadBuffer(256 << 10))
 	c := &client{fixture: p.fixture, stream: stream}

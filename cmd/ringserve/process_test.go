@@ -79,7 +79,7 @@ func (p *process) start() *process {
 	return p
 }
 
-var bannerURL = regexp.MustCompile(`(?m)^  (?:(?:http|tcp)://([^\s/]+)/?|unix:(.+))$`)
+var bannerURL = regexp.MustCompile(`(?m)^  (?:(?:https?|tcp|tls)://([^\s/]+)/?|unix:(.+))$`)
 
 // serve starts a server and reads its banner.
 func (p *process) serve() *process {
