@@ -56,6 +56,7 @@ func checkClean(t *testing.T, tmp string) {
 }
 
 func TestRun(t *testing.T) {
+	testenv.Program(t, "go") // The lab builds ringserve.
 	out := t.TempDir()
 	cmd, tmp := lab(t, "--workloads=hot-small,churn,echo", "--servers=epoll,floor", "--rounds=1",
 		"--warmup=10ms", "--duration=50ms", "--ringserve-flags", "--loops 1", "--out", out)

@@ -6,7 +6,7 @@ func nginx(threads bool) func(Server, Job) Setup {
 	return func(s Server, j Job) Setup {
 		bulk := "sendfile on; tcp_nopush on;"
 		if j.TLS {
-			bulk = "sendfile off; output_buffers 1 256k;"
+			bulk = "sendfile off; output_buffers 1 256k; tcp_nodelay off;"
 		}
 		if j.Kind == Cold {
 			if threads && j.Buffer > 0 {
@@ -24,7 +24,7 @@ func nginx(threads bool) func(Server, Job) Setup {
 			listen += " deferred"
 		}
 		if j.TLS {
-			listen += fmt.Sprintf(" ssl;\n        ssl_certificate %[1]q;\n        ssl_certificate_key %[1]q", j.Certificate())
+			listen += fmt.Sprintf(" ssl;\n        ssl_buffer_size 256k;\n        ssl_certificate %[1]q;\n        ssl_certificate_key %[1]q", j.Certificate())
 		}
 		// nginx closes idle connections once few slots are free, so it gets spare ones.
 		slots := min(j.Connections*9/8+512, j.Descriptors)
