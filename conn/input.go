@@ -47,6 +47,8 @@ func (r *receiving) Complete(op *aio.Op) {
 		in.ended = true
 	case c.phase == lingering:
 		c.clock.progressed = c.loop.now
+	case c.phase == flushing && c.tls.established():
+		c.unseal(op.Buf) // The input is dropped, but a key update is still owed its answer.
 	case c.phase == active:
 		in.turn, c.clock.progressed = c.loop.turn, c.loop.now
 		switch {

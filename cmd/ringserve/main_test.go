@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,6 +21,7 @@ func TestMain(m *testing.M) {
 	if os.Args[0] == "filtered" {
 		panic(execFiltered(os.Args[1], os.Args[2], os.Args[3:]))
 	}
+	_ = flag.Set("test.parallel", "8") // Most of these tests spend their time waiting.
 	syscall.Umask(0o022) // Servers that run as nobody read the tests' files.
 	dir, err := publicTempDir()
 	if err == nil {

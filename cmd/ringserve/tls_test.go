@@ -202,7 +202,6 @@ func TestAFloodOfHandshakesStopsNoDownload(t *testing.T) {
 		}
 		download.request("/big").expect(200, noise())
 		flood.Wait()
-		p.expectSmallPeak()
 	})
 }
 

@@ -33,9 +33,9 @@ func (w *writer) run() {
 	for stopping := false; !stopping; {
 		switch backlog := w.drain(); {
 		case backlog > queueSize/4:
-			stopping = await(l.stopWriter, 0)
+			stopping = w.rest(0)
 		case backlog > 0:
-			stopping = await(l.stopWriter, pause)
+			stopping = w.rest(pause)
 		default:
 			stopping = w.sleep()
 		}
@@ -53,6 +53,17 @@ func batchSizeFor(out io.Writer) int {
 		}
 	}
 	return fileBatch
+}
+
+// rest lets lines gather. Unlike a timer, it allocates nothing.
+func (w *writer) rest(d time.Duration) (stopping bool) {
+	time.Sleep(d)
+	select {
+	case <-w.log.stopWriter:
+		return true
+	default:
+		return false
+	}
 }
 
 // sleep waits until there may be a line, or the log is closed.
