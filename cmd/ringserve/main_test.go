@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 		panic(execFiltered(os.Args[1], os.Args[2], os.Args[3:]))
 	}
 	_ = flag.Set("test.parallel", "8") // Most of these tests spend their time waiting.
-	syscall.Umask(0o022) // Servers that run as nobody read the tests' files.
+	syscall.Umask(0o022)               // Servers that run as nobody read the tests' files.
 	dir, err := publicTempDir()
 	if err == nil {
 		defer os.RemoveAll(dir)

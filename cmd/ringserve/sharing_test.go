@@ -1,8 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"testing"
 )
 
@@ -102,5 +104,26 @@ func TestABanSaysWhyAndUntilWhen(t *testing.T) {
 		page, _ := io.ReadAll(refusal.Body)
 		expectParts(t, string(page), "403", "too many parts of one file", "until", "GMT")
 		p.from("127.0.0.2").request("/ten").expect(200, ten)
+	})
+}
+
+// The pool holds six reads, so the later clients get theirs only by taking buffers back.
+func TestStalledClientsLoseTheirBuffersAndNoBytes(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		const size = 3 << 20
+		f.write("root/big", noise())
+		f.evict("root/big")
+		p := f.ringserve("--body=direct", "--buffer-memory=2MiB").unprivileged().serve()
+		var stalled []*http.Response
+		for i := range 16 {
+			response := p.dial().request("/big", fmt.Sprintf("Range: bytes=%d-%d", i*1001, i*1001+size)).response()
+			_, err := io.ReadFull(response.Body, make([]byte, 1))
+			f.must(err)
+			stalled = append(stalled, response)
+		}
+		p.get("/big", 200, noise())
+		for i, response := range stalled {
+			f.finish(response, 206, noise()[i*1001+1:][:size])
+		}
 	})
 }

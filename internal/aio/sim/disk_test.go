@@ -159,3 +159,24 @@ func TestDiskPolicies(t *testing.T) {
 		})
 	})
 }
+
+func TestDeepQueuesPinASixteenthOfMemory(t *testing.T) {
+	s := newScene(t, numbered(t, 1, 16*MiB))
+	s.Disk.Memory, s.config.Loops = 192*MiB, 1
+	whole := s.fetch(0, 0, "0")
+	var stalled []*fetch
+	for client := range 10 {
+		stalled = append(stalled, s.fetch(time.Second, client, "0"))
+		stalled[client].rate = -1
+	}
+	pinned := 0
+	s.After(2*time.Second, func() {
+		for _, f := range stalled {
+			pinned += f.client.UnsentLimit
+		}
+	})
+	s.play(3 * time.Second)
+	if expectWhole(t, whole); whole.client.Corked() || pinned != 12*MiB {
+		t.Errorf("stalled clients may pin %d bytes; a finished download is corked: %t", pinned, whole.client.Corked())
+	}
+}

@@ -228,13 +228,13 @@ func (e *engine) socket(s aio.Socket) *Client {
 	return &Client{world: e.world}
 }
 
-func (e *engine) CloseWrite(s aio.Socket)         { e.socket(s).endOutput() }
-func (e *engine) ResetOnClose(s aio.Socket)       { e.socket(s).resetOnClose = true }
-func (e *engine) Unacknowledged(s aio.Socket) int { return len(e.socket(s).toClient) }
-func (e *engine) Cork(s aio.Socket, _ bool)       { e.socket(s) }
-func (e *engine) LimitUnsent(s aio.Socket, _ int) { e.socket(s) }
-func (e *engine) Room(s aio.Socket) int           { return e.socket(s).room() }
-func (e *engine) Unsent(s aio.Socket) int         { return len(e.socket(s).toClient) }
+func (e *engine) CloseWrite(s aio.Socket)             { e.socket(s).endOutput() }
+func (e *engine) ResetOnClose(s aio.Socket)           { e.socket(s).resetOnClose = true }
+func (e *engine) Unacknowledged(s aio.Socket) int     { return len(e.socket(s).toClient) }
+func (e *engine) Cork(s aio.Socket, on bool)          { e.socket(s).corked = on }
+func (e *engine) LimitUnsent(s aio.Socket, limit int) { e.socket(s).UnsentLimit = limit }
+func (e *engine) Room(s aio.Socket) int               { return e.socket(s).room() }
+func (e *engine) Unsent(s aio.Socket) int             { return len(e.socket(s).toClient) }
 
 func (e *engine) Residency(fd int, offset int64, length int) aio.Residency {
 	return e.world.residency(fd, offset, length)

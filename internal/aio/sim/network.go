@@ -29,7 +29,11 @@ type Client struct {
 	// Broken is set when a fault has reset the connection.
 	Broken bool
 
+	// UnsentLimit is what the server has set, if anything. It changes nothing here.
+	UnsentLimit int
+
 	world   *World
+	corked  bool
 	address netip.AddrPort
 	window  int // How much the connection holds on its way to the client.
 
@@ -53,6 +57,9 @@ func (w *World) Dial(from netip.AddrPort, window int) *Client {
 
 // Accepted reports whether the server has taken the connection.
 func (c *Client) Accepted() bool { return c.accepted }
+
+// Corked reports whether the server would hold back a packet that is not full.
+func (c *Client) Corked() bool { return c.corked }
 
 // Write sends p. As with TCP, writing to a socket that is closed resets it.
 func (c *Client) Write(p []byte) {
