@@ -13,10 +13,10 @@ import (
 
 // admit asks whether this client may be served at all.
 func (x *exchange) admit() bool {
-	switch err := x.conn.Admit(); err { //nolint:errorlint // Never wrapped, and on the hot path.
-	case nil:
+	switch err := x.conn.Admit(); {
+	case err == nil:
 		x.dispatch()
-	case conn.ErrPending:
+	case errors.Is(err, conn.ErrPending):
 		return false
 	default:
 		x.turnAway(err)

@@ -128,6 +128,9 @@ func (op *Op) Finish(n int, err error) {
 	}
 }
 
+// ResolveCached is RESOLVE_CACHED, which the unix package lacks.
+const ResolveCached = 0x20
+
 // Opening holds the arguments and the result of an Open.
 type Opening struct {
 	Path []byte // Ends in a NUL.

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
 )
 
 const (
@@ -17,10 +19,9 @@ const (
 
 	// ResolveInline confines an open to what the kernel can do without waiting:
 	// cached names, on the root's own file system, with no link among them.
-	ResolveInline = resolvePlain | unix.RESOLVE_NO_XDEV | resolveCached
+	ResolveInline = resolvePlain | unix.RESOLVE_NO_XDEV | aio.ResolveCached
 
-	resolvePlain  = unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS
-	resolveCached = 0x20 // RESOLVE_CACHED, which the unix package lacks.
+	resolvePlain = unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS
 
 	folderFlags = unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC
 )

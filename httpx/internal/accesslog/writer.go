@@ -30,12 +30,13 @@ func (w *writer) run() {
 	l := w.log
 	defer close(l.writerDone)
 	w.batchSize = batchSizeFor(w.out)
+	timer := time.NewTimer(0)
 	for stopping := false; !stopping; {
 		switch backlog := w.drain(); {
 		case backlog > queueSize/4:
-			stopping = w.rest(0)
+			stopping = w.rest(timer, 0)
 		case backlog > 0:
-			stopping = w.rest(pause)
+			stopping = w.rest(timer, pause)
 		default:
 			stopping = w.sleep()
 		}
@@ -55,13 +56,13 @@ func batchSizeFor(out io.Writer) int {
 	return fileBatch
 }
 
-// rest lets lines gather. Unlike a timer, it allocates nothing.
-func (w *writer) rest(d time.Duration) (stopping bool) {
-	time.Sleep(d)
+// rest lets lines gather. It has one timer for good, so that logging allocates nothing.
+func (w *writer) rest(timer *time.Timer, d time.Duration) (stopping bool) {
+	timer.Reset(d)
 	select {
 	case <-w.log.stopWriter:
 		return true
-	default:
+	case <-timer.C:
 		return false
 	}
 }

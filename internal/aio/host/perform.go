@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"math/rand/v2"
 	"unsafe"
 
@@ -46,7 +47,7 @@ func (b *Inbox) attempt(op *aio.Op) (int, error) {
 func seemsResident(file int, offset int64) bool {
 	var one [1]byte
 	_, err := read(file, one[:], offset, unix.RWF_NOWAIT)
-	return err != unix.EAGAIN
+	return !errors.Is(err, unix.EAGAIN)
 }
 
 // ReadFlags returns the flags of preadv2 for a Read.

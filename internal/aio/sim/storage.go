@@ -13,10 +13,7 @@ import (
 	"github.com/ringserve/ringserve/internal/aio/host"
 )
 
-const (
-	pageSize      = 4 << 10
-	resolveCached = 0x20
-)
+const pageSize = 4 << 10
 
 // Disk describes the one device that all files are on. It serves a read at a time.
 type Disk struct {
@@ -258,7 +255,7 @@ func (w *World) useFile(fl *flight) {
 		fl.finish(0, unix.EAGAIN)
 	default:
 		if kind == aio.Open {
-			op.Opening.How.Resolve &^= resolveCached // What the real kernel has cached must not matter.
+			op.Opening.How.Resolve &^= aio.ResolveCached // What the real kernel has cached must not matter.
 		}
 		new(host.Inbox).Perform(op)
 		if kind == aio.CloseFile && op.Err != 0 {

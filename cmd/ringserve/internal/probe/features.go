@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -60,12 +61,11 @@ func ringFeatures(info conn.Info) []feature {
 }
 
 func fileFeatures() []feature {
-	const resolveCached = 0x20
 	pages, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled")
 	return []feature{
 		always("openat2", resolves(unix.RESOLVE_BENEATH), "the kernel confines paths to the root",
 			"needs Linux 5.6; paths are confined a name at a time instead"),
-		always("resolve-cached", resolves(resolveCached), "cached names are opened on the loop",
+		always("resolve-cached", resolves(aio.ResolveCached), "cached names are opened on the loop",
 			"needs Linux 5.12; every open goes to a worker instead"),
 		always("cachestat", hasCachestat(), "cached files that this user owns or may write are sent from the loop",
 			"needs Linux 6.5; cached files are sent by a worker instead"),
@@ -92,7 +92,7 @@ func resolves(flags uint64) bool {
 	if err == nil {
 		_ = unix.Close(fd)
 	}
-	return err == nil || err == unix.EAGAIN
+	return err == nil || errors.Is(err, unix.EAGAIN)
 }
 
 // hasCachestat passes no file: only a kernel that has the call gets as far as saying so.
