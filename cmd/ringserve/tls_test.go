@@ -125,7 +125,7 @@ func TestKeyUpdateInMidDownload(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		f.write("root/big", noise())
 		_, flags := f.issue("a.test")
-		p := f.serveTLS(flags...)
+		p := f.serveTLS(append(flags, "--rate=5MiB/s")...) // Or sockets could hold all the rest by then.
 		openssl := f.tool("openssl", "s_client", "-brief", "-tls1_3", "-msg", "-msgfile", "messages", "-connect", p.address)
 		output, into, err := os.Pipe()
 		f.must(err)
@@ -137,7 +137,7 @@ func TestKeyUpdateInMidDownload(t *testing.T) {
 		into.Close()
 
 		fmt.Fprint(input, "GET /big HTTP/1.0\r\n\r\n")
-		start := make([]byte, 1<<20)
+		start := make([]byte, 100_000)
 		_, err = io.ReadFull(output, start)
 		f.must(err)
 		fmt.Fprint(input, "K\n") // Update the keys, and ask the server to.
