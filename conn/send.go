@@ -65,7 +65,13 @@ func (c *Conn) sealedSent(n int) {
 	}
 }
 
+// submitOutgoing gives up any turn to send a span, which would need the same
+// operation: TLS can have something to say while the connection waits for one.
 func (c *Conn) submitOutgoing(kind aio.Kind, flags aio.Flags) {
+	if c.out.inFlight {
+		panic("conn: a second outgoing operation")
+	}
+	c.bulkLink.Leave()
 	c.out.op.Kind, c.out.op.Flags, c.out.inFlight = kind, flags, true
 	c.loop.submit(&c.out.op)
 }

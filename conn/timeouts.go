@@ -54,8 +54,10 @@ func (c *Conn) watch() {
 		if due = c.lingerEnd(); k.underWay && due <= l.now {
 			due = l.now + c.lingerQuiet()
 		}
-	} else if k.deadline > 0 && !c.busy() && (k.deadline > l.now || !k.underWay) {
-		due = k.deadline
+	} else if k.deadline > 0 && !c.busy() {
+		if due = k.deadline; k.underWay && due <= l.now {
+			due = l.now + c.lingerQuiet() // No event says when the peer has taken the rest.
+		}
 	}
 	if c.out.sent != k.acknowledged {
 		due = min(due, l.now+idle/8)

@@ -123,9 +123,10 @@ func TestRealClientsOverTLS(t *testing.T) {
 
 func TestKeyUpdateInMidDownload(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		f.write("root/big", noise())
+		big := strings.Repeat(noise(), 5) // More than sockets hold.
+		f.write("root/big", big)
 		_, flags := f.issue("a.test")
-		p := f.serveTLS(append(flags, "--rate=5MiB/s")...) // Or sockets could hold all the rest by then.
+		p := f.serveTLS(flags...)
 		openssl := f.tool("openssl", "s_client", "-brief", "-tls1_3", "-msg", "-msgfile", "messages", "-connect", p.address)
 		output, into, err := os.Pipe()
 		f.must(err)
@@ -137,15 +138,17 @@ func TestKeyUpdateInMidDownload(t *testing.T) {
 		into.Close()
 
 		fmt.Fprint(input, "GET /big HTTP/1.0\r\n\r\n")
-		start := make([]byte, 100_000)
-		_, err = io.ReadFull(output, start)
-		f.must(err)
-		fmt.Fprint(input, "K\n") // Update the keys, and ask the server to.
-		rest, err := io.ReadAll(output)
+		var got strings.Builder
+		for range 15 { // crypto/tls allows 16 between requests.
+			_, err = io.CopyN(&got, output, 2<<20)
+			f.must(err)
+			fmt.Fprint(input, "K\n") // Update the keys, and ask the server to.
+		}
+		_, err = io.Copy(&got, output)
 		f.must(err)
 		openssl.expectExit(0)
 
-		if _, body, _ := strings.Cut(string(start)+string(rest), "\r\n\r\n"); body != noise() {
+		if _, body, _ := strings.Cut(got.String(), "\r\n\r\n"); body != big {
 			t.Errorf("got %d bytes, which are not the file", len(body))
 		}
 		expectParts(t, f.read("out/messages"), "<<< TLS 1.3, Handshake [length 0005], KeyUpdate", "<<< TLS 1.3, Alert [length 0002], warning close_notify")

@@ -50,7 +50,8 @@ type fetch struct {
 	scene  *scene
 	client *sim.Client
 	want   []byte
-	rate   int // What it reads in a second: 0 for all there is, negative for nothing.
+	rate   int  // What it reads in a second: 0 for all there is, negative for nothing.
+	stays  bool // It keeps the connection when it has its file.
 
 	head     []byte
 	response *http.Response
@@ -130,8 +131,9 @@ func (f *fetch) take(data []byte) {
 	}
 	f.arrivals = append(f.arrivals, arrival{f.scene.Now(), len(data)})
 	if f.got += len(data); f.got == len(f.want) {
-		f.finished = f.scene.Now()
-		f.drop()
+		if f.finished = f.scene.Now(); !f.stays {
+			f.drop()
+		}
 	}
 }
 

@@ -192,3 +192,19 @@ func TestAllowAndDeny(t *testing.T) {
 		t.Errorf("got %d and %d, want 403 for both", denied.status(), unlisted.status())
 	}
 }
+
+// Nothing tells the loop when a peer has taken the last bytes from the socket.
+func TestADrainEndsSoonAfterTheLastSlowDownload(t *testing.T) {
+	s := newScene(t, newTree(t, map[string]int{"file": MiB}))
+	s.config.IdleTimeout = time.Hour
+	f := s.fetch(0, 1, "file")
+	f.rate, f.stays = 256*KiB, true
+	s.After(time.Second, s.shutdown)
+	s.After(6*time.Second, func() {
+		if _, err := f.client.Read(1); err == nil {
+			t.Error("the connection is still open")
+		}
+	})
+	s.play(7 * time.Second)
+	expectWhole(t, f)
+}
