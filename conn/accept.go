@@ -96,6 +96,7 @@ func (d *door) admit() {
 	if d.state == doorShutting && d.armed == 0 {
 		if d.state = doorShut; l.server.accepting.Add(-1) == 0 {
 			l.server.closeListeners()
+			close(l.server.deaf)
 		}
 	}
 	room := l.slots.room()
@@ -154,10 +155,14 @@ func (a *accept) Complete(op *aio.Op) {
 func (d *door) expire() {}
 
 func (d *door) shut() {
-	if d.state != doorOpen {
-		return
+	if d.state == doorOpen {
+		d.state = doorShutting
+		d.cancel()
 	}
-	d.state = doorShutting
+}
+
+// cancel withdraws the accepts. If the door is open, admit makes new ones.
+func (d *door) cancel() {
 	for i := range d.acceptors {
 		for j := range d.acceptors[i].accepts {
 			if a := &d.acceptors[i].accepts[j]; a.armed {

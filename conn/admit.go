@@ -25,10 +25,12 @@ type Reason uint8
 
 const (
 	Denied       Reason = iota + 1 // By Allow or Deny.
-	Banned                         // For exceeding MaxSegments.
+	Banned                         // For exceeding MaxSegments, or by the operator.
 	TooManyConns                   // Beyond ClientConns.
 	OverQuota
 )
+
+var reasonNames = [...]string{Denied: "denied", Banned: "banned", TooManyConns: "connections", OverQuota: "quota"}
 
 var (
 	reasons     = map[fair.Verdict]Reason{fair.Banned: Banned, fair.TooManyConns: TooManyConns, fair.OverQuota: OverQuota}
@@ -44,9 +46,16 @@ var (
 type Refusal struct {
 	Reason Reason
 	Until  time.Time // Zero if that is not known.
+
+	byOperator bool
 }
 
-func (r *Refusal) Error() string { return reasonTexts[r.Reason] }
+func (r *Refusal) Error() string {
+	if r.byOperator {
+		return "this address is banned by the server's operator"
+	}
+	return reasonTexts[r.Reason]
+}
 
 // A membership is a connection's part in Sharing, if that has anything to count.
 type membership struct {
@@ -68,13 +77,13 @@ type membership struct {
 
 func (c *Conn) joinClients() {
 	l := c.loop
-	if l.server.clients == nil {
+	if !l.limits.Counts() {
 		return
 	}
 	m := l.members.Get()
 	m.conn, m.waker, m.Waker, m.timer.Value = c, c.Waker(), &m.waker, m
 	c.member = m
-	l.server.clients.Join(&m.Member, l.server.config.Sharing.clientOf(c.peer.Addr()))
+	l.server.clients.Join(&m.Member, l.server.config.Sharing.clientOf(c.client))
 }
 
 func (c *Conn) leaveClients() {
@@ -95,8 +104,11 @@ func (c *Conn) leaveClients() {
 // when it is next called.
 func (c *Conn) Admit() error {
 	l, m := c.loop, c.member
-	if c.peer.IsValid() && l.server.config.Sharing.denies(c.peer.Addr()) {
-		return &Refusal{Reason: Denied}
+	if c.client.IsValid() && l.server.config.Sharing.denies(c.client) {
+		return l.refuse(Refusal{Reason: Denied})
+	}
+	if until, banned := l.bans.find(c.client, l.wall); banned {
+		return l.refuse(Refusal{Reason: Banned, Until: until, byOperator: true})
 	}
 	if m == nil {
 		return nil
@@ -118,10 +130,18 @@ func (c *Conn) Admit() error {
 // come from f and may be a range of it. It returns nil or a *Refusal. The bytes are
 // charged to the client's quota, and wait for a slot if they need one.
 func (c *Conn) AdmitFile(f *File, length int64, isRange bool) error {
-	l, m := c.loop, c.member
+	err := c.member.beginTransfer(f, length, isRange)
+	if err == nil && f.descriptor != nil {
+		c.startMeter(length)
+	}
+	return err
+}
+
+func (m *membership) beginTransfer(f *File, length int64, isRange bool) error {
 	if m == nil {
 		return nil
 	}
+	c, l := m.conn, m.conn.loop
 	m.endTransfer()
 	transfer := fair.Transfer{Length: length, Large: length >= largeTransfer}
 	if d := f.descriptor; d != nil && isRange {
@@ -139,15 +159,20 @@ func (l *loop) refusal(verdict fair.Verdict, until time.Duration) error {
 	if verdict == fair.Welcome {
 		return nil
 	}
-	refusal := &Refusal{Reason: reasons[verdict]}
+	refusal := Refusal{Reason: reasons[verdict]}
 	if until > 0 {
 		refusal.Until = l.wall.Add(until - l.now)
 	}
-	return refusal
+	return l.refuse(refusal)
+}
+
+func (l *loop) refuse(refusal Refusal) error {
+	l.work.refused[refusal.Reason]++
+	return &refusal
 }
 
 func (m *membership) keepBeat() {
-	if l := m.conn.loop; m.transferring && (m.Queued() || m.segment && l.server.config.Sharing.MaxSegments > 0) {
+	if l := m.conn.loop; m.transferring && (m.Queued() || m.segment && l.limits.MaxSegments > 0) {
 		l.timers.Set(&m.timer, l.now+beat)
 	}
 }
@@ -167,7 +192,7 @@ func (m *membership) follow() {
 	case c.out.sent >= m.transferEnd:
 		m.endTransfer()
 	case m.Expelled():
-		c.loop.server.log.Warn("cut a download of a client that is banned for too many segments", "client", c.peer.Addr())
+		c.loop.server.log.Warn("cut a download of a client that is banned for too many segments", "client", c.client)
 		c.reset()
 	}
 }

@@ -32,7 +32,9 @@ const (
 // sendBulk gives the connections that have a span to send their turns.
 func (l *loop) sendBulk() {
 	for budget := turnBudget; budget > 0 && l.bulk.Len() > 0; {
-		budget -= l.bulk.Pop().sendSpan()
+		c := l.bulk.Pop()
+		budget -= c.sendSpan()
+		c.followMeter()
 	}
 }
 

@@ -112,6 +112,8 @@ func (k *chunk) Complete(op *aio.Op) {
 		k.read()
 	default:
 		l.server.disk.ReadDone(&k.request, l.now)
+		l.work.diskReads++
+		l.work.diskBytes += uint64(op.N)
 		k.step, k.unsent = holding, op.Buf[skew:max(min(op.N, int(k.end-k.request.Offset)), skew)]
 		s.arrived(k)
 		s.conn.advance()

@@ -46,7 +46,7 @@ type Config struct {
 	// The default is a minute.
 	IdleTimeout time.Duration
 
-	// HandshakeTimeout limits a whole TLS handshake, by default to 10 seconds.
+	// HandshakeTimeout limits a PROXY header and a TLS handshake together, by default to 10 seconds.
 	HandshakeTimeout time.Duration
 
 	// NotTLS, if it is set, gives the plain reply to a client that speaks something
@@ -66,6 +66,7 @@ type Config struct {
 	Log *slog.Logger
 
 	Sharing Sharing
+	Proxies Proxies
 	Tuning  Tuning
 }
 
@@ -98,6 +99,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.BufferMemory = cmp.Or(c.BufferMemory, int64(max(c.Loops, 4))*8<<20)
 	c.BufferMemory = (c.BufferMemory + disk.MaxRead - 1) / disk.MaxRead * disk.MaxRead
 	c.Log = cmp.Or(c.Log, slog.Default())
+	c.Proxies.Trusted = unmapped(c.Proxies.Trusted)
 	var err error
 	if c.Sharing, err = c.Sharing.withDefaults(); err != nil {
 		return c, err

@@ -19,7 +19,8 @@ type Handler interface {
 	Serve(c *Conn)
 
 	// Closed is called once, last, however the connection ended. It releases what
-	// the handler holds for c. If a TLS handshake failed, Serve was never called.
+	// the handler holds for c. If a PROXY header or a TLS handshake failed, Serve
+	// was never called.
 	Closed(c *Conn)
 }
 
@@ -32,12 +33,14 @@ type Conn struct {
 	loop     *loop
 	socket   aio.Socket
 	peer     netip.AddrPort
+	client   netip.Addr
 	listener *Listener
 
-	phase     phase
-	surplus   bool
-	unseen    bool // Something has changed since the last Serve.
-	countedAs bool // Whether loop.busy includes it.
+	phase       phase
+	surplus     bool
+	awaitsProxy bool // For its PROXY header.
+	unseen      bool // Something has changed since the last Serve.
+	countedAs   bool // Whether loop.busy includes it.
 
 	in       input
 	out      output
@@ -45,13 +48,15 @@ type Conn struct {
 	clock    clock
 	tls      *tlsLayer   // Nil on a plain connection.
 	member   *membership // Nil unless Sharing has something to count.
+	meter    *meter      // Nil unless a large file is being sent.
 	bulkLink fifo.Link[*Conn]
 
 	generation atomic.Uint32
 	mailed     atomic.Bool
 }
 
-// RemoteAddr returns the client's address, which is not valid on a Unix socket.
+// RemoteAddr returns the peer's address, or the one that its PROXY header gave. On a
+// Unix socket it is otherwise not valid.
 func (c *Conn) RemoteAddr() netip.AddrPort { return c.peer }
 
 // Listener returns the one that the client came to.
@@ -62,7 +67,11 @@ func (c *Conn) Now() time.Time { return c.loop.wall }
 
 // Draining reports whether the server is shutting down. The handler should then
 // finish what is under way, and close.
-func (c *Conn) Draining() bool { return c.loop.stage != serving }
+func (c *Conn) Draining() bool { return c.loop.stage >= draining }
+
+// Leaving reports whether the server has stopped accepting: it is Draining, or has
+// been replaced and is in no hurry. The handler should close where that loses nothing.
+func (c *Conn) Leaving() bool { return c.loop.stage != serving }
 
 // Surplus reports whether the connection is beyond MaxConns, and was accepted
 // because of RejectWhenFull. The handler should say so, and close.

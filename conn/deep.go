@@ -17,7 +17,7 @@ type socketQueue struct{ deep, corked bool }
 // deepen is called before each send from the page cache.
 func (c *Conn) deepen() {
 	l, o := c.loop, &c.out
-	if o.corked || o.stream != nil || c.member != nil && (c.member.Queued() || l.server.clients.Paces()) || o.span().length < deepQueue {
+	if o.corked || o.stream != nil || c.member != nil && (c.member.Queued() || l.limits.Paces()) || o.span().length < deepQueue {
 		return
 	}
 	if !o.deep {

@@ -1,6 +1,8 @@
 package conn
 
 import (
+	"net/netip"
+
 	"github.com/ringserve/ringserve/internal/aio"
 )
 
@@ -41,10 +43,18 @@ func (c *Conn) begin(client arrival) {
 	c.in.op.Socket, c.out.op.Socket = c.socket, c.socket
 	c.in.turn, c.clock.progressed = c.loop.turn, c.loop.now
 	c.phase = active
+	c.loop.work.accepted++
+	config := &c.loop.server.config
+	c.client, c.awaitsProxy = c.peer.Addr(), config.Proxies.Protocol && config.Proxies.Trusts(c.peer.Addr())
+	if c.awaitsProxy {
+		c.client = netip.Addr{}
+	}
 	c.joinClients()
 	if client.listener.tls != nil {
 		c.tls = new(tlsLayer)
-		c.SetDeadline(c.loop.server.config.HandshakeTimeout)
+	}
+	if c.awaitsProxy || c.tls != nil {
+		c.SetDeadline(config.HandshakeTimeout)
 	}
 	// A client that left before its address could be had must not pass for a local one.
 	if c.loop.stage == cutting || !c.peer.IsValid() && c.listener.addr.Network() != "unix" {
@@ -102,6 +112,7 @@ func (c *Conn) advance() {
 		c.join()
 	case vacant, closing:
 	}
+	c.followMeter()
 	if busy := c.phase < joining && c.busy(); busy != c.countedAs {
 		if c.countedAs = busy; busy {
 			c.loop.busy++
@@ -115,6 +126,9 @@ func (c *Conn) busy() bool { return c.out.inFlight || c.out.pending() || c.openi
 
 func (c *Conn) serve() {
 	c.unseen = false
+	if c.awaitsProxy && !c.readProxyHeader() {
+		return
+	}
 	if c.tls != nil && !c.tls.established() {
 		c.shake()
 		return
@@ -180,6 +194,7 @@ func (c *Conn) leaveQueues() {
 	c.bulkLink.Leave()
 	c.stopOpening()
 	c.leaveClients()
+	c.stopMeter()
 	if c.tls != nil {
 		c.tls.link.Leave()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -23,6 +24,7 @@ type Listener struct {
 	siblings []int
 	tls      *tls.Config
 	addr     net.Addr
+	adopted  bool // Its socket file is somebody else's to remove.
 	close    sync.Once
 }
 
@@ -52,12 +54,44 @@ func listen(config net.ListenConfig, network, address string) (*Listener, error)
 	}
 	if local, ok := listener.(*net.UnixListener); ok {
 		local.SetUnlinkOnClose(false)
-	} else {
+	}
+	return newListener(fd, listener.Addr()), nil
+}
+
+// Adopt takes over a listening socket that the process has inherited, and that others
+// may share. With a config it speaks TLS. If it fails, fd stays open.
+func Adopt(fd int, config *tls.Config) (*Listener, error) {
+	kind, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TYPE)
+	listening, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)
+	name, _ := unix.Getsockname(fd)
+	var addr net.Addr
+	switch name := name.(type) {
+	case *unix.SockaddrInet4:
+		addr = &net.TCPAddr{IP: name.Addr[:], Port: name.Port}
+	case *unix.SockaddrInet6:
+		addr = &net.TCPAddr{IP: name.Addr[:], Port: name.Port}
+	case *unix.SockaddrUnix:
+		addr = &net.UnixAddr{Net: "unix", Name: name.Name}
+	}
+	if kind != unix.SOCK_STREAM || listening == 0 || addr == nil {
+		return nil, fmt.Errorf("descriptor %d is not a listening TCP or Unix stream socket", fd)
+	}
+	if err := unix.SetNonblock(fd, true); err != nil {
+		return nil, err
+	}
+	unix.CloseOnExec(fd)
+	listener := newListener(fd, addr)
+	listener.tls, listener.adopted = config, true
+	return listener, nil
+}
+
+func newListener(fd int, addr net.Addr) *Listener {
+	if addr.Network() == "tcp" {
 		// Connections inherit these. Output is batched here, so the kernel need not.
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, aio.MaxUnsent)
 	}
-	return &Listener{fd: fd, addr: listener.Addr()}, nil
+	return &Listener{fd: fd, addr: addr}
 }
 
 func duplicate(socket syscall.Conn) (fd int, err error) {
@@ -100,10 +134,13 @@ func removeStale(path string) {
 // Addr returns a *net.TCPAddr or a *net.UnixAddr.
 func (l *Listener) Addr() net.Addr { return l.addr }
 
+// FD returns the descriptor, to pass to a process that will [Adopt] it. It stays the listener's.
+func (l *Listener) FD() int { return l.fd }
+
 // Close closes a listener that no server was started with.
 func (l *Listener) Close() (err error) {
 	l.close.Do(func() {
-		if local, ok := l.addr.(*net.UnixAddr); ok && !strings.HasPrefix(local.Name, "@") {
+		if local, ok := l.addr.(*net.UnixAddr); ok && !l.adopted && !strings.HasPrefix(local.Name, "@") {
 			_ = os.Remove(local.Name)
 		}
 		for _, fd := range l.siblings {

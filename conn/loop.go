@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/timers"
 )
@@ -45,6 +46,9 @@ type loop struct {
 	streams    fifo.Spares[stream]
 	chunks     fifo.Spares[chunk]
 	members    fifo.Spares[membership]
+	meters     fifo.Spares[meter]
+	limits     control.Limits
+	bans       banList
 	pacer      pacer
 	deepLeft   int // How many more connections may have a deep queue.
 	busy       int // Connections, for Stats.
@@ -57,7 +61,7 @@ type loop struct {
 }
 
 func newLoop(s *Server, index int, handler Handler) (*loop, error) {
-	l := &loop{server: s, index: index, handler: handler}
+	l := &loop{server: s, index: index, handler: handler, limits: s.config.Sharing.limits()}
 	l.pacer.loop, l.handshakes.loop = l, l
 	l.slots.init(l)
 	l.lookups.init(l)
@@ -89,6 +93,7 @@ func (l *loop) close() {
 // run is the whole life of a loop. A turn first takes in what has happened, and
 // only then starts look-ups: so each one begins after every request that it serves.
 func (l *loop) run() {
+	l.wall = l.server.epoch
 	for l.startWork(); !l.finished(); l.startWork() {
 		results := l.engine.Wait(l.patience())
 		l.wall = l.engine.Now()
@@ -101,12 +106,13 @@ func (l *loop) run() {
 			l.inFlight--
 			op.Owner.Complete(op)
 		}
-		l.mailbox.deliver()
+		l.deliverMail()
 		for t := l.timers.Expired(l.now); t != nil; t = l.timers.Expired(l.now) {
 			t.Value.expire()
 		}
 		l.followStage()
 	}
+	l.closeMail()
 }
 
 func (l *loop) startWork() {

@@ -29,6 +29,8 @@ type mailbox struct {
 	full      atomic.Bool
 	mu        sync.Mutex
 	in, spare []*Conn
+	errands   []func(*loop) // Each has a goroutine that waits for it.
+	closed    bool
 }
 
 func (m *mailbox) post(c *Conn) {
@@ -38,16 +40,52 @@ func (m *mailbox) post(c *Conn) {
 	m.full.Store(true)
 }
 
-func (m *mailbox) deliver() {
+func (l *loop) deliverMail() {
+	m := &l.mailbox
 	if !m.full.Load() {
 		return
 	}
 	m.mu.Lock()
-	m.in, m.spare = m.spare[:0], m.in
+	errands := m.errands
+	m.in, m.spare, m.errands = m.spare[:0], m.in, nil
 	m.full.Store(false)
 	m.mu.Unlock()
 	for _, c := range m.spare {
 		c.mailed.Store(false)
 		c.notify()
+	}
+	for _, errand := range errands {
+		errand(l)
+	}
+}
+
+// errand runs f on the loop and waits for it. Once the loop has ended it has no
+// connection left to act on, and the lock takes the place of its thread.
+func (l *loop) errand(f func(*loop)) {
+	m := &l.mailbox
+	m.mu.Lock()
+	if m.closed {
+		defer m.mu.Unlock()
+		f(l)
+		return
+	}
+	done := make(chan struct{})
+	m.errands = append(m.errands, func(l *loop) {
+		defer close(done)
+		f(l)
+	})
+	m.full.Store(true)
+	m.mu.Unlock()
+	l.engine.Wake()
+	<-done
+}
+
+func (l *loop) closeMail() {
+	m := &l.mailbox
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closed = true
+	for _, errand := range m.errands {
+		errand(l)
 	}
 }

@@ -12,8 +12,12 @@ func (c *Conn) allowance(want int64, isSpan bool) int64 {
 	if isSpan && m.Queued() {
 		want = min(want, m.trickle)
 	}
-	if want == 0 || !l.server.clients.Paces() {
+	if !l.limits.Paces() {
+		m.asking = false // The rate may just have been lifted.
 		return want
+	}
+	if want == 0 {
+		return 0
 	}
 	if m.asking {
 		if m.credit = m.Credit(); m.credit > 0 {

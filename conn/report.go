@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/ringserve/ringserve/internal/control"
 )
 
 // A way is how bytes reached a socket.
@@ -24,9 +26,24 @@ var wayNames = [ways]string{"inline", "sendfile", "splice", "copy", "direct", "z
 
 // work is what a loop has done in its life.
 type work struct {
-	completions uint64
-	bytes       [ways]uint64
-	operations  map[string]uint64 // From the engine, when it closes.
+	completions          uint64
+	accepted, transfers  uint64
+	diskReads, diskBytes uint64
+	bytes                [ways]uint64
+	refused              [len(reasonNames)]uint64
+	operations           map[string]uint64 // From the engine, when it closes.
+}
+
+func (w *work) count(counters control.Counters) {
+	counters[control.Accepted] += w.accepted
+	counters[control.DiskReads] += w.diskReads
+	counters[control.DiskBytes] += w.diskBytes
+	for way, n := range w.bytes {
+		counters[control.SentBy+wayNames[way]] += n
+	}
+	for reason := Denied; int(reason) < len(reasonNames); reason++ {
+		counters[control.Refused+reasonNames[reason]] += w.refused[reason]
+	}
 }
 
 // report tells an experimenter what the switches did, once the loops have ended.

@@ -28,13 +28,14 @@ type Server struct {
 	listeners     []*Listener
 	loops         []*loop
 	disk          *disk.Scheduler
-	clients       *fair.Table // Nil if Sharing has nothing to count.
+	clients       *fair.Table
 	handshakeLane *aio.Lane
 	epoch         time.Time
 
-	stage     atomic.Int32 // A stage.
-	admitted  atomic.Int64 // Connections over all loops, less the surplus ones.
-	accepting atomic.Int32 // Loops that still use the listeners.
+	stage     atomic.Int32  // A stage.
+	admitted  atomic.Int64  // Connections over all loops, less the surplus ones.
+	accepting atomic.Int32  // Loops that still use the listeners.
+	deaf      chan struct{} // Closed when none does.
 	overflow  overflow
 	done      chan struct{}
 }
@@ -44,7 +45,8 @@ type stage int32
 
 const (
 	serving  stage = iota
-	draining       // No new connections; handlers finish those they have.
+	retiring       // No new connections: another server takes them.
+	draining       // Handlers finish what is under way, and close.
 	cutting        // The rest are being closed.
 )
 
@@ -59,7 +61,7 @@ type Stats struct {
 // Start serves the listeners until Shutdown. It calls newHandler once for each
 // loop, one call at a time. If it fails, it closes the listeners.
 func Start(config Config, newHandler func() Handler, listeners ...*Listener) (*Server, error) {
-	s := &Server{listeners: listeners, done: make(chan struct{})}
+	s := &Server{listeners: listeners, deaf: make(chan struct{}), done: make(chan struct{})}
 	if err := s.start(config, newHandler); err != nil {
 		s.closeListeners()
 		return nil, err
@@ -91,7 +93,7 @@ func (s *Server) start(config Config, newHandler func() Handler) (err error) {
 	if s.disk, err = disk.New(disk.Config{Pool: s.config.BufferMemory, Depth: s.config.Tuning.DiskDepth}); err != nil {
 		return err
 	}
-	s.clients = s.config.Sharing.table()
+	s.clients = fair.NewTable(s.config.Sharing.limits())
 	s.handshakeLane = aio.NewLane((len(s.loops) + 1) / 2) // A flood leaves the loops half the machine.
 	s.accepting.Store(int32(len(s.loops)))
 	s.log, s.flushLog = asynclog.New(s.config.Log)
@@ -203,17 +205,23 @@ func (s *Server) Stats() (total Stats) {
 // waits for the connections to end. If ctx ends first, it cuts those that are left
 // and returns ctx's error within about a second, even if a file system hangs.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.stage.CompareAndSwap(int32(serving), int32(draining))
-	s.wakeLoops()
+	s.enter(draining)
 	select {
 	case <-s.done:
 		return nil
 	case <-ctx.Done():
-		s.stage.Store(int32(cutting))
-		s.wakeLoops()
+		s.enter(cutting)
 		<-s.done
 		return ctx.Err()
 	}
+}
+
+// enter never goes back to an earlier stage.
+func (s *Server) enter(next stage) {
+	for from := range next {
+		s.stage.CompareAndSwap(int32(from), int32(next))
+	}
+	s.wakeLoops()
 }
 
 func (s *Server) wakeLoops() {

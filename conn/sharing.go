@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ringserve/ringserve/conn/internal/fair"
+	"github.com/ringserve/ringserve/internal/control"
 )
 
 // Sharing limits what a client can take, over all its connections. A zero field
@@ -70,30 +70,30 @@ func unmapped(prefixes []netip.Prefix) []netip.Prefix {
 	return prefixes
 }
 
-// table returns nil if there is nothing to count, and then no request takes a lock.
-func (s *Sharing) table() *fair.Table {
-	limits := fair.Limits{
-		Rate: s.Rate, ClientRate: s.ClientRate, ClientConns: s.ClientConns,
-		Quota: s.Quota, Slots: s.Slots, MaxSegments: s.MaxSegments,
+func (s *Sharing) limits() control.Limits {
+	return control.Limits{
+		Rate: s.Rate, ClientRate: s.ClientRate, ClientConns: s.ClientConns, Quota: s.Quota, QuotaPeriod: s.QuotaPeriod,
+		Slots: s.Slots, MaxSegments: s.MaxSegments, BanTime: s.BanTime,
 	}
-	if limits == (fair.Limits{}) {
-		return nil
-	}
-	limits.QuotaPeriod, limits.BanTime = s.QuotaPeriod, s.BanTime
-	return fair.NewTable(limits)
 }
 
-// clientOf returns the address that stands for all of a client's.
-func (s *Sharing) clientOf(address netip.Addr) netip.Addr {
+// networkOf returns all the addresses that count as one client with this.
+func (s *Sharing) networkOf(address netip.Addr) netip.Prefix {
 	bits := s.PrefixV6
 	if address.Is4() {
 		bits = s.PrefixV4
 	}
-	prefix, _ := address.Prefix(bits) // The length was checked at the start.
-	return prefix.Addr()
+	network, _ := address.Prefix(bits) // The length was checked at the start.
+	return network
 }
 
+// clientOf returns the address that stands for all of a client's.
+func (s *Sharing) clientOf(address netip.Addr) netip.Addr { return s.networkOf(address).Addr() }
+
 func (s *Sharing) denies(address netip.Addr) bool {
-	holds := func(p netip.Prefix) bool { return p.Contains(address) }
-	return slices.ContainsFunc(s.Deny, holds) || len(s.Allow) > 0 && !slices.ContainsFunc(s.Allow, holds)
+	return holds(s.Deny, address) || len(s.Allow) > 0 && !holds(s.Allow, address)
+}
+
+func holds(networks []netip.Prefix, address netip.Addr) bool {
+	return slices.ContainsFunc(networks, func(p netip.Prefix) bool { return p.Contains(address) })
 }

@@ -69,7 +69,7 @@ func (c *Conn) stream() *stream {
 	*s = stream{conn: c, file: next.file, waker: c.Waker(), size: disk.MaxRead}
 	s.lease.Value = s
 	s.reader = disk.Reader{
-		Client: l.server.config.Sharing.clientOf(c.peer.Addr()), Waker: &s.waker,
+		Client: l.server.config.Sharing.clientOf(c.client), Waker: &s.waker,
 		File: next.file.id, FileSize: next.file.size, Start: next.start, End: next.offset + next.length,
 	}
 	l.server.disk.Join(&s.reader, l.now)

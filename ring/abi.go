@@ -62,18 +62,19 @@ const (
 
 // Operations of io_uring_register.
 const (
-	registerBuffers     = 0
-	unregisterBuffers   = 1
-	registerFiles       = 2
-	unregisterFiles     = 3
-	registerFilesUpdate = 6
-	registerProbe       = 8
-	registerEnableRings = 12
-	registerMaxWorkers  = 19
-	registerRingFDs     = 20
-	unregisterRingFDs   = 21
-	registerBufRing     = 22
-	unregisterBufRing   = 23
+	registerBuffers      = 0
+	unregisterBuffers    = 1
+	registerFiles        = 2
+	unregisterFiles      = 3
+	registerFilesUpdate  = 6
+	registerProbe        = 8
+	registerRestrictions = 11
+	registerEnableRings  = 12
+	registerMaxWorkers   = 19
+	registerRingFDs      = 20
+	unregisterRingFDs    = 21
+	registerBufRing      = 22
+	unregisterBufRing    = 23
 )
 
 // params is struct io_uring_params.

@@ -12,6 +12,7 @@ import (
 
 	epoll "github.com/ringserve/ringserve/fallback_epoll"
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/aio/host"
 	"github.com/ringserve/ringserve/ring/proactor"
 )
 
@@ -101,6 +102,12 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 	choice := Choice{Name: Uring, Features: tuning.Ring, New: func(config aio.Config) (aio.Engine, error) {
 		return proactor.New(config, tuning)
 	}}
+	if request.Splice {
+		tuning.Ring |= aio.RingSplice
+	}
+	if request.ZeroCopy {
+		tuning.Ring |= aio.RingZeroCopy
+	}
 	if lacking := switches.wanted() &^ offered; lacking != 0 {
 		choice.Fallback = "without " + lacking.String() + ", which this kernel's io_uring does not offer"
 	}
@@ -120,6 +127,18 @@ func reactor(request Request, cause error) Choice {
 	return choice
 }
 
+var ringSysctl = sync.OnceValue(func() string {
+	setting, _ := os.ReadFile("/proc/sys/kernel/io_uring_disabled")
+	return strings.TrimSpace(string(setting))
+})
+
+// Prepare reads what the engines need from /proc, /sys and /dev, for a process that
+// is about to lose sight of them.
+func Prepare() {
+	ringSysctl()
+	host.Prepare()
+}
+
 // Explain says in a line why there is no ring, and who usually decides that.
 func Explain(err error) string {
 	var why string
@@ -128,8 +147,7 @@ func Explain(err error) string {
 		why = "ENOSYS, from a seccomp filter or a kernel without it"
 	case errors.Is(err, unix.EPERM):
 		why = "EPERM, from a seccomp filter, as in most containers"
-		setting, _ := os.ReadFile("/proc/sys/kernel/io_uring_disabled")
-		if value := strings.TrimSpace(string(setting)); value == "1" || value == "2" {
+		if value := ringSysctl(); value == "1" || value == "2" {
 			why = "EPERM, from the sysctl kernel.io_uring_disabled=" + value
 		}
 	case errors.Is(err, unix.EACCES):

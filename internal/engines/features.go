@@ -8,7 +8,7 @@ import (
 )
 
 // Defaults is the ring features that are on unless the user says otherwise.
-const Defaults = aio.Multishot | aio.ProvidedBuffers | aio.FixedBuffers | aio.RegisteredRing | aio.DeferTaskrun
+const Defaults = aio.Multishot | aio.ProvidedBuffers | aio.FixedBuffers | aio.DeferTaskrun
 
 // switches is what the user has turned on and off. The last word on a feature counts.
 type switches struct{ on, off aio.RingFeatures }

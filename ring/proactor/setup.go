@@ -48,7 +48,10 @@ func newEngine(config aio.Config, tuning aio.Tuning) (*engine, error) {
 		sockets:   make([]socket, config.Slots),
 		listeners: make([]listener, config.Listeners),
 	}
-	if err := e.registerFeatures(); err != nil {
+	if err = e.registerFeatures(); err == nil {
+		err = e.restrict()
+	}
+	if err != nil {
 		e.Close()
 		return nil, err
 	}
@@ -58,7 +61,7 @@ func newEngine(config aio.Config, tuning aio.Tuning) (*engine, error) {
 
 // newRing sets the flags that only help wherever the kernel takes them.
 func newRing(tuning aio.Tuning) (r *ring.Ring, err error) {
-	required, cooperative := ring.SetupClamp, ring.SetupCoopTaskrun|ring.SetupTaskrunFlag
+	required, cooperative := ring.SetupClamp|ring.SetupDisabled, ring.SetupCoopTaskrun|ring.SetupTaskrunFlag
 	if tuning.Ring.Has(aio.SQPoll) {
 		required, cooperative = required|ring.SetupSQPoll, 0
 	}
@@ -94,6 +97,27 @@ func (e *engine) registerFeatures() error {
 	return e.receiver.open(e.ring, e.features.Has(aio.ProvidedBuffers))
 }
 
+// restrict leaves the ring only what the engine uses, and starts it.
+func (e *engine) restrict() error {
+	allowed := ring.Restrictions{
+		Ops: slices.Clone(essentialOps), Flags: ring.Async,
+		Buffers: e.features.Has(aio.FixedBuffers), Files: e.features.Has(aio.FixedFiles),
+	}
+	if allowed.Files {
+		allowed.Flags |= ring.FixedFile
+	}
+	if e.features.Has(aio.RingSplice) {
+		allowed.Ops, allowed.Flags = append(allowed.Ops, ring.OpSplice), allowed.Flags|ring.HardLink
+	}
+	if e.features.Has(aio.RingZeroCopy) {
+		allowed.Ops = append(allowed.Ops, ring.OpSendZC)
+	}
+	if err := e.ring.Restrict(allowed); err != nil {
+		return err
+	}
+	return e.ring.Enable()
+}
+
 // Register pins as much of the pool as this ring's share of locked memory allows.
 // Each ring is charged again for the same pages, a whole huge page at a time, and
 // the limit covers all of the user's processes: so the rings share half of it.
@@ -103,8 +127,8 @@ func (e *engine) Register(pool []byte) int {
 		return 0
 	}
 	pool = pool[:min(len(pool), maxRegistered)]
-	// More than the limit can only succeed for a process that is exempt from it.
-	if uint64(len(pool)) > limit.Cur && e.pin(pool) {
+	// A try that fails has still made the whole pool resident, so ask first.
+	if mayLockAnything() && e.pin(pool) {
 		return len(pool)
 	}
 	pages := int(min(limit.Cur/2/hugePage, math.MaxInt32))
@@ -121,4 +145,10 @@ func (e *engine) pin(memory []byte) bool {
 	}
 	e.pinned = memory
 	return true
+}
+
+func mayLockAnything() bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err == nil && sets[0].Effective&(1<<unix.CAP_IPC_LOCK) != 0
 }

@@ -74,8 +74,9 @@ func (r *Root) describe(dir string) error {
 	r.Device = DeviceOf(stat.Dev)
 
 	path, err := filepath.Abs(dir)
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
+	// If a folder above it is closed to this user, no link can come back that way either.
+	if actual, closed := filepath.EvalSymlinks(path); closed == nil {
+		path = actual
 	}
 	r.path = split(path)
 	r.openat2 = r.resolves(resolvePlain)

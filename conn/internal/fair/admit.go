@@ -10,6 +10,9 @@ const (
 	graceEarning = 10
 )
 
+// uncharged is the period of a transfer that began without a quota.
+const uncharged = -1
+
 // A Verdict is the answer to a request.
 type Verdict uint8
 
@@ -52,7 +55,7 @@ func (t *Table) admit(m *Member, now time.Duration) (Verdict, time.Duration) {
 	switch t.review(c, now); {
 	case c.bannedUntil > now:
 		return Banned, c.bannedUntil
-	case c.periodEnd > now && c.used >= t.limits.Quota:
+	case t.limits.Quota > 0 && c.periodEnd > now && c.used >= t.limits.Quota:
 		return OverQuota, c.periodEnd
 	case !t.seat(m):
 		return TooManyConns, 0
@@ -70,7 +73,8 @@ func (t *Table) Begin(m *Member, transfer Transfer, now time.Duration) (verdict 
 		return verdict, until
 	}
 	c := m.client
-	if m.transfer = transfer; t.limits.Quota > 0 {
+	transfer.Segment = transfer.Segment && t.limits.MaxSegments > 0
+	if m.transfer, m.period = transfer, uncharged; t.limits.Quota > 0 {
 		if c.periodEnd <= now {
 			c.used, c.periodEnd = 0, now+t.limits.QuotaPeriod
 		}
@@ -89,7 +93,7 @@ func (t *Table) End(m *Member, unsent int64, now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c := m.client
-	if t.limits.Quota > 0 && m.period == c.periodEnd {
+	if m.period == c.periodEnd {
 		c.used -= min(unsent, m.transfer.Length)
 	}
 	t.review(c, now)
@@ -98,8 +102,8 @@ func (t *Table) End(m *Member, unsent int64, now time.Duration) {
 }
 
 func (t *Table) countSegment(m *Member, change int) {
-	c, file, limit := m.client, m.transfer.File, t.limits.MaxSegments
-	if !m.transfer.Segment || limit == 0 {
+	c, file := m.client, m.transfer.File
+	if !m.transfer.Segment {
 		return
 	}
 	if c.segments == nil {
@@ -109,9 +113,13 @@ func (t *Table) countSegment(m *Member, change int) {
 	if c.segments[file] += change; before+change == 0 {
 		delete(c.segments, file)
 	}
-	if max(before, before+change) == limit+1 {
+	if t.tooMany(before) != t.tooMany(before+change) {
 		c.overLimit += change
 	}
+}
+
+func (t *Table) tooMany(segments int) bool {
+	return t.limits.MaxSegments > 0 && segments > t.limits.MaxSegments
 }
 
 // Review lets time pass for a client whose segments neither begin nor end.

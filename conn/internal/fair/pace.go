@@ -35,7 +35,7 @@ type bucket struct {
 func (b *bucket) fill(rate int64, now time.Duration) {
 	switch {
 	case rate == 0:
-		b.bytes = math.Inf(+1)
+		b.bytes, b.used = math.Inf(+1), false
 	case !b.used:
 		b.bytes, b.filled, b.used = max(float64(rate)*Tick.Seconds(), 1), now, true
 	case now > b.filled:
@@ -58,9 +58,6 @@ type account struct {
 	hungryLink fifo.Link[*client]
 	lastGrant  time.Duration
 }
-
-// Paces reports whether there is any rate to keep to.
-func (t *Table) Paces() bool { return t.limits.Rate > 0 || t.limits.ClientRate > 0 }
 
 // Credit takes the bytes that have been granted to m.
 func (m *Member) Credit() int64 { return m.credit.Swap(0) }

@@ -50,7 +50,7 @@ func (t *Table) unqueue(m *Member) {
 // fillSlots gives each free slot to the client that has fewest, and of those to
 // the one whose turn it is.
 func (t *Table) fillSlots() {
-	for t.running < t.limits.Slots && t.claimants.Len() > 0 {
+	for (t.running < t.limits.Slots || t.limits.Slots == 0) && t.claimants.Len() > 0 {
 		next := t.claimants.First()
 		for c := range t.claimants.All {
 			if c.running < next.running {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
@@ -17,24 +18,12 @@ import (
 // addresses can push a ban out.
 const Remembered = 32768
 
-// Limits is what a table enforces. Zero is no limit.
-type Limits struct {
-	Rate, ClientRate int64
-	ClientConns      int
-	Quota            int64
-	QuotaPeriod      time.Duration
-	Slots            int
-	MaxSegments      int
-	BanTime          time.Duration
-}
-
 // A Waker is told that a member's lot has changed. It must not block.
 type Waker interface{ Wake() }
 
 type Table struct {
-	limits Limits
-
 	mu      sync.Mutex
+	limits  control.Limits
 	clients map[netip.Addr]*client
 	absent  fifo.Queue[*client] // Longest gone first.
 	banned  fifo.Queue[*client] // Those of the absent that are banned.
@@ -73,7 +62,7 @@ type Member struct {
 	expelled atomic.Bool
 }
 
-func NewTable(limits Limits) *Table {
+func NewTable(limits control.Limits) *Table {
 	return &Table{limits: limits, clients: map[netip.Addr]*client{}}
 }
 
@@ -81,6 +70,14 @@ func NewTable(limits Limits) *Table {
 func (t *Table) Join(m *Member, key netip.Addr) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	c := t.client(key)
+	c.members.Push(&m.link, m)
+	m.client = c
+	t.seat(m)
+}
+
+// client returns a client, taken out of the queues of the absent.
+func (t *Table) client(key netip.Addr) *client {
 	c := t.clients[key]
 	if c == nil {
 		if c = (&client{key: key}); key.IsValid() {
@@ -88,9 +85,7 @@ func (t *Table) Join(m *Member, key netip.Addr) {
 		}
 	}
 	c.link.Leave()
-	c.members.Push(&m.link, m)
-	m.client = c
-	t.seat(m)
+	return c
 }
 
 func (t *Table) seat(m *Member) bool {

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"testing"
 	"time"
+
+	"github.com/ringserve/ringserve/internal/control"
 )
 
 type deaf struct{}
@@ -34,7 +36,7 @@ func visit(table *Table, client int, now, stay time.Duration) Verdict {
 
 func TestAFloodOfAddressesIsBoundedAndWipesNoBan(t *testing.T) {
 	for name, stay := range map[string]time.Duration{"of visitors": 0, "of offenders": Grace} {
-		table := NewTable(Limits{MaxSegments: 1, BanTime: time.Hour, Quota: 100, QuotaPeriod: time.Hour})
+		table := NewTable(control.Limits{MaxSegments: 1, BanTime: time.Hour, Quota: 100, QuotaPeriod: time.Hour})
 		visit(table, 0, 0, Grace)
 		for client := 1; client < 4*Remembered; client++ {
 			visit(table, client, time.Minute, stay)
@@ -52,7 +54,7 @@ func TestAFloodOfAddressesIsBoundedAndWipesNoBan(t *testing.T) {
 }
 
 func TestAClientWithNothingToRememberIsForgotten(t *testing.T) {
-	table := NewTable(Limits{ClientConns: 5})
+	table := NewTable(control.Limits{ClientConns: 5})
 	if visit(table, 1, 0, time.Second); len(table.clients) != 0 {
 		t.Errorf("%d clients are in the table", len(table.clients))
 	}

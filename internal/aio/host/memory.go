@@ -7,16 +7,25 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
+// Prepare opens and reads the few files that the package needs.
+func Prepare() {
+	memory()
+	_, _ = nullDevice() // Whoever needs it gets the error.
+}
+
 // Memory is the least of the machine's memory and its control groups' limits.
-func (*Immediate) Memory() int64 {
+func (*Immediate) Memory() int64 { return memory() }
+
+var memory = sync.OnceValue(func() int64 {
 	var info unix.Sysinfo_t
 	_ = unix.Sysinfo(&info) // It fails only for a bad pointer.
 	return groupLimit(os.DirFS("/"), int64(info.Totalram)*int64(info.Unit))
-}
+})
 
 // groupLimit lowers limit to that of any control group above the process. In a
 // container the group's own folder is the top one, so the walk ends there either way.

@@ -17,14 +17,15 @@ const pipeSize = 1 << 20
 // client never holds one.
 type Pipe struct{ Out, In, Drain int }
 
+var nullDevice = sync.OnceValues(func() (int, error) { return unix.Open("/dev/null", unix.O_WRONLY|unix.O_CLOEXEC, 0) })
+
 func NewPipe() (Pipe, error) {
-	drain, err := unix.Open("/dev/null", unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	drain, err := nullDevice()
 	if err != nil {
 		return Pipe{}, err
 	}
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
-		_ = unix.Close(drain)
 		return Pipe{}, err
 	}
 	// Beyond the user's quota the pipe stays small, which is only slower.
@@ -33,9 +34,8 @@ func NewPipe() (Pipe, error) {
 }
 
 func (p Pipe) Close() {
-	for _, fd := range []int{p.Out, p.In, p.Drain} {
-		_ = unix.Close(fd)
-	}
+	_ = unix.Close(p.Out)
+	_ = unix.Close(p.In)
 }
 
 // pipes serves splices done by plain calls. It has one for each thread that has

@@ -87,6 +87,7 @@ func realHarness(t *testing.T, request engines.Request) *harness {
 		if len(request.RingFeatures) > 0 && request.RingFeatures[0] == '+' && !h.features.Has(aio.Switchable) {
 			t.Skipf("this kernel lacks %v", aio.Switchable&^h.features)
 		}
+		request.Splice, request.ZeroCopy = h.features.Has(aio.RingSplice), h.features.Has(aio.RingZeroCopy)
 	}
 	choice, err := engines.Choose(request)
 	h.must(err)

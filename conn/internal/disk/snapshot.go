@@ -1,0 +1,35 @@
+package disk
+
+import (
+	"math/bits"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/control"
+)
+
+// Snapshot returns the use of the pool, and each device's queues as one.
+func (s *Scheduler) Snapshot() control.Disk {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := control.Disk{PoolSize: s.config.Pool}
+	for _, used := range s.pool.used {
+		state.PoolUsed += int64(bits.OnesCount32(used)) * Unit
+	}
+	devices := map[uint64]control.Device{}
+	for id, q := range s.queues {
+		d := devices[id.device]
+		d.Major, d.Minor = unix.Major(id.device), unix.Minor(id.device)
+		if d.Reading += q.reading; !q.express {
+			d.Depth = q.depth.limit()
+		}
+		for t := range q.rotation.All {
+			d.Waiting += t.waiting.Len()
+		}
+		devices[id.device] = d
+	}
+	for _, d := range devices {
+		state.Devices = append(state.Devices, d)
+	}
+	return state
+}

@@ -1,0 +1,67 @@
+package conn
+
+import (
+	"net/netip"
+
+	"github.com/ringserve/ringserve/conn/internal/proxyproto"
+)
+
+// maxProxyHeader leaves room for the extensions that clouds and TLS proxies add.
+const maxProxyHeader = 4 << 10
+
+// Proxies says who may speak for a client.
+type Proxies struct {
+	Trusted []netip.Prefix
+	Unix    bool // Whoever comes through a Unix socket is trusted too.
+
+	// Protocol requires each connection from a trusted proxy to begin with a PROXY
+	// header, version 1 or 2. From anyone else that is ordinary input.
+	Protocol bool
+}
+
+// Trusts reports whether address is a trusted proxy's. One that is not valid
+// stands for a Unix socket.
+func (p *Proxies) Trusts(address netip.Addr) bool {
+	if !address.IsValid() {
+		return p.Unix
+	}
+	return holds(p.Trusted, address)
+}
+
+// Client returns the address that Sharing counts the connection under: that of
+// RemoteAddr, until SetClient.
+func (c *Conn) Client() netip.Addr { return c.client }
+
+// SetClient is for a protocol in which a proxy names the client of each request.
+// With an address that is not valid, the connection is a client to itself.
+func (c *Conn) SetClient(address netip.Addr) {
+	if address != c.client && c.phase == active {
+		c.leaveClients()
+		c.client = address
+		c.joinClients()
+	}
+}
+
+// readProxyHeader stands in for the handler, and reports whether its part is over.
+func (c *Conn) readProxyHeader() bool {
+	server, input := c.loop.server, c.Input()
+	client, length, err := proxyproto.Parse(input, min(maxProxyHeader, server.config.MaxInput))
+	if err != nil {
+		server.log.Warn("closed a connection from a trusted proxy", "proxy", c.peer, "error", err)
+	}
+	if length == 0 {
+		if err != nil || c.Expired() || c.InputEnded() || c.Draining() && len(input) == 0 {
+			c.end()
+		}
+		return false
+	}
+	c.Consume(length)
+	if c.awaitsProxy = false; client.IsValid() {
+		c.peer = client
+	}
+	if c.tls == nil {
+		c.SetDeadline(0)
+	}
+	c.SetClient(c.peer.Addr())
+	return true
+}

@@ -1,0 +1,86 @@
+// Package control is how the command watches and steers a running server. It is
+// here, and not in conn's or httpx's API, so that it is no promise.
+//
+// Its values also pass between processes of different releases during an upgrade:
+// add fields, and never rename or retype one.
+package control
+
+import (
+	"net/netip"
+	"time"
+)
+
+// These are set by the packages that they name. Each takes that package's *Server.
+var (
+	Conn func(server any) Server
+	HTTP func(server any) Server
+)
+
+// A Server may be called from any goroutine but a loop, even after it has stopped.
+type Server interface {
+	Counters() Counters
+	Snapshot() Snapshot
+
+	// SetLimits applies to transfers under way too, except that none loses its slot.
+	SetLimits(Limits)
+
+	// SetBans replaces the operator's bans, and cuts the connections that they cover.
+	SetBans([]Ban)
+
+	// Pardon ends the bans that clients in a network have earned, and counts them.
+	Pardon(netip.Prefix) int
+
+	// Kick cuts connections, and counts them.
+	Kick(Target) int
+
+	// Standings returns what a successor should Adopt.
+	Standings() []Standing
+	Adopt([]Standing)
+
+	// Retire returns once the server has stopped accepting, and lets connections end
+	// in their own time. Done is closed when the last has.
+	Retire()
+	Done() <-chan struct{}
+
+	// Succeed is for after another server on the same listeners has retired. The kernel
+	// tells only one waiter of a new client, and that may have been the one that left.
+	Succeed()
+}
+
+// Limits is the part of conn.Sharing that can change while a server runs.
+type Limits struct {
+	Rate, ClientRate int64
+	ClientConns      int
+	Quota            int64
+	QuotaPeriod      time.Duration
+	Slots            int
+	MaxSegments      int
+	BanTime          time.Duration
+}
+
+// Paces reports whether there is a rate to keep to.
+func (l Limits) Paces() bool { return l.Rate > 0 || l.ClientRate > 0 }
+
+// Counts reports whether clients must be told apart. If not, no request takes a lock.
+func (l Limits) Counts() bool {
+	return l.Paces() || l.ClientConns > 0 || l.Quota > 0 || l.Slots > 0 || l.MaxSegments > 0
+}
+
+// A Ban refuses a network for a time.
+type Ban struct {
+	Network netip.Prefix
+	Until   time.Time
+}
+
+// A Standing is what a client has used and earned.
+type Standing struct {
+	Client                 netip.Addr
+	Used                   int64
+	PeriodEnd, BannedUntil time.Time
+}
+
+// A Target is every connection from a network, or else the one with a transfer.
+type Target struct {
+	Network  netip.Prefix
+	Transfer uint64
+}

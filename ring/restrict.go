@@ -1,0 +1,48 @@
+package ring
+
+import "unsafe"
+
+// Restrictions is all that a ring will do after [Ring.Restrict]. Anything else fails with EACCES.
+type Restrictions struct {
+	Ops   []Opcode
+	Flags SQEFlags // Choosing a provided buffer is always allowed, and so is Close.
+
+	Buffers bool // RegisterBuffers and UnregisterBuffers.
+	Files   bool // UpdateFiles.
+}
+
+// restriction is struct io_uring_restriction.
+type restriction struct {
+	kind  uint16
+	value uint8
+	_     uint8
+	_     [3]uint32
+}
+
+const (
+	restrictRegister = 0
+	restrictOp       = 1
+	restrictFlags    = 2
+)
+
+// Restrict limits the ring for good. It works once, between [SetupDisabled] and
+// [Ring.Enable], and needs Linux 5.10. Seccomp cannot see a ring's operations, so
+// this is the way to filter them; it does not stop the process making another ring.
+func (r *Ring) Restrict(allowed Restrictions) error {
+	list := []restriction{{kind: restrictFlags, value: uint8(allowed.Flags | bufferSelect)}}
+	for _, op := range allowed.Ops {
+		list = append(list, restriction{kind: restrictOp, value: uint8(op)})
+	}
+	calls := []uint8{registerEnableRings, unregisterRingFDs, unregisterBufRing}
+	if allowed.Buffers {
+		calls = append(calls, registerBuffers, unregisterBuffers)
+	}
+	if allowed.Files {
+		calls = append(calls, registerFilesUpdate)
+	}
+	for _, call := range calls {
+		list = append(list, restriction{kind: restrictRegister, value: call})
+	}
+	_, err := r.register("restrict ring", registerRestrictions, unsafe.Pointer(&list[0]), len(list))
+	return err
+}

@@ -1,0 +1,30 @@
+package ring
+
+import (
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestRestrict(t *testing.T) {
+	r := newRig(t, Options{Flags: SetupDisabled})
+	must(t, r.Restrict(Restrictions{Ops: []Opcode{OpNop}, Flags: Link}))
+	must(t, r.Enable())
+	_, into := pipe(t)
+	for want, prepare := range map[int32][]func(*SQE) *SQE{
+		0: {(*SQE).Nop},
+		failed(unix.EACCES): {
+			func(s *SQE) *SQE { return s.Nop().Flags(Async) },
+			func(s *SQE) *SQE { return s.Write(into, r.text("x"), -1, 0) },
+		},
+	} {
+		for _, request := range prepare {
+			request(r.SQE()).UserData(1)
+			r.expect(results{1: want})
+		}
+	}
+	wantErr(t, r.RegisterBuffers([][]byte{r.buffer(1)}), unix.EACCES)
+	if r.Restrict(Restrictions{Ops: []Opcode{OpWrite}}) == nil {
+		t.Error("the restrictions were replaced")
+	}
+}
