@@ -3,6 +3,7 @@ package httpx
 import (
 	"io"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
@@ -20,11 +21,20 @@ const (
 // Config says what to serve. A zero field means its default.
 type Config struct {
 	// Root is a folder, by default the current one. It may also be one file, which
-	// is then served under its own name.
+	// is then served under its own name. With Sites it serves all other hosts, and has
+	// no default.
 	Root string
 
 	// Mounts maps URL prefixes to further roots.
 	Mounts map[string]string
+
+	// VirtualHosts serves each host from the folder of its name in Root, which may be
+	// a link to another. Sites come first.
+	VirtualHosts bool
+	Sites        []Site
+
+	// Rules apply to every site.
+	Rules []Rule
 
 	// Routes maps paths to handlers, which come before files. A path that ends in a
 	// slash takes all beneath it, and the longest match wins. A handler sees the
@@ -58,9 +68,41 @@ type Config struct {
 	AccessLog io.Writer
 	LogFormat LogFormat
 
-	// Conn has the engine, the limits on connections and the error log. Its
-	// MaxInput is raised to hold a head, and its HandshakeTimeout and NotTLS are replaced.
+	// Conn has the engine, the limits on connections, the error log, and the proxies
+	// whose X-Forwarded-For is believed. Its MaxInput is raised to hold a head, and
+	// its HandshakeTimeout and NotTLS are replaced.
 	Conn conn.Config
+}
+
+// A Site is a tree for some hosts. All else in the Config applies to it, but for Mounts.
+type Site struct {
+	Hosts  []string // Such as "example.org", or "*.example.org" for all names beneath it.
+	Root   string
+	Mounts map[string]string
+	Rules  []Rule
+}
+
+// A Rule applies to a path and all beneath it, by whole segments.
+type Rule struct {
+	Prefix string
+
+	// Admits, if it is set, says who may have these paths, also by way of a link. Others
+	// get 403. Every rule that applies must admit a client. It is called on the loops, and
+	// must not block. The address is not valid on a Unix socket.
+	Admits func(client netip.Addr) bool
+
+	// Header is added to responses that lack its fields, though Cache-Control and Expires
+	// not to errors. It replaces a shorter rule's fields by name; an empty value removes one.
+	Header http.Header
+}
+
+// Check returns what Start would say of the trees, sites, rules and routes.
+func (c Config) Check() error {
+	settings, err := newSettings(c)
+	if err == nil {
+		settings.close()
+	}
+	return err
 }
 
 // ReadMediaTypes reads a mime.types file, Apache's or nginx's, for Config.MediaTypes.

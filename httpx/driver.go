@@ -2,6 +2,7 @@ package httpx
 
 import (
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
@@ -19,6 +20,10 @@ const (
 	// shutting down, before its connection is closed as idle.
 	drainGrace = 100 * time.Millisecond
 
+	// retireGrace does so for a server that has been replaced. A busy client gets
+	// "Connection: close" instead, and loses no request.
+	retireGrace = 5 * time.Second
+
 	// surplusPatience is how long a full server waits for the request that it will refuse.
 	surplusPatience = time.Second
 
@@ -31,7 +36,9 @@ type driver struct {
 	server    *Server
 	access    *accesslog.Queue // Nil without an access log.
 	clock     plan.Clock
-	scratch   []byte // For a head, a piece of a body, or a name.
+	scratch   []byte       // For a head, a piece of a body, or a name.
+	path      []byte       // For a name beneath a root.
+	responses [1000]uint64 // By status.
 	sessions  fifo.Spares[session]
 	exchanges fifo.Spares[exchange]
 }
@@ -52,6 +59,7 @@ const (
 	forFirstHead
 	forNextRequest
 	forRestOfHead
+	forLateRequest // The server has been replaced.
 	forLastRequest // The server is draining.
 )
 
@@ -64,12 +72,12 @@ func (s *Server) newDriver() conn.Handler {
 }
 
 func (d *driver) Serve(c *conn.Conn) {
-	site := d.server.site.Load()
+	settings := d.server.settings
 	s, known := c.State.(*session)
 	if !known {
 		s = d.sessions.Get()
 		c.State = s
-		if s.await(c, forFirstHead, site.headTimeout); c.Surplus() {
+		if s.await(c, forFirstHead, settings.headTimeout); c.Surplus() {
 			c.SetDeadline(surplusPatience)
 		}
 	}
@@ -77,7 +85,10 @@ func (d *driver) Serve(c *conn.Conn) {
 	d.retire(c, s)
 
 	for batch := 0; batch < maxBatch && !c.Full(); batch++ {
-		if s.current == nil && !d.nextRequest(c, s, site) {
+		if s.current == nil && !d.nextRequest(c, s, settings) {
+			if c.Sent() == c.Written() && settings.proxies.Trusts(c.RemoteAddr().Addr()) {
+				c.SetClient(netip.Addr{}) // A proxy's idle connection is nobody's.
+			}
 			return
 		}
 		x := s.current
@@ -93,13 +104,13 @@ func (d *driver) Serve(c *conn.Conn) {
 }
 
 // nextRequest starts an exchange, if there is a request to answer or refuse.
-func (d *driver) nextRequest(c *conn.Conn, s *session, site *site) bool {
+func (d *driver) nextRequest(c *conn.Conn, s *session, settings *settings) bool {
 	input := c.Input()
-	start, end, refusal := s.scanner.Scan(input, site.maxHead)
+	start, end, refusal := s.scanner.Scan(input, settings.maxHead)
 	if end == 0 {
 		end = len(input)
 		if refusal == 0 {
-			refusal = s.awaitHead(c, site, start < end)
+			refusal = s.awaitHead(c, settings, start < end)
 		}
 		if refusal == 0 {
 			return false
@@ -108,19 +119,19 @@ func (d *driver) nextRequest(c *conn.Conn, s *session, site *site) bool {
 	s.await(c, forNothing, 0)
 	c.Consume(end)
 	s.current = d.exchanges.Get()
-	s.current.begin(d, c, site, input[start:end], refusal)
+	s.current.begin(d, c, settings, input[start:end], refusal)
 	return true
 }
 
 // awaitHead deals with a head that has not all come, or not begun. It returns the
 // status to refuse it with, if the time has come for that.
-func (s *session) awaitHead(c *conn.Conn, site *site, begun bool) (refusal int) {
+func (s *session) awaitHead(c *conn.Conn, settings *settings, begun bool) (refusal int) {
 	switch {
 	case c.Sent() < c.Written(): // The next wait starts when the last answer has gone.
 	case begun && c.InputEnded():
 		return http.StatusBadRequest
 	case begun && s.wait != forFirstHead && s.wait != forRestOfHead:
-		s.await(c, forRestOfHead, site.headTimeout)
+		s.await(c, forRestOfHead, settings.headTimeout)
 	case c.Expired() && c.Surplus():
 		return http.StatusServiceUnavailable
 	case c.Expired() && begun:
@@ -130,8 +141,10 @@ func (s *session) awaitHead(c *conn.Conn, site *site, begun bool) (refusal int) 
 		c.Close()
 	case c.Draining() && s.wait != forLastRequest:
 		s.await(c, forLastRequest, drainGrace)
+	case c.Leaving() && (s.wait == forNothing || s.wait == forNextRequest):
+		s.await(c, forLateRequest, min(retireGrace, settings.keepAliveTimeout))
 	case s.wait == forNothing:
-		s.await(c, forNextRequest, site.keepAliveTimeout)
+		s.await(c, forNextRequest, settings.keepAliveTimeout)
 	}
 	return 0
 }
@@ -152,9 +165,9 @@ func (s *session) finish() {
 func (d *driver) retire(c *conn.Conn, s *session) {
 	for s.answered.Len() > 0 {
 		x := s.answered.Pop()
-		if d.access != nil {
+		if d.responses[x.status]++; d.access != nil {
 			d.access.Add(&accesslog.Entry{
-				Client: x.client, Time: c.Now(), Duration: c.Now().Sub(x.began),
+				Client: x.view.client, Time: c.Now(), Duration: c.Now().Sub(x.began),
 				Request: &x.request, Status: x.status,
 				Bytes: max(min(c.Sent(), x.bodyEnd)-x.bodyStart, 0),
 			})

@@ -3,7 +3,6 @@ package httpx
 import (
 	"math"
 	"net/http"
-	"net/netip"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
@@ -20,17 +19,18 @@ const maxSpareHead = 4 << 10
 type exchange struct {
 	driver *driver
 	conn   *conn.Conn
-	site   *site
+	view   view
 	link   fifo.Link[*exchange]
 
 	head    []byte // A copy, since the request outlasts the input.
 	request parse.Request
-	client  netip.Addr
 	began   time.Time
+	host    []byte // Empty unless hosts have their own trees.
 	name    []byte
 	folder  bool // The path ended in a slash.
 
 	step      step
+	fields    []field // What the rules add to the response.
 	finding   finding
 	file      *conn.File
 	response  plan.Response
@@ -47,6 +47,7 @@ type step uint8
 
 const (
 	admit step = iota
+	findHome
 	findIndex
 	findTarget
 	findTwin
@@ -57,15 +58,16 @@ const (
 )
 
 // begin takes in a head. A refusal other than zero is the answer already.
-func (x *exchange) begin(d *driver, c *conn.Conn, site *site, head []byte, refusal int) {
-	x.driver, x.conn, x.site = d, c, site
-	x.client, x.began = c.RemoteAddr().Addr(), c.Now()
+func (x *exchange) begin(d *driver, c *conn.Conn, settings *settings, head []byte, refusal int) {
+	x.driver, x.conn, x.began = d, c, c.Now()
+	x.view.site, x.fields = settings.fallback, nil
 	x.status, x.bodyStart = statusClientLeft, math.MaxInt64
 	x.head = append(x.head[:0], head...)
 
 	if malformed := x.request.Parse(x.head); refusal == 0 {
 		refusal = malformed
 	}
+	x.identify()
 	if refusal == 0 && c.Surplus() {
 		refusal = http.StatusServiceUnavailable
 	}
@@ -84,10 +86,15 @@ func (x *exchange) dispatch() {
 	var refusal int
 	x.name, x.folder, refusal = resolve.Path(x.name, r.Path)
 	if refusal == 0 {
-		if x.site.httpsPort != 0 && x.redirectToHTTPS() {
+		x.chooseSite()
+		if x.view.site.httpsPort != 0 && x.redirectToHTTPS() {
 			return
 		}
-		if handler := x.site.routeFor(x.name, x.folder); handler != nil {
+		if err := x.view.checkName(x.name); err != nil {
+			x.refuse(err)
+			return
+		}
+		if handler := x.view.site.routeFor(x.name, x.folder); handler != nil {
 			x.startHandler(handler, x.driver.server.routes)
 			return
 		}
@@ -110,12 +117,23 @@ func (x *exchange) dispatch() {
 	}
 }
 
+func (x *exchange) chooseSite() {
+	v := &x.view
+	if x.host = x.host[:0]; len(v.site.sites) > 0 || v.site.virtualHosts {
+		x.host = resolve.Host(x.host, x.request.Host)
+		v.site = v.site.siteFor(x.host)
+	}
+	x.fields = v.site.rules.fieldsFor(x.name)
+}
+
 // proceed runs steps until one must wait, and reports whether the response is all written.
 func (x *exchange) proceed() bool {
 	for went := true; went; {
 		switch x.step {
 		case admit:
 			went = x.admit()
+		case findHome:
+			went = x.findHome()
 		case findIndex:
 			went = x.findIndex()
 		case findTarget:
@@ -157,7 +175,8 @@ func (x *exchange) sendPlan(head []byte) {
 // sendHead ends a head, which was built in the driver's scratch, and writes it.
 func (x *exchange) sendHead(head []byte, status int) {
 	c := x.conn
-	switch x.keepAlive = x.keepAlive && !c.Draining(); {
+	head = appendFields(head, x.fields, status)
+	switch x.keepAlive = x.keepAlive && !c.Leaving(); {
 	case !x.keepAlive:
 		head = append(head, "Connection: close\r\n"...)
 	case x.request.Minor == 0:

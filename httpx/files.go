@@ -23,7 +23,11 @@ type finding struct {
 }
 
 func (x *exchange) startFinding() {
-	m, rest := x.site.mountFor(x.name)
+	if len(x.view.site.mounts) == 0 {
+		x.answer(http.StatusNotFound)
+		return
+	}
+	m, rest := x.view.site.mountFor(x.name)
 	f := &x.finding
 	f.mount, f.name, x.step = m, append(f.name[:0], rest...), findTarget
 	switch {
@@ -33,38 +37,49 @@ func (x *exchange) startFinding() {
 		x.redirect(http.StatusFound, "", false)
 	case m.only != "" && string(rest) == m.only:
 		f.name = append(f.name[:0], m.onDisk...)
-	case !x.site.shows(x.name):
+	case !x.view.site.shows(x.name):
 		x.answer(http.StatusForbidden)
 	case m.only != "":
 		x.answer(http.StatusNotFound)
+	case m.byHost && len(x.host) == 0:
+		x.answer(http.StatusNotFound)
+	case m.byHost:
+		x.step = findHome
 	case x.folder:
 		x.step = findIndex
 	}
 }
 
-// open is the loop's one way from a name to a file.
-func (x *exchange) open(name []byte) (*conn.File, error) {
-	m := x.finding.mount
-	file, err := x.conn.Open(m.root, name)
-	if err != nil {
-		return nil, x.site.checkFailure(m, name, err)
+// findHome finds where a virtual host's folder really is, so that links can be kept inside it.
+func (x *exchange) findHome() bool {
+	home, err := x.conn.Open(x.finding.mount.root, x.host)
+	if err == conn.ErrPending { //nolint:errorlint // Never wrapped, and on the hot path.
+		return false
+	} else if err != nil {
+		x.refuse(err)
+		return true
 	}
-	if err := x.site.checkReach(m, name, file.RealName(), file.IsDir()); err != nil {
-		file.Close()
-		return nil, err
+	defer home.Close()
+	switch x.view.home = append(x.view.home[:0], home.RealName()...); {
+	case !home.IsDir() || len(x.view.home) == 0:
+		x.answer(http.StatusNotFound)
+	case x.folder:
+		x.step = findIndex
+	default:
+		x.step = findTarget
 	}
-	return file, nil
+	return true
 }
 
 func (x *exchange) findIndex() bool {
 	f, d := &x.finding, x.driver
-	d.scratch = appendChild(append(d.scratch[:0], f.name...), x.site.index)
+	d.scratch = appendChild(append(d.scratch[:0], f.name...), x.view.site.index)
 	file, err := x.open(d.scratch)
 	switch {
-	case err == conn.ErrPending: //nolint:errorlint // Never wrapped, and on the hot path.
+	case err == conn.ErrPending: //nolint:errorlint // As above.
 		return false
 	case err == nil && !file.IsDir():
-		f.name = appendChild(f.name, x.site.index)
+		f.name = appendChild(f.name, x.view.site.index)
 		x.chooseEncoding(file, f.name)
 	case err == nil:
 		file.Close()
@@ -82,7 +97,7 @@ func (x *exchange) findTarget() bool {
 	switch {
 	case err == conn.ErrPending: //nolint:errorlint // As above.
 		return false
-	case err != nil && isMissing(err) && len(x.site.mountsIn(x.name)) > 0:
+	case err != nil && isMissing(err) && len(x.view.site.mountsIn(x.name)) > 0:
 		x.answerFolder(0) // It exists only on the way to a mount.
 	case err != nil:
 		x.refuse(err)
@@ -102,8 +117,8 @@ func (x *exchange) answerFolder(device uint64) {
 	switch server := x.driver.server; {
 	case !x.folder:
 		x.redirect(http.StatusMovedPermanently, "", true)
-	case x.site.listing:
-		x.startHandler(&listing{site: x.site, name: string(x.name), log: server.log}, server.listingPool(device))
+	case x.view.site.listing:
+		x.startHandler(&listing{view: x.view.detached(), name: string(x.name), log: server.log}, server.listingPool(device))
 	default:
 		x.answer(http.StatusForbidden)
 	}
@@ -112,7 +127,7 @@ func (x *exchange) answerFolder(device uint64) {
 // chooseEncoding answers with file, unless a compressed twin is worth looking for.
 func (x *exchange) chooseEncoding(file *conn.File, name []byte) {
 	f := &x.finding
-	f.kind, f.tried, f.offered = x.site.types.Lookup(name), 0, 0
+	f.kind, f.tried, f.offered = x.view.site.types.Lookup(name), 0, 0
 	if f.varies() {
 		f.twins, f.offered = plan.Encodings(x.request.AcceptEncoding)
 	}

@@ -29,7 +29,7 @@ func (x *exchange) redirectToHTTPS() bool {
 		return false
 	}
 	host := (&url.URL{Host: string(x.request.Host)}).Hostname()
-	origin := strings.TrimSuffix("https://"+net.JoinHostPort(host, strconv.Itoa(x.site.httpsPort)), ":443")
+	origin := strings.TrimSuffix("https://"+net.JoinHostPort(host, strconv.Itoa(x.view.site.httpsPort)), ":443")
 	switch method := x.request.Method; {
 	case host == "":
 		x.answer(http.StatusBadRequest)

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 
 // A listing is the http.Handler for one folder's page.
 type listing struct {
-	site *site
+	view *view
 	name string
 	log  *slog.Logger
 }
@@ -61,55 +60,40 @@ func asText(name string) string { return html.EscapeString(strings.ToValidUTF8(n
 
 // entries returns what a client could fetch from the folder, and whether each is a folder.
 func (l *listing) entries() (map[string]bool, error) {
-	m, rest := l.site.mountFor([]byte(l.name))
-	mounts := l.site.mountsIn([]byte(l.name))
-	found, err := l.read(m, rest)
+	site := l.view.site
+	mounts := site.mountsIn([]byte(l.name))
+	found, err := l.read()
 	if err != nil && (!isMissing(err) || len(mounts) == 0) {
 		return nil, err
 	}
 
 	entries := make(map[string]bool, len(found))
 	for _, entry := range found {
-		name := entry.Name()
+		name := appendChild([]byte(l.name), entry.Name())
 		switch {
-		case !l.site.shows(appendChild([]byte(l.name), name)):
+		case !site.shows(name) || l.view.checkName(name) != nil:
 		case entry.Type() == fs.ModeSymlink:
-			if target, folder, err := l.open(m, appendChild(slices.Clone(rest), name)); err == nil {
-				entries[name] = folder
+			if target, info, err := l.view.open(name); err == nil {
+				entries[entry.Name()] = info.IsDir()
 				_ = target.Close()
 			}
 		case entry.IsDir() || entry.Type().IsRegular():
-			entries[name] = entry.IsDir()
+			entries[entry.Name()] = entry.IsDir()
 		}
 	}
 	for _, name := range mounts {
-		entries[name] = true
+		if l.view.checkName(appendChild([]byte(l.name), name)) == nil {
+			entries[name] = true
+		}
 	}
 	return entries, nil
 }
 
-func (l *listing) read(m *mount, name []byte) ([]fs.DirEntry, error) {
-	folder, _, err := l.open(m, name)
+func (l *listing) read() ([]fs.DirEntry, error) {
+	folder, _, err := l.view.open([]byte(l.name))
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
 	return folder.ReadDir(-1)
-}
-
-// open is exchange.open, off the loop.
-func (l *listing) open(m *mount, name []byte) (file *os.File, folder bool, err error) {
-	file, actual, err := m.root.Open(string(name))
-	if err != nil {
-		return nil, false, l.site.checkFailure(m, name, err)
-	}
-	info, err := file.Stat()
-	if err == nil {
-		err = l.site.checkReach(m, name, []byte(actual), info.IsDir())
-	}
-	if err != nil {
-		_ = file.Close()
-		return nil, false, err
-	}
-	return file, info.IsDir(), nil
 }

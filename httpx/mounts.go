@@ -2,7 +2,6 @@ package httpx
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 type mount struct {
 	prefix string
 	root   *conn.Root
+	byHost bool // It holds a folder for each host.
 
 	// Where the root is one file: what it is called in URLs, and in its folder.
 	// They differ if the user named a link.
@@ -22,11 +22,11 @@ type mount struct {
 	onDisk []byte
 }
 
-func (s *site) addMounts(config Config) error {
-	if err := s.addMount("", cmp.Or(config.Root, "."), config.Symlinks); err != nil {
+func (s *site) addMounts(described Site) error {
+	if err := s.addMount("", described.Root); err != nil {
 		return err
 	}
-	for prefix, dir := range config.Mounts {
+	for prefix, dir := range described.Mounts {
 		name := nameOf(prefix)
 		if slices.ContainsFunc(s.mounts, func(m *mount) bool { return m.prefix == name }) {
 			return fmt.Errorf("mount %q: something else is served at /%s already", prefix, name)
@@ -34,7 +34,7 @@ func (s *site) addMounts(config Config) error {
 		if !s.shows([]byte(name)) {
 			return fmt.Errorf("mount %q: names that start with a dot are hidden", prefix)
 		}
-		if err := s.addMount(name, dir, config.Symlinks); err != nil {
+		if err := s.addMount(name, dir); err != nil {
 			return fmt.Errorf("mount %q: %w", prefix, err)
 		}
 	}
@@ -42,7 +42,7 @@ func (s *site) addMounts(config Config) error {
 	return nil
 }
 
-func (s *site) addMount(prefix, path string, symlinks conn.Symlinks) error {
+func (s *site) addMount(prefix, path string) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
@@ -58,10 +58,10 @@ func (s *site) addMount(prefix, path string, symlinks conn.Symlinks) error {
 		}
 		m.only, m.onDisk, path = filepath.Base(path), []byte(filepath.Base(actual)), filepath.Dir(actual)
 	}
-	if m.root, err = conn.OpenRoot(path, symlinks); err != nil {
+	if m.root, err = conn.OpenRoot(path, s.symlinks); err != nil {
 		return err
 	}
-	s.mounts = append(s.mounts, m)
+	s.mounts, s.opened = append(s.mounts, m), append(s.opened, m.root)
 	return nil
 }
 
@@ -78,16 +78,10 @@ func (s *site) mountFor(name []byte) (*mount, []byte) {
 // mountsIn returns the children of a folder that are mounts, or lead to one.
 func (s *site) mountsIn(folder []byte) (children []string) {
 	for _, m := range s.mounts {
-		if rest, ok := cutFolder([]byte(m.prefix), string(folder)); ok && len(rest) > 0 {
+		if rest, ok := cutFolder([]byte(m.prefix), folder); ok && len(rest) > 0 {
 			child, _, _ := bytes.Cut(rest, []byte("/"))
 			children = append(children, string(child))
 		}
 	}
 	return children
-}
-
-func (s *site) close() {
-	for _, m := range s.mounts {
-		_ = m.root.Close()
-	}
 }

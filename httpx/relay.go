@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"net/netip"
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
@@ -23,10 +24,14 @@ func (x *exchange) startHandler(handler http.Handler, pool *bridge.Pool) {
 	if x.folder && len(x.name) > 0 {
 		path += "/"
 	}
+	remote := x.conn.RemoteAddr()
+	if remote.Addr() != x.view.client {
+		remote = netip.AddrPortFrom(x.view.client, 0)
+	}
 	x.step = relayHandler
 	x.relay = &relay{call: pool.Start(bridge.Job{
 		Handler: handler, Head: bytes.Clone(x.head), Path: path,
-		Remote: x.conn.RemoteAddr(), Local: x.conn.Listener().Addr(), TLS: x.conn.TLS(),
+		Remote: remote, Local: x.conn.Listener().Addr(), TLS: x.conn.TLS(),
 		Log: x.driver.server.log, Wake: x.conn.Waker().Wake,
 	})}
 	x.relay.body.Reset(&x.request)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
@@ -29,7 +28,7 @@ var logFormats = map[LogFormat]accesslog.Format{
 // A Server is a running file server. Any goroutine may call its methods.
 type Server struct {
 	sockets  *conn.Server
-	site     atomic.Pointer[site]
+	settings *settings
 	routes   *bridge.Pool
 	listings sync.Map // A *bridge.Pool for each device.
 
@@ -75,21 +74,21 @@ func (s *Server) start(config Config, listeners []*conn.Listener) error {
 	if !ok {
 		return fmt.Errorf("unknown log format %q", config.LogFormat)
 	}
-	site, err := newSite(config)
+	settings, err := newSettings(config)
 	if err != nil {
 		return err
 	}
-	s.site.Store(site)
+	s.settings = settings
 	if config.RedirectHTTPS {
-		if site.httpsPort, err = httpsPort(listeners); err != nil {
+		if settings.httpsPort, err = httpsPort(listeners); err != nil {
 			return err
 		}
 	}
 	if config.AccessLog != nil {
 		s.access = accesslog.New(config.AccessLog, format, s.log)
 	}
-	config.Conn.MaxInput = max(config.Conn.MaxInput, site.maxHead)
-	config.Conn.HandshakeTimeout, config.Conn.NotTLS = site.headTimeout, notTLS
+	config.Conn.MaxInput = max(config.Conn.MaxInput, settings.maxHead)
+	config.Conn.HandshakeTimeout, config.Conn.NotTLS = settings.headTimeout, notTLS
 	s.sockets, err = conn.Start(config.Conn, s.newDriver, listeners...)
 	return err
 }
@@ -109,8 +108,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 }
 
 func (s *Server) close() {
-	if site := s.site.Load(); site != nil {
-		site.close()
+	if s.settings != nil {
+		s.settings.close()
 	}
 	if s.access != nil {
 		s.access.Close()

@@ -1,111 +1,92 @@
 package httpx
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
-	"path"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/ringserve/ringserve/httpx/internal/media"
+	"github.com/ringserve/ringserve/httpx/internal/resolve"
 )
 
-// A site is a snapshot of the settings. It never changes, and a request keeps the
-// one that it began with.
-//
-// Throughout the package a name is a decoded URL path without a slash at either end.
+// A site is what some hosts serve.
 type site struct {
+	*settings
 	mounts []*mount // Longest prefix first, so the root is last.
-	routes []route  // Likewise.
-	types  *media.Table
-
-	hidden, listing bool
-	index           string
-	httpsPort       int // Where plain requests are redirected to, or zero.
-
-	maxHead                       int
-	headTimeout, keepAliveTimeout time.Duration
+	rules  rules
 }
 
-type route struct {
-	name    string
-	subtree bool
-	handler http.Handler
-}
-
-func newSite(config Config) (*site, error) {
-	s := &site{
-		hidden: config.Hidden, listing: !config.NoListing,
-		index:            cmp.Or(config.Index, "index.html"),
-		maxHead:          cmp.Or(config.MaxHead, 32<<10),
-		headTimeout:      cmp.Or(config.HeadTimeout, 10*time.Second),
-		keepAliveTimeout: cmp.Or(config.KeepAliveTimeout, config.Conn.IdleTimeout, time.Minute),
+func (s *settings) addSites(config Config) (err error) {
+	if len(config.Sites) == 0 {
+		config.Root = cmp.Or(config.Root, ".")
+	} else if config.Root == "" && (config.VirtualHosts || len(config.Mounts) > 0) {
+		return errors.New("httpx: beside Sites, VirtualHosts and Mounts need a Root")
 	}
-	if s.maxHead < 0 || s.headTimeout < 0 || s.keepAliveTimeout < 0 {
-		return nil, errors.New("httpx: a limit in Config is negative")
+	if s.fallback, err = s.newSite(Site{Root: config.Root, Mounts: config.Mounts}, config.Rules); err != nil {
+		return err
 	}
-	if strings.ContainsAny(s.index, "/\x00") || s.index == "." || s.index == ".." {
-		return nil, fmt.Errorf("index %q is not the name of a file in a folder", s.index)
-	}
-	var err error
-	if s.types, err = media.NewTable(config.MediaTypes); err != nil {
-		return nil, err
-	}
-	if err := s.addRoutes(config.Routes); err != nil {
-		return nil, err
-	}
-	if err := s.addMounts(config); err != nil {
-		s.close()
-		return nil, err
-	}
-	return s, nil
-}
-
-func (s *site) addRoutes(routes map[string]http.Handler) error {
-	for pattern, handler := range routes {
-		if !strings.HasPrefix(pattern, "/") || handler == nil {
-			return fmt.Errorf("route %q needs a path that starts with a slash, and a handler", pattern)
+	if config.VirtualHosts {
+		root, _ := s.fallback.mountFor(nil)
+		if root.byHost = true; root.only != "" {
+			return errors.New("virtual hosts need a folder as the root, with a folder for each host in it")
 		}
-		s.routes = append(s.routes, route{nameOf(pattern), strings.HasSuffix(pattern, "/"), handler})
 	}
-	slices.SortFunc(s.routes, func(a, b route) int { return len(b.name) - len(a.name) })
-	return nil
-}
-
-func nameOf(urlPath string) string { return path.Clean("/" + urlPath)[1:] }
-
-// routeFor returns the handler for a name, which was asked for as a folder or not.
-func (s *site) routeFor(name []byte, folder bool) http.Handler {
-	for _, r := range s.routes {
-		rest, ok := cutFolder(name, r.name)
-		if ok && r.subtree == (len(rest) > 0 || folder) {
-			return r.handler
+	s.sites = map[string]*site{}
+	for _, described := range config.Sites {
+		if err := s.addSite(described, config.Rules); err != nil {
+			return fmt.Errorf("site %q: %w", described.Hosts, err)
 		}
 	}
 	return nil
 }
 
-// cutFolder returns name relative to folder, if it is that folder or beneath it.
-func cutFolder(name []byte, folder string) (rest []byte, ok bool) {
-	switch n := len(folder); {
-	case n == 0:
-		return name, true
-	case len(name) < n || string(name[:n]) != folder:
-		return nil, false
-	case len(name) == n:
-		return nil, true
-	default:
-		return name[n+1:], name[n] == '/'
+func (s *settings) addSite(described Site, common []Rule) error {
+	if len(described.Hosts) == 0 || described.Root == "" {
+		return errors.New("it needs hosts and a root")
 	}
+	site, err := s.newSite(described, common)
+	if err != nil {
+		return err
+	}
+	for _, pattern := range described.Hosts {
+		name, wild := strings.CutPrefix(pattern, "*.")
+		host := resolve.Host(nil, []byte(name))
+		if len(host) == 0 || !strings.EqualFold(string(host), strings.TrimSuffix(name, ".")) {
+			return fmt.Errorf("%q is not a host such as example.org or *.example.org, without a port", pattern)
+		}
+		key := string(host)
+		if wild {
+			key = "." + key
+		}
+		if other := s.sites[key]; other != nil && other != site {
+			return fmt.Errorf("%s belongs to another site already", pattern)
+		}
+		s.sites[key] = site
+	}
+	return nil
 }
 
-// appendChild makes the name of a folder that of something in it.
-func appendChild[S string | []byte](name []byte, child S) []byte {
-	if len(name) > 0 && len(child) > 0 {
-		name = append(name, '/')
+func (s *settings) newSite(described Site, common []Rule) (_ *site, err error) {
+	site := &site{settings: s}
+	if site.rules, err = newRules(slices.Concat(common, described.Rules)); err != nil || described.Root == "" {
+		return site, err
 	}
-	return append(name, child...)
+	return site, site.addMounts(described)
+}
+
+// siteFor prefers a host's own name, and then the longest wildcard.
+func (s *settings) siteFor(host []byte) *site {
+	for key := host; len(key) > 0; {
+		if site := s.sites[string(key)]; site != nil {
+			return site
+		}
+		dot := bytes.IndexByte(key[1:], '.')
+		if dot < 0 {
+			break
+		}
+		key = key[1+dot:]
+	}
+	return s.fallback
 }

@@ -125,3 +125,8 @@ func EqualFold(b []byte, lower string) bool {
 	}
 	return true
 }
+
+// ValidField reports whether a name and a value make one well-formed field line.
+func ValidField(name, value string) bool {
+	return name != "" && skip([]byte(name), 0, tokenByte) == len(name) && skipValue([]byte(value), 0) == len(value)
+}

@@ -1,0 +1,47 @@
+package httpx
+
+import (
+	"bytes"
+	"net/netip"
+
+	"github.com/ringserve/ringserve/httpx/internal/parse"
+)
+
+// identify settles whose request this is. Each proxy adds its peer to the end of
+// X-Forwarded-For, and a client can write what it likes before that: so the client
+// is the last address that is not itself a trusted proxy's.
+func (x *exchange) identify() {
+	proxies := &x.view.site.proxies
+	if x.view.client = x.conn.RemoteAddr().Addr(); !proxies.Trusts(x.view.client) {
+		return
+	}
+	var client netip.Addr
+	for name, value := range x.request.Fields() {
+		if !parse.EqualFold(name, "x-forwarded-for") {
+			continue
+		}
+		for hop := range bytes.SplitSeq(value, []byte(",")) {
+			if hop = bytes.TrimSpace(hop); len(hop) == 0 {
+				continue
+			}
+			// What is no address, such as "unknown", hides everything before it.
+			if address := parseHop(string(hop)); !client.IsValid() || !address.IsValid() || !proxies.Trusts(address) {
+				client = address
+			}
+		}
+	}
+	if client.IsValid() {
+		x.view.client = client
+	}
+	x.conn.SetClient(x.view.client)
+}
+
+// parseHop allows a port, which some balancers add.
+func parseHop(text string) netip.Addr {
+	address, err := netip.ParseAddr(text)
+	if err != nil {
+		withPort, _ := netip.ParseAddrPort(text)
+		address = withPort.Addr()
+	}
+	return address.Unmap().WithZone("")
+}

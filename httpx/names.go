@@ -1,0 +1,29 @@
+package httpx
+
+import "path"
+
+// Throughout the package a name is a decoded URL path without a slash at either end.
+
+func nameOf(urlPath string) string { return path.Clean("/" + urlPath)[1:] }
+
+// cutFolder returns name relative to folder, if it is that folder or beneath it.
+func cutFolder[S string | []byte](name []byte, folder S) (rest []byte, ok bool) {
+	switch n := len(folder); {
+	case n == 0:
+		return name, true
+	case len(name) < n || string(name[:n]) != string(folder):
+		return nil, false
+	case len(name) == n:
+		return nil, true
+	default:
+		return name[n+1:], name[n] == '/'
+	}
+}
+
+// appendChild makes the name of a folder that of something in it.
+func appendChild[S string | []byte](name []byte, child S) []byte {
+	if len(name) > 0 && len(child) > 0 {
+		name = append(name, '/')
+	}
+	return append(name, child...)
+}
