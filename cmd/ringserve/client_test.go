@@ -30,7 +30,11 @@ func (p *process) adopt(stream net.Conn) *client {
 	p.t.Helper()
 	p.t.Cleanup(func() { stream.Close() })
 	p.must(stream.(interface{ SetReadBuffer(int) error }).SetReadBuffer(256 << 10))
-	c := &client{fixture: p.fixture, stream: stream}
+	return newClient(p.fixture, stream)
+}
+
+func newClient(f *fixture, stream net.Conn) *client {
+	c := &client{fixture: f, stream: stream}
 	c.in = bufio.NewReaderSize(c, 512)
 	return c
 }

@@ -63,7 +63,7 @@ func TestRingWithoutItsNewerFeatures(t *testing.T) {
 	used, reason, _ := strings.Cut(p.engineLine(), " (")
 	expectParts(t, used, "engine=uring ")
 	expectNoParts(t, used, "multishot", "provided-buffers", "registered-ring")
-	expectParts(t, reason, "without multishot, provided-buffers, registered-ring")
+	expectParts(t, reason, "without multishot, provided-buffers")
 	p.expectServing()
 	p.report("operations").expect(t, "RECV", "-RECV.provided", "-RECV.multishot")
 
@@ -79,10 +79,7 @@ func TestEpollNeverCallsIOUring(t *testing.T) {
 	expectNoParts(t, p.engineLine(), "(")
 	p.expectServing()
 
-	p = f.ringserve("--engine=auto").filtered("systemd").start().expectExit(-1)
-	if signal := p.cmd.ProcessState.Sys().(syscall.WaitStatus).Signal(); signal != syscall.SIGSYS {
-		t.Errorf("the filter does not kill: %v", p.cmd.ProcessState)
-	}
+	f.ringserve("--engine=auto").filtered("systemd").expectError(exitFailure, "bad system call", "--engine epoll")
 }
 
 func TestNoLockedMemory(t *testing.T) {

@@ -51,8 +51,8 @@ func TestRunningOutOfDescriptors(t *testing.T) {
 		p := f.ringserve("--loops=2").serve()
 		established := p.occupy(1)[0]
 		var usual unix.Rlimit
-		f.must(unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_NOFILE, nil, &usual))
-		f.must(unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: usual.Max}, nil))
+		f.must(unix.Prlimit(p.serving(), unix.RLIMIT_NOFILE, nil, &usual))
+		f.must(unix.Prlimit(p.serving(), unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 3, Max: usual.Max}, nil))
 
 		for _, target := range []string{"/ten", "/"} {
 			established.request(target).expect(503, "")
@@ -68,7 +68,7 @@ func TestRunningOutOfDescriptors(t *testing.T) {
 		p.awaitRest(500)
 		last.expectSilence()
 
-		f.must(unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_NOFILE, &usual, nil))
+		f.must(unix.Prlimit(p.serving(), unix.RLIMIT_NOFILE, &usual, nil))
 		last.expect(200, ten)
 		p.get("/ten", 200, ten)
 	})

@@ -7,9 +7,9 @@ import (
 	"os"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/probe"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/serve"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/socket"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/commands"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
 const (
@@ -18,18 +18,23 @@ const (
 )
 
 func main() {
-	var commands struct {
-		Serve  serve.Command  `cmd:"" default:"withargs" help:"Serve a folder or one file over HTTP."`
-		Probe  probe.Command  `cmd:"" help:"Show what this kernel offers, and what would be used."`
-		Socket socket.Command `cmd:"" help:"Run a raw socket server: echo or discard."`
+	if os.Args[0] == wire.ServingName {
+		if err := serving.Run(parse); err != nil {
+			fail(exitFailure, err)
+		}
+		return
 	}
-	run, err := cli.Parse(&commands, os.Args[1:])
+	invocation, err := parse(nil)
 	if err != nil {
 		fail(exitUsage, err)
 	}
-	if err := run(); err != nil {
+	if err := invocation.Run(); err != nil {
 		fail(exitFailure, err)
 	}
+}
+
+func parse(config []byte) (*cli.Invocation, error) {
+	return cli.Parse(new(commands.All), os.Args[1:], config)
 }
 
 func fail(status int, err error) {

@@ -8,13 +8,15 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
 // binary is the built program, where any user can run it.
 var binary string
 
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "ringserve" {
+	if filepath.Base(os.Args[0]) == "ringserve" || os.Args[0] == wire.ServingName {
 		main() // See build.
 		return
 	}

@@ -16,8 +16,9 @@ import (
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
+// proc locates a file of the serving process.
 func (p *process) proc(name string) string {
-	return fmt.Sprintf("/proc/%d/%s", p.cmd.Process.Pid, name)
+	return fmt.Sprintf("/proc/%d/%s", p.serving(), name)
 }
 
 // statusNumber reads a field of a status file in /proc, or 0 if the thread has gone.
@@ -39,7 +40,8 @@ func (p *process) activity() (ticks, sleeps int) {
 		ticks += n
 	}
 	threads, _ := filepath.Glob(p.proc("task/*/status"))
-	for _, thread := range threads {
+	supervising, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", p.cmd.Process.Pid))
+	for _, thread := range append(threads, supervising...) {
 		sleeps += statusNumber(thread, "voluntary_ctxt_switches")
 	}
 	return ticks, sleeps
@@ -61,9 +63,9 @@ func (p *process) awaitRest(allowedWakes int) {
 
 func (p *process) expectSmallPeak() {
 	p.t.Helper()
-	peak := statusNumber(p.proc("status"), "VmHWM")
-	p.t.Logf("peak resident memory: %.1f MiB", float64(peak)/1024)
-	if peak == 0 || peak >= 64<<10 {
+	serving, supervisor := statusNumber(p.proc("status"), "VmHWM"), statusNumber(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid), "VmHWM")
+	p.t.Logf("peak resident memory: %.1f MiB serving, and %.1f MiB in the supervisor", float64(serving)/1024, float64(supervisor)/1024)
+	if serving == 0 || serving+supervisor >= 64<<10 {
 		p.t.Error("want under 64 MiB")
 	}
 }

@@ -19,13 +19,14 @@ const (
 )
 
 var filters = map[string]filter{
-	"docker":     calls(unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_REGISTER, refuse(unix.EPERM)),
-	"podman":     calls(unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_REGISTER, refuse(unix.ENOSYS)),
-	"systemd":    calls(unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_REGISTER, unix.SECCOMP_RET_KILL_PROCESS),
-	"no-enter":   calls(unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_ENTER, refuse(unix.EPERM)),
-	"no-probe":   registrations(registerProbe, registerProbe, refuse(unix.EINVAL)),
-	"older-ring": registrations(registerRingFDs, 255, refuse(unix.EINVAL)),
-	"linux-4.19": calls(unix.SYS_RSEQ+1, 1<<16, refuse(unix.ENOSYS)), // On both architectures rseq was its last.
+	"docker":      calls(unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_REGISTER, refuse(unix.EPERM)),
+	"podman":      calls(unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_REGISTER, refuse(unix.ENOSYS)),
+	"systemd":     calls(unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_REGISTER, unix.SECCOMP_RET_KILL_PROCESS),
+	"no-enter":    calls(unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_ENTER, refuse(unix.EPERM)),
+	"no-probe":    registrations(registerProbe, registerProbe, refuse(unix.EINVAL)),
+	"older-ring":  registrations(registerRingFDs, 255, refuse(unix.EINVAL)),
+	"no-landlock": calls(unix.SYS_LANDLOCK_CREATE_RULESET, unix.SYS_LANDLOCK_RESTRICT_SELF, refuse(unix.ENOSYS)),
+	"linux-4.19":  calls(unix.SYS_RSEQ+1, 1<<16, refuse(unix.ENOSYS)), // On both architectures rseq was its last.
 }
 
 func refuse(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }

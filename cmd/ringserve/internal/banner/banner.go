@@ -18,21 +18,30 @@ type Banner struct {
 	Scheme    string
 	Bound     []net.Addr
 	Secure    []net.Addr // Those that speak TLS.
+	Admin     []net.Addr
 	Listening cli.Listening
 	Limits    cli.Limits // As asked for.
 	Engine    cli.Engine
 	Sharing   conn.Sharing
 	Info      conn.Info // As in effect.
 	More      string    // The protocol's own limits, as name=value pairs.
+
+	Confinement Confinement
+	NoSyslog    bool // A log goes there, and nothing listens.
 }
+
+const maxTrees = 20
 
 var secureSchemes = map[string]string{"http": "https", "tcp": "tls"}
 
 // String ends with the engine's line, so a script that has read it has read all.
 func (b Banner) String() string {
 	lines := []string{"ringserve " + cli.Version()}
-	for _, what := range b.Serving {
+	for _, what := range b.Serving[:min(len(b.Serving), maxTrees)] {
 		lines = append(lines, "Serving "+what)
+	}
+	if more := len(b.Serving) - maxTrees; more > 0 {
+		lines = append(lines, fmt.Sprintf("Serving %d more, which ringserve check lists", more))
 	}
 	for i, address := range slices.Concat(b.Bound, b.Secure) {
 		scheme := b.Scheme
@@ -43,18 +52,28 @@ func (b Banner) String() string {
 			lines = append(lines, "  "+url)
 		}
 	}
+	for _, address := range b.Admin {
+		url := urls("http", address, interfaceAddresses)[0]
+		if address.Network() == "tcp" {
+			url += "status"
+		}
+		lines = append(lines, "Status at "+url)
+	}
 	lines = append(lines, b.advice()...)
 	lines = append(lines, b.limits())
 	if sharing := b.sharing(); sharing != "" {
 		lines = append(lines, sharing)
 	}
-	return strings.Join(append(lines, b.engine()), "\n")
+	return strings.Join(append(lines, b.Confinement.line(b.Info.Engine), b.engine()), "\n")
 }
 
 func (b Banner) advice() []string {
 	var lines []string
 	if tcp, ok := slices.Concat(b.Bound, b.Secure)[0].(*net.TCPAddr); ok && b.Listening.IsDefault() {
 		lines = append(lines, fmt.Sprintf("Only this machine can connect. To share with others, use --listen :%d", tcp.Port))
+	}
+	if b.NoSyslog {
+		lines = append(lines, "Nothing listens on /dev/log, so log lines are dropped until syslog runs; or give --access-log and --error-log")
 	}
 	if b.Listening.PortIgnored() {
 		lines = append(lines, "--port is ignored, because --listen replaces the default address")

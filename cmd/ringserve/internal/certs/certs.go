@@ -34,13 +34,14 @@ type Store struct {
 
 type pair struct {
 	certPath, keyPath string
+	open              func(string) (*os.File, error)
 	current           atomic.Pointer[tls.Certificate]
 	certPEM, keyPEM   []byte // What current was made from.
 	problem           string // As last reported.
 }
 
 // Load pairs certificates with keys in order. Without keys, each certificate's file holds its own.
-func Load(certPaths, keyPaths []string, log *slog.Logger) (*Store, error) {
+func Load(certPaths, keyPaths []string, open func(string) (*os.File, error), log *slog.Logger) (*Store, error) {
 	if len(keyPaths) == 0 {
 		keyPaths = certPaths
 	}
@@ -50,7 +51,7 @@ func Load(certPaths, keyPaths []string, log *slog.Logger) (*Store, error) {
 	}
 	s := &Store{log: log, checked: time.Now()}
 	for i, certPath := range certPaths {
-		p := &pair{certPath: certPath, keyPath: keyPaths[i]}
+		p := &pair{certPath: certPath, keyPath: keyPaths[i], open: open}
 		if _, err := p.load(); err != nil {
 			return nil, err
 		}
@@ -61,11 +62,11 @@ func Load(certPaths, keyPaths []string, log *slog.Logger) (*Store, error) {
 
 // load goes by content, since a renewal may swap a link, or keep a size and a time.
 func (p *pair) load() (renewed bool, err error) {
-	certPEM, err := read("--tls-cert", p.certPath)
+	certPEM, err := p.read("--tls-cert", p.certPath)
 	if err != nil {
 		return false, err
 	}
-	keyPEM, err := read("--tls-key", p.keyPath)
+	keyPEM, err := p.read("--tls-key", p.keyPath)
 	if err != nil {
 		return false, err
 	}
@@ -74,7 +75,7 @@ func (p *pair) load() (renewed bool, err error) {
 	}
 	certificate, err := tls.X509KeyPair(certPEM, keyPEM)
 	if err != nil {
-		return false, fmt.Errorf("cannot use the certificate %s with the key %s: %w; give a PEM chain and its own unencrypted key",
+		return false, fmt.Errorf("--tls-cert: cannot use the certificate %s with the key %s: %w; give a PEM chain and its own unencrypted key",
 			p.certPath, p.keyPath, err)
 	}
 	p.certPEM, p.keyPEM = certPEM, keyPEM
@@ -82,9 +83,9 @@ func (p *pair) load() (renewed bool, err error) {
 	return true, nil
 }
 
-func read(flag, path string) ([]byte, error) {
+func (p *pair) read(flag, path string) ([]byte, error) {
 	var text []byte
-	file, err := os.Open(path)
+	file, err := p.open(path)
 	if err == nil {
 		defer file.Close()
 		text, err = io.ReadAll(io.LimitReader(file, maxFileSize+1))

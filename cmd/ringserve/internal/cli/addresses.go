@@ -37,13 +37,10 @@ type Paths []string
 
 // Decode splits a variable only before a file that exists, since a name may hold a comma.
 func (p *Paths) Decode(ctx *kong.DecodeContext) error {
-	if variable, ok := ctx.Scan.Peek().Value.(joined); ok {
-		ctx.Scan.Pop()
-		*p = variable.split(func(path string) bool {
-			_, err := os.Lstat(path)
-			return err == nil
-		})
-		return nil
-	}
-	return appendValues(ctx, p, func(path string) (string, error) { return path, nil })
+	paths, err := popTexts(ctx, func(path string) bool {
+		_, err := os.Lstat(path)
+		return err == nil
+	})
+	*p = append(*p, paths...)
+	return err
 }

@@ -20,10 +20,13 @@ type Listening struct {
 	ListenTLS Addresses `name:"listen-tls" placeholder:"ADDR" sep:"none" help:"As --listen, for TLS. Given alone, it replaces the default address. Repeatable."`
 	TLSCert   Paths     `name:"tls-cert" placeholder:"FILE" sep:"none" help:"A PEM certificate chain, read again when it is renewed. Repeatable: the client's name chooses."`
 	TLSKey    Paths     `name:"tls-key" placeholder:"FILE" sep:"none" unset:"the certificate's file" help:"The PEM key of each certificate, in the same order."`
+
+	// Activated is whether systemd has passed sockets, which replace the default address.
+	Activated bool `kong:"-"`
 }
 
 // IsDefault reports whether no address was named.
-func (l Listening) IsDefault() bool { return len(l.Listen)+len(l.ListenTLS) == 0 }
+func (l Listening) IsDefault() bool { return len(l.Listen)+len(l.ListenTLS) == 0 && !l.Activated }
 
 // Addresses returns where to listen without TLS.
 func (l Listening) Addresses() []string {
@@ -49,7 +52,7 @@ type Engine struct {
 // Experiments change how the work is done, and never what a client receives.
 type Experiments struct {
 	Body         conn.Body `placeholder:"WAY" enum:"auto,sendfile,splice,copy,zerocopy,direct" default:"auto" help:"Force one way of sending large files: sendfile, splice, copy, zerocopy (ring only) or direct."`
-	RingFeatures string    `placeholder:"LIST" unset:"all that help" help:"Such as --ring-features=-multishot,+sqpoll. Names: multishot, multishot-accept, provided-buffers, fixed-buffers, fixed-files, registered-ring, defer-taskrun, sqpoll."`
+	RingFeatures string    `placeholder:"LIST" commas:"" unset:"all that help" help:"Such as --ring-features=-multishot,+sqpoll. Names: multishot, multishot-accept, provided-buffers, fixed-buffers, fixed-files, registered-ring, defer-taskrun, sqpoll."`
 	RingEntries  int       `placeholder:"N" min:"2" max:"32768" unset:"256" help:"The size of each ring's submission queue."`
 	ChunkSize    Size      `placeholder:"SIZE" min:"4KiB" max:"2MiB" unset:"automatic" help:"The most of a file that one operation reads or sends."`
 	DiskDepth    int       `placeholder:"N" min:"1" max:"64" unset:"automatic" help:"Large reads in flight on each device."`

@@ -10,7 +10,7 @@ func TestDefaultAddress(t *testing.T) {
 	t.Setenv("RINGSERVE_PORT", "")
 	t.Setenv("RINGSERVE_LISTEN", "")
 	var flags Listening
-	if _, err := Parse(&flags, nil); err != nil {
+	if _, err := Parse(&flags, nil, nil); err != nil {
 		t.Fatal(err)
 	}
 	if got := flags.Addresses(); !slices.Equal(got, []string{"127.0.0.1:8080"}) {

@@ -9,7 +9,8 @@ import (
 
 const variablesHelp = `
 Each flag is also a variable: --idle-timeout is RINGSERVE_IDLE_TIMEOUT. A flag
-beats its variable. In a variable, separate repeated values with commas.
+beats its variable, which beats the --config file. In a variable, separate
+repeated values with commas.
 Sizes read as 64KiB or 10MB, rates as 20MiB/s, and times as 500ms, 1m or 7d.
 `
 
@@ -39,9 +40,12 @@ func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 }
 
 func synopsis(command *kong.Node, optional bool) string {
-	text := command.Name
+	text := command.Path()
 	if optional {
 		text = "[" + text + "]"
+	}
+	if len(command.Children) > 0 {
+		text += " COMMAND"
 	}
 	text += " [flags]"
 	for _, argument := range command.Positional {

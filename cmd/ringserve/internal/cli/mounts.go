@@ -15,6 +15,8 @@ type Mount struct {
 	Dir    string
 }
 
+func (m Mount) String() string { return m.Prefix + "=" + m.Dir }
+
 // Mounts is a repeatable flag of PREFIX=DIR pairs.
 type Mounts []Mount
 

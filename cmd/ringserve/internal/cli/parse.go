@@ -1,9 +1,9 @@
-// Package cli turns arguments and RINGSERVE_ variables into checked values. It
-// also holds the groups of flags that several commands embed.
+// Package cli turns arguments, RINGSERVE_ variables and a TOML file into checked
+// values. It also holds the groups of flags that several commands embed.
 //
 // Beside kong's own tags, a number, size or time has "min" and "max", which
 // are both enforced and shown in the help. "unset" describes a default that is
-// worked out at start.
+// worked out at start. A "live" flag can change without a new serving process.
 package cli
 
 import (
@@ -15,34 +15,85 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
-// Parse fills in commands, a kong grammar, and returns a function that runs the
-// chosen one. For --help and --version it prints and exits.
-func Parse(commands any, args []string) (run func() error, err error) {
+// An Invocation is a command, with its settings from all three sources.
+type Invocation struct {
+	Sites []*Site
+	Rules []*Rule
+
+	// Activated is the roles of the sockets that systemd has passed.
+	Activated []wire.Role
+
+	ctx      *kong.Context
+	text     []byte // The file's, once it is read.
+	file     *table // Nil without --config.
+	fileErr  error
+	searched bool
+	fromFile map[string]bool // The keys that nothing overruled.
+}
+
+// decoding is the same for the command line and for a table of the file.
+var decoding = []kong.Option{
+	kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)),
+	kong.KindMapper(reflect.Int, counts),
+	kong.TypeMapper(reflect.TypeFor[Size](), sizes),
+	kong.TypeMapper(reflect.TypeFor[Rate](), rates),
+	kong.TypeMapper(reflect.TypeFor[time.Duration](), times),
+}
+
+// Parse fills in commands, a kong grammar. If config is not nil, it stands for the
+// text of the --config file. For --help and --version it prints and exits.
+func Parse(commands any, args []string, config []byte) (*Invocation, error) {
+	in := &Invocation{text: config, fromFile: map[string]bool{}}
+	var err error
+	in.ctx, err = Grammar(commands, kong.Resolvers(kong.ResolverFunc(in.resolve))).Parse(args)
+	switch {
+	case in.fileErr != nil:
+		return nil, in.fileErr
+	case err != nil:
+		return nil, fmt.Errorf("%w (see ringserve --help)", err)
+	}
+	in.takeRoot()
+	return in, nil
+}
+
+// Grammar returns the parser for commands.
+func Grammar(commands any, options ...kong.Option) *kong.Kong {
 	var global struct {
 		Version kong.VersionFlag `help:"Print the version."`
 	}
-	parser := kong.Must(commands,
+	return kong.Must(commands, append(append(options, decoding...),
 		kong.Name("ringserve"),
 		kong.Embed(&global),
 		kong.Vars{"version": "ringserve " + Version()},
-		kong.Resolvers(kong.ResolverFunc(resolveVariable)),
-		kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)),
-		kong.KindMapper(reflect.Int, counts),
-		kong.TypeMapper(reflect.TypeFor[Size](), sizes),
-		kong.TypeMapper(reflect.TypeFor[Rate](), rates),
-		kong.TypeMapper(reflect.TypeFor[time.Duration](), times),
 		kong.ConfigureHelp(kong.HelpOptions{NoAppSummary: true, WrapUpperBound: 110}),
 		kong.Help(printHelp),
 		kong.ValueFormatter(describe),
-	)
-	ctx, err := parser.Parse(args)
-	if err != nil {
-		return nil, fmt.Errorf("%w (see ringserve --help)", err)
-	}
-	return func() error { return ctx.Run() }, nil
+	)...)
 }
+
+// resolve supplies a flag that the command line left out: from its variable, or else the file.
+func (in *Invocation) resolve(ctx *kong.Context, parent *kong.Path, flag *kong.Flag) (any, error) {
+	if !in.searched {
+		in.searched = true
+		in.fileErr = in.readFile(ctx)
+	}
+	value, err := resolveVariable(parent, flag)
+	if value == nil && err == nil && in.file != nil {
+		value = in.file.decoded[flag.Name]
+		in.fromFile[flag.Name] = value != nil
+	}
+	return value, err
+}
+
+// Command returns a pointer to the chosen command.
+func (in *Invocation) Command() any { return in.ctx.Selected().Target.Addr().Interface() }
+
+// Run runs it. Its Run method may take the Invocation.
+func (in *Invocation) Run() error { return in.ctx.Run(in) }
 
 // OneLine keeps a message on one line, whatever a file name in it holds.
 func OneLine(err error) string {

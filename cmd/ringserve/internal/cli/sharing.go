@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,20 +15,20 @@ import (
 
 // Sharing limits what a client can take, with any protocol.
 type Sharing struct {
-	Rate         Rate     `placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for the whole server, shared equally between clients."`
-	ClientRate   Rate     `placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
-	ClientConns  int      `placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
-	ClientPrefix Prefixes `placeholder:"V4,V6" default:"32,64" help:"How many bits of an address make one client."`
+	Rate         Rate     `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for the whole server, shared equally between clients."`
+	ClientRate   Rate     `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
+	ClientConns  int      `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
+	ClientPrefix Prefixes `placeholder:"V4,V6" commas:"" default:"32,64" help:"How many bits of an address make one client."`
 	Allow        Networks `placeholder:"CIDR" sep:"none" help:"Serve only these addresses. Repeatable."`
 	Deny         Networks `placeholder:"CIDR" sep:"none" help:"Refuse these addresses, even if they are allowed. Repeatable."`
 }
 
 // Transfers limits what a client can take of files.
 type Transfers struct {
-	ClientQuota Quota         `placeholder:"SIZE/TIME" unset:"none" help:"Bytes of files for one client in a period, such as 50GiB/24h. Then 429."`
-	Slots       int           `placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Transfers of 1MiB or more at once. The rest queue, and clients take turns."`
-	MaxSegments int           `placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Parallel ranges of one file for one client. Five seconds above it earn a ban."`
-	BanTime     time.Duration `placeholder:"TIME" default:"10m" min:"1s" max:"8760h" help:"How long that ban lasts."`
+	ClientQuota Quota         `live:"" placeholder:"SIZE/TIME" unset:"none" help:"Bytes of files for one client in a period, such as 50GiB/24h. Then 429."`
+	Slots       int           `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Transfers of 1MiB or more at once. The rest queue, and clients take turns."`
+	MaxSegments int           `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Parallel ranges of one file for one client. Five seconds above it earn a ban."`
+	BanTime     time.Duration `live:"" placeholder:"TIME" default:"10m" min:"1s" max:"8760h" help:"How long that ban lasts."`
 }
 
 // SharingConfig gives the settings that those flags stand for.
@@ -53,6 +54,8 @@ type Quota struct {
 	period time.Duration
 }
 
+func (q Quota) String() string { return Size(q.size).exact() + "/" + q.period.String() }
+
 func (q *Quota) Decode(ctx *kong.DecodeContext) error {
 	text, err := popText(ctx)
 	if err != nil {
@@ -74,6 +77,8 @@ func (q *Quota) Decode(ctx *kong.DecodeContext) error {
 // Prefixes is a length for IPv4 and one for IPv6.
 type Prefixes struct{ v4, v6 int }
 
+func (p Prefixes) String() string { return fmt.Sprintf("%d,%d", p.v4, p.v6) }
+
 func (p *Prefixes) Decode(ctx *kong.DecodeContext) error {
 	text, err := popText(ctx)
 	if err != nil {
@@ -90,24 +95,35 @@ func (p *Prefixes) Decode(ctx *kong.DecodeContext) error {
 	return nil
 }
 
-// Networks is a list of address ranges. No address holds a comma, so one always separates.
+// Networks is a list of address ranges.
 type Networks []netip.Prefix
 
-func (n *Networks) Decode(ctx *kong.DecodeContext) error {
-	text, err := popText(ctx)
+func (n *Networks) Decode(ctx *kong.DecodeContext) error { return appendWords(ctx, n, ParseNetwork) }
+
+// ParseNetwork also takes one address. It spells ::ffff:a.b.c.d as IPv4, as clients' addresses are.
+func ParseNetwork(word string) (netip.Prefix, error) {
+	network, err := netip.ParsePrefix(word)
+	if address, bad := netip.ParseAddr(word); bad == nil {
+		network, err = address.Prefix(address.BitLen())
+	}
 	if err != nil {
-		return err
+		return network, fmt.Errorf("%q is not an address or a network, such as 192.0.2.0/24 or 2001:db8::/32", word)
 	}
-	for word := range strings.SplitSeq(text, ",") {
-		word = strings.TrimSpace(word)
-		network, err := netip.ParsePrefix(word)
-		if address, bad := netip.ParseAddr(word); bad == nil {
-			network, err = address.Prefix(address.BitLen())
-		}
-		if err != nil {
-			return fmt.Errorf("%q is not an address or a network, such as 192.0.2.0/24 or 2001:db8::/32", word)
-		}
-		*n = append(*n, network)
+	if network.Addr().Is4In6() && network.Bits() >= 96 {
+		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
 	}
-	return nil
+	return network, nil
+}
+
+// ParseLimit reads a value for one of the flags that "ctl set" changes. None is zero.
+func ParseLimit(flag, text string) (int64, error) {
+	if word := strings.ToLower(text); word == "none" || word == "off" || word == "0" {
+		return 0, nil
+	}
+	flags := kong.Must(&struct {
+		Sharing
+		Transfers
+	}{}, decoding...).Model.Flags
+	named := flags[slices.IndexFunc(flags, func(f *kong.Flag) bool { return f.Name == flag })]
+	return named.Mapper.(quantity).within(text, named.Tag.Get("min"), named.Tag.Get("max"))
 }

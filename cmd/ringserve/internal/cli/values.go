@@ -54,16 +54,20 @@ func (q quantity) Decode(ctx *kong.DecodeContext, target reflect.Value) error {
 	if err != nil {
 		return err
 	}
+	n, err := q.within(text, ctx.Value.Tag.Get("min"), ctx.Value.Tag.Get("max"))
+	target.SetInt(n)
+	return err
+}
+
+func (q quantity) within(text, least, most string) (int64, error) {
 	n, err := q.parse(strings.TrimSpace(text))
 	if err != nil {
-		return fmt.Errorf("%q is not %s", text, q.kind)
+		return 0, fmt.Errorf("%q is not %s", text, q.kind)
 	}
-	least, most := ctx.Value.Tag.Get("min"), ctx.Value.Tag.Get("max")
 	if n < q.bound(least) || n > q.bound(most) {
-		return fmt.Errorf("%s is out of range; use %s to %s", text, least, most)
+		return 0, fmt.Errorf("%s is out of range; use %s to %s", text, least, most)
 	}
-	target.SetInt(n)
-	return nil
+	return n, nil
 }
 
 func (q quantity) bound(tag string) int64 {
@@ -81,12 +85,16 @@ func decodeText(ctx *kong.DecodeContext, target reflect.Value) error {
 	if err != nil {
 		return err
 	}
-	if ctx.Value.Enum != "" && !ctx.Value.EnumMap()[text] {
-		return fmt.Errorf("%q is not a choice; use one of %s", text, strings.Join(ctx.Value.EnumSlice(), ", "))
+	if ctx.Value.Enum != "" {
+		if text = strings.ToLower(strings.TrimSpace(text)); !ctx.Value.EnumMap()[text] {
+			return fmt.Errorf("%q is not a choice; use one of %s", text, strings.Join(ctx.Value.EnumSlice(), ", "))
+		}
 	}
 	target.SetString(text)
 	return nil
 }
+
+var errEmpty = errors.New("needs a value that is not empty")
 
 func popText(ctx *kong.DecodeContext) (string, error) {
 	if ctx.Scan.Peek().IsEOL() {
@@ -97,7 +105,7 @@ func popText(ctx *kong.DecodeContext) (string, error) {
 		return "", err
 	}
 	if token.String() == "" {
-		return "", errors.New("needs a value that is not empty")
+		return "", errEmpty
 	}
 	return token.String(), nil
 }

@@ -4,14 +4,15 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 )
 
-// resolveVariable supplies a flag that the command line left out. Unlike kong's
+// resolveVariable returns nil if a flag's variable is not set. Unlike kong's
 // own variables, an empty one counts as unset and a list may hold commas.
-func resolveVariable(_ *kong.Context, parent *kong.Path, flag *kong.Flag) (any, error) {
+func resolveVariable(parent *kong.Path, flag *kong.Flag) (any, error) {
 	name := "RINGSERVE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 	text := os.Getenv(name)
 	// The application's own flags are --help and --version, and RINGSERVE_VERSION
@@ -23,12 +24,16 @@ func resolveVariable(_ *kong.Context, parent *kong.Path, flag *kong.Flag) (any, 
 	if flag.Target.Kind() == reflect.Slice {
 		value = joined(text)
 	}
-	// A trial run, so that an error can name the variable.
-	trial := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}
-	if err := flag.Mapper.Decode(trial, reflect.New(flag.Target.Type()).Elem()); err != nil {
+	if err := try(flag, value); err != nil {
 		return nil, fmt.Errorf("in %s, %w", name, err)
 	}
 	return value, nil
+}
+
+// try decodes a value without keeping it, so that an error can name where it came from.
+func try(flag *kong.Flag, value any) error {
+	trial := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}
+	return flag.Mapper.Decode(trial, reflect.New(flag.Target.Type()).Elem())
 }
 
 // joined is the text of a variable that may hold several values.
@@ -47,22 +52,47 @@ func (j joined) split(valid func(string) bool) []string {
 	return values
 }
 
-// appendValues decodes one use of a repeatable flag, or all of its variable.
-func appendValues[S ~[]T, T any](ctx *kong.DecodeContext, list *S, parse func(string) (T, error)) error {
-	var texts []string
-	if variable, ok := ctx.Scan.Peek().Value.(joined); ok {
+// popTexts returns one use of a repeatable flag, or all of its variable or its key.
+func popTexts(ctx *kong.DecodeContext, valid func(string) bool) ([]string, error) {
+	switch value := ctx.Scan.Peek().Value.(type) {
+	case joined:
 		ctx.Scan.Pop()
-		texts = variable.split(func(text string) bool {
-			_, err := parse(text)
-			return err == nil
-		})
-	} else {
-		text, err := popText(ctx)
-		if err != nil {
-			return err
+		return value.split(valid), nil
+	case several:
+		if ctx.Scan.Pop(); slices.Contains(value, "") {
+			return nil, errEmpty
 		}
-		texts = []string{text}
+		return value, nil
 	}
+	text, err := popText(ctx)
+	return []string{text}, err
+}
+
+func appendValues[S ~[]T, T any](ctx *kong.DecodeContext, list *S, parse func(string) (T, error)) error {
+	texts, err := popTexts(ctx, func(text string) bool {
+		_, err := parse(text)
+		return err == nil
+	})
+	if err != nil {
+		return err
+	}
+	return appendParsed(list, texts, parse)
+}
+
+// appendWords is for values that hold no comma or space, so that those always separate.
+func appendWords[S ~[]T, T any](ctx *kong.DecodeContext, list *S, parse func(string) (T, error)) error {
+	texts, err := popTexts(ctx, func(string) bool { return false })
+	if err != nil {
+		return err
+	}
+	words := strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), ",", " "))
+	if len(words) == 0 {
+		return errEmpty
+	}
+	return appendParsed(list, words, parse)
+}
+
+func appendParsed[S ~[]T, T any](list *S, texts []string, parse func(string) (T, error)) error {
 	for _, text := range texts {
 		value, err := parse(text)
 		if err != nil {

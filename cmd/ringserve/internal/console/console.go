@@ -9,23 +9,19 @@ import (
 )
 
 const (
-	backlog   = 16 // Far more than a server says in its life. Beyond it, messages are dropped.
-	closeWait = 500 * time.Millisecond
+	backlog   = 16 // Beyond it, messages are dropped.
+	flushWait = 500 * time.Millisecond
 )
 
-// Console prints messages in order. One goroutine may use it.
-type Console struct {
-	messages chan string
-	done     chan struct{}
-}
+// Console prints messages in order. Any goroutine may use it.
+type Console struct{ tasks chan func(io.Writer) }
 
-// New returns a console that prints to w.
+// New returns a console that prints to w, for as long as the process lives.
 func New(w io.Writer) *Console {
-	c := &Console{make(chan string, backlog), make(chan struct{})}
+	c := &Console{make(chan func(io.Writer), backlog)}
 	go func() {
-		defer close(c.done)
-		for message := range c.messages {
-			fmt.Fprintln(w, message)
+		for task := range c.tasks {
+			task(w)
 		}
 	}()
 	return c
@@ -33,17 +29,23 @@ func New(w io.Writer) *Console {
 
 // Say queues a message.
 func (c *Console) Say(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	c.queue(func(w io.Writer) { fmt.Fprintln(w, message) })
+}
+
+// Flush gives queued messages a moment to appear.
+func (c *Console) Flush() {
+	done := make(chan struct{})
+	c.queue(func(io.Writer) { close(done) })
 	select {
-	case c.messages <- fmt.Sprintf(format, args...):
-	default:
+	case <-done:
+	case <-time.After(flushWait):
 	}
 }
 
-// Close gives queued messages a moment to appear.
-func (c *Console) Close() {
-	close(c.messages)
+func (c *Console) queue(task func(io.Writer)) {
 	select {
-	case <-c.done:
-	case <-time.After(closeWait):
+	case c.tasks <- task:
+	default:
 	}
 }

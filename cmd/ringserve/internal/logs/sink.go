@@ -1,56 +1,103 @@
-// Package logfile appends to a log that may be rotated under it.
-package logfile
+// Package logs writes to a log that may be rotated under it, or to syslog.
+package logs
 
 import (
 	"errors"
+	"io/fs"
+	"log/slog"
 	"os"
 	"sync/atomic"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
-// File is a log. It takes no lock, so a write that is stuck on the old file
-// cannot hold up Reopen.
-type File struct {
-	path    string // Empty for a standard stream.
+// An Opener has the right to open logs.
+type Opener interface {
+	Log(path string) (*os.File, error)
+	Syslog() (*os.File, error)
+}
+
+// A Sink is where one log goes. It takes no lock, so a write that is stuck on the
+// old file cannot hold up Reopen.
+type Sink struct {
+	opener  Opener
+	path    string // Empty for a standard stream or syslog.
+	syslog  bool
+	dialled atomic.Int64 // When syslog was last tried, in seconds.
 	current atomic.Pointer[os.File]
 }
 
-// Open appends to path, or to standard if path is "" or "-".
-func Open(path string, standard *os.File) (*File, error) {
-	if path == "" || path == "-" {
-		f := &File{}
-		f.current.Store(standard)
-		return f, nil
+// Open does not fail for want of syslog, which may start later: see Connected.
+func Open(opener Opener, where wire.Log, standard *os.File) (*Sink, error) {
+	s := &Sink{opener: opener}
+	switch {
+	case where.File == "" && where.Syslog:
+		s.syslog = true
+		_ = s.Reopen()
+		return s, nil
+	case where.File == "" || where.File == "-":
+		s.current.Store(standard)
+	default:
+		s.path = string(where.File)
 	}
-	f := &File{path: path}
-	if err := f.Reopen(); err != nil {
-		return nil, err
+	return s, s.Reopen()
+}
+
+// Connected reports whether there is anywhere to write.
+func (s *Sink) Connected() bool { return s.current.Load() != nil }
+
+// File returns the log's file as it is now, or nil if it has none.
+func (s *Sink) File() *os.File {
+	if s.path == "" {
+		return nil
 	}
-	return f, nil
+	return s.current.Load()
 }
 
 // Reopen switches to whatever the path names now. If it fails, the old file stays in use.
-func (f *File) Reopen() error {
-	if f.path == "" {
-		return nil
+func (s *Sink) Reopen() (err error) {
+	var next *os.File
+	switch {
+	case s.syslog:
+		next, err = s.opener.Syslog()
+	case s.path != "":
+		next, err = s.opener.Log(s.path)
 	}
-	next, err := os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640)
-	if err != nil {
-		return err
+	if next != nil {
+		if old := s.current.Swap(next); old != nil {
+			old.Close()
+		}
 	}
-	if old := f.current.Swap(next); old != nil {
-		old.Close()
-	}
-	return nil
+	return err
 }
 
-func (f *File) Write(p []byte) (int, error) {
+// Stat lets the access log see a pipe, and keep its writes small enough to stay whole.
+func (s *Sink) Stat() (fs.FileInfo, error) { return s.current.Load().Stat() }
+
+func (s *Sink) Write(p []byte) (int, error) {
+	if s.syslog {
+		return s.sendLines(p)
+	}
+	return s.write(p)
+}
+
+func (s *Sink) write(p []byte) (int, error) {
 	written := 0
 	for {
-		file := f.current.Load()
+		file := s.current.Load()
 		n, err := file.Write(p[written:])
 		written += n
-		if !errors.Is(err, os.ErrClosed) || file == f.current.Load() {
+		if !errors.Is(err, os.ErrClosed) || file == s.current.Load() {
 			return written, err
 		}
 	}
+}
+
+// Logger returns an error log that writes to s.
+func (s *Sink) Logger(verbose bool) *slog.Logger {
+	level := slog.LevelInfo
+	if verbose {
+		level = slog.LevelDebug
+	}
+	return slog.New(slog.NewTextHandler(s, &slog.HandlerOptions{Level: level}))
 }

@@ -4,89 +4,185 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/geoip"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
+	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/control"
 )
 
-// config checks what the flags name on disk, while an error can still name the flag.
-func (c *Command) config() (httpx.Config, error) {
-	cfg := httpx.Config{
-		Root:             c.Root,
-		Mounts:           make(map[string]string),
-		Symlinks:         c.Files.Symlinks,
-		Hidden:           c.Files.Hidden,
-		NoListing:        c.Files.NoListing,
-		Index:            c.Files.Index,
-		MaxHead:          int(c.Requests.MaxHead),
-		HeadTimeout:      c.Requests.HeadTimeout,
-		KeepAliveTimeout: cmp.Or(c.Requests.KeepaliveTimeout, c.Limits.IdleTimeout),
-		RedirectHTTPS:    c.RedirectHTTPS,
-		LogFormat:        c.Logging.LogFormat,
-	}
-	if c.RedirectHTTPS && (len(c.Listening.ListenTLS) == 0 || len(c.Listening.Listen) == 0) {
-		return cfg, errors.New("--redirect-https needs both kinds of address, such as --listen :80 --listen-tls :443")
-	}
-	if strings.Contains(cfg.Index, "/") || cfg.Index == "." || cfg.Index == ".." {
-		return cfg, fmt.Errorf("--index: %q is a path; give a file's name, such as index.html", cfg.Index)
-	}
-	if err := checkRoot(c.Root); err != nil {
-		return cfg, fmt.Errorf("cannot serve %s: %w; %s", c.Root, cli.Cause(err), remedy(err, "a folder or a file"))
-	}
-	for _, mount := range c.Files.Mount {
-		if err := checkFolder(mount.Dir); err != nil {
-			return cfg, fmt.Errorf("--mount: cannot serve %s: %w; %s", mount.Dir, cli.Cause(err), remedy(err, "a folder"))
-		}
-		cfg.Mounts[mount.Prefix] = mount.Dir
-	}
-	if path := c.Files.MimeTypes; path != "" {
-		var err error
-		if cfg.MediaTypes, err = readMediaTypes(path); err != nil {
-			return cfg, fmt.Errorf("--mime-types: cannot read %s: %w; %s",
-				path, cli.Cause(err), remedy(err, `a file of lines such as "text/plain txt log"`))
-		}
-	}
-	return cfg, nil
+// A preparation turns settings into a service, and checks what they name on disk.
+type preparation struct {
+	*Settings
+	invocation *cli.Invocation
+	service    *serving.Service
+	config     httpx.Config // With paths as they were given.
+	trees      trees
+	countries  *geoip.Database
 }
 
-func remedy(err error, wanted string) string {
-	if errors.Is(err, fs.ErrPermission) {
-		return "let this user read it, or run as one who can"
+// Prepare implements serving.Command.
+func (s *Settings) Prepare(invocation *cli.Invocation) (*serving.Service, error) {
+	p := &preparation{Settings: s, invocation: invocation, config: s.httpConfig()}
+	p.service = &serving.Service{
+		Banner: banner.Banner{
+			Scheme: "http", Listening: s.Listening, Limits: s.Limits, Engine: s.Engine, Sharing: cli.SharingConfig(s.Sharing, s.Transfers),
+			More: fmt.Sprintf("head-timeout=%v keepalive-timeout=%v max-head=%v", p.config.HeadTimeout, p.config.KeepAliveTimeout, s.Requests.MaxHead),
+		},
+		Errors: s.Errors, Process: s.Process, Proxies: s.Proxies, KeepsAccessLog: !s.Logging.Quiet, AccessLog: s.Logging.AccessLog,
 	}
-	return "name " + wanted
+	p.service.Sandbox.Anything = s.Files.Symlinks == conn.SymlinksFollow
+	p.trees = trees{service: p.service, real: map[string]string{}}
+	for _, step := range []func() error{p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.finish} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return p.service, nil
 }
 
-func checkRoot(path string) error {
-	info, err := os.Stat(path)
+func (s *Settings) httpConfig() httpx.Config {
+	return httpx.Config{
+		Root:             s.Root,
+		VirtualHosts:     s.Files.Vhosts,
+		Symlinks:         s.Files.Symlinks,
+		Hidden:           s.Files.Hidden,
+		NoListing:        s.Files.NoListing,
+		Index:            s.Files.Index,
+		MaxHead:          int(s.Requests.MaxHead),
+		HeadTimeout:      s.Requests.HeadTimeout,
+		KeepAliveTimeout: cmp.Or(s.Requests.KeepaliveTimeout, s.Limits.IdleTimeout),
+		RedirectHTTPS:    s.RedirectHTTPS,
+		LogFormat:        s.Logging.LogFormat,
+	}
+}
+
+func (p *preparation) checkFlags() error {
+	switch index, listening := p.Files.Index, p.Listening; {
+	case p.RedirectHTTPS && len(p.invocation.Activated) == 0 && (len(listening.ListenTLS) == 0 || len(listening.Listen) == 0):
+		return errors.New("--redirect-https needs both kinds of address, such as --listen :80 --listen-tls :443")
+	case strings.Contains(index, "/") || index == "." || index == "..":
+		return fmt.Errorf("--index: %q is a path; give a file's name, such as index.html", index)
+	}
+	return nil
+}
+
+func (p *preparation) loadMediaTypes() error {
+	path := p.Files.MimeTypes
+	if path == "" {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		p.config.MediaTypes, err = httpx.ReadMediaTypes(file)
+	}
+	if err != nil {
+		return fmt.Errorf("--mime-types: cannot read %s: %w; %s", path, cli.Cause(err), remedy(err, `a file of lines such as "text/plain txt log"`))
+	}
+	p.service.Stamps = append(p.service.Stamps, fmt.Sprint(p.config.MediaTypes))
+	return nil
+}
+
+// addRoot has no default beside sites: strangers would get whatever folder the server was started in.
+func (p *preparation) addRoot() (err error) {
+	if p.config.Rules, err = p.commonRules(); err != nil {
+		return err
+	}
 	switch {
-	case err != nil:
-		return err
-	case info.IsDir():
-		return checkFolder(path)
-	case !info.Mode().IsRegular():
-		return errors.New("it is a device, pipe or socket")
+	case len(p.invocation.Sites) == 0:
+		p.config.Root = cmp.Or(p.Root, ".")
+	case p.Root != "":
+	case p.Files.Vhosts:
+		return errors.New("--vhosts needs a root, beside the sites; set one")
+	case len(p.Files.Mount) > 0:
+		return errors.New("--mount belongs to the root, and there are only sites; set a root, or move it into a [[site]]")
+	default:
+		return nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+	as := ""
+	if p.Files.Vhosts {
+		as = ", a folder for each host"
 	}
-	return file.Close()
+	if err := p.trees.add(p.config.Root, as, !p.Files.Vhosts); err != nil {
+		return p.invocation.Blame("root", err)
+	}
+	if p.config.Mounts, err = p.addMounts(p.Files.Mount, ""); err != nil {
+		return fmt.Errorf("--mount: %w", err)
+	}
+	return nil
 }
 
-// checkFolder asks only for the right to enter: a folder that cannot be listed can still be served.
-func checkFolder(path string) error {
-	_, err := os.Stat(path + "/.")
-	return err
+func (p *preparation) addMounts(mounts cli.Mounts, host string) (map[string]string, error) {
+	dirs := map[string]string{}
+	for _, mount := range mounts {
+		if err := p.trees.add(mount.Dir, " as "+host+mount.Prefix+"/", false); err != nil {
+			return nil, err
+		}
+		dirs[mount.Prefix] = mount.Dir
+	}
+	return dirs, nil
 }
 
-func readMediaTypes(path string) (map[string]string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+func (p *preparation) addSites() (err error) {
+	for _, table := range p.invocation.Sites {
+		site := httpx.Site{Hosts: table.Hosts, Root: table.Root}
+		if err := p.trees.add(site.Root, " for "+strings.Join(site.Hosts, ", "), true); err != nil {
+			return table.Blame("root", err)
+		}
+		if site.Mounts, err = p.addMounts(table.Mount, site.Hosts[0]); err != nil {
+			return table.Blame("mount", err)
+		}
+		if site.Rules, err = p.rules(table.Rules); err != nil {
+			return err
+		}
+		if len(table.Header) > 0 {
+			site.Rules = slices.Insert(site.Rules, 0, httpx.Rule{Prefix: "/", Header: table.Header.HTTP()})
+		}
+		p.config.Sites = append(p.config.Sites, site)
 	}
-	defer file.Close()
-	return httpx.ReadMediaTypes(file)
+	return nil
+}
+
+func (p *preparation) finish() (err error) {
+	if err := p.config.Check(); err != nil {
+		return err
+	}
+	if p.Chroot {
+		if p.service.Sandbox.Jail, err = p.trees.jail(); err != nil {
+			return err
+		}
+	}
+	config := relocated(p.config, p.trees.within(p.service.Sandbox.Jail))
+	p.service.Start = func(sockets conn.Config, accessLog io.Writer, listeners []*conn.Listener) (serving.Server, control.Server, error) {
+		config.Conn, config.AccessLog = sockets, accessLog
+		server, err := httpx.Start(config, listeners...)
+		if err != nil {
+			return nil, nil, err
+		}
+		return server, control.HTTP(server), nil
+	}
+	return nil
+}
+
+// relocated changes the config's maps and slices too.
+func relocated(config httpx.Config, move func(string) string) httpx.Config {
+	moveAll := func(root *string, mounts map[string]string) {
+		*root = move(*root)
+		for prefix, dir := range mounts {
+			mounts[prefix] = move(dir)
+		}
+	}
+	moveAll(&config.Root, config.Mounts)
+	for i := range config.Sites {
+		moveAll(&config.Sites[i].Root, config.Sites[i].Mounts)
+	}
+	return config
 }

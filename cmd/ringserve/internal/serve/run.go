@@ -2,57 +2,41 @@ package serve
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/launch"
-	"github.com/ringserve/ringserve/conn"
-	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/supervisor"
 )
 
-// Run serves until a signal says to stop.
-func (c *Command) Run() error {
-	cfg, err := c.config()
-	if err != nil {
-		return err
-	}
-	logs, err := launch.OpenLogs(c.Errors)
-	if err != nil {
-		return err
-	}
-	if !c.Logging.Quiet {
-		if cfg.AccessLog, err = logs.Open("--access-log", c.Logging.AccessLog, os.Stdout); err != nil {
-			return err
-		}
-	}
-	return launch.Run(c.banner(cfg), logs, func(sockets conn.Config, listeners []*conn.Listener) (launch.Server, error) {
-		cfg.Conn = sockets
-		return httpx.Start(cfg, listeners...)
-	})
+// Command is "ringserve serve".
+type Command struct{ Settings }
+
+// Run is the supervisor's part. Prepare is a serving process's.
+func (c *Command) Run(invocation *cli.Invocation) error { return supervisor.Run(c.Process, invocation) }
+
+// Help implements kong.HelpProvider.
+func (*Command) Help() string {
+	return `SIGTERM or Ctrl-C lets downloads finish, and a second one quits at once. SIGHUP reloads and reopens the logs. SIGUSR2 upgrades the binary.
+
+Examples:
+
+	ringserve                                    this folder, to this machine
+	ringserve --listen :8080 ~/files             a folder, to everyone
+	ringserve -p 9000 big.iso                    one file
+	ringserve --mount /iso=/mnt/disk2 /srv       two trees
+	ringserve --config /etc/ringserve/ringserve.toml`
 }
 
-func (c *Command) banner(cfg httpx.Config) banner.Banner {
-	serving := []string{absolute(c.Root)}
-	for _, mount := range c.Files.Mount {
-		serving = append(serving, absolute(mount.Dir)+" as "+mount.Prefix+"/")
-	}
-	return banner.Banner{
-		Serving:   serving,
-		Scheme:    "http",
-		Listening: c.Listening,
-		Limits:    c.Limits,
-		Engine:    c.Engine,
-		Sharing:   cli.SharingConfig(c.Sharing, c.Transfers),
-		More: fmt.Sprintf("head-timeout=%v keepalive-timeout=%v max-head=%v",
-			cfg.HeadTimeout, cfg.KeepAliveTimeout, c.Requests.MaxHead),
-	}
-}
+// Check is "ringserve check".
+type Check struct{ Settings }
 
-func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil {
-		return full
+func (c *Check) Run(invocation *cli.Invocation) error {
+	service, err := c.Prepare(invocation)
+	if err == nil {
+		err = service.Check()
 	}
-	return path
+	if err != nil {
+		return invocation.Locate(err)
+	}
+	_, err = fmt.Print(invocation.Effective())
+	return err
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/ringserve/ringserve/httpx"
 )
 
-// Command holds the flags of "ringserve serve".
-type Command struct {
-	Root string `arg:"" optional:"" default:"." help:"The folder or file to serve."`
+// Settings holds the flags of "ringserve serve" and "ringserve check".
+type Settings struct {
+	Root   string `arg:"" optional:"" unset:"the current folder" help:"The folder or file to serve."`
+	Config string `placeholder:"FILE" help:"Read settings from a TOML file: each flag is a key, beside root, [[site]] and [[rule]]."`
 
 	Listening     cli.Listening `embed:"" group:"Listening:"`
 	RedirectHTTPS bool          `name:"redirect-https" group:"Listening:" help:"Send plain requests to the first --listen-tls, but for /.well-known/."`
@@ -20,6 +21,10 @@ type Command struct {
 	Requests      Requests      `embed:"" group:"Limits:"`
 	Sharing       cli.Sharing   `embed:"" group:"Sharing:"`
 	Transfers     cli.Transfers `embed:"" group:"Sharing:"`
+	Access        Access        `embed:"" group:"Sharing:"`
+	Proxies       cli.Proxies   `embed:"" group:"Behind a balancer:"`
+	Process       cli.Process   `embed:"" group:"As a service:"`
+	Chroot        bool          `group:"As a service:" help:"Change root to the folder that holds all that is served. It needs root."`
 	Logging       Logging       `embed:"" group:"Logs:"`
 	Errors        cli.Errors    `embed:"" group:"Logs:"`
 	Engine        cli.Engine    `embed:"" group:"Engine:"`
@@ -33,6 +38,15 @@ type Files struct {
 	Index     string        `placeholder:"NAME" default:"index.html" help:"The file that is a folder's own page."`
 	Mount     cli.Mounts    `placeholder:"PREFIX=DIR" sep:"none" help:"Serve a further folder under a URL prefix, confined like the root. Repeatable."`
 	MimeTypes string        `placeholder:"FILE" help:"Add media types, in the format of mime.types."`
+	Vhosts    bool          `help:"Serve each host from the folder of its name in ROOT."`
+	Header    cli.Headers   `placeholder:"'NAME: VALUE'" sep:"none" help:"Add a field to responses, such as Cache-Control. Repeatable."`
+}
+
+// Access is by country.
+type Access struct {
+	GeoIP        string        `name:"geoip" placeholder:"FILE" help:"A database of countries, in MaxMind's format."`
+	AllowCountry cli.Countries `placeholder:"CODE" sep:"none" help:"Serve only these countries, such as DE,FR, and what --allow names. Repeatable."`
+	DenyCountry  cli.Countries `placeholder:"CODE" sep:"none" help:"Refuse these countries, even where an address is allowed. Repeatable."`
 }
 
 // Requests holds the limits that only HTTP has.
@@ -47,17 +61,4 @@ type Logging struct {
 	AccessLog string          `short:"l" placeholder:"FILE" unset:"standard output" help:"Append a line for each request here."`
 	LogFormat httpx.LogFormat `placeholder:"FORMAT" enum:"combined,json" default:"combined" help:"The access log's format: combined or json."`
 	Quiet     bool            `short:"q" help:"Keep no access log."`
-}
-
-// Help implements kong.HelpProvider.
-func (*Command) Help() string {
-	return `SIGTERM or Ctrl-C lets downloads finish, and a second one quits at once. SIGHUP reopens the logs.
-
-Examples:
-
-	ringserve                                    this folder, to this machine
-	ringserve --listen :8080 ~/files             a folder, to everyone
-	ringserve -p 9000 big.iso                    one file
-	ringserve --mount /iso=/mnt/disk2 /srv       two trees
-	ringserve -q --listen unix:/run/files.sock   behind a proxy`
 }

@@ -4,11 +4,14 @@ package socket
 
 import (
 	"errors"
+	"io"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/launch"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/supervisor"
 	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/control"
 )
 
 // Command holds the flags of "ringserve socket".
@@ -18,23 +21,28 @@ type Command struct {
 	Listening cli.Listening `embed:"" group:"Listening:"`
 	Limits    cli.Limits    `embed:"" group:"Limits:"`
 	Sharing   cli.Sharing   `embed:"" group:"Sharing:"`
+	Process   cli.Process   `embed:"" group:"As a service:"`
 	Errors    cli.Errors    `embed:"" group:"Logs:"`
 	Engine    cli.Engine    `embed:"" group:"Engine:"`
 }
 
-// Run serves until a signal says to stop.
-func (c *Command) Run() error {
-	logs, err := launch.OpenLogs(c.Errors)
-	if err != nil {
-		return err
-	}
-	about := banner.Banner{
-		Serving: []string{c.Protocol}, Scheme: "tcp", Listening: c.Listening, Limits: c.Limits, Engine: c.Engine,
-		Sharing: cli.SharingConfig(c.Sharing, cli.Transfers{}),
-	}
-	return launch.Run(about, logs, func(config conn.Config, listeners []*conn.Listener) (launch.Server, error) {
-		return conn.Start(config, func() conn.Handler { return protocol{echo: c.Protocol == "echo"} }, listeners...)
-	})
+// Run is the supervisor's part. Prepare is a serving process's.
+func (c *Command) Run(invocation *cli.Invocation) error { return supervisor.Run(c.Process, invocation) }
+
+// Prepare implements serving.Command.
+func (c *Command) Prepare(*cli.Invocation) (*serving.Service, error) {
+	return &serving.Service{
+		Banner: banner.Banner{
+			Serving: []string{c.Protocol}, Scheme: "tcp", Listening: c.Listening, Limits: c.Limits, Engine: c.Engine,
+			Sharing: cli.SharingConfig(c.Sharing, cli.Transfers{}),
+		},
+		Errors: c.Errors, Process: c.Process, Start: c.start,
+	}, nil
+}
+
+func (c *Command) start(config conn.Config, _ io.Writer, listeners []*conn.Listener) (serving.Server, control.Server, error) {
+	server, err := conn.Start(config, func() conn.Handler { return protocol{echo: c.Protocol == "echo"} }, listeners...)
+	return server, control.Conn(server), err
 }
 
 type protocol struct{ echo bool }

@@ -1,15 +1,13 @@
-// Package listen opens a command's listeners, and says what to do when it cannot.
-package listen
+package supervisor
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
 )
 
@@ -20,29 +18,9 @@ const (
 	busyPause   = 10 * time.Millisecond
 )
 
-// All listens on every address, or on none. Those in secure speak TLS, with config.
-func All(plain, secure []string, config *tls.Config) ([]*conn.Listener, error) {
-	var listeners []*conn.Listener
-	listen := conn.Listen
-	for i, address := range slices.Concat(plain, secure) {
-		if i == len(plain) {
-			listen = func(address string) (*conn.Listener, error) { return conn.ListenTLS(address, config) }
-		}
-		listener, err := patiently(listen, address)
-		if err != nil {
-			for _, opened := range listeners {
-				opened.Close() // Which removes its socket file.
-			}
-			return nil, explain(address, err)
-		}
-		listeners = append(listeners, listener)
-	}
-	return listeners, nil
-}
-
-func patiently(listen func(string) (*conn.Listener, error), address string) (*conn.Listener, error) {
+func bind(address string) (*conn.Listener, error) {
 	for retries := 0; ; retries++ {
-		listener, err := listen(address)
+		listener, err := conn.Listen(address)
 		if !errors.Is(err, syscall.EADDRINUSE) || retries == busyRetries {
 			return listener, err
 		}
@@ -50,26 +28,30 @@ func patiently(listen func(string) (*conn.Listener, error), address string) (*co
 	}
 }
 
-func explain(address string, err error) error {
-	errno, ok := errors.AsType[syscall.Errno](err)
-	if ok {
-		err = errno
+// errno strips an error of the operation and address, if it has a number.
+func errno(err error) error {
+	if number, ok := errors.AsType[syscall.Errno](err); ok {
+		return number
 	}
-	return fmt.Errorf("cannot listen on %s: %w; %s", address, err, remedy(address, errno))
+	return err
 }
 
-func remedy(address string, errno syscall.Errno) string {
-	unix := strings.HasPrefix(address, "unix:")
+var listenFlags = map[wire.Role]string{wire.Plain: "--listen", wire.TLS: "--listen-tls", wire.Admin: "--admin"}
+
+func explain(address wire.Address, err error) error {
+	flag, local, busy := listenFlags[address.Role], strings.HasPrefix(string(address.Text), "unix:"), errors.Is(err, syscall.EADDRINUSE)
+	remedy := "give " + flag + " an address of this machine, or :PORT for all of them"
 	switch {
-	case unix && errno == syscall.EADDRINUSE:
-		return "stop the program that uses it, or give --listen another path"
-	case unix:
-		return "give --listen a short path in a folder that this user can write to"
-	case errno == syscall.EADDRINUSE:
-		return "stop the program that uses it, or choose another port with --port or --listen"
-	case errno == syscall.EACCES:
-		return "choose a port above 1023, or grant the program CAP_NET_BIND_SERVICE"
-	default:
-		return "give --listen an address of this machine, or :PORT for all of them"
+	case local && busy:
+		remedy = "stop the program that uses it, or give " + flag + " another path"
+	case local:
+		remedy = "give " + flag + " a short path in a folder that this user can write to"
+	case busy && address.Role == wire.Plain:
+		remedy = "stop the program that uses it, or choose another port with --port or --listen"
+	case busy:
+		remedy = "stop the program that uses it, or give " + flag + " another port"
+	case errors.Is(err, syscall.EACCES):
+		remedy = "choose a port above 1023, or grant the program CAP_NET_BIND_SERVICE"
 	}
+	return fmt.Errorf("cannot listen on %s: %w; %s", address.Text, errno(err), remedy)
 }

@@ -1,0 +1,123 @@
+// Package admin is the read-only view at --admin: a health check, metrics, and a status
+// page. It runs on net/http beside the loops, so that it answers when they are full, and
+// is not held to the limits that it shows.
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/status"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+)
+
+const (
+	// However many people watch, the loops are asked no more often than this.
+	freshFor = 200 * time.Millisecond
+
+	maxTransfers = 1000
+	maxOthers    = 100
+	maxConns     = 64
+	patience     = 30 * time.Second
+)
+
+type Server struct {
+	http     http.Server
+	gather   func() (wire.Gathered, error)
+	draining atomic.Bool
+	conns    atomic.Int32
+
+	mu     sync.Mutex
+	latest status.Status
+}
+
+// Serve does nothing without listeners.
+func Serve(listeners []net.Listener, gather func() (wire.Gathered, error), log *slog.Logger) *Server {
+	s := &Server{gather: gather}
+	if len(listeners) == 0 {
+		return s
+	}
+	routes := http.NewServeMux()
+	routes.Handle("GET /{$}", http.RedirectHandler("status", http.StatusFound))
+	routes.HandleFunc("GET /healthz", s.health)
+	routes.Handle("GET /metrics", s.metrics())
+	routes.HandleFunc("GET /status", page)
+	routes.HandleFunc("GET /status.json", s.statusJSON)
+	s.http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		routes.ServeHTTP(w, r)
+	})
+	s.http.ReadTimeout, s.http.WriteTimeout, s.http.MaxHeaderBytes = patience, patience, 32<<10
+	s.http.ConnState, s.http.ErrorLog = s.bound, slog.NewLogLogger(log.Handler(), slog.LevelDebug)
+	for _, listener := range listeners {
+		go s.http.Serve(listener) //nolint:errcheck // It ends only at Close.
+	}
+	return s
+}
+
+// bound keeps watchers from using up the descriptors that downloads need.
+func (s *Server) bound(c net.Conn, state http.ConnState) {
+	if state == http.StateClosed {
+		s.conns.Add(-1)
+	} else if state == http.StateNew && s.conns.Add(1) > maxConns {
+		_ = c.Close()
+	}
+}
+
+// Draining makes the health check fail, so that a balancer sends clients elsewhere.
+func (s *Server) Draining() { s.draining.Store(true) }
+
+// Close gives requests under way a moment.
+func (s *Server) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = s.http.Shutdown(ctx)
+}
+
+func (s *Server) status() (status.Status, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.latest.Time).Abs() > freshFor {
+		all, err := s.gather()
+		if err != nil {
+			return status.Status{}, err
+		}
+		s.latest = status.Build(all)
+		s.latest.Shorten(maxTransfers, maxOthers)
+	}
+	return s.latest, nil
+}
+
+// health passes only if every loop of the serving process has just answered.
+func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
+	if s.draining.Load() {
+		http.Error(w, "draining", http.StatusServiceUnavailable)
+		return
+	}
+	now, _ := s.status() // Without it there are no processes.
+	for _, process := range now.Processes {
+		if process.State == "serving" {
+			fmt.Fprintln(w, "ok")
+			return
+		}
+	}
+	http.Error(w, "not responding", http.StatusServiceUnavailable)
+}
+
+func (s *Server) statusJSON(w http.ResponseWriter, _ *http.Request) {
+	now, err := s.status()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(now) // Nobody is left to tell.
+}

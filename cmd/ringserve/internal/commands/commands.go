@@ -1,0 +1,19 @@
+// Package commands is the whole command line, from which the program, its man page and
+// its completions are all made.
+package commands
+
+import (
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/ctl"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/probe"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/serve"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/socket"
+)
+
+// All is a grammar for package cli.
+type All struct {
+	Serve  serve.Command  `cmd:"" default:"withargs" help:"Serve a folder or one file over HTTP."`
+	Check  serve.Check    `cmd:"" help:"Check a configuration, and print the settings that it gives."`
+	Ctl    ctl.Command    `cmd:"" help:"Watch and steer a running server."`
+	Probe  probe.Command  `cmd:"" help:"Show what this kernel offers, and what would be used."`
+	Socket socket.Command `cmd:"" help:"Run a raw socket server: echo or discard."`
+}

@@ -1,0 +1,183 @@
+// Package ctl is the command that steers a running server through its --control socket.
+package ctl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/status"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+)
+
+// Command holds the flags of "ringserve ctl".
+type Command struct {
+	Control string `placeholder:"PATH" default:"/run/ringserve/control" help:"The server's --control socket."`
+
+	Status    statusCommand    `cmd:"" help:"Show the server's state."`
+	Transfers transfersCommand `cmd:"" help:"List the transfers under way, and what holds each back."`
+	Kick      kickCommand      `cmd:"" help:"Cut one transfer, or all of a client's connections."`
+	Ban       banCommand       `cmd:"" help:"Cut and refuse a client or a network, for a time."`
+	Unban     unbanCommand     `cmd:"" help:"End the bans on a client or within a network."`
+	Set       setCommand       `cmd:"" help:"Change rates and slots, until the next reload."`
+	Reload    reloadCommand    `cmd:"" help:"As SIGHUP, and say what came of it."`
+	Upgrade   upgradeCommand   `cmd:"" help:"As SIGUSR2, and say what came of it."`
+	Profile   profileCommand   `cmd:"" help:"Save a profile of the serving process, for go tool pprof."`
+}
+
+// ask waits for as long as it takes. The supervisor bounds all that it does.
+func ask[Q, A any](c *Command, method link.Method[Q, A], question Q) (answer A, err error) {
+	socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: c.Control})
+	if err != nil {
+		remedy := "start the server with --control PATH, and give that path here"
+		if errors.Is(err, os.ErrPermission) {
+			remedy = "run as the user who started the server"
+		}
+		number, _ := errors.AsType[syscall.Errno](err)
+		return answer, fmt.Errorf("cannot reach a server at %s: %w; %s", c.Control, number, remedy)
+	}
+	server := link.New(socket, nil)
+	defer server.Close()
+	return method.Call(context.Background(), server, question)
+}
+
+func parseWho(text string) (who wire.Who, err error) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return wire.Who{Address: address.Unmap().WithZone("")}, nil
+	}
+	who.Network, err = cli.ParseNetwork(text)
+	return who, err
+}
+
+type kickCommand struct {
+	Who string `arg:"" name:"id|address" help:"A transfer's id, an address, or a network."`
+}
+
+func (k *kickCommand) Run(c *Command) (err error) {
+	var victim wire.Victim
+	if _, notID := fmt.Sscanf(k.Who+"\n", "%d-%d\n", &victim.Generation, &victim.Transfer); notID != nil {
+		victim = wire.Victim{}
+		if victim.Who, err = parseWho(k.Who); err != nil {
+			return fmt.Errorf("%w, or an id from ringserve ctl transfers", err)
+		}
+	}
+	count, err := ask(c, wire.Kick, victim)
+	if err != nil {
+		return err
+	} else if count == 0 {
+		return fmt.Errorf("no connection matches %s; see ringserve ctl transfers", k.Who)
+	}
+	fmt.Printf("Cut %s.\n", plural(count, "connection"))
+	return nil
+}
+
+type banCommand struct {
+	Who  string        `arg:"" name:"address" help:"An address, which stands for its client (see --client-prefix), or a network."`
+	Time time.Duration `arg:"" optional:"" min:"1s" max:"8760h" unset:"the server's --ban-time" help:"For how long."`
+}
+
+func (b *banCommand) Run(c *Command) error {
+	who, err := parseWho(b.Who)
+	if err != nil {
+		return err
+	}
+	ban, err := ask(c, wire.Ban, wire.Sentence{Who: who, For: b.Time})
+	if err == nil {
+		fmt.Printf("Banned %s until %s.\n", status.NetworkText(ban.Network), ban.Until.Local().Format(time.DateTime))
+	}
+	return err
+}
+
+type unbanCommand struct {
+	Who string `arg:"" name:"address" help:"An address or a network."`
+}
+
+func (u *unbanCommand) Run(c *Command) error {
+	who, err := parseWho(u.Who)
+	if err != nil {
+		return err
+	}
+	count, err := ask(c, wire.Unban, who)
+	if err != nil {
+		return err
+	} else if count == 0 {
+		return fmt.Errorf("%s is not banned; see ringserve ctl status", u.Who)
+	}
+	fmt.Printf("Ended %s.\n", plural(count, "ban"))
+	return nil
+}
+
+type setCommand struct {
+	Settings []string `arg:"" name:"name=value" help:"rate, client-rate, client-conns or slots, with a value as for the flag, or none."`
+}
+
+func (s *setCommand) Run(c *Command) error {
+	var change wire.Change
+	limits := map[string]**int64{"rate": &change.Rate, "client-rate": &change.ClientRate, "client-conns": &change.ClientConns, "slots": &change.Slots}
+	for words := s.Settings; len(words) > 0; words = words[1:] {
+		name, text, joined := strings.Cut(words[0], "=")
+		if !joined && len(words) > 1 {
+			text, words = words[1], words[1:]
+		}
+		if name = strings.ToLower(name); limits[name] == nil {
+			return fmt.Errorf("%q cannot be set; use rate, client-rate, client-conns or slots, as in rate=20MiB/s", name)
+		}
+		value, err := cli.ParseLimit(name, text)
+		if err != nil {
+			return fmt.Errorf("%s: %w, or none", name, err)
+		}
+		*limits[name] = &value
+	}
+	now, err := ask(c, wire.Set, change)
+	if err == nil {
+		fmt.Println(limitsText(status.LimitsOf(now)))
+	}
+	return err
+}
+
+type (
+	reloadCommand  struct{}
+	upgradeCommand struct{}
+)
+
+func (reloadCommand) Run(c *Command) error  { return printOutcome(ask(c, wire.Reload, link.None{})) }
+func (upgradeCommand) Run(c *Command) error { return printOutcome(ask(c, wire.Upgrade, link.None{})) }
+
+func printOutcome(outcome string, err error) error {
+	if err == nil {
+		fmt.Println(outcome)
+	}
+	return err
+}
+
+type profileCommand struct {
+	Kind     string        `arg:"" optional:"" enum:"cpu,heap,allocs,goroutine" default:"cpu" help:"cpu, heap, allocs or goroutine."`
+	Duration time.Duration `short:"d" placeholder:"TIME" default:"10s" min:"100ms" max:"10m" help:"How long to watch the CPU."`
+	Output   string        `short:"o" placeholder:"FILE" unset:"KIND.pprof" help:"Where to save it; - for standard output."`
+}
+
+func (p *profileCommand) Run(c *Command) error {
+	profile, err := ask(c, wire.Profile, wire.Profiling{Kind: p.Kind, For: p.Duration})
+	switch {
+	case err != nil:
+		return err
+	case p.Output == "-":
+		_, err = os.Stdout.Write(profile)
+		return err
+	case p.Output == "":
+		p.Output = p.Kind + ".pprof"
+	}
+	if err := os.WriteFile(p.Output, profile, 0o644); err != nil {
+		return fmt.Errorf("cannot save %s: %w; name another file with --output", p.Output, cli.Cause(err))
+	}
+	fmt.Printf("Saved %s. To read it: go tool pprof -top %[1]s\n", p.Output)
+	return nil
+}

@@ -1,0 +1,212 @@
+// Package link carries calls both ways over a Unix stream socket, with descriptors.
+// It joins the supervisor to each serving process, and to "ringserve ctl".
+//
+// A message is a length, with any descriptors attached to it, and then JSON.
+package link
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// MaxFDs is the kernel's limit for one message.
+	MaxFDs = 253
+
+	maxMessage    = 256 << 20
+	maxCalls      = 64 // That the other side may have under way. Further ones are refused.
+	writePatience = 30 * time.Second
+)
+
+// ErrClosed is the result of a call that the other side ended without answering.
+var ErrClosed = errors.New("the other process has gone")
+
+type message struct {
+	ID     uint64
+	Method string          `json:",omitempty"` // Empty in an answer.
+	Error  string          `json:",omitempty"`
+	Body   json.RawMessage `json:",omitempty"`
+
+	fds []int
+}
+
+// A Link is one end. Any goroutine may use it.
+type Link struct {
+	socket   *net.UnixConn
+	handlers Handlers
+	closed   chan struct{}
+	writing  sync.Mutex
+
+	mu      sync.Mutex
+	lastID  uint64
+	pending map[uint64]chan message
+}
+
+// New takes over socket, and answers calls with handlers, each on its own goroutine.
+func New(socket *net.UnixConn, handlers Handlers) *Link {
+	l := &Link{socket: socket, handlers: handlers, closed: make(chan struct{}), pending: map[uint64]chan message{}}
+	go l.listen()
+	return l
+}
+
+// Socket turns a file that is a Unix socket into what New takes, and closes it.
+func Socket(file *os.File) (*net.UnixConn, error) {
+	defer file.Close()
+	socket, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	local, ok := socket.(*net.UnixConn)
+	if !ok {
+		return nil, errors.Join(errors.New("not a Unix socket"), socket.Close())
+	}
+	return local, nil
+}
+
+func (l *Link) Close() { _ = l.socket.Close() }
+
+// Closed is closed once either side has closed, or died.
+func (l *Link) Closed() <-chan struct{} { return l.closed }
+
+func (l *Link) listen() {
+	defer close(l.closed)
+	defer l.Close()
+	calls := make(chan struct{}, maxCalls)
+	for {
+		m, err := l.read()
+		if err != nil {
+			closeAll(m.fds)
+			return
+		}
+		if m.Method == "" {
+			l.deliver(m)
+			continue
+		}
+		select {
+		case calls <- struct{}{}:
+			go func() {
+				l.answer(m)
+				<-calls
+			}()
+		default:
+			closeAll(m.fds)
+			_ = l.write(message{ID: m.ID, Error: "too many calls at once"})
+		}
+	}
+}
+
+func (l *Link) deliver(answer message) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if caller := l.pending[answer.ID]; caller != nil {
+		delete(l.pending, answer.ID)
+		caller <- answer
+	} else {
+		closeAll(answer.fds)
+	}
+}
+
+func (l *Link) answer(call message) {
+	answer, err := message{}, fmt.Errorf("this release does not know the call %q", call.Method)
+	if handle := l.handlers[call.Method]; handle != nil {
+		answer, err = handle(call)
+	} else {
+		closeAll(call.fds)
+	}
+	if answer.ID = call.ID; err != nil {
+		answer.Error = err.Error()
+	}
+	_ = l.write(answer) // It fails only if the caller has gone.
+	closeAll(answer.fds)
+}
+
+func (l *Link) call(ctx context.Context, m message) (message, error) {
+	answered := make(chan message, 1)
+	l.mu.Lock()
+	l.lastID++
+	m.ID, l.pending[l.lastID] = l.lastID, answered
+	l.mu.Unlock()
+
+	err := l.write(m)
+	if err == nil {
+		select {
+		case answer := <-answered:
+			return answer, nil
+		case <-l.closed:
+			err = ErrClosed
+		case <-ctx.Done():
+			err = errors.New("the other process does not answer")
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.pending, m.ID)
+	if len(answered) > 0 { // It came at the last moment.
+		return <-answered, nil
+	}
+	return message{}, err
+}
+
+func (l *Link) write(m message) error {
+	body, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	var rights []byte
+	if len(m.fds) > 0 {
+		rights = unix.UnixRights(m.fds...)
+	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	_ = l.socket.SetWriteDeadline(time.Now().Add(writePatience))
+	if _, _, err = l.socket.WriteMsgUnix(binary.BigEndian.AppendUint32(nil, uint32(len(body))), rights, nil); err == nil {
+		_, err = l.socket.Write(body)
+	}
+	if err != nil {
+		l.Close() // Half a message spoils all that follow.
+		return ErrClosed
+	}
+	return nil
+}
+
+func (l *Link) read() (m message, err error) {
+	var length [4]byte
+	rights := make([]byte, unix.CmsgSpace(4*MaxFDs))
+	n, rightsLength, _, _, err := l.socket.ReadMsgUnix(length[:], rights)
+	if err != nil {
+		return m, err
+	}
+	attached, _ := unix.ParseSocketControlMessage(rights[:rightsLength]) // The kernel wrote them.
+	for _, control := range attached {
+		fds, _ := unix.ParseUnixRights(&control)
+		m.fds = append(m.fds, fds...)
+	}
+	if _, err := io.ReadFull(l.socket, length[n:]); err != nil {
+		return m, err
+	}
+	size := binary.BigEndian.Uint32(length[:])
+	if size > maxMessage {
+		return m, errors.New("message too long")
+	}
+	body := make([]byte, size)
+	if _, err = io.ReadFull(l.socket, body); err == nil {
+		err = json.Unmarshal(body, &m)
+	}
+	return m, err
+}
+
+func closeAll(fds []int) {
+	for _, fd := range fds {
+		_ = unix.Close(fd)
+	}
+}

@@ -1,0 +1,62 @@
+// Package sandbox takes from a serving process what it does not need. None of it can
+// be undone, and all of it must come before the rings are made: a ring's threads keep
+// the rights that they began with.
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"github.com/ringserve/ringserve/internal/engines"
+)
+
+// A Policy is what a process keeps. Paths are as they were before any chroot.
+type Policy struct {
+	Account *Account // Nil to stay the same user.
+	Jail    string   // The new root folder, if any.
+	Off     bool     // No Landlock.
+
+	Trees     []string // Readable, with all beneath them.
+	Unlisted  []string // Folders whose files can be read, though not listed.
+	Anything  bool     // Links may lead anywhere, so anything can be read.
+	BindPorts []uint16
+}
+
+// Enter confines every thread. It returns the version of Landlock in force, or zero.
+func Enter(p Policy) (abi int, err error) {
+	engines.Prepare()
+	time.Now().Zone() // The first use reads the zone's file.
+
+	if abi, _ = ll.LandlockGetABIVersion(); p.Off || abi < 1 {
+		abi = 0
+	} else if err := landlock.V11.BestEffort().Restrict(p.rules()...); err != nil {
+		return 0, fmt.Errorf("cannot enter the sandbox: %w; --no-sandbox serves without it", err)
+	}
+	if p.Jail != "" {
+		if err := errors.Join(syscall.Chroot(p.Jail), os.Chdir("/")); err != nil {
+			return 0, fmt.Errorf("--chroot: cannot enter %s: %w; start as root, with --user", p.Jail, err)
+		}
+	}
+	if p.Account != nil {
+		err = p.Account.become()
+	}
+	return abi, err
+}
+
+func (p Policy) rules() []landlock.Rule {
+	const read = ll.AccessFSReadFile | ll.AccessFSReadDir
+	rules := []landlock.Rule{landlock.PathAccess(read, p.Trees...), landlock.PathAccess(ll.AccessFSReadFile, p.Unlisted...)}
+	if p.Anything {
+		rules = append(rules, landlock.PathAccess(read, "/"))
+	}
+	for _, port := range p.BindPorts {
+		rules = append(rules, landlock.BindTCP(port))
+	}
+	return rules
+}

@@ -1,0 +1,87 @@
+package serve
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"net/netip"
+	"slices"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/geoip"
+	"github.com/ringserve/ringserve/httpx"
+)
+
+var errNoDatabase = errors.New("countries need a database; give one with --geoip")
+
+func (p *preparation) loadCountries() error {
+	path := p.Access.GeoIP
+	if path == "" {
+		return nil
+	}
+	content, err := cli.ReadAll(path, geoip.MaxSize)
+	if err == nil {
+		p.countries, err = geoip.New(content)
+	}
+	if err != nil {
+		return fmt.Errorf("--geoip: cannot use %s: %w; %s", path, cli.Cause(err), remedy(err, "an unpacked .mmdb file of countries"))
+	}
+	p.service.Stamps = append(p.service.Stamps, fmt.Sprint(len(content), crc32.ChecksumIEEE(content)))
+	return nil
+}
+
+// commonRules makes a rule of the flags, and adds those of the file.
+func (p *preparation) commonRules() ([]httpx.Rule, error) {
+	flags := &cli.Rule{Prefix: "/", AllowCountry: p.Access.AllowCountry, DenyCountry: p.Access.DenyCountry, Header: p.Files.Header}
+	if len(flags.AllowCountry) > 0 { // Being in either list is enough, so one check must know both.
+		flags.Allow, p.service.Sharing.Allow = p.Sharing.Allow, nil
+	}
+	if key := p.keyWithoutDatabase(flags); key != "" {
+		return nil, fmt.Errorf("--%s: %w", key, errNoDatabase)
+	}
+	rules, err := p.rules(p.invocation.Rules)
+	if own := p.rule(flags); own.Admits != nil || len(own.Header) > 0 {
+		rules = slices.Insert(rules, 0, own)
+	}
+	return rules, err
+}
+
+func (p *preparation) rules(tables []*cli.Rule) (rules []httpx.Rule, err error) {
+	for _, table := range tables {
+		if key := p.keyWithoutDatabase(table); key != "" {
+			return nil, table.Blame(key, errNoDatabase)
+		}
+		rules = append(rules, p.rule(table))
+	}
+	return rules, nil
+}
+
+func (p *preparation) keyWithoutDatabase(r *cli.Rule) string {
+	switch {
+	case p.countries == nil && len(r.AllowCountry) > 0:
+		return "allow-country"
+	case p.countries == nil && len(r.DenyCountry) > 0:
+		return "deny-country"
+	}
+	return ""
+}
+
+func (p *preparation) rule(r *cli.Rule) httpx.Rule {
+	rule := httpx.Rule{Prefix: r.Prefix, Header: r.Header.HTTP()}
+	closed, byCountry := len(r.Allow)+len(r.AllowCountry) > 0, len(r.AllowCountry)+len(r.DenyCountry) > 0
+	if !closed && !byCountry && len(r.Deny) == 0 {
+		return rule
+	}
+	countries := p.countries
+	rule.Admits = func(client netip.Addr) bool {
+		var country string
+		if byCountry && client.IsValid() {
+			country = countries.Country(client)
+		}
+		listed := func(networks cli.Networks, codes cli.Countries) bool {
+			return slices.Contains(codes, country) || slices.ContainsFunc(networks, func(n netip.Prefix) bool { return n.Contains(client) })
+		}
+		return !listed(r.Deny, r.DenyCountry) && (!closed || listed(r.Allow, r.AllowCountry))
+	}
+	return rule
+}

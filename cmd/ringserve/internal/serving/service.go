@@ -1,0 +1,117 @@
+// Package serving is the process that serves clients, whatever the protocol. The
+// supervisor starts it with all its own rights. It reads the configuration, says what it
+// needs, is given that, confines itself, and only then accepts.
+package serving
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/certs"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/control"
+)
+
+// A Command is one that serves.
+type Command interface {
+	// Prepare checks all that can be checked without listening, and changes nothing.
+	Prepare(*cli.Invocation) (*Service, error)
+}
+
+// A Service is what a command has made of its flags.
+type Service struct {
+	banner.Banner
+	Errors  cli.Errors
+	Process cli.Process
+	Proxies cli.Proxies
+	Sandbox sandbox.Policy
+
+	KeepsAccessLog bool
+	AccessLog      string
+
+	// Stamps tell apart the files that the same flags name at different times.
+	Stamps []string
+
+	// Start is called inside the sandbox. The access log may be nil.
+	Start func(config conn.Config, accessLog io.Writer, listeners []*conn.Listener) (Server, control.Server, error)
+}
+
+// A Server is a started one.
+type Server interface {
+	Info() conn.Info
+	Stats() conn.Stats
+	Shutdown(context.Context) error
+}
+
+// Check is all that "ringserve check" can know of a service.
+func (s *Service) Check() error {
+	if err := s.settle(nil); err != nil || len(s.Listening.TLSCert) == 0 {
+		return err
+	}
+	_, err := certs.Load(s.Listening.TLSCert, s.Listening.TLSKey, os.Open, slog.New(slog.DiscardHandler))
+	return err
+}
+
+// settle checks the flags that every service has.
+func (s *Service) settle(activated []wire.Role) (err error) {
+	flags := &s.Listening
+	flags.Activated = slices.Contains(activated, wire.Plain) || slices.Contains(activated, wire.TLS)
+	switch secure := len(flags.ListenTLS) > 0 || slices.Contains(activated, wire.TLS); {
+	case secure && len(flags.TLSCert) == 0:
+		return errors.New("--listen-tls needs a certificate; give --tls-cert and --tls-key")
+	case !secure && len(flags.TLSCert)+len(flags.TLSKey) > 0:
+		return errors.New("--tls-cert: a certificate is given, but nothing would use it; add --listen-tls, such as --listen-tls :443")
+	case s.Proxies.ProxyProtocol && len(s.Proxies.TrustedProxy) == 0:
+		return errors.New("--proxy-protocol would believe nobody; name the balancer with --trusted-proxy")
+	}
+	if s.Sandbox.Off = s.Process.NoSandbox; s.Process.User != "" {
+		s.Sandbox.Account, err = sandbox.LookUp(s.Process.User)
+	}
+	return err
+}
+
+func (s *Service) logAt(path string) wire.Log {
+	return wire.Log{File: wire.Path(path), Syslog: s.Process.Syslog || s.Process.Daemon, Verbose: s.Errors.Verbose}
+}
+
+func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
+	sharing := s.Sharing
+	plan := wire.Plan{
+		Config:   invocation.ConfigText(),
+		Identity: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %v", invocation.Identity(), s.Stamps, s.Sandbox.Account))),
+		Lasting: map[string]string{
+			"--daemon": fmt.Sprint(s.Process.Daemon), "--pid-file": fmt.Sprintf("%q", s.Process.PIDFile), "--control": fmt.Sprintf("%q", s.Process.Control),
+		},
+		ErrorLog: s.logAt(s.Errors.ErrorLog),
+		Limits: control.Limits{
+			Rate: sharing.Rate, ClientRate: sharing.ClientRate, ClientConns: sharing.ClientConns, Quota: sharing.Quota,
+			QuotaPeriod: sharing.QuotaPeriod, Slots: sharing.Slots, MaxSegments: sharing.MaxSegments, BanTime: sharing.BanTime,
+		},
+		PrefixV4: sharing.PrefixV4, PrefixV6: sharing.PrefixV6, DrainTimeout: s.Limits.DrainTimeout,
+	}
+	listen := func(role wire.Role, addresses []string) {
+		for _, address := range addresses {
+			plan.Addresses = append(plan.Addresses, wire.Address{Role: role, Text: wire.Path(address)})
+		}
+	}
+	listen(wire.Plain, s.Listening.Addresses())
+	listen(wire.TLS, s.Listening.ListenTLS)
+	listen(wire.Admin, s.Process.Admin)
+	for _, path := range slices.Concat(s.Listening.TLSCert, s.Listening.TLSKey) {
+		plan.Secrets = append(plan.Secrets, wire.Path(path))
+	}
+	if plan.Logs = []wire.Path{plan.ErrorLog.File}; s.KeepsAccessLog {
+		plan.Logs = append(plan.Logs, wire.Path(s.AccessLog))
+	}
+	return plan
+}

@@ -1,0 +1,165 @@
+package serving
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/admin"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/certs"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/logs"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/asynclog"
+)
+
+func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) {
+	if p.invocation, err = p.parse(given.Config); err != nil {
+		return plan, err
+	}
+	p.invocation.Activated = given.Activated
+	command, serves := p.invocation.Command().(Command)
+	if !serves {
+		return plan, errors.New("the command line no longer names a server")
+	}
+	if p.service, err = command.Prepare(p.invocation); err == nil {
+		err = p.service.settle(given.Activated)
+	}
+	if err != nil {
+		return plan, p.invocation.Locate(err)
+	}
+	return p.service.plan(p.invocation), nil
+}
+
+func (p *process) start(inheritance wire.Inheritance) (wire.Banner, error) {
+	if err := p.begin(inheritance); err != nil {
+		return "", p.invocation.Locate(err)
+	}
+	close(p.started)
+	return wire.Banner(p.service.String()), nil
+}
+
+func (p *process) begin(inheritance wire.Inheritance) error {
+	s := p.service
+	if len(inheritance.FDs) != len(inheritance.Roles) {
+		return errors.New("the limit on open files is too low for the listeners: raise it with ulimit -n")
+	}
+	accessLog, err := p.openLogs()
+	if err != nil {
+		return err
+	}
+	listeners, admins, err := p.adopt(inheritance)
+	if err != nil {
+		return err
+	}
+	limits := inheritance.Limits // After a crash they are as "ctl set" left them.
+	s.Sharing.Rate, s.Sharing.ClientRate, s.Sharing.ClientConns, s.Sharing.Slots = limits.Rate, limits.ClientRate, limits.ClientConns, limits.Slots
+	config := cli.ConnConfig(s.Engine, s.Limits, p.log)
+	config.Sharing, config.Proxies = s.Sharing, s.Proxies.Config()
+	// A loop that comes back from the kernel must never wait for a P.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), config.Loops+2))
+
+	abi, err := sandbox.Enter(s.Sandbox)
+	if err != nil {
+		return err
+	}
+	if p.server, p.control, err = s.Start(config, accessLog, listeners); errors.Is(err, fs.ErrPermission) && s.Sandbox.Account != nil {
+		return fmt.Errorf("--user: %s cannot serve: %w; let that user read it, and enter the folders above it", s.Process.User, err)
+	} else if err != nil {
+		return fmt.Errorf("cannot start: %w", err)
+	}
+	// From here on there may be clients, so nothing is a reason to fail.
+	p.control.SetBans(inheritance.Bans)
+	p.control.Adopt(inheritance.Standings)
+	s.Info = p.server.Info()
+	s.Confinement = banner.Confinement{Off: s.Sandbox.Off, Landlock: abi, Anything: s.Sandbox.Anything, User: s.Process.User, Jail: s.Sandbox.Jail}
+	if !s.Sandbox.Off {
+		s.Confinement.NewRings = sandbox.ForbidNewRings()
+	}
+	p.admin = admin.Serve(admins, func() (wire.Gathered, error) { return call(p, wire.Gather, link.None{}) }, p.log)
+	return nil
+}
+
+func (p *process) openLogs() (access io.Writer, err error) {
+	s := p.service
+	open := func(flag, path string, standard *os.File) (*logs.Sink, error) {
+		sink, err := logs.Open(p, s.logAt(path), standard)
+		if err != nil {
+			return nil, fmt.Errorf("%s: cannot open %s: %w; name a file in a folder that this user can write to", flag, path, cli.Cause(err))
+		}
+		p.sinks, s.NoSyslog = append(p.sinks, sink), s.NoSyslog || !sink.Connected()
+		return sink, nil
+	}
+	errorLog, err := open("--error-log", s.Errors.ErrorLog, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	p.log = errorLog.Logger(s.Errors.Verbose)
+	p.directCrashes()
+	if !s.KeepsAccessLog {
+		return nil, nil
+	}
+	return open("--access-log", s.AccessLog, os.Stdout)
+}
+
+// directCrashes copies a stack trace to the error log, since a daemon has no standard error.
+func (p *process) directCrashes() {
+	_ = debug.SetCrashOutput(p.sinks[0].File(), debug.CrashOptions{})
+}
+
+func (p *process) adopt(inheritance wire.Inheritance) (listeners []*conn.Listener, admins []net.Listener, err error) {
+	s := p.service
+	secure, err := p.loadTLS()
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, fd := range inheritance.FDs {
+		if inheritance.Roles[i] == wire.Admin {
+			file := os.NewFile(uintptr(fd), "admin")
+			listener, err := net.FileListener(file)
+			if _ = file.Close(); err != nil {
+				return nil, nil, err
+			}
+			admins, s.Admin = append(admins, listener), append(s.Admin, listener.Addr())
+			continue
+		}
+		config, addresses := secure, &s.Secure
+		if inheritance.Roles[i] != wire.TLS {
+			config, addresses = nil, &s.Bound
+		}
+		listener, err := conn.Adopt(fd, config)
+		if err != nil {
+			return nil, nil, err
+		}
+		listeners, *addresses = append(listeners, listener), append(*addresses, listener.Addr())
+		if tcp, ok := listener.Addr().(*net.TCPAddr); ok && s.Engine.Experiments.Accept == "reuseport" {
+			s.Sandbox.BindPorts = append(s.Sandbox.BindPorts, uint16(tcp.Port))
+		}
+	}
+	return listeners, admins, nil
+}
+
+func (p *process) loadTLS() (_ *tls.Config, err error) {
+	flags := p.service.Listening
+	if len(flags.TLSCert) == 0 {
+		return nil, nil
+	}
+	log, _ := asynclog.New(p.log) // A log that blocks must not stop handshakes.
+	if p.certs, err = certs.Load(flags.TLSCert, flags.TLSKey, p.secret, log); err != nil {
+		return nil, err
+	}
+	if p.service.Scheme == "http" {
+		return p.certs.Config("http/1.1"), nil
+	}
+	return p.certs.Config(), nil
+}

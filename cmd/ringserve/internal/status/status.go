@@ -1,0 +1,124 @@
+// Package status makes one view of a server from what its processes say. Its JSON is
+// /status.json and "ringserve ctl --json", so its field names are promised.
+package status
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Status is a server at one moment. Sizes are in bytes, and rates in bytes a second.
+type Status struct {
+	Time          time.Time `json:"time"`
+	Version       string    `json:"version"`
+	Engine        string    `json:"engine"`
+	PID           int       `json:"pid"` // The supervisor's.
+	UptimeSeconds int64     `json:"uptime_seconds"`
+
+	Connections    int    `json:"connections"`
+	MaxConnections int    `json:"max_connections"`
+	Limits         Limits `json:"limits"`
+	Totals         Totals `json:"totals"`
+
+	// History has a sample for each second, oldest first, if there is an --admin address.
+	History []Sample `json:"history"`
+
+	Queue   Queue          `json:"queue"`
+	HeldBy  map[string]int `json:"held_by"` // How many transfers have each verdict.
+	Pool    Pool           `json:"pool"`
+	Devices []Device       `json:"devices"`
+
+	TransferCount int        `json:"transfer_count"`
+	Transfers     []Transfer `json:"transfers"` // Fastest first.
+	ClientCount   int        `json:"client_count"`
+	Clients       []Client   `json:"clients"` // Those with transfers, fastest first.
+	BanCount      int        `json:"ban_count"`
+	Bans          []Ban      `json:"bans"` // Latest to end first.
+	Processes     []Process  `json:"processes"`
+}
+
+// Limits are zero where there is none.
+type Limits struct {
+	Rate        int64 `json:"rate"`
+	ClientRate  int64 `json:"client_rate"`
+	ClientConns int   `json:"client_conns"`
+	Slots       int   `json:"slots"`
+}
+
+// Totals count from the supervisor's start, across reloads and upgrades.
+type Totals struct {
+	Connections    uint64            `json:"connections"`
+	Sent           uint64            `json:"sent"`
+	SentBy         map[string]uint64 `json:"sent_by"` // By way of sending.
+	DiskRead       uint64            `json:"disk_read"`
+	DiskReads      uint64            `json:"disk_reads"`
+	Responses      map[string]uint64 `json:"responses"` // By status.
+	Refused        map[string]uint64 `json:"refused"`   // By reason.
+	Reloads        uint64            `json:"reloads"`
+	Upgrades       uint64            `json:"upgrades"`
+	RefusedChanges uint64            `json:"refused_changes"`
+	Crashes        uint64            `json:"crashes"`
+}
+
+type Sample struct {
+	Time     time.Time `json:"time"`
+	Sent     int64     `json:"sent"`
+	DiskRead int64     `json:"disk_read"`
+}
+
+// Queue counts the transfers that are large enough to need a slot.
+type Queue struct {
+	Running int `json:"running"`
+	Waiting int `json:"waiting"`
+}
+
+type Pool struct {
+	Size int64 `json:"size"`
+	Used int64 `json:"used"`
+}
+
+// A Device is one that the disk scheduler has read from.
+type Device struct {
+	Device  string `json:"device"` // Its major and minor numbers, as lsblk shows them.
+	Depth   int    `json:"depth"`
+	Reading int    `json:"reading"`
+	Waiting int    `json:"waiting"`
+}
+
+type Transfer struct {
+	ID      string  `json:"id"`      // For "ringserve ctl kick".
+	Address string  `json:"address"` // "unix" on a Unix socket.
+	Path    string  `json:"path"`    // What is not printable is percent-encoded. It is a client's text.
+	Size    int64   `json:"size"`
+	Sent    int64   `json:"sent"`
+	Rate    int64   `json:"rate"`
+	Seconds float64 `json:"seconds"`
+	HeldBy  string  `json:"held_by"` // client, disk, limit or queue.
+}
+
+type Client struct {
+	Client    string `json:"client"` // An address, or a network that counts as one client.
+	Transfers int    `json:"transfers"`
+	Rate      int64  `json:"rate"`
+}
+
+type Ban struct {
+	Network netip.Prefix `json:"network"`
+	Until   time.Time    `json:"until"`
+	Reason  string       `json:"reason"` // operator or segments.
+}
+
+type Process struct {
+	PID         int    `json:"pid"`
+	Version     string `json:"version"`
+	State       string `json:"state"` // serving, replaced or unresponsive.
+	Connections int    `json:"connections"`
+	Transfers   int    `json:"transfers"`
+}
+
+// Shorten keeps the first of each list that can be long.
+func (s *Status) Shorten(transfers, others int) {
+	s.Transfers = s.Transfers[:min(len(s.Transfers), transfers)]
+	s.Clients = s.Clients[:min(len(s.Clients), others)]
+	s.Bans = s.Bans[:min(len(s.Bans), others)]
+}

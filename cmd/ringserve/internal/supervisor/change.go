@@ -1,0 +1,236 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+)
+
+const (
+	// maxProcesses bounds those that still finish downloads, each with its own pool.
+	maxProcesses = 64
+
+	startPatience = time.Minute
+
+	// A restart waits twice as long as the one before, unless that process was steady.
+	firstBackOff = 100 * time.Millisecond
+	lastBackOff  = 30 * time.Second
+	steady       = 30 * time.Second
+)
+
+var errStopping = errors.New("the server is stopping")
+
+// A change is a reason to start a serving process.
+type change struct {
+	program *os.File
+	config  []byte        // Nil to read the file.
+	inPlace bool          // The current process will do, if only limits differ.
+	restart time.Duration // If the last one crashed, how long this one waited.
+}
+
+func (s *supervisor) reload() (string, error) {
+	return s.attempt("reload", wire.Reloads, func() (wire.Banner, error) {
+		// First, and whatever comes of the rest: a mistake in the file must not stop rotation.
+		s.journal.Reopen()
+		askEach(s.all(), wire.Reopen, link.None{})
+		return s.replace(change{program: s.program, inPlace: true})
+	})
+}
+
+func (s *supervisor) upgrade() (string, error) {
+	return s.attempt("upgrade", wire.Upgrades, func() (wire.Banner, error) {
+		program, err := openProgram(s.path)
+		if err != nil {
+			return "", err
+		}
+		banner, err := s.replace(change{program: program})
+		if err == nil {
+			s.program, program = program, s.program
+		}
+		_ = program.Close()
+		return banner, err
+	})
+}
+
+// attempt makes a change that the operator asked for, and says what came of it.
+func (s *supervisor) attempt(what, event string, try func() (wire.Banner, error)) (string, error) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.stopped.Err() != nil {
+		return "", errStopping
+	}
+	notify(daemon.SdNotifyReloading + "\n" + daemon.SdNotifyMonotonicUsec())
+	banner, err := try()
+	if err != nil {
+		s.count(wire.Refusals)
+		s.log.Error(what+" refused; serving goes on as before", "reason", cli.OneLine(err))
+		notify(daemon.SdNotifyReady + "\nSTATUS=" + what + " refused: " + cli.OneLine(err))
+		return "", fmt.Errorf("%s refused: %w", what, err)
+	}
+	s.count(event)
+	outcome := what + " done, in the same serving process"
+	if banner != "" {
+		outcome = what + " done, in a new serving process"
+		s.out.Say("%s", banner)
+	}
+	version, _, _ := strings.Cut(string(banner), "\n")
+	s.log.Info(strings.TrimSuffix(outcome+": "+version, ": "))
+	notify(daemon.SdNotifyReady + "\nSTATUS=")
+	return strings.TrimSpace(outcome + "\n" + string(banner)), nil
+}
+
+// restart tries, ever more slowly, until some process serves again. It uses the
+// configuration that last worked: the file may be in the middle of an edit.
+func (s *supervisor) restart(wait time.Duration) {
+	for ; ; wait = min(2*wait, lastBackOff) {
+		select {
+		case <-s.stopped.Done():
+			return
+		case <-time.After(wait):
+		}
+		s.changing.Lock()
+		s.mu.Lock()
+		needed, config := s.current == nil, s.plan.Config
+		s.mu.Unlock()
+		var err error
+		if needed {
+			_, err = s.replace(change{program: s.program, config: config, restart: wait})
+		}
+		s.changing.Unlock()
+		if err == nil {
+			return
+		}
+		s.log.Error("cannot restart the serving process; will keep trying", "reason", cli.OneLine(err))
+	}
+}
+
+// replace returns no banner if the current process stays. If it fails, nothing has changed.
+func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
+	ctx, cancel := context.WithTimeout(s.stopped, startPatience)
+	defer cancel()
+	next, err := s.spawn(c.program)
+	if err != nil {
+		return "", err
+	}
+	defer func() {
+		if banner == "" {
+			err = next.dismiss(err)
+		}
+	}()
+	plan, err := wire.Prepare.Call(ctx, next.link, wire.Circumstances{Config: c.config, Activated: s.listeners.activatedRoles()})
+	if err != nil {
+		return "", err
+	}
+
+	s.mu.Lock()
+	old, before, running := s.current, s.plan, len(s.processes)
+	if c.restart > 0 {
+		plan.Limits = s.limits // What "ctl set" did lasts until a reload.
+	}
+	s.mu.Unlock()
+	for _, flag := range slices.Sorted(maps.Keys(before.Lasting)) {
+		if plan.Lasting[flag] != before.Lasting[flag] {
+			return "", fmt.Errorf("%s cannot change while the server runs; change it back, or restart", flag)
+		}
+	}
+	switch {
+	case c.inPlace && old != nil && plan.Identity == before.Identity:
+		s.settle(plan)
+		return "", nil
+	case running >= maxProcesses:
+		return "", fmt.Errorf("%d serving processes are still finishing downloads; wait, or kick those", running)
+	}
+	next.backOff = c.restart
+	return s.promote(ctx, next, old, plan)
+}
+
+func (s *supervisor) promote(ctx context.Context, next, old *process, plan wire.Plan) (wire.Banner, error) {
+	chosen, err := s.listeners.choose(plan.Addresses)
+	if err != nil {
+		return "", err
+	}
+	inheritance := wire.Inheritance{Limits: plan.Limits}
+	inheritance.FDs, inheritance.Roles = chosen.passed()
+	next.limits, next.hasAdmin = plan.Limits, slices.Contains(inheritance.Roles, wire.Admin)
+	if old != nil {
+		inheritance.Standings, _ = ask(old, wire.Standings, link.None{}) // Without them it can still serve.
+	}
+	s.mu.Lock()
+	next.plan, inheritance.Bans = plan, s.bans
+	s.mu.Unlock()
+	banner, err := wire.Start.Call(ctx, next.link, inheritance)
+	if err != nil {
+		s.listeners.abandon(chosen)
+		return "", err
+	}
+	s.listeners.keep(chosen)
+	s.journal.Direct(plan.ErrorLog)
+
+	s.mu.Lock()
+	s.generation++
+	next.generation, next.began = s.generation, time.Now()
+	s.current, s.processes = next, append(s.processes, next)
+	s.mu.Unlock()
+	go s.mourn(next)
+	if old != nil {
+		if _, err := ask(old, wire.Retire, link.None{}); err != nil && !errors.Is(err, link.ErrClosed) {
+			s.log.Warn("the old serving process has not yet stopped accepting", "pid", old.pid(), "error", err)
+		}
+		_, _ = ask(next, wire.Succeed, link.None{})
+	}
+	s.settle(plan)
+	s.editBans(nil) // One may have come meanwhile.
+	return cmp.Or(banner, "serving"), nil
+}
+
+func (s *supervisor) settle(plan wire.Plan) {
+	s.mu.Lock()
+	s.plan, s.limits = plan, plan.Limits
+	s.mu.Unlock()
+	s.divideLimits()
+	s.wakeWatch()
+}
+
+// mourn waits for a process that has served to end.
+func (s *supervisor) mourn(p *process) {
+	<-p.ended
+	s.mu.Lock()
+	s.processes = slices.DeleteFunc(s.processes, func(other *process) bool { return other == p })
+	s.counters.Add(p.counters)
+	left := p.left
+	s.mu.Unlock()
+	if !left && s.stopped.Err() == nil {
+		s.count(wire.Crashes)
+		s.log.Error("a serving process crashed", "pid", p.pid(), "status", p.command.ProcessState.String())
+	}
+	s.vacate(p)
+	s.divideLimits()
+	close(p.mourned)
+}
+
+// vacate arranges a successor, if p is the current process.
+func (s *supervisor) vacate(p *process) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current != p {
+		return
+	}
+	wait := firstBackOff
+	if time.Since(p.began) < steady {
+		wait = min(max(2*p.backOff, wait), lastBackOff)
+	}
+	s.current = nil
+	go s.restart(wait)
+}

@@ -1,0 +1,177 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/control"
+)
+
+const maxBans = 10_000
+
+// serveControl answers "ringserve ctl". The socket's mode is all that guards it.
+func (s *supervisor) serveControl(path string) (remove func(), err error) {
+	if strings.HasPrefix(path, "@") {
+		path = "./" + path // An abstract socket has no mode.
+	}
+	mask := syscall.Umask(0o177) // Nothing else is making files yet.
+	socket, err := conn.Listen("unix:" + path)
+	syscall.Umask(mask)
+	if err != nil {
+		return nil, fmt.Errorf("--control: cannot listen on %s: %w; give a short path that no server uses, in a folder that this user can write to", path, errno(err))
+	}
+	fd, err := unix.FcntlInt(uintptr(socket.FD()), unix.F_DUPFD_CLOEXEC, 0)
+	var listener net.Listener
+	if err == nil {
+		file := os.NewFile(uintptr(fd), path)
+		defer file.Close()
+		listener, err = net.FileListener(file)
+	}
+	if err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	go s.acceptOperators(listener)
+	return func() { _, _ = socket.Close(), listener.Close() }, nil
+}
+
+func (s *supervisor) acceptOperators(listener net.Listener) {
+	handlers := link.Handlers{}
+	wire.Gather.Handle(handlers, s.gather)
+	wire.Kick.Handle(handlers, s.kick)
+	wire.Ban.Handle(handlers, s.ban)
+	wire.Unban.Handle(handlers, s.unban)
+	wire.Set.Handle(handlers, s.set)
+	wire.Profile.Handle(handlers, s.profile)
+	wire.Reload.Handle(handlers, func(link.None) (string, error) { return s.reload() })
+	wire.Upgrade.Handle(handlers, func(link.None) (string, error) { return s.upgrade() })
+	s.changing.Lock()   // Until the first start is over.
+	s.changing.Unlock() //nolint:staticcheck // As above.
+	for {
+		socket, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(beat) // Out of descriptors.
+			continue
+		}
+		link.New(socket.(*net.UnixConn), handlers)
+	}
+}
+
+func (s *supervisor) networkOf(who wire.Who) netip.Prefix {
+	if who.Network.IsValid() {
+		return who.Network.Masked()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	bits := s.plan.PrefixV6
+	if who.Address.Is4() {
+		bits = s.plan.PrefixV4
+	}
+	network, _ := who.Address.Prefix(bits) // Without an address it is not valid, and holds nobody.
+	return network
+}
+
+func (s *supervisor) kick(victim wire.Victim) (int, error) {
+	processes := slices.DeleteFunc(s.all(), func(p *process) bool { return victim.Transfer != 0 && p.generation != victim.Generation })
+	target := control.Target{Network: s.networkOf(victim.Who), Transfer: victim.Transfer}
+	count := sum(askEach(processes, wire.Cut, target))
+	s.log.Info("kicked by the operator", "connections", count)
+	return count, nil
+}
+
+func (s *supervisor) ban(sentence wire.Sentence) (ban control.Ban, err error) {
+	ban.Network = s.networkOf(sentence.Who)
+	s.editBans(func(bans []control.Ban) []control.Ban {
+		ban.Until = time.Now().Add(cmp.Or(sentence.For, s.limits.BanTime))
+		if bans = slices.DeleteFunc(bans, func(old control.Ban) bool { return old.Network == ban.Network }); len(bans) < maxBans {
+			return append(bans, ban)
+		}
+		err = fmt.Errorf("there are %d bans already; ban whole networks, or use --deny", maxBans)
+		return bans
+	})
+	if err == nil {
+		s.log.Info("banned by the operator", "network", ban.Network, "until", ban.Until)
+	}
+	return ban, err
+}
+
+// unban leaves a ban on a wider network, since that covers others too, and says so.
+func (s *supervisor) unban(who wire.Who) (count int, err error) {
+	network := s.networkOf(who)
+	s.editBans(func(bans []control.Ban) []control.Ban {
+		return slices.DeleteFunc(bans, func(ban control.Ban) bool {
+			switch {
+			case !ban.Network.Overlaps(network):
+			case ban.Network.Bits() < network.Bits():
+				err = fmt.Errorf("%v is still covered by the ban on %v; unban that", network, ban.Network)
+			default:
+				count++
+				return true
+			}
+			return false
+		})
+	})
+	count += slices.Max(append(askEach(s.all(), wire.Pardon, network), 0)) // Each has a copy.
+	s.log.Info("unbanned by the operator", "network", network, "bans", count)
+	return count, err
+}
+
+// editBans calls edit, if there is one, with mu held, and sends every process the result.
+func (s *supervisor) editBans(edit func([]control.Ban) []control.Ban) {
+	s.steering.Lock()
+	defer s.steering.Unlock()
+	s.mu.Lock()
+	bans := slices.DeleteFunc(slices.Clone(s.bans), func(ban control.Ban) bool { return time.Now().After(ban.Until) })
+	if edit != nil {
+		bans = edit(bans)
+	}
+	s.bans = bans
+	s.mu.Unlock()
+	askEach(s.all(), wire.SetBans, bans)
+}
+
+func (s *supervisor) set(change wire.Change) (control.Limits, error) {
+	s.mu.Lock()
+	assign(&s.limits.Rate, change.Rate)
+	assign(&s.limits.ClientRate, change.ClientRate)
+	assign(&s.limits.ClientConns, change.ClientConns)
+	assign(&s.limits.Slots, change.Slots)
+	limits := s.limits
+	s.mu.Unlock()
+	s.divideLimits()
+	s.log.Info("limits set by the operator", "rate", limits.Rate, "client-rate", limits.ClientRate, "client-conns", limits.ClientConns, "slots", limits.Slots)
+	return limits, nil
+}
+
+func assign[N int | int64](limit *N, value *int64) {
+	if value != nil {
+		*limit = N(*value)
+	}
+}
+
+func (s *supervisor) profile(request wire.Profiling) ([]byte, error) {
+	s.mu.Lock()
+	p := s.current
+	s.mu.Unlock()
+	if p == nil {
+		return nil, errors.New("no process is serving; try again in a moment")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), request.For+time.Minute)
+	defer cancel()
+	return wire.Profile.Call(ctx, p.link, request)
+}

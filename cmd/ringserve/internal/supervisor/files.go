@@ -1,0 +1,74 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+)
+
+// ownFiles opens logs with the supervisor's rights, for itself and for serving
+// processes. So rotation works where those could create or even see nothing.
+type ownFiles struct{}
+
+func (ownFiles) Log(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640)
+}
+
+func (ownFiles) Syslog() (*os.File, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Connect(fd, &unix.SockaddrUnix{Name: "/dev/log"}); err != nil {
+		_ = unix.Close(fd)
+		return nil, fmt.Errorf("nothing listens on /dev/log: %w", err)
+	}
+	return os.NewFile(uintptr(fd), "/dev/log"), nil
+}
+
+// attach turns the result of an open into an answer.
+func attach(file *os.File, err error) (answer wire.File, _ error) {
+	if err != nil {
+		return answer, cli.Cause(err)
+	}
+	defer file.Close()
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	answer.FDs = []int{fd}
+	return answer, err
+}
+
+// claimPIDFile holds a lock for as long as the process lives, so that a file which a
+// crash has left is told from that of a running server.
+func claimPIDFile(path string) (remove func(), err error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o644)
+	if err != nil {
+		return nil, fmt.Errorf("--pid-file: cannot open %s: %w; name a file in a folder that this user can write to", path, cli.Cause(err))
+	}
+	err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	text, _ := io.ReadAll(io.LimitReader(file, 32))
+	switch other := strings.TrimSpace(string(text)); {
+	case errors.Is(err, unix.EWOULDBLOCK):
+		err = fmt.Errorf("it belongs to process %s, which is running; stop that, or name another file", other)
+	case strings.Trim(other, "0123456789") != "":
+		err = errors.New("it holds something other than a process id; name another file")
+	default:
+		if err = file.Truncate(0); err == nil {
+			_, err = file.WriteAt(fmt.Appendln(nil, os.Getpid()), 0)
+		}
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("--pid-file: cannot use %s: %w", path, cli.Cause(err))
+	}
+	return func() {
+		_ = os.Remove(path)
+		_ = file.Close()
+	}, nil
+}

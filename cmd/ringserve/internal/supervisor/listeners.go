@@ -1,0 +1,107 @@
+package supervisor
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/coreos/go-systemd/v22/activation"
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/conn"
+)
+
+type listener struct {
+	*conn.Listener
+	wire.Address // Without a text, if systemd passed it.
+}
+
+type listeners []listener
+
+// activate takes the sockets that systemd has passed. FileDescriptorName gives their roles.
+func (ls *listeners) activate() error {
+	for _, file := range activation.Files(true) {
+		role := wire.Role(file.Name())
+		if role != wire.TLS && role != wire.Admin {
+			role = wire.Plain
+		}
+		// Only a copy is kept. The original may be in the runtime's poller, which would
+		// wake the supervisor for every client.
+		var socket *conn.Listener
+		fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+		if _ = file.Close(); err == nil {
+			socket, err = conn.Adopt(fd, nil)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot use the socket %s from systemd: %w; give it ListenStream= and Accept=no", file.Name(), err)
+		}
+		*ls = append(*ls, listener{socket, wire.Address{Role: role}})
+	}
+	return nil
+}
+
+func (ls listeners) activatedRoles() (roles []wire.Role) {
+	for _, l := range ls {
+		if l.Text == "" {
+			roles = append(roles, l.Role)
+		}
+	}
+	return roles
+}
+
+// choose returns the listeners for a plan: those that are open already, and new ones.
+// Then comes keep or abandon.
+func (ls listeners) choose(addresses []wire.Address) (listeners, error) {
+	chosen := slices.DeleteFunc(slices.Clone(ls), func(l listener) bool { return l.Text != "" })
+	if len(chosen)+len(addresses) > link.MaxFDs {
+		return nil, fmt.Errorf("there are more than %d addresses to listen on; use :PORT for every interface", link.MaxFDs)
+	}
+	for _, address := range addresses {
+		// Port 0 can be given several times, so a listener keeps its role if it can.
+		i := slices.IndexFunc(ls, func(l listener) bool { return l.Address == address && !chosen.has(l) })
+		if i < 0 {
+			i = slices.IndexFunc(ls, func(l listener) bool {
+				return l.Text == address.Text && !chosen.has(l) && !slices.Contains(addresses, l.Address)
+			})
+		}
+		if i >= 0 {
+			chosen = append(chosen, listener{ls[i].Listener, address})
+			continue
+		}
+		socket, err := bind(string(address.Text))
+		if err != nil {
+			ls.abandon(chosen)
+			return nil, explain(address, err)
+		}
+		chosen = append(chosen, listener{socket, address})
+	}
+	return chosen, nil
+}
+
+func (ls listeners) has(wanted listener) bool {
+	return slices.ContainsFunc(ls, func(l listener) bool { return l.Listener == wanted.Listener })
+}
+
+func (ls listeners) passed() (fds []int, roles []wire.Role) {
+	for _, l := range ls {
+		fds, roles = append(fds, l.FD()), append(roles, l.Role)
+	}
+	return fds, roles
+}
+
+// abandon closes those of others that are not among ls.
+func (ls listeners) abandon(others listeners) {
+	for _, l := range others {
+		if !ls.has(l) {
+			_ = l.Close()
+		}
+	}
+}
+
+func (ls *listeners) keep(chosen listeners) {
+	chosen.abandon(*ls)
+	*ls = chosen
+}
+
+func (ls *listeners) close() { ls.keep(nil) }

@@ -1,0 +1,143 @@
+package supervisor
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/internal/control"
+)
+
+const (
+	beat       = time.Second
+	maxHistory = 600
+)
+
+func (s *supervisor) wakeWatch() {
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// watch records history for a status page, and divides limits between processes. With
+// neither to do it sleeps, so that an idle server uses no CPU.
+func (s *supervisor) watch() {
+	var last wire.Sample // Totals, not rates.
+	for {
+		s.mu.Lock()
+		records, divides := s.current != nil && s.current.hasAdmin, len(s.processes) > 1
+		s.mu.Unlock()
+		if records {
+			last = s.record(last)
+		}
+		if divides {
+			s.divideLimits()
+		}
+		if records || divides {
+			time.Sleep(beat)
+		} else {
+			<-s.changed
+		}
+	}
+}
+
+func (s *supervisor) record(last wire.Sample) wire.Sample {
+	counters := s.totals()
+	now := wire.Sample{Time: time.Now(), Read: int64(counters[control.DiskBytes])}
+	for name, n := range counters {
+		if strings.HasPrefix(name, control.SentBy) {
+			now.Sent += int64(n)
+		}
+	}
+	if !last.Time.IsZero() {
+		rate := func(bytes int64) int64 { return int64(float64(bytes) / now.Time.Sub(last.Time).Seconds()) }
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.history = append(s.history[max(len(s.history)-maxHistory+1, 0):],
+			wire.Sample{Time: now.Time, Sent: rate(now.Sent - last.Sent), Read: rate(now.Read - last.Read)})
+	}
+	return now
+}
+
+// totals adds up the counters of every process that there has been, so none ever falls.
+func (s *supervisor) totals() control.Counters {
+	asked := s.all()
+	answers := askEach(asked, wire.Count, link.None{})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, p := range asked {
+		for name, n := range answers[i] {
+			p.counters[name] = max(p.counters[name], n)
+		}
+	}
+	total := maps.Clone(s.counters)
+	for _, p := range s.processes {
+		total.Add(p.counters)
+	}
+	return total
+}
+
+func (s *supervisor) gather(link.None) (wire.Gathered, error) {
+	processes := s.all()
+	descriptions := askEach(processes, wire.Describe, link.None{})
+	all := wire.Gathered{PID: os.Getpid(), Started: s.started, Counters: s.totals()}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all.Limits, all.Bans, all.History = s.limits, s.bans, slices.Clone(s.history)
+	for i, p := range processes {
+		all.Processes = append(all.Processes, wire.Process{Generation: p.generation, PID: p.pid(), Replaced: p != s.current, Description: descriptions[i]})
+	}
+	return all, nil
+}
+
+// divideLimits sends every process its limits. --rate and --slots are for the whole
+// server, however many processes are finishing downloads.
+func (s *supervisor) divideLimits() {
+	s.steering.Lock()
+	defer s.steering.Unlock()
+	s.mu.Lock()
+	processes, limits := slices.Clone(s.processes), s.limits
+	s.mu.Unlock()
+	loads := make([]wire.Load, len(processes))
+	if len(processes) > 1 && (limits.Rate > 0 || limits.Slots > 0) {
+		loads = askEach(processes, wire.Weigh, link.None{})
+	}
+	var sending sync.WaitGroup
+	for i, part := range divide(limits, loads) {
+		if p := processes[i]; p.limits != part {
+			sending.Go(func() {
+				if _, err := ask(p, wire.SetLimits, part); err == nil {
+					p.limits = part
+				}
+			})
+		}
+	}
+	sending.Wait()
+}
+
+// divide shares the rate by clients, and gives slots to the oldest process first. Each
+// keeps enough for one client, who may come before the next beat.
+func divide(limits control.Limits, loads []wire.Load) (parts []control.Limits) {
+	clients, slots := 0, limits.Slots
+	for _, load := range loads {
+		clients += load.Clients
+	}
+	for _, load := range loads {
+		part := limits
+		if own := max(load.Clients, 1); limits.Rate > 0 {
+			part.Rate = max(limits.Rate/int64(clients-load.Clients+own)*int64(own), 1)
+		}
+		if limits.Slots > 0 {
+			part.Slots = max(slots, 1)
+			slots -= load.Large
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
