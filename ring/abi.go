@@ -62,19 +62,20 @@ const (
 
 // Operations of io_uring_register.
 const (
-	registerBuffers      = 0
-	unregisterBuffers    = 1
-	registerFiles        = 2
-	unregisterFiles      = 3
-	registerFilesUpdate  = 6
-	registerProbe        = 8
-	registerRestrictions = 11
-	registerEnableRings  = 12
-	registerMaxWorkers   = 19
-	registerRingFDs      = 20
-	unregisterRingFDs    = 21
-	registerBufRing      = 22
-	unregisterBufRing    = 23
+	registerBuffers       = 0
+	unregisterBuffers     = 1
+	registerFiles         = 2
+	unregisterFiles       = 3
+	registerFilesUpdate   = 6
+	registerProbe         = 8
+	registerRestrictions  = 11
+	registerEnableRings   = 12
+	registerBuffersUpdate = 16
+	registerMaxWorkers    = 19
+	registerRingFDs       = 20
+	unregisterRingFDs     = 21
+	registerBufRing       = 22
+	unregisterBufRing     = 23
 )
 
 // params is struct io_uring_params.
@@ -111,6 +112,14 @@ type resourceUpdate struct {
 	offset uint32
 	_      uint32
 	data   uint64
+}
+
+// taggedUpdate is struct io_uring_rsrc_update2.
+type taggedUpdate struct {
+	resourceUpdate
+	_     uint64
+	count uint32
+	_     uint32
 }
 
 // probeReply is struct io_uring_probe, with room for every possible opcode.

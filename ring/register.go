@@ -12,7 +12,8 @@ import (
 
 // RegisterBuffers locks buffers in memory for [SQE.ReadFixed] and
 // [SQE.SendZCFixed], which name one by its index in bufs. The ring keeps them
-// reachable while they are registered. It has one such table at a time.
+// reachable while they are registered. It has one such table at a time. From
+// Linux 5.13, nil is an empty slot.
 //
 // They may be on the Go heap or mapped anonymously, but not mapped from an
 // ordinary file. The error wraps ENOMEM if they exceed RLIMIT_MEMLOCK, which
@@ -26,6 +27,21 @@ func (r *Ring) RegisterBuffers(bufs [][]byte) error {
 	_, err := r.register("register buffers", registerBuffers, unsafe.Pointer(unsafe.SliceData(vectors)), len(vectors))
 	if err == nil {
 		r.buffers = slices.Clone(bufs)
+	}
+	return err
+}
+
+// UpdateBuffer fills an empty slot in the table of buffers. It needs Linux 5.13.
+func (r *Ring) UpdateBuffer(index int, buf []byte) error {
+	if index < 0 || index >= len(r.buffers) || r.buffers[index] != nil {
+		return fmt.Errorf("ring: update buffer %d: %w", index, unix.EINVAL)
+	}
+	vector := &unix.Iovec{Base: unsafe.SliceData(buf)}
+	vector.SetLen(len(buf))
+	update := taggedUpdate{resourceUpdate: resourceUpdate{offset: uint32(index), data: address(vector)}, count: 1}
+	_, err := r.register("update buffer", registerBuffersUpdate, unsafe.Pointer(&update), int(unsafe.Sizeof(update)))
+	if runtime.KeepAlive(vector); err == nil {
+		r.buffers[index] = buf
 	}
 	return err
 }

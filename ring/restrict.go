@@ -7,7 +7,7 @@ type Restrictions struct {
 	Ops   []Opcode
 	Flags SQEFlags // Choosing a provided buffer is always allowed, and so is Close.
 
-	Buffers bool // RegisterBuffers and UnregisterBuffers.
+	Buffers bool // RegisterBuffers, UpdateBuffer and UnregisterBuffers.
 	Files   bool // UpdateFiles.
 }
 
@@ -35,7 +35,7 @@ func (r *Ring) Restrict(allowed Restrictions) error {
 	}
 	calls := []uint8{registerEnableRings, unregisterRingFDs, unregisterBufRing}
 	if allowed.Buffers {
-		calls = append(calls, registerBuffers, unregisterBuffers)
+		calls = append(calls, registerBuffers, registerBuffersUpdate, unregisterBuffers)
 	}
 	if allowed.Files {
 		calls = append(calls, registerFilesUpdate)

@@ -29,7 +29,7 @@ type Engine interface {
 	Wake()
 
 	// Register tells the engine of the pool that large reads go into, and returns
-	// how much of it the engine has pinned. Reads work with any buffer. It is
+	// how much of it the engine will pin. Reads work with any buffer. It is
 	// called once, after every loop has made its engine.
 	Register(pool []byte) int
 

@@ -25,7 +25,7 @@ type engine struct {
 	listeners []listener
 	receiver  receiver
 	pipes     pipes
-	pinned    []byte // The registered part of the pool.
+	pool      pool
 
 	reaped  []ring.CQE
 	signals [8]byte // Where the ring reads the inbox's eventfd.

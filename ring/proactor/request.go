@@ -1,9 +1,8 @@
 package proactor
 
 import (
-	"unsafe"
-
 	"golang.org/x/sys/unix"
+	"unsafe"
 
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/aio/host"
@@ -64,8 +63,9 @@ func (e *engine) issue(r *request) {
 		sqe = e.sqe(labelSend).Send(fd, op.Buf, host.SendFlags(op)).Flags(flags)
 	case aio.SendZeroCopy:
 		fd, flags := e.target(op.Socket)
-		if sqe = e.sqe(labelSendZC); e.isPinned(op.Buf) {
-			sqe.SendZCFixed(fd, op.Buf, host.SendFlags(op), 0).Flags(flags)
+		sqe = e.sqe(labelSendZC)
+		if index, ok := e.fixedIndex(op.Buf); ok {
+			sqe.SendZCFixed(fd, op.Buf, host.SendFlags(op), index).Flags(flags)
 		} else {
 			sqe.SendZC(fd, op.Buf, host.SendFlags(op)).Flags(flags)
 		}
@@ -87,8 +87,8 @@ func (e *engine) issue(r *request) {
 }
 
 func (e *engine) read(op *aio.Op) (sqe *ring.SQE) {
-	if e.isPinned(op.Buf) {
-		sqe = e.sqe(labelReadFixed).ReadFixed(op.File, op.Buf, op.Offset, 0, host.ReadFlags(op))
+	if index, ok := e.fixedIndex(op.Buf); ok {
+		sqe = e.sqe(labelReadFixed).ReadFixed(op.File, op.Buf, op.Offset, index, host.ReadFlags(op))
 	} else {
 		sqe = e.sqe(labelRead).Read(op.File, op.Buf, op.Offset, host.ReadFlags(op))
 	}
@@ -97,12 +97,6 @@ func (e *engine) read(op *aio.Op) (sqe *ring.SQE) {
 		sqe.Flags(ring.Async)
 	}
 	return sqe
-}
-
-// isPinned compares addresses, since Go cannot ask if one slice is within another.
-func (e *engine) isPinned(buf []byte) bool {
-	offset := uintptr(unsafe.Pointer(unsafe.SliceData(buf))) - uintptr(unsafe.Pointer(unsafe.SliceData(e.pinned)))
-	return offset < uintptr(len(e.pinned)) && int(offset)+len(buf) <= len(e.pinned)
 }
 
 func (e *engine) requestDone(r *request, cqe ring.CQE) {

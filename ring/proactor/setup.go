@@ -3,7 +3,6 @@ package proactor
 import (
 	"cmp"
 	"errors"
-	"math"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -21,9 +20,6 @@ const (
 	// maxWorkers lifts the kernel's limit, which one hung file system could use
 	// up. The loop bounds its reads for each device itself.
 	maxWorkers = 256
-
-	hugePage      = 2 << 20
-	maxRegistered = 1 << 30 // The kernel's limit on one buffer.
 )
 
 // New makes an engine with exactly the features that tuning names.
@@ -116,39 +112,4 @@ func (e *engine) restrict() error {
 		return err
 	}
 	return e.ring.Enable()
-}
-
-// Register pins as much of the pool as this ring's share of locked memory allows.
-// Each ring is charged again for the same pages, a whole huge page at a time, and
-// the limit covers all of the user's processes: so the rings share half of it.
-func (e *engine) Register(pool []byte) int {
-	var limit unix.Rlimit
-	if !e.features.Has(aio.FixedBuffers) || unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) != nil {
-		return 0
-	}
-	pool = pool[:min(len(pool), maxRegistered)]
-	// A try that fails has still made the whole pool resident, so ask first.
-	if mayLockAnything() && e.pin(pool) {
-		return len(pool)
-	}
-	pages := int(min(limit.Cur/2/hugePage, math.MaxInt32))
-	share := (pages + e.config.Loops - 1 - e.config.Loop) / e.config.Loops
-	for share = min(share, len(pool)/hugePage); share > 0 && !e.pin(pool[:share*hugePage]); {
-		share /= 2
-	}
-	return len(e.pinned)
-}
-
-func (e *engine) pin(memory []byte) bool {
-	if e.ring.RegisterBuffers([][]byte{memory}) != nil {
-		return false
-	}
-	e.pinned = memory
-	return true
-}
-
-func mayLockAnything() bool {
-	var sets [2]unix.CapUserData
-	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
-	return err == nil && sets[0].Effective&(1<<unix.CAP_IPC_LOCK) != 0
 }

@@ -2,6 +2,7 @@ package proactor
 
 import (
 	"errors"
+	"os"
 	"runtime"
 	"testing"
 
@@ -22,5 +23,34 @@ func TestTheEnginesRingDoesNothingElse(t *testing.T) {
 	e.ring.SQE().Write(-1, nil, 0, 0)
 	if err := outcome(e.ring); !errors.Is(err, unix.EACCES) {
 		t.Errorf("a write gave %v", err)
+	}
+}
+
+func TestPagesAreRegisteredAsTheyAreUsed(t *testing.T) {
+	testenv.Ring(t)
+	testenv.Root(t, "lock the whole pool")
+	runtime.LockOSThread()
+	e, err := newEngine(aio.Config{Loops: 1, Slots: 1}, aio.Tuning{Ring: aio.FixedBuffers})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer e.Close()
+	memory := make([]byte, 8*hugePage)
+	if n := e.Register(memory); n != len(memory) || e.pool.pages[5] != untried {
+		t.Fatalf("it takes %d bytes, as %v", n, e.pool.pages)
+	}
+	file, err := os.Open(os.Args[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	buf := memory[5*hugePage+100:][:4]
+	index, ok := e.fixedIndex(buf)
+	e.ring.SQE().ReadFixed(int(file.Fd()), buf, 0, index, 0)
+	if err := outcome(e.ring); !ok || err != nil || string(buf) != "\x7fELF" {
+		t.Errorf("buffer %d, %v: read %q, error %v", index, ok, buf, err)
+	}
+	if _, ok := e.fixedIndex(memory[hugePage-1:][:2]); ok {
+		t.Error("one buffer holds parts of two pages")
 	}
 }

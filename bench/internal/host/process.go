@@ -71,12 +71,16 @@ func (p *Process) CPU() (total time.Duration) {
 	return total
 }
 
-// PeakMemory returns the sum of the processes' highest resident sizes.
+// PeakMemory returns the sum of the processes' highest resident sizes. They share the
+// pages of their program and libraries, so those count only for the one that has most.
 func (p *Process) PeakMemory() (bytes int64) {
+	var shared int64
 	for _, pid := range p.members {
-		bytes += number(field(read(fmt.Sprintf("/proc/%d/status", pid)), "VmHWM:")) << 10
+		status := read(fmt.Sprintf("/proc/%d/status", pid))
+		mapped := number(field(status, "RssFile:"))
+		bytes, shared = bytes+number(field(status, "VmHWM:"))-mapped, max(shared, mapped)
 	}
-	return bytes
+	return (bytes + shared) << 10
 }
 
 func threads(pid int) []int { return numbered(fmt.Sprintf("/proc/%d/task", pid)) }
