@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"os"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
@@ -36,6 +37,22 @@ type Config struct {
 	// Rules apply to every site.
 	Rules []Rule
 
+	// Protect is prefixes that only those may have whom Authorize admits. It covers
+	// those places on disk, whichever link, mount or site leads to them.
+	Protect []string
+
+	// Authorize says who a request is from, or gives a handler that refuses it. It runs off
+	// the loops, at most 1024 at once, and the request has no body. It is also asked about
+	// listings and archives that may hold something protected, and there a refusal only
+	// leaves that out. A handler finds the user with [User].
+	Authorize func(*http.Request) (user string, refusal http.Handler)
+
+	// SignInPath is a page that listings offer, with their own path as its "next" parameter.
+	SignInPath string
+
+	// Withhold is files and folders on disk that are never served, listed or archived.
+	Withhold []string
+
 	// Routes maps paths to handlers, which come before files. A path that ends in a
 	// slash takes all beneath it, and the longest match wins. A handler sees the
 	// whole path, decoded, without empty and "." segments. At most 1024 run at once.
@@ -44,7 +61,13 @@ type Config struct {
 	Symlinks  conn.Symlinks
 	Hidden    bool   // Serve names that start with a dot.
 	NoListing bool   // Answer 403 for a folder without an index file.
+	NoArchive bool   // Answer 403 for DIR/?tar, as NoListing does too.
 	Index     string // A folder's own page, by default index.html.
+
+	// Digests gives each file's SHA-256, once it has been computed in the background.
+	// DigestFile, if it is set, keeps them. It must be open for reading and appending.
+	Digests    bool
+	DigestFile *os.File
 
 	// RedirectHTTPS makes plain listeners send clients to the first TLS one, but for
 	// /.well-known/, where certificates are applied for.

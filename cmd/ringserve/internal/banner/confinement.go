@@ -3,6 +3,7 @@ package banner
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/ringserve/ringserve/conn"
@@ -11,9 +12,9 @@ import (
 // Confinement is what a serving process has given up.
 type Confinement struct {
 	Off        bool
-	Landlock   int   // Its version, or zero where it is missing.
-	Anything   bool  // Every file can still be read.
-	NewRings   error // Why further rings could not be forbidden.
+	Landlock   int      // Its version, or zero where it is missing.
+	Widened    []string // By what, and how far.
+	NewRings   error    // Why further rings could not be forbidden.
 	User, Jail string
 }
 
@@ -23,10 +24,8 @@ func (c Confinement) line(engine conn.Engine) string {
 	case c.Off:
 	case c.Landlock == 0:
 		notes = append(notes, "Landlock is missing: the kernel lacks it, or a filter blocks it")
-	case c.Anything:
-		notes = append(notes, "--symlinks follow widens it to reading any file")
-		fallthrough
 	default:
+		notes = slices.Compact(slices.Clone(c.Widened))
 		layers = append(layers, fmt.Sprint("landlock-v", c.Landlock))
 	}
 	if !c.Off && engine == conn.Uring {

@@ -16,16 +16,23 @@ import (
 	"github.com/ringserve/ringserve/internal/engines"
 )
 
+const read = ll.AccessFSReadFile | ll.AccessFSReadDir
+
 // A Policy is what a process keeps. Paths are as they were before any chroot.
 type Policy struct {
 	Account *Account // Nil to stay the same user.
 	Jail    string   // The new root folder, if any.
 	Off     bool     // No Landlock.
 
-	Trees     []string // Readable, with all beneath them.
-	Unlisted  []string // Folders whose files can be read, though not listed.
-	Anything  bool     // Links may lead anywhere, so anything can be read.
-	BindPorts []uint16
+	Trees    []string // Readable, with all beneath them.
+	Unlisted []string // Folders whose files can be read, though not listed.
+	More     []Allowance
+}
+
+// An Allowance widens the sandbox.
+type Allowance struct {
+	Reason string // Such as "--cgi widens it to running programs".
+	Rules  []landlock.Rule
 }
 
 // Enter confines every thread. It returns the version of Landlock in force, or zero.
@@ -50,13 +57,19 @@ func Enter(p Policy) (abi int, err error) {
 }
 
 func (p Policy) rules() []landlock.Rule {
-	const read = ll.AccessFSReadFile | ll.AccessFSReadDir
 	rules := []landlock.Rule{landlock.PathAccess(read, p.Trees...), landlock.PathAccess(ll.AccessFSReadFile, p.Unlisted...)}
-	if p.Anything {
-		rules = append(rules, landlock.PathAccess(read, "/"))
-	}
-	for _, port := range p.BindPorts {
-		rules = append(rules, landlock.BindTCP(port))
+	for _, allowance := range p.More {
+		rules = append(rules, allowance.Rules...)
 	}
 	return rules
+}
+
+// AnyFile is for links that may lead anywhere.
+func AnyFile(reason string) Allowance {
+	return Allowance{reason, []landlock.Rule{landlock.PathAccess(read, "/")}}
+}
+
+// Port is for binding one.
+func Port(reason string, port int) Allowance {
+	return Allowance{reason, []landlock.Rule{landlock.BindTCP(uint16(port))}}
 }

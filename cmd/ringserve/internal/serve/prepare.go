@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/geoip"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
@@ -38,9 +40,11 @@ func (s *Settings) Prepare(invocation *cli.Invocation) (*serving.Service, error)
 		},
 		Errors: s.Errors, Process: s.Process, Proxies: s.Proxies, KeepsAccessLog: !s.Logging.Quiet, AccessLog: s.Logging.AccessLog,
 	}
-	p.service.Sandbox.Anything = s.Files.Symlinks == conn.SymlinksFollow
+	if s.Files.Symlinks == conn.SymlinksFollow {
+		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.AnyFile("--symlinks follow widens it to reading any file"))
+	}
 	p.trees = trees{service: p.service, real: map[string]string{}}
-	for _, step := range []func() error{p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.finish} {
+	for _, step := range []func() error{p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addAccounts, p.addPrograms, p.finish} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -51,6 +55,7 @@ func (s *Settings) Prepare(invocation *cli.Invocation) (*serving.Service, error)
 func (s *Settings) httpConfig() httpx.Config {
 	return httpx.Config{
 		Root:             s.Root,
+		Routes:           map[string]http.Handler{},
 		VirtualHosts:     s.Files.Vhosts,
 		Symlinks:         s.Files.Symlinks,
 		Hidden:           s.Files.Hidden,

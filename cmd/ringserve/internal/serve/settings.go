@@ -17,6 +17,8 @@ type Settings struct {
 	Listening     cli.Listening `embed:"" group:"Listening:"`
 	RedirectHTTPS bool          `name:"redirect-https" group:"Listening:" help:"Send plain requests to the first --listen-tls, but for /.well-known/."`
 	Files         Files         `embed:"" group:"Files:"`
+	Accounts      Accounts      `embed:"" group:"Protected folders:"`
+	Programs      Programs      `embed:"" group:"Programs:"`
 	Limits        cli.Limits    `embed:"" group:"Limits:"`
 	Requests      Requests      `embed:"" group:"Limits:"`
 	Sharing       cli.Sharing   `embed:"" group:"Sharing:"`

@@ -80,6 +80,13 @@ func Run(parse Parser) error {
 	case <-finished:
 	case <-supervisor.Closed():
 	}
+	select {
+	case <-p.started:
+		for _, finish := range p.service.AtExit {
+			finish()
+		}
+	default:
+	}
 	return nil
 }
 

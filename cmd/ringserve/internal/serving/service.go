@@ -42,6 +42,13 @@ type Service struct {
 	// Stamps tell apart the files that the same flags name at different times.
 	Stamps []string
 
+	// BeforeSandbox opens and makes what the service needs, with the rights of whoever
+	// started the server. Its errors are the start's. The log may block.
+	BeforeSandbox []func(*slog.Logger) error
+
+	// AtExit runs when the process is about to end, also if its supervisor has died.
+	AtExit []func()
+
 	// Start is called inside the sandbox. The access log may be nil.
 	Start func(config conn.Config, accessLog io.Writer, listeners []*conn.Listener) (Server, control.Server, error)
 }

@@ -69,6 +69,11 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 	// A loop that comes back from the kernel must never wait for a P.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), config.Loops+2))
 
+	for _, open := range s.BeforeSandbox {
+		if err := open(p.log); err != nil {
+			return err
+		}
+	}
 	abi, err := sandbox.Enter(s.Sandbox)
 	if err != nil {
 		return err
@@ -82,7 +87,10 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 	p.control.SetBans(inheritance.Bans)
 	p.control.Adopt(inheritance.Standings)
 	s.Info = p.server.Info()
-	s.Confinement = banner.Confinement{Off: s.Sandbox.Off, Landlock: abi, Anything: s.Sandbox.Anything, User: s.Process.User, Jail: s.Sandbox.Jail}
+	s.Confinement = banner.Confinement{Off: s.Sandbox.Off, Landlock: abi, User: s.Process.User, Jail: s.Sandbox.Jail}
+	for _, allowance := range s.Sandbox.More {
+		s.Confinement.Widened = append(s.Confinement.Widened, allowance.Reason)
+	}
 	if !s.Sandbox.Off {
 		s.Confinement.NewRings = sandbox.ForbidNewRings()
 	}
@@ -143,7 +151,7 @@ func (p *process) adopt(inheritance wire.Inheritance) (listeners []*conn.Listene
 		}
 		listeners, *addresses = append(listeners, listener), append(*addresses, listener.Addr())
 		if tcp, ok := listener.Addr().(*net.TCPAddr); ok && s.Engine.Experiments.Accept == "reuseport" {
-			s.Sandbox.BindPorts = append(s.Sandbox.BindPorts, uint16(tcp.Port))
+			s.Sandbox.More = append(s.Sandbox.More, sandbox.Port("--accept reuseport widens it to binding its ports", tcp.Port))
 		}
 	}
 	return listeners, admins, nil

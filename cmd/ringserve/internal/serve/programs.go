@@ -1,0 +1,6 @@
+package serve
+
+// Programs is about CGI.
+type Programs struct{}
+
+func (p *preparation) addPrograms() error { return nil }
