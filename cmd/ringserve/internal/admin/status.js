@@ -1,0 +1,296 @@
+// Everything from the server goes into the page by setText: paths are clients' text.
+
+const pollEvery = 1000; // Milliseconds.
+const lateAfter = 3000;
+const giveUpAfter = 10000;
+
+const $ = id => document.getElementById(id);
+const verdictButtons = new Map([...$("verdicts").children].map(button => [button.dataset.held, button]));
+const verdictName = held => verdictButtons.get(held)?.firstElementChild.textContent ?? held;
+
+let status = null; // The last answer.
+let answeredAt = null;
+let chosenVerdict = null;
+let pointerX = null; // Over the chart.
+
+// Formats.
+
+const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+const count = new Intl.NumberFormat("en").format;
+const plural = (n, one, many = one + "s") => `${count(n)} ${n === 1 ? one : many}`;
+const rate = n => size(n) + "/s";
+
+function size(n) {
+  let unit = 0;
+  for (; n >= 1023.5 && unit < units.length - 1; unit++) n /= 1024;
+  return `${Number(n.toFixed(unit > 0 && n < 100 ? 1 : 0))} ${units[unit]}`;
+}
+
+function duration(seconds) {
+  const s = Math.max(Math.ceil(seconds), 0), m = Math.floor(s / 60), h = Math.floor(m / 60), d = Math.floor(h / 24);
+  if (d > 0) return d > 99 ? `${count(d)}d` : `${d}d ${h % 24}h`;
+  if (h > 0) return `${h}h ${m % 60}m`;
+  return m > 0 ? `${m}m ${s % 60}s` : `${s}s`;
+}
+
+// Text that has not changed is left alone, which saves layout and keeps a selection.
+function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+function setBar(bar, part, whole) {
+  bar.style.transform = `scaleX(${whole > 0 ? Math.min(part / whole, 1).toFixed(3) : 0})`;
+}
+
+function setNote(element, text) {
+  element.hidden = !text;
+  setText(element, text);
+}
+
+// The overview.
+
+function showOverview() {
+  const { limits, totals, queue } = status, last = status.history.at(-1);
+  const texts = {
+    "about": `${status.version} · ${status.engine} · up ${duration(status.uptime_seconds)}`,
+    "sent": last ? rate(last.sent) : "–",
+    "sent-detail": `${size(totals.sent)} in all`,
+    "read": last ? rate(last.disk_read) : "–",
+    "read-detail": `${size(totals.disk_read)} in all`,
+    "connections": count(status.connections),
+    "connections-detail": `of ${count(status.max_connections)} allowed`,
+    "queue": `${count(queue.waiting)} waiting`,
+    "queue-detail": limits.slots ? `${count(queue.running)} of ${plural(limits.slots, "slot")} running` : `${count(queue.running)} running, no slot limit`,
+  };
+  for (const [id, text] of Object.entries(texts)) setText($(id), text);
+  setNote($("cap"), limits.rate ? `--rate ${rate(limits.rate)}` : "");
+}
+
+function draw(tag, attributes, text = "") {
+  const element = document.createElementNS($("chart").namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  setText(element, text);
+  $("chart").append(element);
+}
+
+// gridStep gives at most four steps up to peak, each round in the unit that it is shown in.
+function gridStep(peak) {
+  for (let unit = 1024; ; unit *= 1024) {
+    const step = [1, 2, 5, 10, 20, 25, 50, 100, 200, 256, 512].find(n => 4 * n * unit >= peak);
+    if (step) return step * unit;
+  }
+}
+
+function showChart() {
+  if (!status) return;
+  const { width, height } = $("chart").getBoundingClientRect();
+  const left = 70, right = width - 2, top = 20, bottom = height - 22;
+  const span = Number($("span").value), end = Date.parse(status.history.at(-1)?.time);
+  const samples = status.history.map(s => ({ ...s, age: (end - Date.parse(s.time)) / 1000 })).filter(s => s.age >= 0 && s.age <= span);
+  const peak = Math.max(2048, status.limits.rate, ...samples.map(s => Math.max(s.sent, s.disk_read)));
+  const step = gridStep(peak), ceiling = Math.ceil(peak / step) * step;
+  const x = age => right - (right - left) * age / span, y = value => bottom - (bottom - top) * value / ceiling;
+
+  $("chart").replaceChildren();
+  for (let value = 0; value <= ceiling; value += step) {
+    draw("path", { class: "grid", d: `M${left},${Math.round(y(value)) + .5}H${right}` });
+    draw("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, value ? rate(value) : "0");
+  }
+  for (let age = 0; age <= span; age += span / (span > 60 ? 5 : 4)) {
+    const label = age === 0 ? "now" : span > 60 ? `−${age / 60}m` : `−${age}s`;
+    draw("path", { class: "grid", d: `M${x(age)},${bottom}v5` });
+    draw("text", { x: x(age), y: height - 4, "text-anchor": age ? "middle" : "end" }, label);
+  }
+  if (status.limits.rate) draw("path", { class: "cap", d: `M${left},${y(status.limits.rate)}H${right}` });
+  if (samples.length === 0) return;
+
+  const line = field => "M" + samples.map(s => `${x(s.age).toFixed(1)},${y(s[field]).toFixed(1)}`).join("L");
+  draw("path", { class: "area", d: `${line("sent")}V${bottom}H${x(samples[0].age)}Z` });
+  draw("path", { class: "sent", d: line("sent") });
+  draw("path", { class: "read", d: line("disk_read") });
+  if (pointerX === null) return;
+
+  const near = samples.reduce((a, b) => Math.abs(x(a.age) - pointerX) < Math.abs(x(b.age) - pointerX) ? a : b);
+  draw("path", { class: "cursor", d: `M${x(near.age)},${top}V${bottom}` });
+  draw("text", { class: "readout", x: right, y: 13, "text-anchor": "end" },
+    `${new Date(near.time).toLocaleTimeString()} · sent ${rate(near.sent)} · read ${rate(near.disk_read)}`);
+}
+
+// Transfers.
+
+// rows has one entry for each transfer, in the order first seen, so that rows stay put.
+const rows = new Map();
+const orders = {
+  oldest: () => 0,
+  fastest: (a, b) => b.transfer.rate - a.transfer.rate,
+  slowest: (a, b) => a.transfer.rate - b.transfer.rate,
+};
+
+function newRow() {
+  const element = $("transfer").content.firstElementChild.cloneNode(true);
+  const [held, path, address, progress, speed, left, id] = element.cells;
+  return { element, verdict: held.firstChild, path, address, done: progress.firstChild, bar: progress.querySelector("i"), speed, left, id };
+}
+
+function fillRow(row, t) {
+  row.transfer = t;
+  if (row.element.dataset.held !== t.held_by) row.element.dataset.held = t.held_by;
+  setText(row.verdict, verdictName(t.held_by));
+  setText(row.path, t.path);
+  setText(row.address, t.address);
+  setText(row.done, `${Math.floor(100 * t.sent / (t.size || 1))}% · ${size(t.sent)} of ${size(t.size)}`);
+  setBar(row.bar, t.sent, t.size);
+  setText(row.speed, rate(t.rate));
+  // The trickle that keeps a queued client waiting says nothing of when it will end.
+  const queued = t.held_by === "queue", known = !queued && t.rate > 0;
+  setText(row.left, known ? duration((t.size - t.sent) / t.rate) : queued ? "waiting" : "stalled");
+  row.left.classList.toggle("known", known);
+  setText(row.id, t.id);
+}
+
+function updateRows() {
+  const current = new Set(status.transfers.map(t => t.id));
+  for (const id of rows.keys()) if (!current.has(id)) rows.delete(id);
+  for (const t of [...status.transfers].sort((a, b) => b.seconds - a.seconds)) {
+    if (!rows.has(t.id)) rows.set(t.id, newRow());
+    fillRow(rows.get(t.id), t);
+  }
+}
+
+// arrange moves only the elements that are out of place.
+function arrange(parent, elements) {
+  const wanted = new Set(elements);
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstElementChild;
+  for (const element of elements) {
+    if (element === next) next = next.nextElementSibling;
+    else parent.insertBefore(element, next);
+  }
+}
+
+function showTransfers() {
+  if (!status) return;
+  const total = status.transfer_count, listed = status.transfers.length;
+  for (const [held, button] of verdictButtons) {
+    const n = status.held_by[held];
+    setText(button.querySelector("b"), count(n));
+    setBar(button.querySelector("i"), n, total);
+    button.classList.toggle("none", n === 0);
+    button.setAttribute("aria-pressed", held === chosenVerdict);
+  }
+  const sought = $("search").value.trim().toLowerCase(), filtered = Boolean(chosenVerdict || sought);
+  const matches = ({ transfer: t }) => (!chosenVerdict || t.held_by === chosenVerdict) &&
+    [t.path, t.address, t.id].some(text => text.toLowerCase().includes(sought));
+  const shown = [...rows.values()].filter(matches).sort(orders[$("order").value]);
+  arrange($("transfers").tBodies[0], shown.map(row => row.element));
+
+  $("transfers").parentElement.hidden = shown.length === 0;
+  $("show-all").hidden = !filtered;
+  setText($("transfer-count"), shown.length < total ? `${count(shown.length)} of ${count(total)}` : count(total));
+  setNote($("transfers-cut"), listed < total ? `Only the fastest ${count(listed)} of ${count(total)} transfers are listed. The counts above cover them all.` : "");
+  setNote($("transfers-empty"), shown.length > 0 ? "" :
+    total === 0 ? "No transfers under way. Downloads of files over 16 KiB appear here." :
+    sought || listed < total ? "No listed transfer matches." : `No transfer is held back by the ${verdictName(chosenVerdict)}.`);
+}
+
+// The smaller tables.
+
+function fillTable(id, lines) {
+  const body = $(id).tBodies[0];
+  while (body.rows.length > lines.length) body.deleteRow(-1);
+  lines.forEach((line, i) => {
+    const row = body.rows[i] ?? body.insertRow();
+    line.forEach((text, j) => setText(row.cells[j] ?? row.insertCell(), text));
+  });
+  $(id).hidden = lines.length === 0;
+  $(id + "-empty").hidden = lines.length > 0;
+}
+
+function showPanels() {
+  const { clients, devices, bans, processes, pool, totals } = status;
+  const outOf = (list, total) => list.length < total ? `the first ${count(list.length)} of ${count(total)}` : total ? count(total) : "";
+  const states = { replaced: "replaced, draining", unresponsive: "not responding" };
+  fillTable("clients", clients.map(c => [c.client, count(c.transfers), rate(c.rate)]));
+  fillTable("devices", devices.map(d => [d.device, count(d.reading), count(d.depth), count(d.waiting)]));
+  fillTable("bans", bans.map(b => [b.network, b.reason, duration((Date.parse(b.until) - Date.parse(status.time)) / 1000)]));
+  fillTable("processes", processes.map(p => [String(p.pid), states[p.state] ?? p.state, p.version, count(p.connections), count(p.transfers)]));
+  setText($("client-count"), outOf(clients, status.client_count) + (clients.length && status.limits.client_rate ? ` · limited to ${rate(status.limits.client_rate)} each` : ""));
+  setText($("ban-count"), outOf(bans, status.ban_count));
+  setText($("pool"), `pool: ${size(pool.used)} of ${size(pool.size)} in use`);
+  setBar($("pool-bar"), pool.used, pool.size);
+  setText($("changes"), [plural(totals.reloads, "reload"), plural(totals.upgrades, "upgrade"), plural(totals.crashes, "crash", "crashes")].join(" · "));
+}
+
+// Polling.
+
+function setState(state, label) {
+  document.body.dataset.state = state;
+  setText($("state"), label);
+  $("outage").hidden = state !== "down";
+  document.title = `${state === "live" ? "" : label + " · "}ringserve at ${location.host}`;
+}
+
+function showOutage(reason) {
+  setState("down", "Not answering");
+  const age = answeredAt ? ` The figures below are from ${answeredAt.toLocaleString()}.` : "";
+  setText($("outage-detail"), `${reason}${age} Still trying.`);
+}
+
+// ask gives null, having said why, if there is no answer.
+async function ask() {
+  const late = setTimeout(showOutage, lateAfter, "A request is overdue.");
+  try {
+    const response = await fetch("status.json", { signal: AbortSignal.timeout(giveUpAfter) });
+    if (response.ok) return await response.json();
+    showOutage(`The last request got status ${response.status}.`);
+  } catch {
+    showOutage("The last request failed.");
+  } finally {
+    clearTimeout(late);
+  }
+  return null;
+}
+
+async function poll() {
+  for (;;) {
+    while (document.hidden) {
+      setState("paused", "Paused");
+      await new Promise(resolve => document.addEventListener("visibilitychange", resolve, { once: true }));
+    }
+    const beat = new Promise(resolve => setTimeout(resolve, pollEvery));
+    const answer = await ask();
+    if (answer) {
+      status = answer;
+      answeredAt = new Date();
+      showChart(); // First, since it measures the page.
+      showOverview();
+      updateRows();
+      showTransfers();
+      showPanels();
+      const stuck = status.processes.some(p => p.state === "unresponsive");
+      setState(stuck ? "partial" : "live", stuck ? "A process is not responding" : "Live");
+    }
+    await beat;
+  }
+}
+
+function choose(held) {
+  chosenVerdict = held;
+  showTransfers();
+}
+
+function point(x) {
+  pointerX = x;
+  showChart();
+}
+
+for (const [held, button] of verdictButtons) button.onclick = () => choose(held === chosenVerdict ? null : held);
+$("show-all").onclick = () => {
+  $("search").value = "";
+  choose(null);
+};
+$("search").oninput = $("order").onchange = showTransfers;
+$("span").onchange = window.onresize = showChart;
+$("chart").onpointermove = event => point(event.clientX - $("chart").getBoundingClientRect().left);
+$("chart").onpointerleave = () => point(null);
+poll();
