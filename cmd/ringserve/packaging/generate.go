@@ -21,10 +21,11 @@ var functions = template.FuncMap{
 }
 
 var (
-	roffEscapes = strings.NewReplacer(`\`, `\e`, `-`, `\-`, `'`, `\(aq`, `"`, `\(dq`, `~`, `\(ti`)
+	roffEscapes = strings.NewReplacer(`\`, `\e`, `-`, `\-`, `'`, `\(aq`, `"`, `\(dq`, `~`, `\(ti`, "\t", "  ")
 	roffRequest = regexp.MustCompile(`(?m)^\.`)
 )
 
+// roff escapes text. A tab becomes spaces, since only those keep an indented line apart.
 func roff(text string) string {
 	return roffRequest.ReplaceAllLiteralString(roffEscapes.Replace(text), `\&.`)
 }

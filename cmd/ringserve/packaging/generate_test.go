@@ -32,6 +32,7 @@ func TestTheManPageHasEveryCommandAndFlag(t *testing.T) {
 		}
 		return next(nil)
 	}))
+	expectParts(t, page, "one file\n") // An example keeps its own line.
 	expectParts(t, strings.Join(strings.Fields(page), " "), "From 1 to 1000000. Default: 16384.", "ringserve ctl ban [flags] ADDRESS [TIME]")
 }
 
