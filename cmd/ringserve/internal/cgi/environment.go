@@ -1,0 +1,117 @@
+package cgi
+
+import (
+	"cmp"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/ringserve/ringserve/httpx"
+)
+
+// environment is RFC 3875 section 4.1, and the extensions that programs expect. It has
+// none of the server's own variables, which may hold passwords.
+func (x *exchange) environment(length int64) []string {
+	r, s := x.r, x.script
+	scheme, port := "http", "80"
+	if r.TLS != nil {
+		scheme, port = "https", "443"
+	}
+	host, address := "localhost", ""
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
+		address, port = local.IP.String(), strconv.Itoa(local.Port)
+		host = local.String()
+	}
+	name := (&url.URL{Host: cmp.Or(r.Host, host)}).Hostname()
+	if strings.Contains(name, ":") {
+		name = "[" + name + "]"
+	}
+	client, clientPort := "unix:", ""
+	if remote, err := netip.ParseAddrPort(r.RemoteAddr); err == nil {
+		if client = remote.Addr().String(); remote.Port() != 0 {
+			clientPort = strconv.Itoa(int(remote.Port()))
+		}
+	}
+
+	env := []string{"QUERY_STRING=" + r.URL.RawQuery} // It is set even if it is empty.
+	set := func(name, value string) {
+		if value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	set("PATH", "/usr/local/bin:/usr/bin:/bin")
+	set("TMPDIR", x.temp)
+	set("GATEWAY_INTERFACE", "CGI/1.1")
+	set("SERVER_SOFTWARE", x.config.Software)
+	set("SERVER_PROTOCOL", r.Proto)
+	set("SERVER_NAME", name)
+	set("SERVER_ADDR", address)
+	set("SERVER_PORT", port)
+	set("REMOTE_ADDR", client)
+	set("REMOTE_HOST", client)
+	set("REMOTE_PORT", clientPort)
+	set("REQUEST_METHOD", r.Method)
+	set("REQUEST_SCHEME", scheme)
+	set("REQUEST_URI", r.RequestURI)
+	set("SCRIPT_NAME", s.name)
+	set("SCRIPT_FILENAME", s.file)
+	set("PATH_INFO", s.pathInfo)
+	set("DOCUMENT_ROOT", x.config.Documents)
+	set("CONTENT_TYPE", r.Header.Get("Content-Type"))
+	set("HTTP_HOST", r.Host)
+	set("HTTP_COOKIE", foreignCookies(r.Header))
+	if s.pathInfo != "" && x.config.Documents != "" {
+		set("PATH_TRANSLATED", strings.TrimSuffix(x.config.Documents, "/")+s.pathInfo)
+	}
+	if r.ContentLength != 0 || r.Header.Get("Content-Length") != "" {
+		set("CONTENT_LENGTH", strconv.FormatInt(length, 10))
+	}
+	if r.TLS != nil {
+		set("HTTPS", "on")
+	}
+	if user := httpx.User(r); user != "" {
+		set("REMOTE_USER", user)
+		set("AUTH_TYPE", authType(r, user))
+	}
+	return appendFields(env, r.Header)
+}
+
+func authType(r *http.Request, user string) string {
+	if name, _, ok := r.BasicAuth(); ok && strings.EqualFold(name, user) {
+		return "Basic"
+	}
+	return "Cookie"
+}
+
+// foreignCookies leaves out the server's own, with which a program could pose as its user.
+func foreignCookies(header http.Header) string {
+	var kept []string
+	for cookie := range strings.SplitSeq(strings.Join(header["Cookie"], ";"), ";") {
+		cookie = strings.TrimSpace(cookie)
+		if cookie != "" && !strings.HasPrefix(strings.TrimPrefix(cookie, "__Host-"), "ringserve") {
+			kept = append(kept, cookie)
+		}
+	}
+	return strings.Join(kept, "; ")
+}
+
+func appendFields(env []string, header http.Header) []string {
+	header = header.Clone()
+	// Not those that Connection names, or a client could remove what a proxy has added.
+	delete(header, "Connection")
+	dropHopByHop(header)
+	// Many programs would take HTTP_PROXY for the proxy to use.
+	for _, name := range []string{"Authorization", "Proxy", "Cookie", "Content-Length", "Content-Type", "Expect"} {
+		delete(header, name)
+	}
+	for name, values := range header {
+		// X_User could pose as an X-User that a proxy vouches for.
+		if name = strings.ToUpper(name); strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-") == "" {
+			env = append(env, "HTTP_"+strings.ReplaceAll(name, "-", "_")+"="+strings.Join(values, ", "))
+		}
+	}
+	return env
+}

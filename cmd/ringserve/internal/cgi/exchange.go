@@ -1,0 +1,173 @@
+package cgi
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"syscall"
+)
+
+var errTimeout = errors.New("its time ran out; see --cgi-timeout")
+
+// An exchange is one request, from its slot to its last byte.
+type exchange struct {
+	*Gateway
+	w      http.ResponseWriter
+	r      *http.Request
+	script script
+	log    *slog.Logger
+	temp   string
+
+	cleared chan struct{} // Closed once the program has gone.
+
+	ctx    context.Context // Its end kills the program.
+	cancel context.CancelCauseFunc
+}
+
+func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, s script) {
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
+	defer context.AfterFunc(g.ctx, func() { cancel(nil) })()
+	if !g.takeSlot(ctx) {
+		refuse(w, http.StatusServiceUnavailable)
+		return
+	}
+	ctx, stopClock := context.WithTimeoutCause(ctx, g.config.Timeout, errTimeout)
+	defer stopClock()
+
+	x := &exchange{Gateway: g, w: w, r: r, script: s, log: g.log.With("program", s.file), ctx: ctx, cancel: cancel, cleared: make(chan struct{})}
+	p, refusal := x.launch()
+	if refusal != 0 {
+		x.clearAway()
+		refuse(w, refusal)
+		return
+	}
+	defer p.stdout.Close()
+	go func() { // A slow client may still be reading, and needs no slot for that.
+		x.logErrors(p.stderr)
+		<-p.ended
+		x.clearAway()
+	}()
+	x.respond(p)
+}
+
+func (x *exchange) launch() (_ *program, refusal int) {
+	var err error
+	if x.temp, err = os.MkdirTemp(x.tempLock.Name(), ""); err != nil {
+		x.log.Error("cannot make a program's temporary folder; see TMPDIR", "error", err)
+		return nil, http.StatusInternalServerError
+	}
+	stdin, length, refusal := x.input()
+	if refusal != 0 {
+		return nil, refusal
+	}
+	defer stdin.Close()
+	p, err := start(x.ctx, x.script.file, x.environment(length), stdin)
+	switch {
+	case err == nil:
+		return p, 0
+	case errors.Is(err, syscall.E2BIG):
+		return nil, http.StatusRequestHeaderFieldsTooLarge
+	case x.ctx.Err() != nil:
+		return nil, http.StatusServiceUnavailable
+	}
+	x.log.Error("cannot start a program; check its #! line, and that the sandbox allows its interpreter", "error", err)
+	return nil, http.StatusBadGateway
+}
+
+func (x *exchange) clearAway() {
+	if err := os.RemoveAll(x.temp); err != nil {
+		x.log.Warn("cannot remove a program's temporary folder", "error", err)
+	}
+	close(x.cleared)
+	x.freeSlot()
+}
+
+func (x *exchange) respond(p *program) {
+	output := bufio.NewReaderSize(p.stdout, maxHead)
+	head, err := readHead(output)
+	if err != nil {
+		x.fail(p, err)
+		return
+	}
+	head.send(x.w)
+	if err := x.relay(output, head); err != nil {
+		return // The client has gone.
+	}
+	// The end of its output does not yet say whether the program finished.
+	switch <-p.ended; {
+	case !p.state.Exited():
+		if cause := context.Cause(x.ctx); cause == nil {
+			x.log.Error("a program died, so its response is cut", "ended", p.state.String())
+		} else if errors.Is(cause, errTimeout) {
+			x.log.Error("a program was killed, so its response is cut", "error", cause)
+		}
+		panic(http.ErrAbortHandler)
+	case !p.state.Success():
+		x.log.Warn("a program failed after its head", "ended", p.state.String())
+	}
+}
+
+// fail answers for a program that gave no head.
+func (x *exchange) fail(p *program, reason error) {
+	cause := context.Cause(x.ctx)
+	x.cancel(nil)
+	switch {
+	case cause == nil:
+		<-p.ended
+		x.log.Error("a program gave a bad head", "error", reason, "ended", p.state.String())
+		refuse(x.w, http.StatusBadGateway)
+	case errors.Is(cause, errTimeout):
+		x.log.Error("a program was killed", "error", cause)
+		refuse(x.w, http.StatusGatewayTimeout)
+	case errors.Is(cause, errUpload):
+		refuse(x.w, http.StatusBadRequest)
+	default:
+		refuse(x.w, http.StatusServiceUnavailable)
+	}
+}
+
+// relay passes on output as it comes, and drops what the head leaves no room for.
+func (x *exchange) relay(output *bufio.Reader, h head) error {
+	room := h.room()
+	for {
+		part, _ := output.Peek(output.Buffered())
+		n, err := x.w.Write(part[:min(int64(len(part)), room)])
+		if err == nil {
+			err = http.NewResponseController(x.w).Flush()
+		}
+		if err != nil {
+			return err
+		}
+		room -= int64(n)
+		_, _ = output.Discard(len(part))
+		if _, err := output.Peek(1); err != nil {
+			return nil
+		}
+	}
+}
+
+const (
+	maxErrorLine  = 1 << 10
+	maxErrorLines = 50
+)
+
+// logErrors reads to the end, so that a talkative program is not held up. The log escapes values.
+func (x *exchange) logErrors(stderr io.ReadCloser) {
+	defer stderr.Close()
+	lines := bufio.NewReaderSize(stderr, maxErrorLine)
+	for range maxErrorLines {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return
+		}
+		x.log.Warn("a program says", "text", string(line))
+	}
+	if n, _ := io.Copy(io.Discard, lines); n > 0 {
+		x.log.Warn("a program said more than is logged", "bytes", n)
+	}
+}

@@ -1,0 +1,78 @@
+package cgi
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A folder is the handler for one prefix.
+type folder struct {
+	*Gateway
+	prefix, dir string
+}
+
+// A script is the program that a URL names.
+type script struct {
+	file     string // On disk.
+	name     string // The part of the URL's path that led to it.
+	pathInfo string // The rest.
+}
+
+func (f *folder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		f.log.Error("cannot open the programs' folder; let the server's user read it, and enter those above it", "error", err)
+		refuse(w, http.StatusInternalServerError)
+		return
+	}
+	found, refusal := f.find(root, strings.TrimPrefix(r.URL.Path, f.prefix+"/"))
+	if root.Close(); refusal != 0 {
+		refuse(w, refusal)
+		return
+	}
+	f.serve(w, r, found)
+}
+
+// find follows segments until one is not a folder.
+func (f *folder) find(root *os.Root, rest string) (_ script, refusal int) {
+	segments, name := strings.Split(rest, "/"), ""
+	if slices.Contains(segments, "..") || strings.ContainsRune(rest, 0) {
+		return script{}, http.StatusBadRequest
+	}
+	for _, segment := range segments {
+		if strings.HasPrefix(segment, ".") {
+			return script{}, http.StatusNotFound
+		}
+		if segment == "" {
+			break
+		}
+		name = path.Join(name, segment)
+		switch info, err := root.Stat(name); {
+		case errors.Is(err, fs.ErrPermission):
+			return script{}, http.StatusForbidden
+		case err != nil:
+			return script{}, http.StatusNotFound
+		case info.IsDir():
+		case !info.Mode().IsRegular() || unix.Access(path.Join(f.dir, name), unix.X_OK) != nil:
+			return script{}, http.StatusForbidden
+		default:
+			return script{path.Join(f.dir, name), f.prefix + "/" + name, rest[len(name):]}, 0
+		}
+	}
+	return script{}, http.StatusForbidden
+}
+
+func refuse(w http.ResponseWriter, status int) {
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	http.Error(w, fmt.Sprint(status, " ", http.StatusText(status)), status)
+}

@@ -1,0 +1,45 @@
+package cgi
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// TempFolder holds a private folder for each run. Its name is fixed, since a sandboxed
+// process cannot remove it, and each reload would leave another behind.
+func TempFolder() string {
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		parent = "/tmp"
+	}
+	return filepath.Join(parent, fmt.Sprint("ringserve-cgi-", os.Geteuid()))
+}
+
+// openTempFolder returns a lock, which keeps systemd-tmpfiles from removing the folder when it is old.
+func openTempFolder() (*os.File, error) {
+	path := TempFolder()
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := dir.Stat()
+	if err == nil && int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+		err = fmt.Errorf("%s belongs to another user", path)
+	}
+	if err == nil {
+		err = dir.Chmod(fs.ModeSticky | 0o777) // As /tmp is, because the server may yet change user.
+	}
+	if err != nil {
+		dir.Close()
+		return nil, err
+	}
+	_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) // Not every file system has locks.
+	return dir, nil
+}
