@@ -83,7 +83,7 @@ func authType(r *http.Request, user string) string {
 	if name, _, ok := r.BasicAuth(); ok && strings.EqualFold(name, user) {
 		return "Basic"
 	}
-	return "Cookie"
+	return "Ringserve" // A session or a signed link, which no standard scheme names.
 }
 
 // foreignCookies leaves out the server's own, with which a program could pose as its user.

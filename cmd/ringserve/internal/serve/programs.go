@@ -1,6 +1,115 @@
 package serve
 
-// Programs is about CGI.
-type Programs struct{}
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
 
-func (p *preparation) addPrograms() error { return nil }
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cgi"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
+)
+
+// Programs is about CGI.
+type Programs struct {
+	CGI          cli.Mounts    `name:"cgi" placeholder:"PREFIX=DIR" sep:"none" help:"Run the programs in a folder for the URLs under a prefix. Their source is never served. Repeatable."`
+	CGITimeout   time.Duration `name:"cgi-timeout" placeholder:"TIME" default:"30s" min:"10ms" max:"168h" help:"Kill a program, and its children, after this long."`
+	CGIProcesses int           `name:"cgi-processes" placeholder:"N" default:"32" min:"1" max:"512" help:"Programs at once. A further request waits a second, and then gets 503."`
+	CGIWrite     cli.Paths     `name:"cgi-write" placeholder:"PATH" sep:"none" help:"Let programs read and write this folder or file in the sandbox. Repeatable."`
+}
+
+func (p *preparation) addPrograms() error {
+	flags := p.Programs
+	switch {
+	case len(flags.CGI) == 0 && len(flags.CGIWrite) > 0:
+		return errors.New("--cgi-write: there are no programs; add --cgi, or leave this flag out")
+	case len(flags.CGI) == 0:
+		return nil
+	case p.Chroot:
+		return errors.New("--cgi: programs would find no interpreter or library after --chroot; leave that out, and rely on the sandbox")
+	}
+	for _, served := range p.service.Sandbox.Trees {
+		if parent := filepath.Dir(cgi.TempFolder()); encloses(served, parent) {
+			return fmt.Errorf("--cgi: programs' temporary files in %s would be served; set TMPDIR to a folder outside %s", parent, absolute(served))
+		}
+	}
+	gateway := cgi.New(cgi.Config{
+		Timeout: flags.CGITimeout, Processes: flags.CGIProcesses,
+		Software: "ringserve/" + strings.Trim(cli.Version(), "()"), Documents: p.documentRoot(),
+	})
+	var dirs []string
+	for _, mount := range flags.CGI {
+		dir, err := p.addProgramFolder(gateway, mount)
+		if err != nil {
+			return fmt.Errorf("--cgi: %w", err)
+		}
+		dirs = append(dirs, dir)
+	}
+	for _, path := range flags.CGIWrite {
+		if err := p.stampPlace(path); err != nil {
+			return fmt.Errorf("--cgi-write: cannot find %s: %w; make it first, for the user who serves", path, cli.Cause(err))
+		}
+	}
+	p.service.AtExit = append(p.service.AtExit, gateway.Close)
+	p.service.BeforeSandbox = append(p.service.BeforeSandbox, func(log *slog.Logger) error {
+		if err := gateway.Open(log); err != nil {
+			return fmt.Errorf("--cgi: %w", err)
+		}
+		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.Allowance{
+			Reason: "--cgi widens it to running its own and the system's programs, reading their libraries and parts of /etc, and writing " +
+				strings.Join(append([]string{cgi.TempFolder()}, flags.CGIWrite...), ", "),
+			Rules: gateway.Rules(dirs, flags.CGIWrite),
+		})
+		return nil
+	})
+	return nil
+}
+
+// addProgramFolder returns where the folder really is.
+func (p *preparation) addProgramFolder(gateway *cgi.Gateway, mount cli.Mount) (dir string, err error) {
+	if _, err = inspect(mount.Dir, false); err == nil {
+		err = p.stampPlace(mount.Dir)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot run programs from %s: %w; %s", mount.Dir, cli.Cause(err), remedy(err, "a folder"))
+	}
+	dir = canonical(mount.Dir)
+	for _, served := range p.trees.folders {
+		if encloses(dir, served) {
+			return "", fmt.Errorf("nothing in %s would be served, since programs' source never is; give them a folder of their own", absolute(served))
+		}
+	}
+	if slices.ContainsFunc(p.Files.Mount, func(m cli.Mount) bool { return m.Prefix == mount.Prefix }) {
+		return "", fmt.Errorf("%s is also a --mount; give each folder its own prefix", mount.Prefix)
+	}
+	p.config.Routes[mount.Prefix+"/"] = gateway.Handler(mount.Prefix, dir)
+	p.config.Withhold = append(p.config.Withhold, dir)
+	p.service.Serving = append(p.service.Serving, "the programs in "+absolute(mount.Dir)+" as "+mount.Prefix+"/")
+	return dir, nil
+}
+
+func encloses(outer, inner string) bool {
+	return strings.HasPrefix(canonical(inner)+"/", strings.TrimSuffix(canonical(outer), "/")+"/")
+}
+
+// stampPlace lets a reload notice that a path leads elsewhere, since the sandbox holds to the old place.
+func (p *preparation) stampPlace(path string) error {
+	var stat syscall.Stat_t
+	err := syscall.Stat(path, &stat)
+	p.service.Stamps = append(p.service.Stamps, fmt.Sprint(canonical(path), " ", stat.Dev, " ", stat.Ino))
+	return err
+}
+
+// documentRoot is empty unless one folder serves every host.
+func (p *preparation) documentRoot() string {
+	if info, err := os.Stat(p.config.Root); err != nil || !info.IsDir() || p.Files.Vhosts || len(p.config.Sites) > 0 {
+		return ""
+	}
+	return canonical(p.config.Root)
+}
