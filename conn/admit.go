@@ -18,6 +18,9 @@ const (
 	// does not give up. Segments are reviewed at the same pace.
 	trickle = 512
 	beat    = time.Second
+
+	// promptBytes is how much of what its handler writes goes at once: any head.
+	promptBytes = 8 << 10
 )
 
 // A Reason is why a client is refused.
@@ -69,6 +72,7 @@ type membership struct {
 	transferring bool
 	segment      bool
 	transferEnd  int64 // A position in the output.
+	headEnd      int64 // Likewise.
 	trickle      int64
 
 	credit int64
@@ -128,10 +132,11 @@ func (c *Conn) Admit() error {
 
 // AdmitFile says whether the client may have the next length bytes of output, which
 // come from f and may be a range of it. It returns nil or a *Refusal. The bytes are
-// charged to the client's quota, and wait for a slot if they need one.
+// charged to the client's quota, and wait for a slot if they need one. If they come
+// from many files, f is their folder, or nil.
 func (c *Conn) AdmitFile(f *File, length int64, isRange bool) error {
 	err := c.member.beginTransfer(f, length, isRange)
-	if err == nil && f.descriptor != nil {
+	if err == nil && (f == nil || f.folder || f.descriptor != nil) {
 		c.startMeter(length)
 	}
 	return err
@@ -144,12 +149,13 @@ func (m *membership) beginTransfer(f *File, length int64, isRange bool) error {
 	c, l := m.conn, m.conn.loop
 	m.endTransfer()
 	transfer := fair.Transfer{Length: length, Large: length >= largeTransfer}
-	if d := f.descriptor; d != nil && isRange {
-		transfer.File, transfer.Segment = [2]uint64{d.id.Device, d.id.Inode}, true
+	if isRange && f != nil && (f.folder || f.descriptor != nil) {
+		transfer.File, transfer.Segment = [2]uint64{f.device, f.inode}, true
 	}
 	verdict, until := l.server.clients.Begin(&m.Member, transfer, l.now)
 	if verdict == fair.Welcome {
 		m.transferring, m.segment, m.transferEnd, m.trickle = true, transfer.Segment, c.out.written+length, trickle
+		m.headEnd = c.out.written + promptBytes
 		m.keepBeat()
 	}
 	return l.refusal(verdict, until)

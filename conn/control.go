@@ -57,6 +57,8 @@ func (s controller) Snapshot() control.Snapshot {
 	return snapshot
 }
 
+func (s controller) DiskBusy(device uint64) bool { return s.disk.Busy(device) }
+
 func (s controller) SetLimits(limits control.Limits) {
 	s.clients.SetLimits(limits)
 	s.visit(func(l *loop) {

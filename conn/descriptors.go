@@ -61,8 +61,8 @@ func (fs *files) count(change int) {
 
 // adopt takes over fd, and returns the descriptor that serves its file. It returns
 // nil if that would be a new one and mayAdd is false.
-func (fs *files) adopt(fd int, found *File, number uint64, class beneath.Class, device *beneath.Device, mayAdd bool) *descriptor {
-	id := disk.FileID{Device: found.device, Inode: number}
+func (fs *files) adopt(fd int, found *File, class beneath.Class, device *beneath.Device, mayAdd bool) *descriptor {
+	id := disk.FileID{Device: found.device, Inode: found.inode}
 	key := id
 	if class == beneath.Foreign {
 		// Such a file system may give a new file the number of one that is still open.

@@ -21,12 +21,12 @@ type File struct {
 	began          uint64 // The turn at whose end the look-up started.
 	err            error  // A failed look-up is shared too, but never handed out.
 
-	folder     bool
-	size       int64
-	modTime    unix.Timespec
-	device     uint64
-	content    []byte      // Of a small file.
-	descriptor *descriptor // Of a large one.
+	folder              bool
+	size                int64
+	modTime, changeTime unix.Timespec
+	device, inode       uint64
+	content             []byte      // Of a small file.
+	descriptor          *descriptor // Of a large one.
 }
 
 // IsDir reports whether f is a folder. Its Size is then zero.
@@ -38,11 +38,17 @@ func (f *File) Size() int64 { return f.size }
 // ModTime returns when the file was last modified.
 func (f *File) ModTime() time.Time { return time.Unix(f.modTime.Unix()) }
 
+// ChangeTime returns its ctime, which unlike ModTime cannot be set back.
+func (f *File) ChangeTime() time.Time { return time.Unix(f.changeTime.Unix()) }
+
+// Inode returns its number on its Device.
+func (f *File) Inode() uint64 { return f.inode }
+
 // Device returns a number that is the same for all files of one file system.
 func (f *File) Device() uint64 { return f.device }
 
 // RealName returns the file's name beneath the root with every link resolved, or
-// the name asked for if a link has left the root. It lasts until Close.
+// its absolute path if a link has left the root. It lasts until Close.
 func (f *File) RealName() []byte { return f.realName }
 
 // Close gives up this use of the file. Spans already in the output are still sent.
@@ -63,7 +69,7 @@ func (f *File) Close() {
 }
 
 func (f *File) describe(stat *unix.Stat_t) {
-	f.modTime, f.device = stat.Mtim, stat.Dev
+	f.modTime, f.changeTime, f.device, f.inode = stat.Mtim, stat.Ctim, stat.Dev, stat.Ino
 	if f.folder = stat.Mode&unix.S_IFMT == unix.S_IFDIR; !f.folder {
 		f.size = stat.Size
 	}

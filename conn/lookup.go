@@ -160,7 +160,7 @@ func (k *lookup) openedInline(op *aio.Op) {
 		l.files.close(fd, nil)
 		k.deliver(err)
 	case f.size > smallFile:
-		k.keepOpen(fd, stat.Ino, dir.Class, dir.Device)
+		k.keepOpen(fd, dir.Class, dir.Device)
 	default:
 		f.content = l.buffers.get(int(f.size))[:f.size]
 		k.op = aio.Op{Owner: k, Kind: aio.Read, File: fd, Buf: f.content}
@@ -174,10 +174,10 @@ func (k *lookup) openedInline(op *aio.Op) {
 }
 
 // keepOpen delivers a large file, or parks the look-up until one more may be open.
-func (k *lookup) keepOpen(fd int, number uint64, class beneath.Class, device *beneath.Device) {
+func (k *lookup) keepOpen(fd int, class beneath.Class, device *beneath.Device) {
 	l, ls := k.loop, &k.loop.lookups
 	mayAdd := k.resumed || ls.parked.Len() == 0 && ls.resumed < l.files.room()
-	k.file.descriptor = l.files.adopt(fd, k.file, number, class, device, mayAdd)
+	k.file.descriptor = l.files.adopt(fd, k.file, class, device, mayAdd)
 	if k.file.descriptor != nil || k.waiters.Len() == 0 {
 		k.deliver(nil)
 		return

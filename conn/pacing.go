@@ -3,14 +3,18 @@ package conn
 import "github.com/ringserve/ringserve/conn/internal/fair"
 
 // allowance returns how many of want bytes may be sent now. If none, the
-// connection is woken when some may. A queued transfer's spans only trickle.
+// connection is woken when some may. A queued transfer only trickles, after its head.
 func (c *Conn) allowance(want int64, isSpan bool) int64 {
 	l, m := c.loop, c.member
 	if m == nil {
 		return want
 	}
-	if isSpan && m.Queued() {
-		want = min(want, m.trickle)
+	if m.Queued() {
+		if prompt := m.headEnd - c.out.sent; prompt > 0 && !isSpan {
+			want = min(want, prompt)
+		} else {
+			want = min(want, m.trickle)
+		}
 	}
 	if !l.limits.Paces() {
 		m.asking = false // The rate may just have been lifted.
@@ -39,7 +43,7 @@ func (m *membership) spend(n int, ofSpan bool) {
 		return
 	}
 	m.credit = max(m.credit-int64(n), 0)
-	if ofSpan {
+	if ofSpan || m.conn.out.sent > m.headEnd {
 		m.trickle = max(m.trickle-int64(n), 0)
 	}
 }

@@ -82,7 +82,7 @@ func (k *lookup) searched(op *aio.Op) {
 	default:
 		f.realName = append(f.realName[:0], s.walk.RealName()...)
 		if f.describe(&s.walk.Stat); f.size > smallFile {
-			k.keepOpen(s.walk.FD, s.walk.Stat.Ino, s.class, s.walk.Device)
+			k.keepOpen(s.walk.FD, s.class, s.walk.Device)
 			return
 		}
 		f.content = k.loop.buffers.append(nil, s.content)

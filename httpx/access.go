@@ -6,39 +6,72 @@ import (
 	"fmt"
 	"io/fs"
 	"net/netip"
-	"os"
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
 )
 
-// Access is decided here, for files and listings alike, on the name asked for and
-// on the place that it really leads to.
+// Access is decided here, for files, listings, archives and digests alike, on the name
+// asked for and on the place that it really leads to.
 
 var (
 	errOutOfReach  = fmt.Errorf("%w: it leads to something that is not served by its own name", conn.ErrSymlink)
-	errNotAdmitted = errors.New("a rule does not admit this client")
+	errNotAdmitted = errors.New("this client may not have it")
+	errProtected   = errors.New("it is for those whom Authorize admits")
 )
 
 // A view is a site as one client may see it.
 type view struct {
-	site   *site
-	client netip.Addr
-	home   []byte // With virtual hosts, the real name of the host's folder.
+	site       *site
+	client     netip.Addr
+	user       string
+	authorized bool
+
+	// With virtual hosts: the name by which the host's folder is opened, and its real
+	// one. They differ if it is outside the root.
+	home, realHome []byte
 }
 
 // detached returns a copy that another goroutine can keep.
-func (v *view) detached() *view { return &view{v.site, v.client, bytes.Clone(v.home)} }
+func (v view) detached() *view {
+	v.home, v.realHome = bytes.Clone(v.home), bytes.Clone(v.realHome)
+	return &v
+}
 
 // shows reports whether a name may be asked for by anyone.
 func (s *settings) shows(name []byte) bool { return s.hidden || !resolve.Hidden(name) }
 
-// checkName applies the rules.
+// checkName applies the rules and Protect to a name in a URL.
 func (v *view) checkName(name []byte) error {
 	if !v.site.rules.admit(name, v.client) {
 		return errNotAdmitted
 	}
+	if len(v.site.protected) > 0 && !v.authorized && v.site.protects(name) {
+		return errProtected
+	}
 	return nil
+}
+
+// checkPlace applies the zones to a name beneath m's root, or to an absolute path.
+func (v *view) checkPlace(m *mount, path []byte) (err error) {
+	if len(v.site.zones) == 0 {
+		return nil
+	}
+	var space [256]byte
+	full, outside := bytes.CutPrefix(path, []byte("/"))
+	if !outside {
+		full = appendChild(append(space[:0], m.path...), path)
+	}
+	for i := range v.site.zones {
+		switch z := &v.site.zones[i]; {
+		case !z.covers(full):
+		case z.withheld, z.admits != nil && !z.admits(v.client):
+			return errNotAdmitted
+		case z.protected && !v.authorized && !isChallenge(path):
+			err = errProtected
+		}
+	}
+	return err
 }
 
 // locate appends to dst[:0] where a name in a mount is beneath the mount's root.
@@ -49,26 +82,32 @@ func (v *view) locate(dst []byte, m *mount, name []byte) []byte {
 	return appendChild(dst, name)
 }
 
-// checkReach lets a name lead only to something that could be asked for by its
-// own name. Both names are beneath m's root.
+// checkAsked comes before an open, so that a refusal does not tell what exists.
+func (v *view) checkAsked(name []byte, m *mount, path []byte) error {
+	if err := v.checkName(name); err != nil {
+		return err
+	}
+	return v.checkPlace(m, path)
+}
+
+// checkReach lets a name lead only to something that could be asked for by its own
+// name. Asked is beneath m's root, and actual is its real name.
 func (v *view) checkReach(m *mount, asked, actual []byte, folder bool) error {
 	if bytes.Equal(asked, actual) {
 		return nil
 	}
+	rest, inside := actual, !bytes.HasPrefix(actual, []byte("/"))
 	if m.byHost {
-		var inside bool
-		if actual, inside = cutFolder(actual, v.home); !inside {
-			if v.site.symlinks == conn.SymlinksFollow {
-				return nil // As for any link that leaves a root.
-			}
-			return errOutOfReach
-		}
+		rest, inside = cutFolder(actual, v.realHome)
 	}
-	name := appendChild([]byte(m.prefix), actual)
-	if owner, _ := v.site.mountFor(name); owner != m || !v.site.shows(name) || v.site.routeFor(name, folder) != nil {
+	if !inside && v.site.symlinks == conn.SymlinksFollow {
+		return v.checkPlace(m, actual)
+	}
+	name := appendChild([]byte(m.prefix), rest)
+	if owner, _ := v.site.mountFor(name); !inside || owner != m || !v.site.shows(name) || v.site.routeFor(name, folder) != nil {
 		return errOutOfReach
 	}
-	return v.checkName(name)
+	return v.checkAsked(name, m, actual)
 }
 
 // checkFailure keeps a link from telling what does not exist in a place out of reach.
@@ -81,16 +120,17 @@ func (v *view) checkFailure(m *mount, asked []byte, err error) error {
 	return err
 }
 
-// open is the loop's one way from a name in the request's mount to a file.
+// open is the loop's one way from a name in the request's mount to a file. It leaves
+// the name beneath the root in the driver's path.
 func (x *exchange) open(name []byte) (*conn.File, error) {
 	m, v, d := x.finding.mount, &x.view, x.driver
-	if len(v.site.rules) > 0 { // An index file or a twin has a name of its own.
-		d.path = appendChild(append(d.path[:0], m.prefix...), name)
-		if err := v.checkName(d.path); err != nil {
+	d.path = v.locate(d.path, m, name)
+	if len(v.site.rules)+len(v.site.zones) > 0 { // An index file, a twin or a member has a name of its own.
+		var space [256]byte
+		if err := v.checkAsked(appendChild(append(space[:0], m.prefix...), name), m, d.path); err != nil {
 			return nil, err
 		}
 	}
-	d.path = v.locate(d.path, m, name)
 	file, err := x.conn.Open(m.root, d.path)
 	if err != nil {
 		return nil, v.checkFailure(m, d.path, err)
@@ -100,26 +140,4 @@ func (x *exchange) open(name []byte) (*conn.File, error) {
 		return nil, err
 	}
 	return file, nil
-}
-
-// open is the one way from a name to a file off the loop.
-func (v *view) open(name []byte) (*os.File, fs.FileInfo, error) {
-	if err := v.checkName(name); err != nil {
-		return nil, nil, err
-	}
-	m, rest := v.site.mountFor(name)
-	path := v.locate(nil, m, rest)
-	file, actual, err := m.root.Open(string(path))
-	if err != nil {
-		return nil, nil, v.checkFailure(m, path, err)
-	}
-	info, err := file.Stat()
-	if err == nil {
-		err = v.checkReach(m, path, []byte(actual), info.IsDir())
-	}
-	if err != nil {
-		_ = file.Close()
-		return nil, nil, err
-	}
-	return file, info, nil
 }

@@ -24,6 +24,17 @@ func (x *exchange) admit() bool {
 	return true
 }
 
+// admitBody asks whether it may have the response that is planned, and if not, says so.
+func (x *exchange) admitBody() bool {
+	if r := &x.response; r.Length > 0 && r.Succeeds() {
+		if err := x.conn.AdmitFile(x.file, r.Length, r.Status == http.StatusPartialContent); err != nil {
+			x.turnAway(err)
+			return false
+		}
+	}
+	return true
+}
+
 // turnAway tells a client why it is refused, and until when.
 func (x *exchange) turnAway(err error) {
 	refusal, _ := errors.AsType[*conn.Refusal](err)

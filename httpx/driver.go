@@ -168,7 +168,7 @@ func (d *driver) retire(c *conn.Conn, s *session) {
 		if d.responses[x.status]++; d.access != nil {
 			d.access.Add(&accesslog.Entry{
 				Client: x.view.client, Time: c.Now(), Duration: c.Now().Sub(x.began),
-				Request: &x.request, Status: x.status,
+				Request: &x.request, User: x.view.user, Status: x.status,
 				Bytes: max(min(c.Sent(), x.bodyEnd)-x.bodyStart, 0),
 			})
 		}

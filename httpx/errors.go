@@ -31,7 +31,7 @@ func statusOf(err error, name []byte, log *slog.Logger) int {
 	case errors.Is(err, conn.ErrSymlink):
 		log.Warn("refused a symbolic link; see --symlinks", "path", "/"+string(name), "error", err)
 		return http.StatusForbidden
-	case isAny(err, syscall.EACCES, syscall.EPERM, syscall.ELOOP, conn.ErrSpecialFile, errNotAdmitted):
+	case isAny(err, syscall.EACCES, syscall.EPERM, syscall.ELOOP, conn.ErrSpecialFile, errNotAdmitted, errProtected):
 		return http.StatusForbidden
 	}
 	log.Error("cannot open", "path", "/"+string(name), "error", err)

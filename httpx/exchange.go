@@ -35,6 +35,7 @@ type exchange struct {
 	file      *conn.File
 	response  plan.Response
 	relay     *relay
+	archive   *archiving
 	keepAlive bool
 
 	status             int
@@ -53,6 +54,7 @@ const (
 	findTwin
 	findIdentity // No twin will do: back to the file itself.
 	sendBody
+	sendArchive
 	relayHandler
 	finished
 )
@@ -60,7 +62,7 @@ const (
 // begin takes in a head. A refusal other than zero is the answer already.
 func (x *exchange) begin(d *driver, c *conn.Conn, settings *settings, head []byte, refusal int) {
 	x.driver, x.conn, x.began = d, c, c.Now()
-	x.view.site, x.fields = settings.fallback, nil
+	x.view.site, x.view.user, x.view.authorized, x.fields = settings.fallback, "", false, nil
 	x.status, x.bodyStart = statusClientLeft, math.MaxInt64
 	x.head = append(x.head[:0], head...)
 
@@ -90,12 +92,14 @@ func (x *exchange) dispatch() {
 		if x.view.site.httpsPort != 0 && x.redirectToHTTPS() {
 			return
 		}
-		if err := x.view.checkName(x.name); err != nil {
+		handler, err := x.view.site.routeFor(x.name, x.folder), x.view.checkName(x.name)
+		// A browser's preflight has no credentials, and for a file its answer tells nothing.
+		if err != nil && (handler != nil || r.Method != parse.Options) {
 			x.refuse(err)
 			return
 		}
-		if handler := x.view.site.routeFor(x.name, x.folder); handler != nil {
-			x.startHandler(handler, x.driver.server.routes)
+		if handler != nil {
+			x.startHandler(withUser(handler, x.view.user), x.driver.server.routes)
 			return
 		}
 	}
@@ -144,6 +148,8 @@ func (x *exchange) proceed() bool {
 			went = x.findIdentity()
 		case sendBody:
 			went = x.sendBody()
+		case sendArchive:
+			went = x.sendArchive()
 		case relayHandler:
 			went = x.relayHandler()
 		case finished:
@@ -175,6 +181,9 @@ func (x *exchange) sendPlan(head []byte) {
 // sendHead ends a head, which was built in the driver's scratch, and writes it.
 func (x *exchange) sendHead(head []byte, status int) {
 	c := x.conn
+	if x.view.authorized {
+		head = appendFields(head, private, status)
+	}
 	head = appendFields(head, x.fields, status)
 	switch x.keepAlive = x.keepAlive && !c.Leaving(); {
 	case !x.keepAlive:
@@ -211,8 +220,6 @@ func (x *exchange) end() {
 		x.file.Close()
 		x.file = nil
 	}
-	if x.relay != nil {
-		x.relay.call.Stop()
-		x.relay = nil
-	}
+	x.stopRelay()
+	x.archive = nil
 }

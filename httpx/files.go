@@ -1,6 +1,8 @@
 package httpx
 
 import (
+	"bytes"
+	"errors"
 	"net/http"
 	"time"
 
@@ -45,9 +47,15 @@ func (x *exchange) startFinding() {
 		x.answer(http.StatusNotFound)
 	case m.byHost:
 		x.step = findHome
-	case x.folder:
+	case x.wantsIndex():
 		x.step = findIndex
 	}
+}
+
+// wantsIndex is false if the query asks for the folder itself, in a form that is on offer.
+func (x *exchange) wantsIndex() bool {
+	site, r := x.view.site, &x.request
+	return x.folder && (!site.listing || !r.Asks("json")) && (!site.archives || !r.Asks("tar"))
 }
 
 // findHome finds where a virtual host's folder really is, so that links can be kept inside it.
@@ -60,10 +68,15 @@ func (x *exchange) findHome() bool {
 		return true
 	}
 	defer home.Close()
-	switch x.view.home = append(x.view.home[:0], home.RealName()...); {
-	case !home.IsDir() || len(x.view.home) == 0:
+	v := &x.view
+	v.realHome = append(v.realHome[:0], home.RealName()...)
+	if v.home = append(v.home[:0], v.realHome...); bytes.HasPrefix(v.home, []byte("/")) {
+		v.home = append(v.home[:0], x.host...)
+	}
+	switch {
+	case !home.IsDir() || len(v.home) == 0:
 		x.answer(http.StatusNotFound)
-	case x.folder:
+	case x.wantsIndex():
 		x.step = findIndex
 	default:
 		x.step = findTarget
@@ -98,29 +111,43 @@ func (x *exchange) findTarget() bool {
 	case err == conn.ErrPending: //nolint:errorlint // As above.
 		return false
 	case err != nil && isMissing(err) && len(x.view.site.mountsIn(x.name)) > 0:
-		x.answerFolder(0) // It exists only on the way to a mount.
+		x.answerFolder() // It exists only on the way to a mount.
 	case err != nil:
 		x.refuse(err)
 	case file.IsDir():
-		x.answerFolder(file.Device())
-		file.Close()
+		x.file = file
+		x.answerFolder()
 	case x.folder:
 		file.Close()
 		x.answer(http.StatusNotFound)
+	case x.driver.server.digests != nil && x.request.Asks("sha256"):
+		x.answerDigest(file)
+		file.Close()
 	default:
 		x.chooseEncoding(file, x.name)
 	}
 	return true
 }
 
-func (x *exchange) answerFolder(device uint64) {
-	switch server := x.driver.server; {
+func (x *exchange) answerFolder() {
+	server, site, tar := x.driver.server, x.view.site, x.request.Asks("tar")
+	switch {
 	case !x.folder:
 		x.redirect(http.StatusMovedPermanently, "", true)
-	case x.view.site.listing:
-		x.startHandler(&listing{view: x.view.detached(), name: string(x.name), log: server.log}, server.listingPool(device))
-	default:
+		return
+	case !site.listing || tar && !site.archives:
 		x.answer(http.StatusForbidden)
+		return
+	}
+	var device uint64
+	if x.file != nil {
+		device = x.file.Device()
+	}
+	f := &folderRequest{x.view.detached(), server.filesystem(device), server, bytes.Clone(x.name), x.request.Asks("json")}
+	if tar {
+		x.suspend(http.HandlerFunc(f.layOut), f.handlers)
+	} else {
+		x.startHandler(http.HandlerFunc(f.list), f.handlers)
 	}
 }
 
@@ -185,13 +212,20 @@ func (x *exchange) answerFile(file *conn.File, encoding plan.Encoding) {
 		Size: file.Size(), ModTime: modTime.Unix(), ModNanos: int32(modTime.Nanosecond()),
 		Type: x.finding.kind.Name, Encoding: encoding, Varies: x.finding.varies(),
 	}, &d.clock)
-	if r := &x.response; r.Length > 0 && r.Status < http.StatusMultipleChoices {
-		if err := x.conn.AdmitFile(file, r.Length, r.Status == http.StatusPartialContent); err != nil {
-			x.turnAway(err)
-			return
-		}
+	if !x.admitBody() {
+		return
 	}
-	x.sendPlan(x.response.AppendHead(d.scratch[:0], &d.clock))
+	head := x.response.AppendHead(d.scratch[:0], &d.clock)
+	if d.server.digests != nil && x.response.Succeeds() {
+		head = x.appendDigest(head)
+	}
+	x.sendPlan(head)
 }
 
-func (x *exchange) refuse(err error) { x.answer(statusOf(err, x.name, x.driver.server.log)) }
+func (x *exchange) refuse(err error) {
+	if errors.Is(err, errProtected) {
+		x.authorize()
+	} else {
+		x.answer(statusOf(err, x.name, x.driver.server.log))
+	}
+}

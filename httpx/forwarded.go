@@ -3,6 +3,7 @@ package httpx
 import (
 	"bytes"
 	"net/netip"
+	"strings"
 
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
@@ -36,9 +37,9 @@ func (x *exchange) identify() {
 	x.conn.SetClient(x.view.client)
 }
 
-// parseHop allows a port, which some balancers add.
+// parseHop allows brackets and a port, which some balancers add.
 func parseHop(text string) netip.Addr {
-	address, err := netip.ParseAddr(text)
+	address, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"))
 	if err != nil {
 		withPort, _ := netip.ParseAddrPort(text)
 		address = withPort.Addr()

@@ -1,99 +1,146 @@
 package httpx
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"html"
-	"io/fs"
-	"log/slog"
-	"maps"
+	"mime"
 	"net/http"
-	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/archive"
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/folder"
+	"github.com/ringserve/ringserve/httpx/internal/page"
+	"github.com/ringserve/ringserve/httpx/internal/share"
 )
 
-// A listing is the http.Handler for one folder's page.
-type listing struct {
-	view *view
-	name string
-	log  *slog.Logger
+// These are for each file system, so that one that hangs holds up only its own requests.
+const (
+	maxListings = 128
+	maxReadings = 8
+	maxLayouts  = 2
+)
+
+// maxShared is the memory of all the folders and archives that are being sent.
+const maxShared = 256 << 20
+
+// A filesystem is the work on one that is done off the loops.
+type filesystem struct {
+	handlers *bridge.Pool
+	readings *share.Group[readingKey, *folder.Contents]
+	layouts  *share.Group[layoutKey, *archive.Archive]
 }
 
-func (l *listing) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	entries, err := l.entries()
+type readingKey struct {
+	root *conn.Root
+	name string
+}
+
+func (s *Server) filesystem(device uint64) *filesystem {
+	known, ok := s.filesystems.Load(device)
+	if !ok {
+		known, _ = s.filesystems.LoadOrStore(device, &filesystem{
+			bridge.NewPool(maxListings),
+			share.NewGroup[readingKey, *folder.Contents](maxReadings, &s.shared),
+			share.NewGroup[layoutKey, *archive.Archive](maxLayouts, &s.shared),
+		})
+	}
+	return known.(*filesystem)
+}
+
+func (f *filesystem) read(ctx context.Context, root *conn.Root, name string) (*folder.Contents, error) {
+	return f.readings.Get(ctx, readingKey{root, name}, func(ctx context.Context) (*folder.Contents, error) { return folder.Read(ctx, root, name) })
+}
+
+// A folderRequest is what the handlers for a listing and an archive need.
+type folderRequest struct {
+	*view
+	*filesystem
+	server *Server
+	name   []byte
+	json   bool
+}
+
+func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
+	f.tryAuthorize(r)
+	o, err := f.openFolder(r.Context(), f.name, f.read)
 	if err != nil {
-		status := statusOf(err, []byte(l.name), l.log)
-		http.Error(w, fmt.Sprint(status, " ", http.StatusText(status)), status)
+		f.fail(w, err)
 		return
 	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-
-	title := "Index of /"
-	if l.name != "" {
-		title += asText(l.name) + "/"
+	if w.Header().Set("Vary", "Accept"); len(f.site.protected) > 0 {
+		w.Header().Set("Vary", "Accept, Authorization, Cookie")
 	}
-	fmt.Fprintf(w, `<!doctype html>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<meta name="color-scheme" content="light dark">
-<title>%s</title>
-<h1>%[1]s</h1>
-<ul>
-`, title)
-	if l.name != "" {
-		fmt.Fprintln(w, `<li><a href="../">../</a>`)
+	if f.authorized {
+		w.Header().Set("Cache-Control", "private, no-cache")
 	}
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		if entries[name] {
-			name += "/"
-		}
-		if _, err := fmt.Fprintf(w, "<li><a href=\"%s\">%s</a>\n", resolve.AppendEscaped(nil, []byte(name)), asText(name)); err != nil {
-			return
-		}
+	write := page.HTML
+	if f.json || prefersJSON(r.Header.Values("Accept")) {
+		write = page.JSON
 	}
-	fmt.Fprintln(w, "</ul>")
-}
-
-func asText(name string) string { return html.EscapeString(strings.ToValidUTF8(name, "\uFFFD")) }
-
-// entries returns what a client could fetch from the folder, and whether each is a folder.
-func (l *listing) entries() (map[string]bool, error) {
-	site := l.view.site
-	mounts := site.mountsIn([]byte(l.name))
-	found, err := l.read()
-	if err != nil && (!isMissing(err) || len(mounts) == 0) {
-		return nil, err
-	}
-
-	entries := make(map[string]bool, len(found))
-	for _, entry := range found {
-		name := appendChild([]byte(l.name), entry.Name())
-		switch {
-		case !site.shows(name) || l.view.checkName(name) != nil:
-		case entry.Type() == fs.ModeSymlink:
-			if target, info, err := l.view.open(name); err == nil {
-				entries[entry.Name()] = info.IsDir()
-				_ = target.Close()
+	write(w, page.Folder{
+		Name: string(f.name), Archive: f.site.archives, Digests: f.server.digests != nil, SignIn: f.site.signInPath, User: f.user,
+		Rows: func(yield func(page.Row) bool) {
+			for c := range o.children {
+				if !yield(f.row(o, c)) {
+					return
+				}
 			}
-		case entry.IsDir() || entry.Type().IsRegular():
-			entries[entry.Name()] = entry.IsDir()
-		}
-	}
-	for _, name := range mounts {
-		if l.view.checkName(appendChild([]byte(l.name), name)) == nil {
-			entries[name] = true
-		}
-	}
-	return entries, nil
+		},
+	})
 }
 
-func (l *listing) read() ([]fs.DirEntry, error) {
-	folder, _, err := l.view.open([]byte(l.name))
-	if err != nil {
-		return nil, err
+func (f *folderRequest) row(o *opened, c child) page.Row {
+	row := page.Row{Name: c.Name, Dir: c.Dir, Locked: c.locked}
+	if !c.locked && !c.mounted {
+		row.Size, row.Modified = c.Size, c.ModTime()
 	}
-	defer folder.Close()
-	return folder.ReadDir(-1)
+	if digests := f.server.digests; digests != nil && !c.Dir && !c.Unreadable {
+		if sum, known := digests.Want(c.Version, o.mount.root, c.path); known {
+			row.Digest = sum[:]
+		}
+	}
+	return row
+}
+
+// prefersJSON goes only by types that are named, since */* is every program's default.
+func prefersJSON(accept []string) bool {
+	weights := map[string]float64{}
+	for choice := range strings.SplitSeq(strings.Join(accept, ","), ",") {
+		if kind, parameters, err := mime.ParseMediaType(choice); err == nil {
+			if weights[kind], err = strconv.ParseFloat(parameters["q"], 64); err != nil {
+				weights[kind] = 1
+			}
+		}
+	}
+	return weights["application/json"] > weights["text/html"]
+}
+
+func (f *folderRequest) fail(w http.ResponseWriter, err error) {
+	switch {
+	case errors.Is(err, context.Canceled):
+		panic(http.ErrAbortHandler)
+	case isAny(err, folder.ErrTooMany, archive.ErrTooMany):
+		explain(w, http.StatusForbidden, err)
+	case errors.Is(err, share.ErrBusy):
+		explain(w, http.StatusServiceUnavailable, err)
+	default:
+		explain(w, statusOf(err, f.name, f.server.log), nil)
+	}
+}
+
+// explain answers with a status, and with why if there is more to say.
+func explain(w http.ResponseWriter, status int, why error) {
+	text := fmt.Sprint(status, " ", http.StatusText(status))
+	if why != nil {
+		text += ": " + why.Error() + "."
+	}
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "5")
+	}
+	http.Error(w, text, status)
 }

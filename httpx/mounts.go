@@ -14,7 +14,8 @@ import (
 type mount struct {
 	prefix string
 	root   *conn.Root
-	byHost bool // It holds a folder for each host.
+	path   string // Where that really is, without the first slash.
+	byHost bool   // It holds a folder for each host.
 
 	// Where the root is one file: what it is called in URLs, and in its folder.
 	// They differ if the user named a link.
@@ -61,6 +62,7 @@ func (s *site) addMount(prefix, path string) error {
 	if m.root, err = conn.OpenRoot(path, s.symlinks); err != nil {
 		return err
 	}
+	m.path = realPath(path)
 	s.mounts, s.opened = append(s.mounts, m), append(s.opened, m.root)
 	return nil
 }

@@ -1,6 +1,18 @@
 package httpx
 
-import "net/http"
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+)
+
+// private keeps what one user may have out of shared caches, and out of a browser's once they sign out.
+var private = []field{{start: []byte("\r\nCache-Control:"), lines: []byte("Cache-Control: private, no-cache\r\n")}}
 
 type userKey struct{}
 
@@ -8,4 +20,67 @@ type userKey struct{}
 func User(r *http.Request) string {
 	user, _ := r.Context().Value(userKey{}).(string)
 	return user
+}
+
+func withUser(handler http.Handler, user string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), userKey{}, user)))
+	})
+}
+
+func (s *settings) addProtection(config Config) error {
+	for _, prefix := range config.Protect {
+		if !strings.HasPrefix(prefix, "/") || config.Authorize == nil {
+			return errors.New("httpx: Protect needs prefixes that start with a slash, and Authorize")
+		}
+		s.protected = append(s.protected, nameOf(prefix))
+	}
+	s.authorize, s.signInPath = config.Authorize, config.SignInPath
+	return nil
+}
+
+// isChallenge is true of the files by which certificates are renewed, whose reader has no account.
+func isChallenge(name []byte) bool {
+	return bytes.Contains(name, []byte(".well-known/acme-challenge/"))
+}
+
+func (s *settings) protects(name []byte) bool {
+	for _, prefix := range s.protected {
+		if _, covered := cutFolder(name, prefix); covered {
+			return !isChallenge(name) && !s.signsIn(name)
+		}
+	}
+	return false
+}
+
+// signsIn is true of the sign-in page, and the routes beside it in a folder of their own.
+func (s *settings) signsIn(name []byte) bool {
+	folder := nameOf(path.Dir(s.signInPath))
+	_, beside := cutFolder(name, folder)
+	return s.signInPath != "" && (folder != "" && beside || string(name) == nameOf(s.signInPath)) && s.routeFor(name, false) != nil
+}
+
+// A grant is Authorize's yes.
+type grant struct{ user string }
+
+// authorize suspends the request. If it is granted it starts again, on the usual path.
+func (x *exchange) authorize() {
+	authorize := x.view.site.authorize
+	x.suspend(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, refusal := authorize(r); refusal != nil {
+			refusal.ServeHTTP(w, r)
+		} else {
+			bridge.Resume(w, grant{user})
+		}
+	}), x.driver.server.authorizing)
+}
+
+// tryAuthorize is for what is public, but shows more to those who may have more.
+func (v *view) tryAuthorize(r *http.Request) {
+	if !v.authorized && len(v.site.protected) > 0 {
+		user, refusal := v.site.authorize(r)
+		if refusal == nil {
+			v.user, v.authorized = user, true
+		}
+	}
 }

@@ -15,11 +15,39 @@ type relay struct {
 	call     *bridge.Call
 	body     parse.Body
 	bodyErr  error // io.EOF once the request body has all been passed on.
+	feeds    bool
 	headSent bool
 	broken   bool
 }
 
 func (x *exchange) startHandler(handler http.Handler, pool *bridge.Pool) {
+	x.startRelay(handler, pool, true)
+}
+
+// suspend runs a handler that may answer, or else hand the request back with bridge.Resume.
+func (x *exchange) suspend(handler http.Handler, pool *bridge.Pool) {
+	x.startRelay(handler, pool, false)
+}
+
+func (x *exchange) resume(outcome any) {
+	switch outcome := outcome.(type) {
+	case grant:
+		x.view.user, x.view.authorized = outcome.user, true
+		x.stopRelay()
+		x.dispatch()
+	case layout: // It is held for as long as the call is.
+		x.answerArchive(outcome)
+	}
+}
+
+func (x *exchange) stopRelay() {
+	if x.relay != nil {
+		x.relay.call.Stop()
+		x.relay = nil
+	}
+}
+
+func (x *exchange) startRelay(handler http.Handler, pool *bridge.Pool, feeds bool) {
 	path := "/" + string(x.name)
 	if x.folder && len(x.name) > 0 {
 		path += "/"
@@ -29,10 +57,10 @@ func (x *exchange) startHandler(handler http.Handler, pool *bridge.Pool) {
 		remote = netip.AddrPortFrom(x.view.client, 0)
 	}
 	x.step = relayHandler
-	x.relay = &relay{call: pool.Start(bridge.Job{
+	x.relay = &relay{feeds: feeds, call: pool.Start(bridge.Job{
 		Handler: handler, Head: bytes.Clone(x.head), Path: path,
 		Remote: remote, Local: x.conn.Listener().Addr(), TLS: x.conn.TLS(),
-		Log: x.driver.server.log, Wake: x.conn.Waker().Wake,
+		Log: x.driver.server.log, Wake: x.conn.Waker().Wake, NoBody: !feeds,
 	})}
 	x.relay.body.Reset(&x.request)
 }
@@ -67,6 +95,9 @@ func (x *exchange) relayHandler() bool {
 	case bridge.Broken:
 		r.broken = true // What it did write goes first.
 		c.Waker().Wake()
+	case bridge.Resumed:
+		x.resume(output.Outcome)
+		return true
 	case bridge.Unfinished:
 	}
 	return false
@@ -75,7 +106,7 @@ func (x *exchange) relayHandler() bool {
 // feedHandler passes on as much of the request body as the handler has room for.
 func (x *exchange) feedHandler() {
 	c, r := x.conn, x.relay
-	for r.bodyErr == nil {
+	for r.feeds && r.bodyErr == nil {
 		input := c.Input()
 		data, consumed, err := r.body.Next(input[:min(len(input), r.call.Room())])
 		r.call.Feed(data)

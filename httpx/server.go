@@ -11,12 +11,14 @@ import (
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/accesslog"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/digest"
+	"github.com/ringserve/ringserve/httpx/internal/share"
 	"github.com/ringserve/ringserve/internal/asynclog"
+	"github.com/ringserve/ringserve/internal/control"
 )
 
 const (
-	maxRouteCalls = 1024
-	maxListings   = 128 // For each file system, so that one that hangs holds up only its own.
+	maxCalls = 1024 // Of each kind.
 
 	drainTimeout = time.Minute
 )
@@ -29,8 +31,11 @@ var logFormats = map[LogFormat]accesslog.Format{
 type Server struct {
 	sockets  *conn.Server
 	settings *settings
-	routes   *bridge.Pool
-	listings sync.Map // A *bridge.Pool for each device.
+	digests  *digest.Digests // Nil without them.
+
+	routes, authorizing, digesting *bridge.Pool
+	filesystems                    sync.Map // A *filesystem for each device.
+	shared                         share.Budget
 
 	log      *slog.Logger
 	flushLog func()
@@ -57,7 +62,8 @@ func ListenAndServe(ctx context.Context, address string, config Config) error {
 
 // Start serves the listeners until Shutdown. If it fails, it closes them.
 func Start(config Config, listeners ...*conn.Listener) (*Server, error) {
-	s := &Server{routes: bridge.NewPool(maxRouteCalls)}
+	s := &Server{routes: bridge.NewPool(maxCalls), authorizing: bridge.NewPool(maxCalls), digesting: bridge.NewPool(maxCalls)}
+	s.shared.Limit = maxShared
 	s.log, s.flushLog = asynclog.New(cmp.Or(config.Conn.Log, slog.Default()))
 	if err := s.start(config, listeners); err != nil {
 		for _, listener := range listeners {
@@ -81,6 +87,17 @@ func (s *Server) start(config Config, listeners []*conn.Listener) error {
 	s.settings = settings
 	if config.RedirectHTTPS {
 		if settings.httpsPort, err = httpsPort(listeners); err != nil {
+			return err
+		}
+	}
+	started := make(chan struct{}) // A request may come before Start has returned.
+	defer close(started)
+	if config.Digests {
+		busy := func(device uint64) bool {
+			<-started
+			return control.Conn(s.sockets).DiskBusy(device)
+		}
+		if s.digests, err = digest.New(config.DigestFile, busy, s.log); err != nil {
 			return err
 		}
 	}
@@ -108,6 +125,9 @@ func (s *Server) Shutdown(ctx context.Context) error {
 }
 
 func (s *Server) close() {
+	if s.digests != nil {
+		s.digests.Close()
+	}
 	if s.settings != nil {
 		s.settings.close()
 	}
@@ -115,9 +135,4 @@ func (s *Server) close() {
 		s.access.Close()
 	}
 	s.flushLog()
-}
-
-func (s *Server) listingPool(device uint64) *bridge.Pool {
-	pool, _ := s.listings.LoadOrStore(device, bridge.NewPool(maxListings))
-	return pool.(*bridge.Pool)
 }

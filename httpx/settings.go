@@ -23,14 +23,18 @@ type settings struct {
 	types   *media.Table
 	proxies conn.Proxies
 
-	hidden, listing bool
-	virtualHosts    bool
-	symlinks        conn.Symlinks
-	index           string
-	httpsPort       int // Where plain requests are redirected to, or zero.
+	protected  []string
+	authorize  func(*http.Request) (string, http.Handler)
+	signInPath string
 
-	maxHead                       int
-	headTimeout, keepAliveTimeout time.Duration
+	hidden, listing, archives bool
+	virtualHosts              bool
+	symlinks                  conn.Symlinks
+	index                     string
+	httpsPort                 int // Where plain requests are redirected to, or zero.
+
+	maxHead                                    int
+	headTimeout, idleTimeout, keepAliveTimeout time.Duration
 }
 
 type route struct {
@@ -42,10 +46,11 @@ type route struct {
 func newSettings(config Config) (*settings, error) {
 	s := &settings{
 		proxies: config.Conn.Proxies, hidden: config.Hidden, listing: !config.NoListing, symlinks: config.Symlinks,
-		virtualHosts:     config.VirtualHosts,
+		archives: !config.NoListing && !config.NoArchive, virtualHosts: config.VirtualHosts,
 		index:            cmp.Or(config.Index, "index.html"),
 		maxHead:          cmp.Or(config.MaxHead, 32<<10),
 		headTimeout:      cmp.Or(config.HeadTimeout, 10*time.Second),
+		idleTimeout:      cmp.Or(config.Conn.IdleTimeout, time.Minute),
 		keepAliveTimeout: cmp.Or(config.KeepAliveTimeout, config.Conn.IdleTimeout, time.Minute),
 	}
 	if s.maxHead < 0 || s.headTimeout < 0 || s.keepAliveTimeout < 0 {
@@ -58,7 +63,7 @@ func newSettings(config Config) (*settings, error) {
 	if s.types, err = media.NewTable(config.MediaTypes); err != nil {
 		return nil, err
 	}
-	if err := s.addRoutes(config.Routes); err != nil {
+	if err := cmp.Or(s.addRoutes(config.Routes), s.addProtection(config)); err != nil {
 		return nil, err
 	}
 	if err := s.addSites(config); err != nil {

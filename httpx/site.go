@@ -16,6 +16,7 @@ type site struct {
 	*settings
 	mounts []*mount // Longest prefix first, so the root is last.
 	rules  rules
+	zones  []zone
 }
 
 func (s *settings) addSites(config Config) (err error) {
@@ -34,21 +35,24 @@ func (s *settings) addSites(config Config) (err error) {
 		}
 	}
 	s.sites = map[string]*site{}
+	all := []*site{s.fallback}
 	for _, described := range config.Sites {
-		if err := s.addSite(described, config.Rules); err != nil {
+		site, err := s.newSite(described, config.Rules)
+		if err == nil {
+			err = s.addHosts(site, described)
+		}
+		if err != nil {
 			return fmt.Errorf("site %q: %w", described.Hosts, err)
 		}
+		all = append(all, site)
 	}
+	s.addZones(all, config.Withhold)
 	return nil
 }
 
-func (s *settings) addSite(described Site, common []Rule) error {
+func (s *settings) addHosts(site *site, described Site) error {
 	if len(described.Hosts) == 0 || described.Root == "" {
 		return errors.New("it needs hosts and a root")
-	}
-	site, err := s.newSite(described, common)
-	if err != nil {
-		return err
 	}
 	for _, pattern := range described.Hosts {
 		name, wild := strings.CutPrefix(pattern, "*.")

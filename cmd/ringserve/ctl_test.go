@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"syscall"
@@ -65,7 +66,7 @@ func TestBanAndUnban(t *testing.T) {
 		f.ctlCommand("unban", "127.0.1.1").expectError(exitFailure, "is not banned")
 
 		f.ctl("ban", "127.0.0.0/8", "1s")
-		testenv.Eventually(t, "the ban ends", func() bool { return p.dial().request("/ten").response().StatusCode == 200 })
+		testenv.Eventually(t, "the ban ends", func() bool { return p.dial().request("/ten").response().StatusCode == http.StatusOK })
 	})
 }
 

@@ -21,6 +21,9 @@ type Server interface {
 	Counters() Counters
 	Snapshot() Snapshot
 
+	// DiskBusy reports whether downloads are reading from a device, or waiting to.
+	DiskBusy(device uint64) bool
+
 	// SetLimits applies to transfers under way too, except that none loses its slot.
 	SetLimits(Limits)
 

@@ -51,6 +51,9 @@ func (q *Queue[T]) All(yield func(T) bool) {
 	}
 }
 
+// Holds reports whether the link is in this queue.
+func (q *Queue[T]) Holds(link *Link[T]) bool { return link.queue == q }
+
 // Queued reports whether the link is in a queue.
 func (l *Link[T]) Queued() bool { return l.queue != nil }
 

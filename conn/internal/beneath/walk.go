@@ -64,7 +64,7 @@ func (w *Walk) Step() (done bool) {
 func (w *Walk) FollowedLink() bool { return w.links > 0 }
 
 // RealName returns where the name led, or where it failed, relative to the root.
-// Of a place outside the root no more can be said than the name asked for.
+// For a place outside the root it is an absolute path.
 func (w *Walk) RealName() string {
 	if w.links == 0 {
 		return w.name
@@ -72,7 +72,7 @@ func (w *Walk) RealName() string {
 	names := w.resolved
 	if depth := len(w.root.path); w.outside {
 		if len(names) < depth || !slices.Equal(names[:depth], w.root.path) {
-			return w.name
+			return "/" + strings.Join(names, "/")
 		}
 		names = names[depth:]
 	}

@@ -33,3 +33,15 @@ func (s *Scheduler) Snapshot() control.Disk {
 	}
 	return state
 }
+
+// Busy reports whether a device has a read in flight or waiting.
+func (s *Scheduler) Busy(device uint64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, express := range []bool{true, false} {
+		if q := s.queues[queueID{device, express}]; q != nil && q.reading+q.rotation.Len() > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/ringserve/ringserve/httpx/internal/resolve"
 )
 
 // Format is the layout of a line.
@@ -55,7 +57,11 @@ func (f *formatter) appendCombined(dst []byte, r *record) []byte {
 	} else {
 		dst = append(dst, '-')
 	}
-	dst = f.appendSecond(append(dst, " - - ["...), time.UnixMilli(r.unixMilli), "02/Jan/2006:15:04:05 -0700")
+	if dst = append(dst, " - "...); len(r.user) == 0 {
+		dst = append(dst, '-')
+	}
+	dst = resolve.AppendEscaped(dst, r.user) // It has no quotes around it.
+	dst = f.appendSecond(append(dst, " ["...), time.UnixMilli(r.unixMilli), "02/Jan/2006:15:04:05 -0700")
 	dst = appendQuoted(append(dst, "] "...), r.line)
 	dst = strconv.AppendInt(append(dst, ' '), int64(r.status), 10)
 	dst = strconv.AppendInt(append(dst, ' '), r.bytes, 10)
@@ -86,6 +92,9 @@ func (f *formatter) appendJSON(dst []byte, r *record) []byte {
 	dst = appendThousandths(dst, micros%1000)
 	dst = appendString(append(dst, `,"referer":`...), r.referer)
 	dst = appendString(append(dst, `,"user_agent":`...), r.userAgent)
+	if len(r.user) > 0 {
+		dst = appendString(append(dst, `,"user":`...), r.user)
+	}
 	return append(dst, "}\n"...)
 }
 

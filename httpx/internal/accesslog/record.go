@@ -14,6 +14,7 @@ type Entry struct {
 	Time     time.Time
 	Duration time.Duration
 	Request  *parse.Request // May be partly parsed, or nil.
+	User     string
 	Status   int
 	Bytes    int64
 }
@@ -22,19 +23,20 @@ type Entry struct {
 const (
 	maxLine  = parse.MaxTarget + 64
 	maxField = 1 << 10
+	maxUser  = 128
 	// maxRecord has room to spare for the numbers, the address and the lengths.
-	maxRecord = maxLine + 3*maxField + 64
+	maxRecord = maxLine + 3*maxField + maxUser + 64
 )
 
 // A record is an entry as the writer reads it from a queue. Formatting and
 // escaping are left until then, to keep them off the loop.
 type record struct {
-	client                         netip.Addr
-	unixMilli                      int64
-	duration                       time.Duration
-	status                         int
-	bytes                          int64
-	line, host, referer, userAgent []byte
+	client                               netip.Addr
+	unixMilli                            int64
+	duration                             time.Duration
+	status                               int
+	bytes                                int64
+	line, host, referer, userAgent, user []byte
 }
 
 var (
@@ -56,6 +58,7 @@ func appendRecord(dst []byte, e *Entry) []byte {
 	dst = appendText(dst, r.Line, maxLine)
 	dst = appendText(dst, r.Host, maxField)
 	dst = appendText(dst, r.Referer, maxField)
+	dst = appendText(dst, []byte(e.User), maxUser)
 	return appendText(dst, r.UserAgent, maxField)
 }
 
@@ -76,6 +79,7 @@ func (r *record) read(src []byte) (size int) {
 	r.line, rest = cutText(rest)
 	r.host, rest = cutText(rest)
 	r.referer, rest = cutText(rest)
+	r.user, rest = cutText(rest)
 	r.userAgent, rest = cutText(rest)
 	return len(src) - len(rest)
 }

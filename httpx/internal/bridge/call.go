@@ -28,6 +28,7 @@ type Job struct {
 	Local   net.Addr
 	TLS     *tls.ConnectionState
 	Log     *slog.Logger
+	NoBody  bool // The request's body is left for whatever comes after Resume.
 
 	// Wake tells the loop that there is output to take, or room for input.
 	Wake func()
@@ -41,6 +42,7 @@ type Output struct {
 	Close   bool   // Set with Head: the connection cannot be used again.
 	Body    []byte // Framed.
 	End     End
+	Outcome any // Set with Resumed.
 }
 
 // End says whether a response is over.
@@ -49,8 +51,13 @@ type End uint8
 const (
 	Unfinished End = iota
 	Complete
-	Broken // It cannot be completed, and the client must be able to tell.
+	Broken  // It cannot be completed, and the client must be able to tell.
+	Resumed // The handler has left the response to the loop.
 )
+
+// Resume is for a handler that has written nothing, and then returns. Its request's
+// context lasts until the loop stops the call.
+func Resume(w http.ResponseWriter, outcome any) { w.(*response).outcome = outcome }
 
 // A Call is one run of a handler. Its exported methods are for the loop, and never block.
 type Call struct {

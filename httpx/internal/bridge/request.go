@@ -38,7 +38,7 @@ func (w *response) newRequest() *http.Request {
 	if parsed.Chunked {
 		r.ContentLength, r.TransferEncoding = -1, []string{"chunked"}
 	}
-	if parsed.HasBody() {
+	if parsed.HasBody() && !job.NoBody {
 		r.Body = requestBody{w}
 		w.owesContinue.Store(parsed.ExpectContinue)
 	}

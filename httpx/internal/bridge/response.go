@@ -41,6 +41,7 @@ type response struct {
 	written  int64
 	held     []byte
 	framing  framing
+	outcome  any
 }
 
 func (w *response) Header() http.Header { return w.header }
@@ -97,6 +98,10 @@ func (w *response) FlushError() error { return w.pass(Unfinished) }
 func (w *response) EnableFullDuplex() error { return nil }
 
 func (w *response) finish() {
+	if w.outcome != nil {
+		_ = w.call.publish(func(o *Output) { o.End, o.Outcome = Resumed, w.outcome })
+		return
+	}
 	w.WriteHeader(http.StatusOK)
 	isHead := w.request.Method == parse.Head
 	end := Complete

@@ -174,3 +174,15 @@ func validHost(host []byte) bool {
 	}
 	return i == len(host) || i > 0 && host[i] == ':' && skip(host, i+1, digitByte) == len(host)
 }
+
+// Asks reports whether the query has a parameter, with a value or without.
+func (r *Request) Asks(parameter string) bool {
+	for rest := r.Query; len(rest) > 0; {
+		var pair []byte
+		pair, rest, _ = bytes.Cut(rest, []byte("&"))
+		if name, _, _ := bytes.Cut(pair, []byte("=")); string(name) == parameter {
+			return true
+		}
+	}
+	return false
+}

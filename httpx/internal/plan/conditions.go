@@ -15,19 +15,25 @@ type File struct {
 	Size     int64
 	ModTime  int64 // Unix seconds.
 	Type     string
+	Tag      string // If it is set, it is the only validator. At most 40 bytes.
 	ModNanos int32
 	Encoding Encoding
 	Varies   bool // Another Accept-Encoding might get other bytes.
 }
 
-// hasValidators is false where the time is a placeholder, as in a Nix store.
+func (f *File) hasTag() bool { return f.Tag != "" || f.hasDate() }
+
+// hasDate is false where the time is a placeholder, as in a Nix store.
 // It then stays the same when the content changes.
-func (f *File) hasValidators() bool { return f.ModTime != 0 && f.ModTime != 1 }
+func (f *File) hasDate() bool { return f.ModTime != 0 && f.ModTime != 1 }
 
 const maxTag = len(`"ffffffffffffffff-ffffffff-ffffffffffffffff-gzip"`)
 
 // appendTag appends the strong entity tag, with its quotes.
 func (f *File) appendTag(dst []byte) []byte {
+	if f.Tag != "" {
+		return append(append(append(dst, '"'), f.Tag...), '"')
+	}
 	dst = appendHex(append(dst, '"'), uint64(f.ModTime))
 	dst = appendHex(append(dst, '-'), uint64(uint32(f.ModNanos)))
 	dst = appendHex(append(dst, '-'), uint64(f.Size))
@@ -86,11 +92,11 @@ func (f *File) allowsRange(ifRange []byte, now *Clock) bool {
 		return date == f.ModTime && date <= now.unix
 	}
 	var tag [maxTag]byte
-	return f.hasValidators() && bytes.Equal(ifRange, f.appendTag(tag[:0]))
+	return f.hasTag() && bytes.Equal(ifRange, f.appendTag(tag[:0]))
 }
 
 func (f *File) usableDate(value []byte, now *Clock) (unix int64, ok bool) {
-	if value == nil || !f.hasValidators() {
+	if value == nil || !f.hasDate() {
 		return 0, false
 	}
 	// Most clients send back the Last-Modified they were given, and
@@ -108,7 +114,7 @@ func (f *File) matchesList(list []byte, weak bool) bool {
 	if string(list) == "*" {
 		return true
 	}
-	if !f.hasValidators() {
+	if !f.hasTag() {
 		return false
 	}
 	var space [maxTag]byte

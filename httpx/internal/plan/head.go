@@ -49,9 +49,11 @@ func (p *Response) appendFileFields(dst []byte, now *Clock) []byte {
 	if f.Encoding != Identity {
 		dst = append(append(dst, "\r\nContent-Encoding: "...), f.Encoding.String()...)
 	}
-	if f.hasValidators() {
+	if f.hasDate() {
 		// Never later than Date (RFC 9110 section 8.8.2.1).
 		dst = appendDate(append(dst, "\r\nLast-Modified: "...), min(f.ModTime, now.unix))
+	}
+	if f.hasTag() {
 		dst = f.appendTag(append(dst, "\r\nETag: "...))
 	}
 	dst = append(dst, "\r\nAccept-Ranges: bytes\r\nX-Content-Type-Options: nosniff\r\n"...)
@@ -66,7 +68,7 @@ func (p *Response) appendStatusFields(dst []byte) []byte {
 	switch p.Status {
 	case http.StatusNotModified:
 		// The tag is all that a cache needs (RFC 9110 section 15.4.5).
-		if p.file.hasValidators() {
+		if p.file.hasTag() {
 			dst = append(p.file.appendTag(append(dst, "ETag: "...)), "\r\n"...)
 		}
 	case http.StatusNoContent, http.StatusMethodNotAllowed:

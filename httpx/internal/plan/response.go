@@ -85,6 +85,9 @@ func (p *Response) plan(r *parse.Request, status int, kind content, length int64
 	}
 }
 
+// Succeeds reports whether the response is of the file, or part of it.
+func (p *Response) Succeeds() bool { return p.Status < http.StatusMultipleChoices }
+
 // Done reports whether Next has yielded the whole body.
 func (p *Response) Done() bool { return p.yielded == p.pieces }
 

@@ -44,7 +44,7 @@ func expect(t *testing.T, what string, err, want error) {
 	}
 }
 
-func read(path string) error {
+func tryRead(path string) error {
 	_, err := os.ReadFile(path)
 	return err
 }
@@ -62,7 +62,7 @@ func TestOnlyTheRootsCanBeRead(t *testing.T) {
 			runtime.LockOSThread()
 			results <- nil
 			<-entered
-			results <- read(dir + "/outside/file")
+			results <- tryRead(dir + "/outside/file")
 		}()
 		<-results
 	}
@@ -72,7 +72,7 @@ func TestOnlyTheRootsCanBeRead(t *testing.T) {
 	for range 4 {
 		expect(t, "on a thread that was there before", <-results, unix.EACCES)
 	}
-	expect(t, "inside", read(dir+"/root/file"), nil)
+	expect(t, "inside", tryRead(dir+"/root/file"), nil)
 	expect(t, "write", os.WriteFile(dir+"/root/file", nil, 0), unix.EACCES)
 	expect(t, "remove", os.Remove(dir+"/root/file"), unix.EACCES)
 	if abi >= 4 {

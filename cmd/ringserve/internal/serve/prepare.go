@@ -44,7 +44,7 @@ func (s *Settings) Prepare(invocation *cli.Invocation) (*serving.Service, error)
 		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.AnyFile("--symlinks follow widens it to reading any file"))
 	}
 	p.trees = trees{service: p.service, real: map[string]string{}}
-	for _, step := range []func() error{p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addAccounts, p.addPrograms, p.finish} {
+	for _, step := range []func() error{p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addDigests, p.addAccounts, p.addPrograms, p.finish} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -60,6 +60,9 @@ func (s *Settings) httpConfig() httpx.Config {
 		Symlinks:         s.Files.Symlinks,
 		Hidden:           s.Files.Hidden,
 		NoListing:        s.Files.NoListing,
+		NoArchive:        s.Files.NoArchive,
+		Digests:          s.Files.Digests,
+		Withhold:         s.secrets(),
 		Index:            s.Files.Index,
 		MaxHead:          int(s.Requests.MaxHead),
 		HeadTimeout:      s.Requests.HeadTimeout,
@@ -165,8 +168,9 @@ func (p *preparation) finish() (err error) {
 			return err
 		}
 	}
-	config := relocated(p.config, p.trees.within(p.service.Sandbox.Jail))
+	p.relocate(p.service.Sandbox.Jail)
 	p.service.Start = func(sockets conn.Config, accessLog io.Writer, listeners []*conn.Listener) (serving.Server, control.Server, error) {
+		config := p.config
 		config.Conn, config.AccessLog = sockets, accessLog
 		server, err := httpx.Start(config, listeners...)
 		if err != nil {
@@ -177,17 +181,11 @@ func (p *preparation) finish() (err error) {
 	return nil
 }
 
-// relocated changes the config's maps and slices too.
-func relocated(config httpx.Config, move func(string) string) httpx.Config {
-	moveAll := func(root *string, mounts map[string]string) {
-		*root = move(*root)
-		for prefix, dir := range mounts {
-			mounts[prefix] = move(dir)
-		}
+// secrets is files that may be within a root, and are never meant to be served.
+func (s *Settings) secrets() []string {
+	keys := s.Listening.TLSKey
+	if len(keys) == 0 {
+		keys = s.Listening.TLSCert
 	}
-	moveAll(&config.Root, config.Mounts)
-	for i := range config.Sites {
-		moveAll(&config.Sites[i].Root, config.Sites[i].Mounts)
-	}
-	return config
+	return slices.DeleteFunc(slices.Concat(keys, []string{s.Config}), func(path string) bool { return path == "" })
 }

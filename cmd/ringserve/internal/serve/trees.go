@@ -87,16 +87,39 @@ func (t *trees) jail() (string, error) {
 	return jail, nil
 }
 
-// within returns a function that gives the path by which the server opens a tree.
-func (t *trees) within(jail string) func(string) string {
-	paths := t.real
-	if jail != "" {
-		paths = map[string]string{}
-		for given, actual := range t.real {
-			paths[given] = filepath.Join("/", strings.TrimPrefix(canonical(actual), jail))
+// relocate gives the config the paths by which the server will find things, in the jail if there is one.
+func (p *preparation) relocate(jail string) {
+	within := func(path string) string {
+		if jail == "" || path == "" {
+			return path
+		}
+		rest, inside := strings.CutPrefix(filepath.Join(canonical(filepath.Dir(path)), filepath.Base(path))+"/", jail+"/")
+		if !inside {
+			rest, inside = strings.CutPrefix(canonical(path)+"/", jail+"/")
+		}
+		if !inside {
+			return ""
+		}
+		return filepath.Join("/", rest)
+	}
+	moveAll := func(root *string, mounts map[string]string) {
+		*root = within(p.trees.real[*root])
+		for prefix, dir := range mounts {
+			mounts[prefix] = within(p.trees.real[dir])
 		}
 	}
-	return func(given string) string { return paths[given] }
+	config := &p.config
+	moveAll(&config.Root, config.Mounts)
+	for i := range config.Sites {
+		moveAll(&config.Sites[i].Root, config.Sites[i].Mounts)
+	}
+	var withheld []string
+	for _, path := range config.Withhold {
+		if path = within(canonical(path)); path != "" {
+			withheld = append(withheld, path)
+		}
+	}
+	config.Withhold = withheld
 }
 
 func remedy(err error, wanted string) string {

@@ -1,0 +1,95 @@
+package digest
+
+import (
+	"crypto/sha256"
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	readSize = 1 << 20
+
+	// A read waits until downloads leave the disk idle. But on a disk that they never do,
+	// it goes after maxYield, so that digests come in the end.
+	maxYield  = time.Second
+	yieldStep = 10 * time.Millisecond
+
+	// Two writes within one tick of the file system's clock leave the same ctime, so a
+	// file must have been still for longer than that. Some count in whole seconds, or in twos.
+	fineTick   = 250 * time.Millisecond
+	coarseTick = 3 * time.Second
+)
+
+func (d *Digests) compute(j *job) (sum Sum, err error) {
+	tick := fineTick
+	if j.Changed.Nsec == 0 {
+		tick = coarseTick
+	}
+	if err := d.sleep(min(tick-time.Since(time.Unix(j.Changed.Unix())), tick)); err != nil {
+		return sum, err
+	}
+	file, _, err := j.root.Open(j.name)
+	if err != nil {
+		return sum, err
+	}
+	defer file.Close()
+	buffer, err := unix.Mmap(-1, 0, readSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS) // Aligned.
+	if err != nil {
+		return sum, err
+	}
+	defer unix.Munmap(buffer) //nolint:errcheck // It fails only for a bad address.
+
+	// Direct reads keep a large file from pushing hot ones out of the page cache.
+	fd, hash := int(file.Fd()), sha256.New()
+	direct := setDirect(fd, j.Size > readSize)
+	for offset := int64(0); ; {
+		if now, _, err := Stat(fd, "", unix.AT_EMPTY_PATH); err != nil || now != j.Version {
+			return sum, ErrChanged
+		}
+		if offset >= j.Size {
+			return Sum(hash.Sum(nil)), nil
+		}
+		if err := d.yield(j.Device); err != nil {
+			return sum, err
+		}
+		switch n, err := unix.Pread(fd, buffer, offset); {
+		case errors.Is(err, unix.EINVAL) && direct:
+			direct = setDirect(fd, false)
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return sum, err
+		case n == 0:
+			return sum, ErrChanged
+		default:
+			hash.Write(buffer[:min(int64(n), j.Size-offset)])
+			offset += int64(n)
+		}
+	}
+}
+
+// setDirect reports whether reads are now direct. Either way they block.
+func setDirect(fd int, wanted bool) bool {
+	if wanted {
+		if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_DIRECT); err == nil {
+			return true
+		}
+	}
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, 0)
+	return false
+}
+
+func (d *Digests) yield(device uint64) error {
+	for waited := time.Duration(0); waited < maxYield && d.stopped.Err() == nil && d.busy(device); waited += yieldStep {
+		time.Sleep(yieldStep)
+	}
+	return d.stopped.Err()
+}
+
+func (d *Digests) sleep(length time.Duration) error {
+	if length > 0 {
+		time.Sleep(length)
+	}
+	return d.stopped.Err()
+}

@@ -1,0 +1,81 @@
+package share
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"testing/synctest"
+)
+
+type blob struct {
+	version byte
+	size    int64
+}
+
+func (b *blob) Sum() [32]byte { return [32]byte{b.version} }
+func (b *blob) Memory() int64 { return b.size }
+
+func TestThoseWhoComeDuringARunShareTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewGroup[string, *blob](4, &Budget{})
+		runs, finish := 0, make(chan struct{})
+		var callers sync.WaitGroup
+		for i := range 50 {
+			callers.Go(func() {
+				got, err := g.Get(t.Context(), "key", func(context.Context) (*blob, error) {
+					runs++
+					<-finish
+					return &blob{version: byte(runs)}, nil
+				})
+				if want := byte(min(i, 1) + 1); err != nil || got.version != want {
+					t.Errorf("caller %d got %v, error %v; want run %d", i, got, err, want)
+				}
+			})
+			synctest.Wait()
+		}
+		close(finish)
+		callers.Wait()
+	})
+}
+
+func TestTheBudgetCountsEachResultOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := &Budget{Limit: 3 << 20}
+		g := NewGroup[string, *blob](1, budget)
+		get := func(ctx context.Context, version byte, size int64) (*blob, error) {
+			return g.Get(ctx, "key", func(context.Context) (*blob, error) { return &blob{version, size}, nil })
+		}
+		holding, release := context.WithCancel(t.Context())
+		first, _ := get(holding, 1, 2<<20)
+		if same, err := get(holding, 1, 2<<20); same != first || err != nil {
+			t.Errorf("an equal result is another copy, error %v", err)
+		}
+		if _, err := get(holding, 2, 2<<20); !errors.Is(err, ErrBusy) {
+			t.Errorf("beyond the budget: %v", err)
+		}
+		if _, err := get(holding, 3, 1000); err != nil {
+			t.Errorf("a small result: %v", err)
+		}
+		release()
+		synctest.Wait()
+		if budget.used.Load() != 0 || len(g.held)+len(g.latest) != 0 {
+			t.Errorf("%d bytes are still charged", budget.used.Load())
+		}
+	})
+}
+
+func TestWorkThatNobodyWantsIsCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewGroup[string, *blob](1, &Budget{})
+		ctx, leave := context.WithCancel(t.Context())
+		_, err := g.Get(ctx, "key", func(wanted context.Context) (*blob, error) {
+			leave()
+			<-wanted.Done()
+			return nil, wanted.Err()
+		})
+		if synctest.Wait(); err == nil || len(g.slots) != 0 {
+			t.Errorf("error %v, with %d runs", err, len(g.slots))
+		}
+	})
+}
