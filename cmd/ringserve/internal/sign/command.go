@@ -1,0 +1,37 @@
+package sign
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Command is "ringserve sign".
+type Command struct {
+	Path       string        `arg:"" help:"The path on the server, not encoded. End a folder's with ?tar for its archive."`
+	SecretFile string        `required:"" placeholder:"FILE" help:"The server's --secret-file."`
+	Expires    time.Duration `placeholder:"TIME" default:"1h" min:"1s" max:"3650d" help:"How long a download can begin or resume."`
+}
+
+// Help implements kong.HelpProvider.
+func (*Command) Help() string {
+	return `Examples:
+
+	ringserve sign '/private/a b.iso' --secret-file secret --expires 7d
+	ringserve sign '/private/photos/?tar' --secret-file secret`
+}
+
+func (c *Command) Run() error {
+	if strings.Contains(c.Path, "://") || slices.Contains(strings.Split(c.Path, "/"), "..") {
+		return errors.New(`sign: give the path alone, with no host and no "..", such as /private/big.iso`)
+	}
+	secret, err := ReadSecret(c.SecretFile)
+	if err != nil {
+		return err
+	}
+	name, archive := strings.CutSuffix(c.Path, "?tar")
+	_, err = fmt.Println(secret.Link(name, archive, time.Now().Add(c.Expires)))
+	return err
+}
