@@ -1,0 +1,57 @@
+// Package password holds the rules for passwords, and their slow hash.
+//
+// It is bcrypt, which needs 4 KiB. A sound argon2id needs 7 MiB or more for each hash, and
+// twice that until it is collected, which a server that stays within 64 MiB cannot spare.
+package password
+
+import (
+	"errors"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/bcrypt"
+)
+
+const (
+	cost     = 11
+	minRunes = 8
+	maxBytes = 72 // bcrypt ignores the rest.
+
+	// decoy is well formed and has the same cost, so an unknown name takes as long as a known one.
+	decoy = "$2a$11$....................................................."
+)
+
+// ErrUnfit states the rules.
+var ErrUnfit = errors.New("a password has 8 characters or more, 72 bytes at most, and no control characters")
+
+// Check says whether a password may be set.
+func Check(password string) error {
+	if utf8.RuneCountInString(password) < minRunes || !hashable(password) {
+		return ErrUnfit
+	}
+	return nil
+}
+
+// hashable keeps out what bcrypt would take for another password: it repeats a short one, with NULs between.
+func hashable(password string) bool {
+	return len(password) <= maxBytes && !strings.ContainsFunc(password, unicode.IsControl)
+}
+
+// Hash returns the form in which a password is stored.
+func Hash(password string) (string, error) {
+	if err := Check(password); err != nil {
+		return "", err
+	}
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), cost)
+	return string(hash), err
+}
+
+// Matches takes its full time also if hash is empty.
+func Matches(hash, password string) bool {
+	if hash == "" || !hashable(password) {
+		_ = bcrypt.CompareHashAndPassword([]byte(decoy), nil)
+		return false
+	}
+	return bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil
+}

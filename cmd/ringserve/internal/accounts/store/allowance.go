@@ -1,0 +1,40 @@
+package store
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
+)
+
+// Allowance is what a confined process needs to use the database.
+func (s Source) Allowance() sandbox.Allowance {
+	allow := func(what string, rules ...landlock.Rule) sandbox.Allowance {
+		return sandbox.Allowance{Reason: "--accounts widens it to " + what, Rules: rules}
+	}
+	switch {
+	case s.File != "":
+		return allow("writing the database", landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSWriteFile|ll.AccessFSTruncate, s.Files()...))
+	case s.socket != "":
+		// A database that restarts makes its socket anew, so a rule for the socket itself would lapse.
+		return allow("the sockets in the database's folder", landlock.PathAccess(ll.AccessFSResolveUnix, existingParent(s.socket)))
+	case !s.NeedsFiles():
+		return allow(fmt.Sprint("connecting to port ", s.port), landlock.ConnectTCP(s.port))
+	}
+	return allow(fmt.Sprint("DNS and connecting to port ", s.port),
+		landlock.ConnectTCP(s.port), landlock.ConnectTCP(53), landlock.ConnectSendUDP(53), landlock.BindUDP(0),
+		landlock.ROFiles("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf").IgnoreIfMissing())
+}
+
+func existingParent(path string) string {
+	for {
+		path = filepath.Dir(path)
+		if _, err := os.Stat(path); err == nil || path == "/" {
+			return path
+		}
+	}
+}

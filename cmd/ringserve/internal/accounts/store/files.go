@@ -1,0 +1,91 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const sqliteMagic = "SQLite format 3\x00"
+
+// Files returns a SQLite database and its journal, whether or not they exist.
+func (s Source) Files() []string {
+	if s.File == "" {
+		return nil
+	}
+	return []string{s.File, s.File + "-journal"}
+}
+
+// CheckFiles says what it can without changing anything.
+func (s Source) CheckFiles() error {
+	if s.File == "" {
+		return nil
+	}
+	file, _, err := openOwn(s.File, os.O_RDONLY)
+	if err == nil {
+		defer file.Close()
+		err = checkMagic(file)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(filepath.Dir(s.File))
+	}
+	return fileError(err)
+}
+
+// MakeFiles makes those that are missing. Run by root, it gives them to owner, or if that
+// is negative, the journal to whoever has the database.
+func (s Source) MakeFiles(owner int) error {
+	for _, path := range s.Files() {
+		file, stat, err := openOwn(path, os.O_RDWR|os.O_CREATE)
+		if err != nil {
+			return fileError(err)
+		}
+		if owner < 0 {
+			owner = int(stat.Uid)
+		}
+		if path == s.File {
+			err = checkMagic(file)
+		}
+		if err == nil && os.Geteuid() == 0 && int(stat.Uid) != owner {
+			err = file.Chown(owner, -1)
+		}
+		if file.Close(); err != nil {
+			return fileError(err)
+		}
+	}
+	return nil
+}
+
+// openOwn follows no link, by which the folder's owner could have root give away another file.
+func openOwn(path string, flags int) (*os.File, *syscall.Stat_t, error) {
+	notPlain := &fs.PathError{Path: path, Err: errors.New("it is a link, or not a plain file")}
+	file, err := os.OpenFile(path, flags|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
+	if errors.Is(err, syscall.ELOOP) {
+		return nil, nil, notPlain
+	} else if err != nil {
+		return nil, nil, err
+	}
+	var stat syscall.Stat_t
+	if err := syscall.Fstat(int(file.Fd()), &stat); err != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFREG || stat.Nlink > 1 {
+		file.Close()
+		return nil, nil, notPlain
+	}
+	return file, &stat, nil
+}
+
+func checkMagic(file *os.File) error {
+	head := make([]byte, len(sqliteMagic))
+	if n, _ := file.ReadAt(head, 0); n > 0 && string(head) != sqliteMagic {
+		return &fs.PathError{Path: file.Name(), Err: errors.New("it is not a SQLite database")}
+	}
+	return nil
+}
+
+func fileError(err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("--accounts: cannot use %s: %w; name a database or a new file, in a folder that this user can write to", failed.Path, failed.Err)
+	}
+	return err
+}

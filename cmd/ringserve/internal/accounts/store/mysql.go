@@ -1,0 +1,45 @@
+package store
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"database/sql/driver"
+	"errors"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+func (s Source) mysqlConnector() (driver.Connector, error) {
+	config := mysql.NewConfig()
+	config.User, config.DBName = s.url.User.Username(), s.url.Path[1:]
+	config.Passwd, _ = s.url.User.Password()
+	config.Net, config.Addr = "tcp", net.JoinHostPort(s.host, strconv.Itoa(int(s.port)))
+	if s.socket != "" {
+		config.Net, config.Addr = "unix", s.socket
+	}
+	if s.tls {
+		roots, err := x509.SystemCertPool() // Now, while the files can be read.
+		if err != nil {
+			return nil, err
+		}
+		config.TLS = &tls.Config{ServerName: s.host, RootCAs: roots}
+	}
+	// The C library's resolver would need more than the sandbox allows.
+	config.DialFunc = (&net.Dialer{Resolver: &net.Resolver{PreferGo: true}}).DialContext
+	// A commit does not heed its context.
+	config.ReadTimeout, config.WriteTimeout = writeTimeout, writeTimeout
+	config.InterpolateParams, config.ClientFoundRows, config.Logger = true, true, &mysql.NopLogger{}
+	return mysql.NewConnector(config)
+}
+
+// denied reports a wrong password, a missing right or a missing database, which waiting does not mend.
+func denied(err error) bool {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains([]uint16{1044, 1045, 1049, 1142, 1698}, refusal.Number)
+}
+
+// deadlocked reports a transaction that was rolled back for another's sake, and can be run again.
+func deadlocked(err error) bool { return errors.Is(err, &mysql.MySQLError{Number: 1213}) }

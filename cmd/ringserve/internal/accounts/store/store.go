@@ -1,0 +1,192 @@
+// Package store keeps users and their sessions, in SQLite or in MySQL. It holds only
+// hashes, and leaves making them to its callers.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	poolSize     = 4
+	readTimeout  = 2 * time.Second
+	writeTimeout = 5 * time.Second
+	retryAfter   = 500 * time.Millisecond
+)
+
+// ErrUnavailable wraps every failure of the database itself.
+var ErrUnavailable = errors.New("the database is unavailable")
+
+// A Store is safe for concurrent use.
+type Store struct {
+	source   Source
+	db       *sql.DB
+	log      *slog.Logger
+	migrated atomic.Bool
+
+	mu      sync.Mutex
+	failure error     // The last call's.
+	retry   time.Time // Until then, calls repeat the failure.
+}
+
+// Open does not connect yet. The log is told when the database fails and recovers, and must not block.
+func Open(source Source, log *slog.Logger) (*Store, error) {
+	s := &Store{source: source, log: log}
+	if source.File != "" {
+		s.db = sql.OpenDB(sqliteFile(source.File))
+	} else {
+		connector, err := source.mysqlConnector()
+		if err != nil {
+			return nil, fmt.Errorf("--accounts: cannot use %v: %w", source, err)
+		}
+		s.db = sql.OpenDB(connector)
+		s.db.SetConnMaxLifetime(3 * time.Minute) // Less than firewalls remember an idle connection.
+	}
+	s.db.SetMaxOpenConns(poolSize)
+	s.db.SetMaxIdleConns(poolSize)
+	return s, nil
+}
+
+// Close ends the connections.
+func (s *Store) Close() { _ = s.db.Close() }
+
+// Connect brings the schema up to date. Other calls do so too if it could not. An error
+// is passing if the database may only be down.
+func (s *Store) Connect() (passing bool, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
+	defer cancel()
+	remedy := "check that it is running, and its address"
+	switch err = s.migrate(ctx); {
+	case err == nil:
+		return false, nil
+	case errors.Is(err, errNewer):
+		remedy = "upgrade ringserve"
+	case s.source.File != "":
+		remedy = "check that the file is whole, and that no other program holds it"
+	case denied(err):
+		remedy = "check the password, that the database exists, and the user's rights in it"
+	default:
+		passing = true
+	}
+	return passing, fmt.Errorf("--accounts: cannot use %v: %w; %s", s.source, err, remedy)
+}
+
+// do takes any error of work for the database's.
+func (s *Store) do(timeout time.Duration, work func(context.Context) error) error {
+	if err := s.admit(timeout); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	err := s.migrate(ctx)
+	if err == nil {
+		err = work(ctx)
+	}
+	return s.record(err)
+}
+
+// admit lets one call at a time try a database that has failed, so that the rest do not wait for it.
+func (s *Store) admit(timeout time.Duration) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure != nil {
+		if time.Now().Before(s.retry) {
+			return s.failure
+		}
+		s.retry = time.Now().Add(timeout)
+	}
+	return nil
+}
+
+func (s *Store) record(err error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case err != nil && s.failure == nil:
+		s.log.Error("the accounts database fails, so those who need it get 503", "error", err)
+	case err == nil && s.failure != nil:
+		s.log.Info("the accounts database works again")
+	}
+	if s.failure = nil; err != nil {
+		s.failure, s.retry = fmt.Errorf("%w: %w", ErrUnavailable, err), time.Now().Add(retryAfter)
+	}
+	return s.failure
+}
+
+// column returns the first column of each row.
+func (s *Store) column(query string, args ...any) (values []string, err error) {
+	err = s.do(readTimeout, func(ctx context.Context) error {
+		rows, err := s.db.QueryContext(ctx, query, args...)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			var value string
+			if err := rows.Scan(&value); err != nil {
+				return err
+			}
+			values = append(values, value)
+		}
+		return rows.Err()
+	})
+	return values, err
+}
+
+// value returns "" if there is no row.
+func (s *Store) value(query string, args ...any) (string, error) {
+	values, err := s.column(query, args...)
+	if err != nil || len(values) == 0 {
+		return "", err
+	}
+	return values[0], nil
+}
+
+type statement struct {
+	query string
+	args  []any
+}
+
+func stmt(query string, args ...any) statement { return statement{query, args} }
+
+// change runs statements as one, and returns ifNone if the first finds no row to change.
+func (s *Store) change(ifNone error, first statement, rest ...statement) error {
+	var changed int64
+	err := s.do(writeTimeout, func(ctx context.Context) (err error) {
+		if changed, err = s.transact(ctx, first, rest); deadlocked(err) {
+			changed, err = s.transact(ctx, first, rest)
+		}
+		return err
+	})
+	if err == nil && changed == 0 {
+		return ifNone
+	}
+	return err
+}
+
+func (s *Store) transact(ctx context.Context, first statement, rest []statement) (changed int64, err error) {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return 0, err
+	}
+	defer tx.Rollback() //nolint:errcheck // After a commit it does nothing.
+	result, err := tx.ExecContext(ctx, first.query, first.args...)
+	if err != nil {
+		return 0, err
+	}
+	if changed, err = result.RowsAffected(); err != nil || changed == 0 {
+		return 0, err
+	}
+	for _, next := range rest {
+		if _, err := tx.ExecContext(ctx, next.query, next.args...); err != nil {
+			return 0, err
+		}
+	}
+	return changed, tx.Commit()
+}

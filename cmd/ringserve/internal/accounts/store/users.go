@@ -1,0 +1,56 @@
+package store
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// What can be wrong with a name.
+var (
+	ErrBadName = errors.New("a name has 1 to 64 of the letters a to z, digits and . _ - + @, and begins with a letter or digit")
+	ErrTaken   = errors.New("that name is taken")
+	ErrNoUser  = errors.New("there is no such user")
+)
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+@-]{0,63}$`)
+
+// Name returns a name as the Store's methods take it: in lower case, so that no database's collation has a say.
+func Name(typed string) (string, error) {
+	if !namePattern.MatchString(typed) {
+		return "", ErrBadName
+	}
+	return strings.Clone(strings.ToLower(typed)), nil // Whoever keeps it must not keep a whole request.
+}
+
+// Add may return ErrTaken.
+func (s *Store) Add(name, passwordHash string) error {
+	insert := `INSERT IGNORE`
+	if s.source.File != "" {
+		insert = `INSERT OR IGNORE`
+	}
+	return s.change(ErrTaken,
+		stmt(insert+` INTO ringserve_users (name, password_hash, created) VALUES (?, ?, ?)`, name, passwordHash, time.Now().Unix()),
+		endSessions(name)) // A former user of the name may have been deleted by hand.
+}
+
+// Names returns them in order.
+func (s *Store) Names() ([]string, error) {
+	return s.column(`SELECT name FROM ringserve_users ORDER BY name`)
+}
+
+// PasswordHash returns "" for an unknown name.
+func (s *Store) PasswordHash(name string) (string, error) {
+	return s.value(`SELECT password_hash FROM ringserve_users WHERE name = ?`, name)
+}
+
+// SetPasswordHash also ends the user's sessions. It may return ErrNoUser.
+func (s *Store) SetPasswordHash(name, passwordHash string) error {
+	return s.change(ErrNoUser, stmt(`UPDATE ringserve_users SET password_hash = ? WHERE name = ?`, passwordHash, name), endSessions(name))
+}
+
+// Remove may return ErrNoUser.
+func (s *Store) Remove(name string) error {
+	return s.change(ErrNoUser, stmt(`DELETE FROM ringserve_users WHERE name = ?`, name), endSessions(name))
+}
