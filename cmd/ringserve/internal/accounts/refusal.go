@@ -1,0 +1,73 @@
+package accounts
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/password"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/throttle"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
+)
+
+// A refusal answers a request for something protected.
+type refusal struct {
+	err    error
+	target string
+}
+
+func (f refusal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	status, text := explain(w.Header(), f.err)
+	switch unknown := errors.Is(f.err, errStranger) || errors.Is(f.err, errWrong); {
+	case unknown && isNavigation(r):
+		redirect(w, SignInPath+"?next="+url.QueryEscape(f.target))
+	case unknown:
+		w.Header().Set("WWW-Authenticate", `Basic realm="ringserve", charset="UTF-8"`)
+		http.Error(w, text, http.StatusUnauthorized)
+	case isNavigation(r):
+		page{Title: http.StatusText(status), Problem: text}.send(w, status)
+	default:
+		http.Error(w, text, status)
+	}
+}
+
+// isNavigation cannot go by Sec-Fetch-Mode alone, which browsers leave out over plain
+// HTTP, nor by Accept alone, in which some downloaders ask for HTML.
+func isNavigation(r *http.Request) bool {
+	if mode := r.Header.Get("Sec-Fetch-Mode"); mode != "" {
+		return isRead(r) && mode == "navigate"
+	}
+	return isRead(r) && strings.Contains(r.Header.Get("Accept"), "text/html") && strings.HasPrefix(r.UserAgent(), "Mozilla/")
+}
+
+// explain is the one place where an error becomes a status and words for a visitor. It sets Retry-After.
+func explain(header http.Header, err error) (status int, text string) {
+	if limit, ok := errors.AsType[throttle.Error](err); ok {
+		wait := limit.Wait.Truncate(time.Second) + time.Second
+		header.Set("Retry-After", strconv.Itoa(int(wait.Seconds())))
+		return http.StatusTooManyRequests, fmt.Sprintf("Too many attempts. Try again in %v.", wait)
+	}
+	text = strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + "."
+	switch {
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, password.ErrBusy), errors.Is(err, errManyForms):
+		header.Set("Retry-After", "5")
+		return http.StatusServiceUnavailable, "Accounts are unavailable just now. Try again in a moment."
+	case errors.Is(err, store.ErrTaken):
+		return http.StatusConflict, text
+	case errors.Is(err, errSlowForm):
+		return http.StatusRequestTimeout, text
+	case errors.Is(err, errLongForm):
+		return http.StatusRequestEntityTooLarge, text
+	case errors.Is(err, store.ErrBadName), errors.Is(err, password.ErrUnfit), errors.Is(err, errBadForm), errors.Is(err, errDiffer):
+		return http.StatusBadRequest, text
+	case errors.Is(err, sign.ErrExpired), errors.Is(err, sign.ErrAltered):
+		return http.StatusForbidden, text + " Ask for a new one."
+	}
+	return http.StatusForbidden, text
+}

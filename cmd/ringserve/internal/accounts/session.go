@@ -1,0 +1,75 @@
+package accounts
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
+)
+
+const (
+	cookieName  = "ringserve_session"
+	sessionLife = 7 * 24 * time.Hour
+	maxToken    = 64
+)
+
+func sessionToken(r *http.Request) string {
+	if cookie, err := r.Cookie(cookieName); err == nil && len(cookie.Value) <= maxToken {
+		return strings.Clone(cookie.Value) // The memo must not keep the whole field.
+	}
+	return ""
+}
+
+func (g *Gate) sessionUser(r *http.Request) (string, error) {
+	token := sessionToken(r)
+	if token == "" {
+		return "", errStranger
+	}
+	return g.sessions.get(token, func(string) (string, error) {
+		name, err := g.store.SessionUser(token)
+		if err == nil && name == "" {
+			err = errStranger
+		}
+		return name, err
+	})
+}
+
+// startSession ends the one that it replaces.
+func (g *Gate) startSession(w http.ResponseWriter, r *http.Request, name, hash string) error {
+	if err := g.endSession(r); err != nil {
+		return err
+	}
+	token, err := g.store.StartSession(name, hash, time.Now().Add(sessionLife))
+	if errors.Is(err, store.ErrNoUser) {
+		return errWrong
+	} else if err == nil {
+		setCookie(w, r, token, sessionLife)
+	}
+	return err
+}
+
+func (g *Gate) endSession(r *http.Request) error {
+	token := sessionToken(r)
+	if token == "" {
+		return nil
+	}
+	// Asking first keeps made-up tokens from taking the lock for writing.
+	name, err := g.store.SessionUser(token)
+	if name != "" {
+		err = g.store.EndSession(token)
+	}
+	g.sessions.forget(token)
+	return err
+}
+
+// setCookie believes X-Forwarded-Proto from anyone, since it can only make the sender's own cookie stricter.
+func setCookie(w http.ResponseWriter, r *http.Request, token string, life time.Duration) {
+	scheme, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Proto"), ",")
+	http.SetCookie(w, &http.Cookie{
+		Name: cookieName, Value: token, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true,
+		SameSite: http.SameSiteLaxMode, // Strict would sign out whoever follows a link from elsewhere.
+		Secure:   r.TLS != nil || strings.EqualFold(strings.TrimSpace(scheme), "https"),
+	})
+}
