@@ -134,6 +134,10 @@ func (t *table) anchorFor(flag *kong.Flag, text string) string {
 		if prefix, dir, ok := strings.Cut(text, "="); ok {
 			return prefix + "=" + t.anchor(dir)
 		}
+	case "DSN":
+		if !strings.Contains(text, "://") {
+			return t.anchor(text)
+		}
 	case "ADDR":
 		if path, ok := strings.CutPrefix(text, "unix:"); ok && !strings.HasPrefix(path, "@") {
 			return "unix:" + t.anchor(path)

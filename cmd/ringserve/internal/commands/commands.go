@@ -3,17 +3,21 @@
 package commands
 
 import (
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/usercmd"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/ctl"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/probe"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serve"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/socket"
 )
 
 // All is a grammar for package cli.
 type All struct {
-	Serve  serve.Command  `cmd:"" default:"withargs" help:"Serve a folder or one file over HTTP."`
-	Check  serve.Check    `cmd:"" help:"Check a configuration, and print the settings that it gives."`
-	Ctl    ctl.Command    `cmd:"" help:"Watch and steer a running server."`
-	Probe  probe.Command  `cmd:"" help:"Show what this kernel offers, and what would be used."`
-	Socket socket.Command `cmd:"" help:"Run a raw socket server: echo or discard."`
+	Serve  serve.Command   `cmd:"" default:"withargs" help:"Serve a folder or one file over HTTP."`
+	Check  serve.Check     `cmd:"" help:"Check a configuration, and print the settings that it gives."`
+	Ctl    ctl.Command     `cmd:"" help:"Watch and steer a running server."`
+	User   usercmd.Command `cmd:"" help:"Add, list, change and remove the users of protected folders."`
+	Sign   sign.Command    `cmd:"" help:"Print a link to a protected path, which expires."`
+	Probe  probe.Command   `cmd:"" help:"Show what this kernel offers, and what would be used."`
+	Socket socket.Command  `cmd:"" help:"Run a raw socket server: echo or discard."`
 }
