@@ -223,6 +223,21 @@ func TestAccountsAsAnotherUser(t *testing.T) {
 	})
 }
 
+func TestAccountsWithTheCapabilitiesOfTheUnit(t *testing.T) {
+	t.Parallel()
+	testenv.Root(t, "change user")
+	f := newFixture(t, "auto")
+	for _, owner := range []int{0, 65534} {
+		dsn := f.withAda(fmt.Sprint(owner, ".db"))
+		f.must(os.Chown(dsn, owner, -1))
+		f.user(dsn, "", "list").succeed() // It brings the journal into line.
+		p := f.protecting("--accounts", dsn, "--user=65534:65534").
+			through("setpriv", "--regid=65534", "--clear-groups", "--pdeathsig=keep", "--bounding-set=-all,+setuid,+setgid,+kill,+dac_read_search").serve()
+		f.user(dsn, "bob's password", "add", "bob").succeed()
+		p.fetchPrivate(200, p.signIn("bob", "bob's password"))
+	}
+}
+
 func TestUserCommand(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "auto")

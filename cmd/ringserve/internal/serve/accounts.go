@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"maps"
 	"os/user"
@@ -129,24 +128,33 @@ func (p *preparation) openDatabase(gate *accounts.Gate, source store.Source, log
 	if err != nil {
 		return err
 	}
-	if passing, err := users.Connect(); passing {
-		log.Error("those who need the accounts database get 503 until it answers", "error", err)
-	} else if err != nil {
-		return err
+	if gate.Admit(users); source.File != "" {
+		p.connectOnceConfined(users, source.Files())
+		return nil
 	}
-	gate.Admit(users)
+	passing, err := users.Connect()
+	if passing {
+		log.Error("those who need the accounts database get 503 until it answers", "error", err)
+		return nil
+	}
+	return err
+}
 
-	// SQLite opens its files by name as it goes, so the user who serves must be able to reach them.
+// connectOnceConfined is for SQLite: root should not parse what the user who serves can
+// write, and that user must be able to open the files by name.
+func (p *preparation) connectOnceConfined(users *store.Store, files []string) {
 	start := p.service.Start
 	p.service.Start = func(config conn.Config, accessLog io.Writer, listeners []*conn.Listener) (serving.Server, control.Server, error) {
-		for _, path := range source.Files() {
+		for _, path := range files {
 			if err := unix.Access(path, unix.R_OK|unix.W_OK); err != nil {
-				return nil, nil, &fs.PathError{Op: "open", Path: path, Err: err}
+				return nil, nil, fmt.Errorf("--accounts: cannot write %s: %w", path, err)
 			}
+		}
+		if _, err := users.Connect(); err != nil {
+			return nil, nil, err
 		}
 		return start(config, accessLog, listeners)
 	}
-	return nil
 }
 
 // userID reads a --user that has been checked. It is negative for none.

@@ -37,25 +37,40 @@ func (s Source) CheckFiles() error {
 // MakeFiles makes those that are missing. Run by root, it gives them to owner, or if that
 // is negative, the journal to whoever has the database.
 func (s Source) MakeFiles(owner int) error {
+	var database *syscall.Stat_t
 	for _, path := range s.Files() {
-		file, stat, err := openOwn(path, os.O_RDWR|os.O_CREATE)
+		file, stat, err := openOwn(path, os.O_RDONLY|os.O_CREATE) // Root may lack the capability to write it.
 		if err != nil {
 			return fileError(err)
 		}
-		if owner < 0 {
-			owner = int(stat.Uid)
+		if database == nil {
+			database, err = stat, checkMagic(file)
 		}
-		if path == s.File {
-			err = checkMagic(file)
-		}
-		if err == nil && os.Geteuid() == 0 && int(stat.Uid) != owner {
-			err = file.Chown(owner, -1)
+		switch {
+		case err != nil || os.Geteuid() != 0 || int(stat.Uid) == owner:
+		case owner >= 0:
+			err = handOver(file, owner)
+		case stat.Uid != database.Uid || stat.Gid != database.Gid || stat.Mode != database.Mode:
+			if err = file.Chmod(fs.FileMode(database.Mode).Perm()); err == nil {
+				err = file.Chown(int(database.Uid), int(database.Gid))
+			}
 		}
 		if file.Close(); err != nil {
 			return fileError(err)
 		}
 	}
 	return nil
+}
+
+// handOver shares a file with the service's own group if root lacks CAP_CHOWN, as under the systemd unit.
+func handOver(file *os.File, owner int) error {
+	err := file.Chown(owner, -1)
+	if group := os.Getegid(); errors.Is(err, fs.ErrPermission) && group != 0 {
+		if err = file.Chown(-1, group); err == nil {
+			err = file.Chmod(0o660)
+		}
+	}
+	return err
 }
 
 // openOwn follows no link, by which the folder's owner could have root give away another file.
