@@ -27,6 +27,7 @@ type door struct {
 	acceptors []acceptor
 	armed     int
 	state     doorState
+	held      bool
 	pause     timer
 	complain  time.Duration // When a failure may next be logged.
 }
@@ -73,7 +74,7 @@ func (d *door) init(l *loop) error {
 			}
 		}
 		from := &d.acceptors[i]
-		from.listener, from.burst = listener, 1
+		from.listener, from.burst, d.held = listener, 1, d.held || listener.held
 		for j := range from.accepts {
 			a := &from.accepts[j]
 			a.door, a.acceptor = d, from
@@ -100,7 +101,7 @@ func (d *door) admit() {
 		}
 	}
 	room := l.slots.room()
-	if _, paused := d.pause.When(); paused || d.state != doorOpen || room == 0 {
+	if _, paused := d.pause.When(); paused || d.held || d.state != doorOpen || room == 0 {
 		return
 	}
 	for i := range d.acceptors {
@@ -155,14 +156,10 @@ func (a *accept) Complete(op *aio.Op) {
 func (d *door) expire() {}
 
 func (d *door) shut() {
-	if d.state == doorOpen {
-		d.state = doorShutting
-		d.cancel()
+	if d.state != doorOpen {
+		return
 	}
-}
-
-// cancel withdraws the accepts. If the door is open, admit makes new ones.
-func (d *door) cancel() {
+	d.state = doorShutting
 	for i := range d.acceptors {
 		for j := range d.acceptors[i].accepts {
 			if a := &d.acceptors[i].accepts[j]; a.armed {

@@ -10,6 +10,7 @@ import (
 
 func init() {
 	control.Conn = func(server any) control.Server { return controller{server.(*Server)} }
+	control.Postpone = func(listener any) { listener.(*Listener).held = true }
 }
 
 // A reporter is a Handler that adds to what the command shows.
@@ -49,7 +50,7 @@ func (s controller) Snapshot() control.Snapshot {
 			}
 		}
 	})
-	for _, standing := range s.Standings() {
+	for _, standing := range s.standings(s.clients.Records) {
 		if !standing.BannedUntil.IsZero() {
 			snapshot.Bans = append(snapshot.Bans, control.Ban{Network: s.config.Sharing.networkOf(standing.Client), Until: standing.BannedUntil})
 		}
@@ -119,7 +120,11 @@ func (s controller) Pardon(network netip.Prefix) int {
 	return s.clients.Pardon(func(client netip.Addr) bool { return s.config.Sharing.networkOf(client).Overlaps(network) }, now)
 }
 
-func (s controller) Standings() (standings []control.Standing) {
+func (s controller) HandOver() []control.Standing { return s.standings(s.clients.HandOver) }
+
+func (s controller) Amended() <-chan struct{} { return s.clients.Amended() }
+
+func (s controller) standings(records func(now time.Duration) []fair.Record) (standings []control.Standing) {
 	wall, now := s.clock()
 	when := func(at time.Duration) time.Time {
 		if at <= now {
@@ -127,7 +132,7 @@ func (s controller) Standings() (standings []control.Standing) {
 		}
 		return wall.Add(at - now)
 	}
-	for _, r := range s.clients.Records(now) {
+	for _, r := range records(now) {
 		standings = append(standings, control.Standing{Client: r.Client, Used: r.Used, PeriodEnd: when(r.PeriodEnd), BannedUntil: when(r.BannedUntil)})
 	}
 	return standings
@@ -149,12 +154,6 @@ func (s controller) Retire() {
 	<-s.deaf
 }
 
-func (s controller) Succeed() {
-	s.visit(func(l *loop) {
-		if l.stage == serving {
-			l.door.cancel()
-		}
-	})
-}
+func (s controller) Open() { s.visit(func(l *loop) { l.door.held = false }) }
 
 func (s controller) Done() <-chan struct{} { return s.done }

@@ -25,6 +25,7 @@ type Listener struct {
 	tls      *tls.Config
 	addr     net.Addr
 	adopted  bool // Its socket file is somebody else's to remove.
+	held     bool // See control.Postpone.
 	close    sync.Once
 }
 

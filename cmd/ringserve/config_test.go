@@ -129,6 +129,7 @@ func TestConfigErrorsNameFileLineAndKey(t *testing.T) {
 		site + "[[site.rule]]\nprefix = '/a/*'":        ":5: prefix: \"/a/*\" is not a prefix",
 		"[[rule]]\nprefix = '/'\ndeny-country = 'de'":  ":3: deny-country: countries need a database",
 		"[[rule]]\nprefix = '/'\nallow-country = 'uk'": ":3: allow-country: the United Kingdom's code is GB",
+		"[[rule]]\nprefix = '/my%20files'":             ":2: prefix: \"/my%20files\" is percent-encoded",
 		"\xff\xfeh\x00i\x00":                           "UTF-8",
 	} {
 		path := f.write("bad.toml", text)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -300,4 +301,107 @@ func TestNoProcessOutlivesTheSupervisor(t *testing.T) {
 			<-p.exited
 		}
 	})
+}
+
+func TestNoClientSlipsThroughAnUpgrade(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		p := f.controlled("--client-quota=5B/1h", "--admin=127.0.0.1:0")
+		p.get("/ten", 200, ten)
+		for range 5 {
+			upgrade := f.ctlCommand("upgrade").start()
+			for upgrade.running() && !t.Failed() {
+				p.get("/ten", 429, "")
+				p.admin("/healthz", 200)
+			}
+		}
+		for range 100 {
+			silent, err := net.Dial("tcp", strings.TrimPrefix(p.adminURL(""), "http://"))
+			f.must(err)
+			defer silent.Close()
+		}
+		p.admin("/healthz", 200)
+	})
+}
+
+func TestWhatAReplacedProcessLeavesUnsentIsGivenBack(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		p := f.controlled("--client-quota=10MiB/1h")
+		dropped, _ := p.stall()
+		f.ctl("upgrade")
+		f.ctl("upgrade")
+		p.get("/ten", 429, "")
+		dropped.stream.Close()
+		testenv.Eventually(t, "the client is served again", func() bool { return p.dial().request("/ten").response().StatusCode == http.StatusOK })
+
+		p.get("/big", 200, noise())
+		serving := p.serving()
+		f.must(syscall.Kill(serving, syscall.SIGTERM))
+		testenv.Eventually(t, "it has gone", func() bool { return !alive(serving) })
+		p.get("/ten", 429, "")
+	})
+}
+
+func TestAReloadNeverFallsBackOnTheCurrentFolder(t *testing.T) {
+	f := newFixture(t, "auto")
+	f.write("public/ten", "public")
+	text := fmt.Sprintf("root = %q", f.path("public"))
+	p := f.controlled("--config", f.write("c.toml", text))
+	f.write("c.toml", "")
+	f.ctlCommand("reload").expectError(exitFailure, "no longer names a root")
+	p.get("/ten", 200, "public")
+	p.stop()
+
+	p = f.ringserve("--config=/dev/stdin", "--control", f.path("control"))
+	p.cmd.Stdin = strings.NewReader(text)
+	p.serve()
+	f.ctl("upgrade")
+	p.get("/ten", 200, "public")
+}
+
+func TestAnAddressCanBeRespeltButNotWidened(t *testing.T) {
+	f := newFixture(t, "auto")
+	p := f.controlled("--config", f.write("c.toml", "listen = '127.0.0.1:0'"))
+	f.write("c.toml", fmt.Sprintf("listen = %q", p.address))
+	f.ctl("reload")
+	p.get("/ten", 200, ten)
+	f.write("c.toml", fmt.Sprintf("listen = %q", strings.TrimPrefix(p.address, "127.0.0.1")))
+	f.ctlCommand("reload").expectError(exitFailure, "this server has that port")
+}
+
+func TestTheLastGoodCertificateOutlastsACrashAndAStoppedSupervisor(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		certificate, flags := f.issue("a.test")
+		p := f.controlled(append(flags, "--listen-tls=127.0.0.1:0")...)
+		f.write("a.test.crt", "damaged")
+		f.ctlCommand("reload").expectError(exitFailure, "only in part", "a.test.crt")
+		serving := p.serving()
+		f.must(syscall.Kill(serving, syscall.SIGKILL))
+		testenv.Eventually(t, "it has gone", func() bool { return !alive(serving) })
+		p.expectCertificate(certificate)
+
+		p.signal(syscall.SIGSTOP)
+		for start := time.Now(); time.Since(start) < 1200*time.Millisecond; time.Sleep(20 * time.Millisecond) { // Past the next look at the files.
+			c := p.dial()
+			_ = c.stream.SetDeadline(time.Now().Add(patience / 3))
+			f.must(tls.Client(c.stream, certificate.Client).Handshake())
+		}
+	})
+}
+
+func TestLogsThatAreLinksOrPipes(t *testing.T) {
+	f := newFixture(t, "auto")
+	f.must(syscall.Mkfifo(f.path("pipe"), 0o600))
+	reader, err := os.OpenFile(f.path("pipe"), os.O_RDWR, 0)
+	f.must(err)
+	p := f.controlled("--error-log", f.path("pipe"), "-l", "/dev/stdout")
+	reader.Close()
+	f.ctlCommand("reload").expectError(exitFailure, "a pipe that nothing reads")
+	p.get("/ten", 200, ten)
+	p.stdout.await(t, "GET /ten")
+	p.stop()
+
+	testenv.Root(t, "open a log for another user")
+	f.relink("theirs/access", f.write("precious", ""))
+	f.must(os.Chown(f.path("theirs"), 65534, 65534))
+	f.ringserve("-l", f.path("theirs/access")).expectError(exitFailure, "--access-log", "it is a link")
 }

@@ -141,7 +141,8 @@ func TestEveryThreadIsConfined(t *testing.T) {
 			}
 		}
 
-		f.ringserve("--chroot", "--user=65534:65534", "ten").serve().get("/ten", 200, ten)
+		f.relink("root/latest", "ten")
+		f.ringserve("--chroot", "--user=65534:65534", "latest").serve().get("/latest", 200, ten)
 		f.ringserve("--chroot", "--mount=/a=/usr").expectError(exitFailure, "--chroot", "only /")
 		f.ringserve("--chroot").unprivileged().expectError(exitFailure, "--chroot", "start as root")
 		f.ringserve("--user=0").unprivileged().expectError(exitFailure, "--user", "start as root")

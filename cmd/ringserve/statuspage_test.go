@@ -58,7 +58,7 @@ func TestStatusPage(t *testing.T) {
 		for range 1000 {
 			p.dial().request("/stalled")
 		}
-		b.await("#transfers-cut", "Only the fastest 1,000 of 1,003 transfers are listed. The counts above cover them all.")
+		b.await("#transfers-cut", "Only 1,000 of 1,003 transfers are listed, leaving out queued and slow ones. The counts above cover them all.")
 		b.expectOnlyRequestsTo(p.adminURL("/"))
 	})
 }

@@ -10,10 +10,13 @@ import (
 	"time"
 )
 
-// These are set by the packages that they name. Each takes that package's *Server.
+// These are set by the packages that they name. The first two take that package's *Server.
 var (
 	Conn func(server any) Server
 	HTTP func(server any) Server
+
+	// Postpone keeps a server that is started on a *conn.Listener from accepting, until Open.
+	Postpone func(listener any)
 )
 
 // A Server may be called from any goroutine but a loop, even after it has stopped.
@@ -36,18 +39,19 @@ type Server interface {
 	// Kick cuts connections, and counts them.
 	Kick(Target) int
 
-	// Standings returns what a successor should Adopt.
-	Standings() []Standing
+	// HandOver returns what a successor should Adopt: at first everything, and after that
+	// what has changed. From then on Amended says when something has.
+	HandOver() []Standing
+	Amended() <-chan struct{}
 	Adopt([]Standing)
+
+	// Open starts accepting on postponed listeners.
+	Open()
 
 	// Retire returns once the server has stopped accepting, and lets connections end
 	// in their own time. Done is closed when the last has.
 	Retire()
 	Done() <-chan struct{}
-
-	// Succeed is for after another server on the same listeners has retired. The kernel
-	// tells only one waiter of a new client, and that may have been the one that left.
-	Succeed()
 }
 
 // Limits is the part of conn.Sharing that can change while a server runs.
@@ -75,7 +79,7 @@ type Ban struct {
 	Until   time.Time
 }
 
-// A Standing is what a client has used and earned.
+// A Standing is what a client has used and earned. Used adds to what is known, and may be negative.
 type Standing struct {
 	Client                 netip.Addr
 	Used                   int64

@@ -80,6 +80,7 @@ func (t *Table) Begin(m *Member, transfer Transfer, now time.Duration) (verdict 
 		}
 		c.used += transfer.Length
 		m.period = c.periodEnd
+		t.amend(c, transfer.Length, 0)
 	}
 	t.countSegment(m, +1)
 	if transfer.Large && t.limits.Slots > 0 {
@@ -94,7 +95,9 @@ func (t *Table) End(m *Member, unsent int64, now time.Duration) {
 	defer t.mu.Unlock()
 	c := m.client
 	if m.period == c.periodEnd {
-		c.used -= min(unsent, m.transfer.Length)
+		refund := min(unsent, m.transfer.Length)
+		c.used -= refund
+		t.amend(c, -refund, 0)
 	}
 	t.review(c, now)
 	t.countSegment(m, -1)
@@ -136,6 +139,7 @@ func (t *Table) review(c *client, now time.Duration) {
 		c.excess = max(c.excess-passed/graceEarning, 0)
 	} else if c.excess += passed; c.excess >= Grace {
 		c.excess, c.bannedUntil = 0, now+t.limits.BanTime
+		t.amend(c, 0, c.bannedUntil)
 		for m := range c.members.All {
 			m.expelled.Store(true)
 			m.Waker.Wake()

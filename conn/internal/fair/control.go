@@ -1,7 +1,9 @@
 package fair
 
 import (
+	"maps"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/ringserve/ringserve/internal/control"
@@ -35,9 +37,13 @@ type Record struct {
 }
 
 // Records returns those that still matter.
-func (t *Table) Records(now time.Duration) (records []Record) {
+func (t *Table) Records(now time.Duration) []Record {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.records(now)
+}
+
+func (t *Table) records(now time.Duration) (records []Record) {
 	for _, c := range t.clients {
 		if max(c.periodEnd, c.bannedUntil) > now {
 			records = append(records, Record{c.key, c.used, c.periodEnd, c.bannedUntil})
@@ -46,15 +52,45 @@ func (t *Table) Records(now time.Duration) (records []Record) {
 	return records
 }
 
+// HandOver is Records at first. After that it returns what has changed since, so that a
+// download which a replaced server leaves unsent is given back to the quota in the new one.
+func (t *Table) HandOver(now time.Duration) []Record {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	changes := t.changes
+	if t.changes = map[netip.Addr]Record{}; changes == nil {
+		return t.records(now)
+	}
+	return slices.Collect(maps.Values(changes))
+}
+
+// Amended says when HandOver has more.
+func (t *Table) Amended() <-chan struct{} { return t.amended }
+
+func (t *Table) amend(c *client, used int64, bannedUntil time.Duration) {
+	if t.changes == nil || !c.key.IsValid() || used == 0 && bannedUntil == 0 {
+		return
+	}
+	before := t.changes[c.key]
+	t.changes[c.key] = Record{c.key, before.Used + used, c.periodEnd, max(before.BannedUntil, bannedUntil)}
+	select {
+	case t.amended <- struct{}{}:
+	default:
+	}
+}
+
 // Adopt adds another table's record to whatever the client has here.
 func (t *Table) Adopt(r Record, now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c := t.client(r.Client)
-	if r.PeriodEnd > now {
-		c.used, c.periodEnd = c.used+r.Used, r.PeriodEnd
+	if r.PeriodEnd <= now {
+		r.Used = 0
+	} else if c.periodEnd <= now {
+		c.used, c.periodEnd = 0, r.PeriodEnd
 	}
-	c.bannedUntil = max(c.bannedUntil, r.BannedUntil)
+	c.used, c.bannedUntil = c.used+r.Used, max(c.bannedUntil, r.BannedUntil)
+	t.amend(c, r.Used, r.BannedUntil)
 	if c.members.Len() == 0 {
 		t.remember(c, now)
 	}

@@ -29,6 +29,9 @@ type Table struct {
 	banned  fifo.Queue[*client] // Those of the absent that are banned.
 	pacer
 	slots
+
+	changes map[netip.Addr]Record // Nil until the first HandOver.
+	amended chan struct{}
 }
 
 type client struct {
@@ -63,7 +66,7 @@ type Member struct {
 }
 
 func NewTable(limits control.Limits) *Table {
-	return &Table{limits: limits, clients: map[netip.Addr]*client{}}
+	return &Table{limits: limits, clients: map[netip.Addr]*client{}, amended: make(chan struct{}, 1)}
 }
 
 // Join adds a connection. With a key that is not valid, it is a client to itself.

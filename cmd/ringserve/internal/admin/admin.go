@@ -4,7 +4,6 @@
 package admin
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -24,23 +23,24 @@ const (
 
 	maxTransfers = 1000
 	maxOthers    = 100
-	maxConns     = 64
 	patience     = 30 * time.Second
 )
 
 type Server struct {
-	http     http.Server
-	gather   func() (wire.Gathered, error)
-	draining atomic.Bool
-	conns    atomic.Int32
+	http      http.Server
+	listeners []net.Listener
+	ping      func()
+	gather    func() (wire.Gathered, error)
+	draining  atomic.Bool
+	conns     connections
 
 	mu     sync.Mutex
 	latest status.Status
 }
 
-// Serve does nothing without listeners.
-func Serve(listeners []net.Listener, gather func() (wire.Gathered, error), log *slog.Logger) *Server {
-	s := &Server{gather: gather}
+// New makes a server that does nothing without listeners. Ping returns once every loop has answered.
+func New(listeners []net.Listener, ping func(), gather func() (wire.Gathered, error), log *slog.Logger) *Server {
+	s := &Server{listeners: listeners, ping: ping, gather: gather}
 	if len(listeners) == 0 {
 		return s
 	}
@@ -56,20 +56,23 @@ func Serve(listeners []net.Listener, gather func() (wire.Gathered, error), log *
 		routes.ServeHTTP(w, r)
 	})
 	s.http.ReadTimeout, s.http.WriteTimeout, s.http.MaxHeaderBytes = patience, patience, 32<<10
-	s.http.ConnState, s.http.ErrorLog = s.bound, slog.NewLogLogger(log.Handler(), slog.LevelDebug)
-	for _, listener := range listeners {
-		go s.http.Serve(listener) //nolint:errcheck // It ends only at Close.
-	}
+	s.http.ConnState, s.http.ErrorLog = s.conns.follow, slog.NewLogLogger(log.Handler(), slog.LevelDebug)
 	return s
 }
 
-// bound keeps watchers from using up the descriptors that downloads need.
-func (s *Server) bound(c net.Conn, state http.ConnState) {
-	if state == http.StateClosed {
-		s.conns.Add(-1)
-	} else if state == http.StateNew && s.conns.Add(1) > maxConns {
-		_ = c.Close()
+// Open starts accepting, and Retire stops.
+func (s *Server) Open() {
+	for _, listener := range s.listeners {
+		go s.http.Serve(listener) //nolint:errcheck // It ends only at Retire.
 	}
+}
+
+// Retire is not http.Server's Shutdown, which drops a request that is already on its way.
+func (s *Server) Retire() {
+	for _, listener := range s.listeners {
+		_ = listener.Close()
+	}
+	s.http.SetKeepAlivesEnabled(false)
 }
 
 // Draining makes the health check fail, so that a balancer sends clients elsewhere.
@@ -77,9 +80,10 @@ func (s *Server) Draining() { s.draining.Store(true) }
 
 // Close gives requests under way a moment.
 func (s *Server) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	_ = s.http.Shutdown(ctx)
+	s.Retire()
+	for start := time.Now(); s.conns.count() > 0 && time.Since(start) < time.Second; {
+		time.Sleep(5 * time.Millisecond)
+	}
 }
 
 func (s *Server) status() (status.Status, error) {
@@ -102,14 +106,8 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "draining", http.StatusServiceUnavailable)
 		return
 	}
-	now, _ := s.status() // Without it there are no processes.
-	for _, process := range now.Processes {
-		if process.State == "serving" {
-			fmt.Fprintln(w, "ok")
-			return
-		}
-	}
-	http.Error(w, "not responding", http.StatusServiceUnavailable)
+	s.ping()
+	fmt.Fprintln(w, "ok")
 }
 
 func (s *Server) statusJSON(w http.ResponseWriter, _ *http.Request) {

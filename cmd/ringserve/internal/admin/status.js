@@ -187,7 +187,7 @@ function showTransfers() {
   $("transfers").parentElement.hidden = shown.length === 0;
   $("show-all").hidden = !filtered;
   setText($("transfer-count"), shown.length < total ? `${count(shown.length)} of ${count(total)}` : count(total));
-  setNote($("transfers-cut"), listed < total ? `Only the fastest ${count(listed)} of ${count(total)} transfers are listed. The counts above cover them all.` : "");
+  setNote($("transfers-cut"), listed < total ? `Only ${count(listed)} of ${count(total)} transfers are listed, leaving out queued and slow ones. The counts above cover them all.` : "");
   setNote($("transfers-empty"), shown.length > 0 ? "" :
     total === 0 ? "No transfers under way. Downloads of files over 16 KiB appear here." :
     sought || listed < total ? "No listed transfer matches." : `No transfer is held back by the ${verdictName(chosenVerdict)}.`);

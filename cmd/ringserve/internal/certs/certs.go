@@ -20,12 +20,32 @@ const (
 	// at most this often, so a busy one does little.
 	recheck = time.Second
 
+	// A handshake waits this long for that, and then goes on with what there is.
+	recheckPatience = 100 * time.Millisecond
+
 	maxFileSize = 1 << 20
 )
+
+// Files is where certificates and keys come from.
+type Files interface {
+	Secret(path string) (*os.File, error)
+
+	// Keep is given all that is in use. Kept returns what an earlier process gave it, if that is to stand in.
+	Keep(map[string][]byte)
+	Kept(path string) []byte
+}
+
+// OwnFiles opens them itself, and keeps nothing.
+type OwnFiles struct{}
+
+func (OwnFiles) Secret(path string) (*os.File, error) { return os.Open(path) }
+func (OwnFiles) Keep(map[string][]byte)               {}
+func (OwnFiles) Kept(string) []byte                   { return nil }
 
 // A Store chooses a certificate for each handshake.
 type Store struct {
 	log   *slog.Logger
+	files Files
 	pairs []*pair
 
 	mu      sync.Mutex // Held while the files are read.
@@ -34,14 +54,13 @@ type Store struct {
 
 type pair struct {
 	certPath, keyPath string
-	open              func(string) (*os.File, error)
 	current           atomic.Pointer[tls.Certificate]
 	certPEM, keyPEM   []byte // What current was made from.
 	problem           string // As last reported.
 }
 
 // Load pairs certificates with keys in order. Without keys, each certificate's file holds its own.
-func Load(certPaths, keyPaths []string, open func(string) (*os.File, error), log *slog.Logger) (*Store, error) {
+func Load(certPaths, keyPaths []string, files Files, log *slog.Logger) (*Store, error) {
 	if len(keyPaths) == 0 {
 		keyPaths = certPaths
 	}
@@ -49,43 +68,59 @@ func Load(certPaths, keyPaths []string, open func(string) (*os.File, error), log
 		return nil, fmt.Errorf("there are %d of --tls-cert and %d of --tls-key; give a key for each certificate, in the same order",
 			len(certPaths), len(keyPaths))
 	}
-	s := &Store{log: log, checked: time.Now()}
+	s := &Store{log: log, files: files, checked: time.Now()}
 	for i, certPath := range certPaths {
-		p := &pair{certPath: certPath, keyPath: keyPaths[i], open: open}
-		if _, err := p.load(); err != nil {
-			return nil, err
+		p := &pair{certPath: certPath, keyPath: keyPaths[i]}
+		if _, err := p.load(files); err != nil {
+			if p.use(files.Kept(p.certPath), files.Kept(p.keyPath)) != nil {
+				return nil, err
+			}
+			s.report(p, err)
 		}
 		s.pairs = append(s.pairs, p)
 	}
+	s.keep()
 	return s, nil
 }
 
+func (s *Store) keep() {
+	secrets := map[string][]byte{}
+	for _, p := range s.pairs {
+		secrets[p.certPath], secrets[p.keyPath] = p.certPEM, p.keyPEM
+	}
+	s.files.Keep(secrets)
+}
+
 // load goes by content, since a renewal may swap a link, or keep a size and a time.
-func (p *pair) load() (renewed bool, err error) {
-	certPEM, err := p.read("--tls-cert", p.certPath)
+func (p *pair) load(files Files) (renewed bool, err error) {
+	certPEM, err := read(files, "--tls-cert", p.certPath)
 	if err != nil {
 		return false, err
 	}
-	keyPEM, err := p.read("--tls-key", p.keyPath)
+	keyPEM, err := read(files, "--tls-key", p.keyPath)
 	if err != nil {
 		return false, err
 	}
 	if p.current.Load() != nil && bytes.Equal(certPEM, p.certPEM) && bytes.Equal(keyPEM, p.keyPEM) {
 		return false, nil
 	}
+	return true, p.use(certPEM, keyPEM)
+}
+
+func (p *pair) use(certPEM, keyPEM []byte) error {
 	certificate, err := tls.X509KeyPair(certPEM, keyPEM)
 	if err != nil {
-		return false, fmt.Errorf("--tls-cert: cannot use the certificate %s with the key %s: %w; give a PEM chain and its own unencrypted key",
+		return fmt.Errorf("--tls-cert: cannot use the certificate %s with the key %s: %w; give a PEM chain and its own unencrypted key",
 			p.certPath, p.keyPath, err)
 	}
 	p.certPEM, p.keyPEM = certPEM, keyPEM
 	p.current.Store(&certificate)
-	return true, nil
+	return nil
 }
 
-func (p *pair) read(flag, path string) ([]byte, error) {
+func read(files Files, flag, path string) ([]byte, error) {
 	var text []byte
-	file, err := p.open(path)
+	file, err := files.Secret(path)
 	if err == nil {
 		defer file.Close()
 		text, err = io.ReadAll(io.LimitReader(file, maxFileSize+1))
@@ -99,26 +134,56 @@ func (p *pair) read(flag, path string) ([]byte, error) {
 	return bytes.TrimPrefix(text, []byte("\uFEFF")), nil
 }
 
-// Reload reads the files now. A pair that is broken is reported once, and the old one stays.
-func (s *Store) Reload() {
+// Reload reads the files now, and returns what is wrong with them. For such a pair the old one stays.
+func (s *Store) Reload() (problems []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.reload()
+	for _, p := range s.pairs {
+		if p.problem != "" {
+			problems = append(problems, p.problem)
+		}
+	}
+	return problems
 }
 
 func (s *Store) reload() {
-	s.checked = time.Now()
 	for _, p := range s.pairs {
-		renewed, err := p.load()
-		switch {
-		case err == nil:
-			if p.problem = ""; renewed {
-				s.log.Info("renewed a certificate", "file", p.certPath, "expires", p.current.Load().Leaf.NotAfter)
-			}
-		case err.Error() != p.problem:
-			p.problem = err.Error()
-			s.log.Error("keeping the old certificate", "error", err)
+		if renewed, err := p.load(s.files); err != nil {
+			s.report(p, err)
+		} else if p.problem = ""; renewed {
+			s.log.Info("renewed a certificate", "file", p.certPath, "expires", p.current.Load().Leaf.NotAfter)
+			s.keep()
 		}
+	}
+	s.checked = time.Now()
+}
+
+// report logs each problem once.
+func (s *Store) report(p *pair, err error) {
+	if err.Error() != p.problem {
+		p.problem = err.Error()
+		s.log.Error("keeping the old certificate", "error", err)
+	}
+}
+
+func (s *Store) recheck() {
+	if !s.mu.TryLock() {
+		return
+	}
+	if time.Since(s.checked) < recheck {
+		s.mu.Unlock()
+		return
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer s.mu.Unlock()
+		s.reload()
+	}()
+	select {
+	case <-done:
+	case <-time.After(recheckPatience):
 	}
 }
 
@@ -137,12 +202,7 @@ func (s *Store) Config(protocols ...string) *tls.Config {
 // choose returns the first certificate that suits the client's name and
 // algorithms, or else the first of all.
 func (s *Store) choose(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-	if s.mu.TryLock() {
-		if time.Since(s.checked) >= recheck {
-			s.reload()
-		}
-		s.mu.Unlock()
-	}
+	s.recheck()
 	for _, p := range s.pairs {
 		if certificate := p.current.Load(); hello.SupportsCertificate(certificate) == nil {
 			return certificate, nil

@@ -83,6 +83,14 @@ func isKey(flag *kong.Flag) bool {
 // ConfigText returns the file as it was read, or nil if there is none.
 func (in *Invocation) ConfigText() []byte { return in.text }
 
+// ConfigPath is for an invocation that has a file.
+func (in *Invocation) ConfigPath() string { return in.file.path }
+
+// NamesRoot is false if what is served is left to the default.
+func (in *Invocation) NamesRoot() bool {
+	return len(in.Sites) > 0 || in.ctx.Selected().Positional[0].Target.String() != ""
+}
+
 // takeRoot gives the one argument its key, which like any other the command line beats.
 func (in *Invocation) takeRoot() {
 	if in.file == nil || in.file.root == "" {

@@ -38,7 +38,7 @@ func (m *Mounts) Decode(ctx *kong.DecodeContext) error {
 func parseMount(text string) (Mount, error) {
 	prefix, dir, _ := strings.Cut(text, "=")
 	if dir == "" || !strings.HasPrefix(prefix, "/") || slices.Contains(strings.Split(prefix, "/"), "..") {
-		return Mount{}, fmt.Errorf("%q is not a mount; use /PREFIX=DIR, such as /iso=/mnt/disk2", text)
+		return Mount{}, fmt.Errorf("%q is not a prefix and a folder; use /PREFIX=DIR, such as /iso=/mnt/disk2", text)
 	}
 	if prefix = path.Clean(prefix); prefix == "/" {
 		return Mount{}, fmt.Errorf("%q would hide the root; give the folder as ROOT, or use a longer prefix", text)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -81,6 +82,9 @@ func readRules(parent *table) (rules []*Rule, err error) {
 func CheckPrefix(prefix string) error {
 	if !strings.HasPrefix(prefix, "/") || strings.HasSuffix(prefix, "*") || slices.Contains(strings.Split(prefix, "/"), "..") {
 		return fmt.Errorf("%q is not a prefix; write a path such as /private, which covers all beneath it", prefix)
+	}
+	if decoded, err := url.PathUnescape(prefix); err == nil && decoded != prefix {
+		return fmt.Errorf("%q is percent-encoded; write the names as they are on disk, as in %q", prefix, decoded)
 	}
 	return nil
 }

@@ -94,7 +94,7 @@ func (p *preparation) relocate(jail string) {
 			return path
 		}
 		rest, inside := strings.CutPrefix(filepath.Join(canonical(filepath.Dir(path)), filepath.Base(path))+"/", jail+"/")
-		if !inside {
+		if target, _ := os.Readlink(path); !inside || filepath.IsAbs(target) { // Such a link means nothing in there.
 			rest, inside = strings.CutPrefix(canonical(path)+"/", jail+"/")
 		}
 		if !inside {

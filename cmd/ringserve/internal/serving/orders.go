@@ -25,7 +25,8 @@ func (p *process) handlers() link.Handlers {
 
 	answer(p, h, wire.Pardon, func(network netip.Prefix) int { return p.control.Pardon(network) })
 	answer(p, h, wire.Cut, func(target control.Target) int { return p.control.Kick(target) })
-	answer(p, h, wire.Standings, func(none) []control.Standing { return p.control.Standings() })
+	answer(p, h, wire.Retire, p.retire)
+	answer(p, h, wire.Reopen, p.reopen)
 	answer(p, h, wire.Count, func(none) control.Counters { return p.control.Counters() })
 	answer(p, h, wire.Weigh, p.weigh)
 	answer(p, h, wire.Describe, p.describe)
@@ -33,12 +34,8 @@ func (p *process) handlers() link.Handlers {
 
 	obey(p, h, wire.SetLimits, func(limits control.Limits) { p.control.SetLimits(limits) })
 	obey(p, h, wire.SetBans, func(bans []control.Ban) { p.control.SetBans(bans) })
-	obey(p, h, wire.Reopen, p.reopen)
-	obey(p, h, wire.Succeed, func(none) { p.control.Succeed() })
-	obey(p, h, wire.Retire, func(none) {
-		p.control.Retire()
-		go p.admin.Close()
-	})
+	obey(p, h, wire.Adopt, func(standings []control.Standing) { p.control.Adopt(standings) })
+	obey(p, h, wire.Succeed, p.succeed)
 	return h
 }
 
@@ -57,17 +54,33 @@ func obey[Q any](p *process, h link.Handlers, method link.Method[Q, none], f fun
 	})
 }
 
-func (p *process) reopen(none) {
+func (p *process) succeed(estate wire.Estate) {
+	p.control.SetBans(estate.Bans)
+	p.control.Adopt(estate.Standings)
+	p.control.Open()
+	p.admin.Open()
+}
+
+func (p *process) retire(none) []control.Standing {
+	p.admin.Retire()
+	p.control.Retire()
+	defer p.replaced()
+	return p.control.HandOver()
+}
+
+func (p *process) reopen(none) (failures []string) {
 	if p.certs != nil {
-		p.certs.Reload()
+		failures = p.certs.Reload()
 	}
 	for _, sink := range p.sinks {
 		if err := sink.Reopen(); err != nil {
 			p.log.Error("cannot reopen a log, so the old file stays in use", "error", err)
+			failures = append(failures, err.Error())
 		}
 	}
 	p.directCrashes()
 	p.log.Debug("handled SIGHUP")
+	return failures
 }
 
 func (p *process) weigh(none) (load wire.Load) {

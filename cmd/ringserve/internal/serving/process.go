@@ -32,6 +32,7 @@ type process struct {
 	link       atomic.Pointer[link.Link]
 	invocation *cli.Invocation
 	service    *Service
+	kept       map[wire.Path][]byte
 
 	// The rest is set before started is closed.
 	started chan struct{}
@@ -41,6 +42,10 @@ type process struct {
 	server  Server
 	control control.Server
 	admin   *admin.Server
+
+	// successor is closed, by replaced, once another process is to know what happens here.
+	successor chan struct{}
+	replaced  func()
 
 	draining sync.Once
 	cutOff   atomic.Int64
@@ -60,7 +65,8 @@ func Run(parse Parser) error {
 	if err != nil {
 		return errors.New("a serving process can be started only by its supervisor")
 	}
-	p := &process{parse: parse, started: make(chan struct{})}
+	p := &process{parse: parse, started: make(chan struct{}), successor: make(chan struct{})}
+	p.replaced = sync.OnceFunc(func() { close(p.successor) })
 	handlers, linked := p.handlers(), make(chan struct{})
 	wire.Prepare.Handle(handlers, func(given wire.Circumstances) (wire.Plan, error) {
 		<-linked
@@ -99,16 +105,35 @@ func nameThreads() {
 }
 
 func (p *process) serve(terminate <-chan os.Signal) {
-	select {
-	case <-terminate:
-		p.drain(p.service.Limits.DrainTimeout)
-		_, _ = call(p, wire.Resign, link.None{})
-	case <-p.control.Done():
+	for serving, successor, amended := true, p.successor, (<-chan struct{})(nil); serving; {
+		select {
+		case <-terminate:
+			p.drain(p.service.Limits.DrainTimeout)
+			_, _ = call(p, wire.Resign, link.None{})
+			p.bequeath()
+			p.replaced()
+		case <-successor:
+			successor, amended = nil, p.control.Amended()
+		case <-amended:
+			p.bequeath()
+		case <-p.control.Done():
+			serving = false
+		}
 	}
-	<-p.control.Done()
+	select {
+	case <-p.control.Amended():
+		p.bequeath()
+	default:
+	}
 	_ = p.server.Shutdown(context.Background()) // It has only its logs left to close.
 	p.admin.Close()
 	_, _ = call(p, wire.Leave, wire.Farewell{Counters: p.control.Counters(), CutOff: int(p.cutOff.Load())})
+}
+
+func (p *process) bequeath() {
+	if standings := p.control.HandOver(); len(standings) > 0 {
+		_, _ = call(p, wire.Bequeath, standings)
+	}
 }
 
 // drain returns how many downloads it waits for.
@@ -138,9 +163,20 @@ func (p *process) Log(path string) (*os.File, error) {
 	return open(p, wire.OpenLog, wire.Path(path), path)
 }
 func (p *process) Syslog() (*os.File, error) { return open(p, wire.OpenSyslog, link.None{}, "syslog") }
-func (p *process) secret(path string) (*os.File, error) {
+func (p *process) Secret(path string) (*os.File, error) {
 	return open(p, wire.OpenSecret, wire.Path(path), path)
 }
+
+// Keep leaves secrets with the supervisor, so that a restart does not depend on the files being whole.
+func (p *process) Keep(secrets map[string][]byte) {
+	kept := map[wire.Path][]byte{}
+	for path, text := range secrets {
+		kept[wire.Path(path)] = text
+	}
+	_, _ = call(p, wire.Keep, kept)
+}
+
+func (p *process) Kept(path string) []byte { return p.kept[wire.Path(path)] }
 
 func open[Q any](p *process, method link.Method[Q, wire.File], question Q, name string) (*os.File, error) {
 	answer, err := call(p, method, question)

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"slices"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
@@ -65,7 +64,7 @@ func (s *Service) Check() error {
 	if err := s.settle(nil); err != nil || len(s.Listening.TLSCert) == 0 {
 		return err
 	}
-	_, err := certs.Load(s.Listening.TLSCert, s.Listening.TLSKey, os.Open, slog.New(slog.DiscardHandler))
+	_, err := certs.Load(s.Listening.TLSCert, s.Listening.TLSKey, certs.OwnFiles{}, slog.New(slog.DiscardHandler))
 	return err
 }
 

@@ -21,10 +21,11 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/asynclog"
+	"github.com/ringserve/ringserve/internal/control"
 )
 
 func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) {
-	if p.invocation, err = p.parse(given.Config); err != nil {
+	if p.invocation, err = p.read(given); err != nil {
 		return plan, err
 	}
 	p.invocation.Activated = given.Activated
@@ -39,6 +40,26 @@ func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) 
 		return plan, p.invocation.Locate(err)
 	}
 	return p.service.plan(p.invocation), nil
+}
+
+// read does not take a file that is empty for now, or a pipe that is spent, for a wish to
+// serve the current folder to everybody.
+func (p *process) read(given wire.Circumstances) (*cli.Invocation, error) {
+	if given.Config != nil || given.Previous == nil {
+		return p.parse(given.Config)
+	}
+	before, err := p.parse(given.Previous)
+	if err != nil {
+		return p.parse(nil) // This release takes other keys.
+	}
+	if info, err := os.Stat(before.ConfigPath()); err == nil && !info.Mode().IsRegular() {
+		return before, nil
+	}
+	now, err := p.parse(nil)
+	if err == nil && before.NamesRoot() && !now.NamesRoot() {
+		return nil, fmt.Errorf("%s no longer names a root or a site; name one", before.ConfigPath())
+	}
+	return now, err
 }
 
 func (p *process) start(inheritance wire.Inheritance) (wire.Banner, error) {
@@ -83,9 +104,6 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 	} else if err != nil {
 		return fmt.Errorf("cannot start: %w", err)
 	}
-	// From here on there may be clients, so nothing is a reason to fail.
-	p.control.SetBans(inheritance.Bans)
-	p.control.Adopt(inheritance.Standings)
 	s.Info = p.server.Info()
 	s.Confinement = banner.Confinement{Off: s.Sandbox.Off, Landlock: abi, User: s.Process.User, Jail: s.Sandbox.Jail}
 	for _, allowance := range s.Sandbox.More {
@@ -94,7 +112,7 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 	if !s.Sandbox.Off {
 		s.Confinement.NewRings = sandbox.ForbidNewRings()
 	}
-	p.admin = admin.Serve(admins, func() (wire.Gathered, error) { return call(p, wire.Gather, link.None{}) }, p.log)
+	p.admin = admin.New(admins, func() { p.control.Counters() }, func() (wire.Gathered, error) { return call(p, wire.Gather, link.None{}) }, p.log)
 	return nil
 }
 
@@ -127,6 +145,7 @@ func (p *process) directCrashes() {
 
 func (p *process) adopt(inheritance wire.Inheritance) (listeners []*conn.Listener, admins []net.Listener, err error) {
 	s := p.service
+	p.kept = inheritance.Kept
 	secure, err := p.loadTLS()
 	if err != nil {
 		return nil, nil, err
@@ -149,6 +168,7 @@ func (p *process) adopt(inheritance wire.Inheritance) (listeners []*conn.Listene
 		if err != nil {
 			return nil, nil, err
 		}
+		control.Postpone(listener)
 		listeners, *addresses = append(listeners, listener), append(*addresses, listener.Addr())
 		if tcp, ok := listener.Addr().(*net.TCPAddr); ok && s.Engine.Experiments.Accept == "reuseport" {
 			s.Sandbox.More = append(s.Sandbox.More, sandbox.Port("--accept reuseport widens it to binding its ports", tcp.Port))
@@ -163,7 +183,7 @@ func (p *process) loadTLS() (_ *tls.Config, err error) {
 		return nil, nil
 	}
 	log, _ := asynclog.New(p.log) // A log that blocks must not stop handshakes.
-	if p.certs, err = certs.Load(flags.TLSCert, flags.TLSKey, p.secret, log); err != nil {
+	if p.certs, err = certs.Load(flags.TLSCert, flags.TLSKey, p, log); err != nil {
 		return nil, err
 	}
 	if p.service.Scheme == "http" {

@@ -48,12 +48,22 @@ func Build(all wire.Gathered) Status {
 	}
 	b.addBans(all.Bans, "operator")
 
-	slices.SortFunc(b.Transfers, func(x, y Transfer) int { return cmp.Or(cmp.Compare(y.Rate, x.Rate), cmp.Compare(y.Seconds, x.Seconds)) })
+	slices.SortFunc(b.Transfers, func(x, y Transfer) int {
+		return cmp.Or(cmp.Compare(y.rank(), x.rank()), cmp.Compare(y.Seconds, x.Seconds))
+	})
 	b.Clients = sorted(b.clients, func(x, y Client) int { return cmp.Or(cmp.Compare(y.Rate, x.Rate), cmp.Compare(x.Client, y.Client)) })
 	b.Devices = sorted(b.devices, func(x, y Device) int { return cmp.Compare(x.Device, y.Device) })
 	b.Bans = sorted(b.bans, func(x, y Ban) int { return y.Until.Compare(x.Until) })
 	b.TransferCount, b.ClientCount, b.BanCount = len(b.Transfers), len(b.Clients), len(b.Bans)
 	return b.Status
+}
+
+// rank puts the queue's trickles below stalled transfers, which may be what holds the slots.
+func (t *Transfer) rank() int64 {
+	if t.HeldBy == control.HeldByQueue.String() {
+		return -1
+	}
+	return t.Rate
 }
 
 func LimitsOf(l control.Limits) Limits { return Limits{l.Rate, l.ClientRate, l.ClientConns, l.Slots} }

@@ -29,7 +29,7 @@ type Status struct {
 	Devices []Device       `json:"devices"`
 
 	TransferCount int        `json:"transfer_count"`
-	Transfers     []Transfer `json:"transfers"` // Fastest first.
+	Transfers     []Transfer `json:"transfers"` // Fastest first, and queued ones last.
 	ClientCount   int        `json:"client_count"`
 	Clients       []Client   `json:"clients"` // Those with transfers, fastest first.
 	BanCount      int        `json:"ban_count"`

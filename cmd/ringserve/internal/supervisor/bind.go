@@ -3,6 +3,7 @@ package supervisor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -38,7 +39,7 @@ func errno(err error) error {
 
 var listenFlags = map[wire.Role]string{wire.Plain: "--listen", wire.TLS: "--listen-tls", wire.Admin: "--admin"}
 
-func explain(address wire.Address, err error) error {
+func (ls listeners) explain(address wire.Address, err error) error {
 	flag, local, busy := listenFlags[address.Role], strings.HasPrefix(string(address.Text), "unix:"), errors.Is(err, syscall.EADDRINUSE)
 	remedy := "give " + flag + " an address of this machine, or :PORT for all of them"
 	switch {
@@ -46,6 +47,8 @@ func explain(address wire.Address, err error) error {
 		remedy = "stop the program that uses it, or give " + flag + " another path"
 	case local:
 		remedy = "give " + flag + " a short path in a folder that this user can write to"
+	case busy && slices.ContainsFunc(ls, func(l listener) bool { return portOf(l.Addr().String()) == portOf(string(address.Text)) }):
+		remedy = "this server has that port on another address, and moving it takes a restart"
 	case busy && address.Role == wire.Plain:
 		remedy = "stop the program that uses it, or choose another port with --port or --listen"
 	case busy:
@@ -55,3 +58,5 @@ func explain(address wire.Address, err error) error {
 	}
 	return fmt.Errorf("cannot listen on %s: %w; %s", address.Text, errno(err), remedy)
 }
+
+func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }

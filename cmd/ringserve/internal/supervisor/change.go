@@ -16,12 +16,14 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/internal/control"
 )
 
 const (
 	// maxProcesses bounds those that still finish downloads, each with its own pool.
 	maxProcesses = 64
 
+	maxStandings  = 1 << 20
 	startPatience = time.Minute
 
 	// A restart waits twice as long as the one before, unless that process was steady.
@@ -41,12 +43,23 @@ type change struct {
 }
 
 func (s *supervisor) reload() (string, error) {
-	return s.attempt("reload", wire.Reloads, func() (wire.Banner, error) {
+	var failures []string
+	outcome, err := s.attempt("reload", wire.Reloads, func() (wire.Banner, error) {
 		// First, and whatever comes of the rest: a mistake in the file must not stop rotation.
 		s.journal.Reopen()
-		askEach(s.all(), wire.Reopen, link.None{})
-		return s.replace(change{program: s.program, inPlace: true})
+		if answers := askEach(s.all(), wire.Reopen, link.None{}); len(answers) > 0 {
+			failures = answers[len(answers)-1]
+		}
+		banner, err := s.replace(change{program: s.program, inPlace: true})
+		if banner != "" {
+			failures = nil // The new process has opened all that it needs.
+		}
+		return banner, err
 	})
+	if err == nil && len(failures) > 0 {
+		err = fmt.Errorf("reload done only in part, and the old files stay in use: %s", strings.Join(failures, "; "))
+	}
+	return outcome, err
 }
 
 func (s *supervisor) upgrade() (string, error) {
@@ -129,7 +142,7 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 			err = next.dismiss(err)
 		}
 	}()
-	plan, err := wire.Prepare.Call(ctx, next.link, wire.Circumstances{Config: c.config, Activated: s.listeners.activatedRoles()})
+	plan, err := wire.Prepare.Call(ctx, next.link, wire.Circumstances{Config: c.config, Previous: s.plan.Config, Activated: s.listeners.activatedRoles()})
 	if err != nil {
 		return "", err
 	}
@@ -164,11 +177,10 @@ func (s *supervisor) promote(ctx context.Context, next, old *process, plan wire.
 	inheritance := wire.Inheritance{Limits: plan.Limits}
 	inheritance.FDs, inheritance.Roles = chosen.passed()
 	next.limits, next.hasAdmin = plan.Limits, slices.Contains(inheritance.Roles, wire.Admin)
-	if old != nil {
-		inheritance.Standings, _ = ask(old, wire.Standings, link.None{}) // Without them it can still serve.
-	}
 	s.mu.Lock()
-	next.plan, inheritance.Bans = plan, s.bans
+	if next.plan = plan; next.backOff > 0 {
+		inheritance.Kept = s.kept
+	}
 	s.mu.Unlock()
 	banner, err := wire.Start.Call(ctx, next.link, inheritance)
 	if err != nil {
@@ -178,21 +190,46 @@ func (s *supervisor) promote(ctx context.Context, next, old *process, plan wire.
 	s.listeners.keep(chosen)
 	s.journal.Direct(plan.ErrorLog)
 
+	s.succeed(next, old)
+	s.settle(plan)
+	return cmp.Or(banner, "serving"), nil
+}
+
+// succeed lets next accept only once old has stopped, and has handed over. Clients wait
+// in the listeners' queues for that moment, and none gets past a ban or a quota.
+func (s *supervisor) succeed(next, old *process) {
+	s.steering.Lock() // So that no ban is made meanwhile.
+	defer s.steering.Unlock()
 	s.mu.Lock()
 	s.generation++
 	next.generation, next.began = s.generation, time.Now()
-	s.current, s.processes = next, append(s.processes, next)
+	s.current, s.kept, s.processes = next, next.kept, append(s.processes, next)
+	estate := wire.Estate{Bans: s.bans, Standings: s.standings}
+	s.standings = nil
 	s.mu.Unlock()
 	go s.mourn(next)
 	if old != nil {
-		if _, err := ask(old, wire.Retire, link.None{}); err != nil && !errors.Is(err, link.ErrClosed) {
+		standings, err := ask(old, wire.Retire, link.None{})
+		if err != nil && !errors.Is(err, link.ErrClosed) {
 			s.log.Warn("the old serving process has not yet stopped accepting", "pid", old.pid(), "error", err)
 		}
-		_, _ = ask(next, wire.Succeed, link.None{})
+		estate.Standings = append(estate.Standings, standings...)
 	}
-	s.settle(plan)
-	s.editBans(nil) // One may have come meanwhile.
-	return cmp.Or(banner, "serving"), nil
+	_, _ = ask(next, wire.Succeed, estate) // If it has died, mourn sees to that.
+}
+
+// bequeath passes on what a process that is no longer current has learnt of its clients.
+func (s *supervisor) bequeath(standings []control.Standing) (link.None, error) {
+	s.mu.Lock()
+	heir := s.current
+	if heir == nil && len(s.standings) < maxStandings {
+		s.standings = append(s.standings, standings...)
+	}
+	s.mu.Unlock()
+	if heir == nil {
+		return link.None{}, nil
+	}
+	return ask(heir, wire.Adopt, standings)
 }
 
 func (s *supervisor) settle(plan wire.Plan) {

@@ -131,15 +131,13 @@ func (s *supervisor) unban(who wire.Who) (count int, err error) {
 	return count, err
 }
 
-// editBans calls edit, if there is one, with mu held, and sends every process the result.
+// editBans calls edit with mu held, and sends every process the result.
 func (s *supervisor) editBans(edit func([]control.Ban) []control.Ban) {
 	s.steering.Lock()
 	defer s.steering.Unlock()
 	s.mu.Lock()
 	bans := slices.DeleteFunc(slices.Clone(s.bans), func(ban control.Ban) bool { return time.Now().After(ban.Until) })
-	if edit != nil {
-		bans = edit(bans)
-	}
+	bans = edit(bans)
 	s.bans = bans
 	s.mu.Unlock()
 	askEach(s.all(), wire.SetBans, bans)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -17,8 +18,33 @@ import (
 // processes. So rotation works where those could create or even see nothing.
 type ownFiles struct{}
 
+// Log follows a link, such as /dev/stdout, unless this is root and another user could have made it.
 func (ownFiles) Log(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640)
+	flags := unix.O_WRONLY | unix.O_APPEND | unix.O_CREAT
+	var folder unix.Stat_t
+	if os.Geteuid() == 0 && (unix.Stat(filepath.Dir(path), &folder) != nil || folder.Uid != 0 || folder.Mode&0o022 != 0) {
+		flags |= unix.O_NOFOLLOW
+	}
+	file, err := openPromptly(path, flags)
+	switch {
+	case errors.Is(err, unix.ELOOP):
+		err = errors.New("it is a link, in a folder that others than root can write to")
+	case errors.Is(err, unix.ENXIO):
+		err = errors.New("it is a socket, or a pipe that nothing reads")
+	}
+	return file, err
+}
+
+func openSecret(path string) (*os.File, error) { return openPromptly(path, unix.O_RDONLY) }
+
+// openPromptly never waits for the other end of a pipe, though the file's reads and writes do.
+func openPromptly(path string, flags int) (*os.File, error) {
+	fd, err := unix.Open(path, flags|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOCTTY, 0o640)
+	if err != nil {
+		return nil, err
+	}
+	_ = unix.SetNonblock(fd, false) // It fails only for a bad descriptor.
+	return os.NewFile(uintptr(fd), path), nil
 }
 
 func (ownFiles) Syslog() (*os.File, error) {

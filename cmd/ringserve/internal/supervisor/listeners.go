@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"fmt"
+	"net"
 	"slices"
 
 	"github.com/coreos/go-systemd/v22/activation"
@@ -62,7 +63,7 @@ func (ls listeners) choose(addresses []wire.Address) (listeners, error) {
 		i := slices.IndexFunc(ls, func(l listener) bool { return l.Address == address && !chosen.has(l) })
 		if i < 0 {
 			i = slices.IndexFunc(ls, func(l listener) bool {
-				return l.Text == address.Text && !chosen.has(l) && !slices.Contains(addresses, l.Address)
+				return l.Text != "" && l.isAt(address.Text) && !chosen.has(l) && !slices.Contains(addresses, l.Address)
 			})
 		}
 		if i >= 0 {
@@ -72,11 +73,22 @@ func (ls listeners) choose(addresses []wire.Address) (listeners, error) {
 		socket, err := bind(string(address.Text))
 		if err != nil {
 			ls.abandon(chosen)
-			return nil, explain(address, err)
+			return nil, ls.explain(address, err)
 		}
 		chosen = append(chosen, listener{socket, address})
 	}
 	return chosen, nil
+}
+
+// isAt knows other spellings of an address, such as localhost.
+func (l listener) isAt(text wire.Path) bool {
+	if l.Text == text {
+		return true
+	}
+	wanted, err := net.ResolveTCPAddr("tcp", string(text))
+	bound, isTCP := l.Addr().(*net.TCPAddr)
+	everywhere := func(ip net.IP) bool { return ip == nil || ip.IsUnspecified() }
+	return err == nil && isTCP && wanted.Port == bound.Port && (wanted.IP.Equal(bound.IP) || everywhere(wanted.IP) && everywhere(bound.IP))
 }
 
 func (ls listeners) has(wanted listener) bool {

@@ -32,6 +32,7 @@ type process struct {
 
 	// The supervisor's mu guards these.
 	plan       wire.Plan
+	kept       map[wire.Path][]byte
 	generation int
 	began      time.Time
 	counters   control.Counters // As last heard.
@@ -133,14 +134,25 @@ func (s *supervisor) handlersFor(p *process) link.Handlers {
 	}
 	handlers := link.Handlers{}
 	wire.OpenLog.Handle(handlers, planned(func(plan *wire.Plan) []wire.Path { return plan.Logs }, ownFiles{}.Log))
-	wire.OpenSecret.Handle(handlers, planned(func(plan *wire.Plan) []wire.Path { return plan.Secrets }, os.Open))
+	wire.OpenSecret.Handle(handlers, planned(func(plan *wire.Plan) []wire.Path { return plan.Secrets }, openSecret))
 	wire.OpenSyslog.Handle(handlers, func(link.None) (wire.File, error) { return attach(ownFiles{}.Syslog()) })
 	wire.Gather.Handle(handlers, s.gather)
+	wire.Bequeath.Handle(handlers, s.bequeath)
+	wire.Keep.Handle(handlers, func(secrets map[wire.Path][]byte) (link.None, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if p.kept = secrets; p == s.current {
+			s.kept = secrets
+		}
+		return link.None{}, nil
+	})
 	wire.Resign.Handle(handlers, func(link.None) (link.None, error) {
 		s.vacate(p)
 		return link.None{}, nil
 	})
 	wire.Leave.Handle(handlers, func(farewell wire.Farewell) (link.None, error) {
+		s.steering.Lock() // It must not exit before its answer to Retire is in.
+		defer s.steering.Unlock()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		p.left = true

@@ -15,8 +15,16 @@ const killPatience = time.Second
 
 // stop drains every process, replaced ones too, unless another signal comes.
 func (s *supervisor) stop(signals <-chan os.Signal) {
-	s.changing.Lock() // A change under way has been cancelled, and no other will start.
-	defer s.changing.Unlock()
+	settled := make(chan struct{})
+	go func() {
+		s.changing.Lock() // For good. A change under way has been cancelled.
+		close(settled)
+	}()
+	select {
+	case <-settled:
+	case <-signals: // The change is stuck in a file system.
+		os.Exit(0)
+	}
 	notify(daemon.SdNotifyStopping)
 	s.listeners.close()
 	processes, timeout := s.all(), s.plan.DrainTimeout

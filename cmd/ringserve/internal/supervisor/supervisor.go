@@ -50,6 +50,8 @@ type supervisor struct {
 	generation int
 	limits     control.Limits
 	bans       []control.Ban
+	standings  []control.Standing // Handed over while no process was current.
+	kept       map[wire.Path][]byte
 	counters   control.Counters // Its own, and those of processes that have ended.
 	history    []wire.Sample
 	cutOff     int

@@ -84,14 +84,16 @@ func (s *supervisor) totals() control.Counters {
 }
 
 func (s *supervisor) gather(link.None) (wire.Gathered, error) {
-	processes := s.all()
+	s.mu.Lock()
+	processes, current := slices.Clone(s.processes), s.current
+	s.mu.Unlock()
 	descriptions := askEach(processes, wire.Describe, link.None{})
 	all := wire.Gathered{PID: os.Getpid(), Started: s.started, Counters: s.totals()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	all.Limits, all.Bans, all.History = s.limits, s.bans, slices.Clone(s.history)
 	for i, p := range processes {
-		all.Processes = append(all.Processes, wire.Process{Generation: p.generation, PID: p.pid(), Replaced: p != s.current, Description: descriptions[i]})
+		all.Processes = append(all.Processes, wire.Process{Generation: p.generation, PID: p.pid(), Replaced: p != current, Description: descriptions[i]})
 	}
 	return all, nil
 }

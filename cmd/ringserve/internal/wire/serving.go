@@ -23,35 +23,37 @@ const (
 	ProgramFD   = 4
 )
 
-// What the supervisor asks of a serving process. It begins with the first two.
+// What the supervisor asks of a serving process. It begins with the first three.
 const (
 	Prepare link.Method[Circumstances, Plan] = "prepare"
 	Start   link.Method[Inheritance, Banner] = "start"
+	Succeed link.Method[Estate, link.None]   = "succeed" // Only now does it accept.
 
 	SetLimits link.Method[control.Limits, link.None]     = "set-limits"
 	SetBans   link.Method[[]control.Ban, link.None]      = "set-bans"
 	Pardon    link.Method[netip.Prefix, int]             = "pardon"
 	Cut       link.Method[control.Target, int]           = "cut"
-	Standings link.Method[link.None, []control.Standing] = "standings"
-	Reopen    link.Method[link.None, link.None]          = "reopen" // Logs and certificates.
+	Adopt     link.Method[[]control.Standing, link.None] = "adopt"
+	Reopen    link.Method[link.None, []string]           = "reopen" // Logs and certificates. It answers with what failed.
 
 	Count    link.Method[link.None, control.Counters] = "count"
 	Weigh    link.Method[link.None, Load]             = "weigh"
 	Describe link.Method[link.None, json.RawMessage]  = "describe" // Only package status reads it.
 
-	Retire  link.Method[link.None, link.None] = "retire"
-	Succeed link.Method[link.None, link.None] = "succeed"
-	Drain   link.Method[time.Duration, int]   = "drain" // It answers with the downloads that remain.
+	Retire link.Method[link.None, []control.Standing] = "retire"
+	Drain  link.Method[time.Duration, int]            = "drain" // It answers with the downloads that remain.
 )
 
 // What a serving process asks of the supervisor, beside Gather. It can open only what its
 // plan named, which it made before it had read a client's byte.
 const (
-	OpenLog    link.Method[Path, File]           = "open-log"
-	OpenSecret link.Method[Path, File]           = "open-secret"
-	OpenSyslog link.Method[link.None, File]      = "open-syslog"
-	Resign     link.Method[link.None, link.None] = "resign" // It was told to stop by somebody else.
-	Leave      link.Method[Farewell, link.None]  = "leave"
+	OpenLog    link.Method[Path, File]                    = "open-log"
+	OpenSecret link.Method[Path, File]                    = "open-secret"
+	OpenSyslog link.Method[link.None, File]               = "open-syslog"
+	Keep       link.Method[map[Path][]byte, link.None]    = "keep"   // Secrets that have worked.
+	Resign     link.Method[link.None, link.None]          = "resign" // It was told to stop by somebody else.
+	Bequeath   link.Method[[]control.Standing, link.None] = "bequeath"
+	Leave      link.Method[Farewell, link.None]           = "leave"
 )
 
 // A Path is text that need not be UTF-8, which JSON would spoil.
@@ -79,6 +81,7 @@ const (
 // Circumstances is what a serving process cannot find out for itself.
 type Circumstances struct {
 	Config    []byte // If it is not nil, it stands for what the configuration file holds now.
+	Previous  []byte // What it held for the process that serves.
 	Activated []Role // The listeners that systemd passed.
 }
 
@@ -117,8 +120,13 @@ type Log struct {
 // Inheritance is what a serving process starts with. It has a role for each listener.
 type Inheritance struct {
 	link.Attached
-	Roles     []Role
-	Limits    control.Limits
+	Roles  []Role
+	Limits control.Limits
+	Kept   map[Path][]byte // After a crash, for a secret that no longer works.
+}
+
+// Estate is what a serving process must know before its first client.
+type Estate struct {
 	Bans      []control.Ban
 	Standings []control.Standing
 }
