@@ -65,9 +65,9 @@ func TestConfigFile(t *testing.T) {
 		expectParts(t, header.Get("X-Site")+header.Get("Cache-Control"), "apublic")
 		p.from("127.0.0.2").requestOf("a.test", "/ten").expect(403, "")
 
-		p = f.ringserve("-c9", "../extra").with("RINGSERVE_CONFIG="+f.sample(), "RINGSERVE_MAX_CONNS=8", "RINGSERVE_IDLE_TIMEOUT=5s").serve()
+		p = f.ringserve("-c9", "../a").with("RINGSERVE_CONFIG="+f.sample(), "RINGSERVE_MAX_CONNS=8", "RINGSERVE_IDLE_TIMEOUT=5s").serve()
 		expectParts(t, p.stderr.String(), "max-conns=9 ", "idle-timeout=5s", "client-prefix=24,48")
-		p.get("/ten", 200, "extra")
+		p.get("/ten", 200, "site a")
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/ringserve/ringserve/internal/testenv"
 )
@@ -27,6 +28,7 @@ func (f *fixture) serveTLS(args ...string) *process {
 // shake returns a connection only if the server's certificate is the one that config trusts.
 func (p *process) shake(config *tls.Config) (*client, error) {
 	c := p.dial()
+	_ = c.stream.SetDeadline(time.Now().Add(patience))
 	session := tls.Client(c.stream, config)
 	c.stream = session
 	return c, session.Handshake()

@@ -32,7 +32,7 @@ type process struct {
 	link       atomic.Pointer[link.Link]
 	invocation *cli.Invocation
 	service    *Service
-	kept       map[wire.Path][]byte
+	kept       []wire.Secret
 
 	// The rest is set before started is closed.
 	started chan struct{}
@@ -169,14 +169,21 @@ func (p *process) Secret(path string) (*os.File, error) {
 
 // Keep leaves secrets with the supervisor, so that a restart does not depend on the files being whole.
 func (p *process) Keep(secrets map[string][]byte) {
-	kept := map[wire.Path][]byte{}
+	var kept []wire.Secret
 	for path, text := range secrets {
-		kept[wire.Path(path)] = text
+		kept = append(kept, wire.Secret{Path: wire.Path(path), Text: text})
 	}
 	_, _ = call(p, wire.Keep, kept)
 }
 
-func (p *process) Kept(path string) []byte { return p.kept[wire.Path(path)] }
+func (p *process) Kept(path string) []byte {
+	for _, secret := range p.kept {
+		if secret.Path == wire.Path(path) {
+			return secret.Text
+		}
+	}
+	return nil
+}
 
 func open[Q any](p *process, method link.Method[Q, wire.File], question Q, name string) (*os.File, error) {
 	answer, err := call(p, method, question)

@@ -32,7 +32,7 @@ type process struct {
 
 	// The supervisor's mu guards these.
 	plan       wire.Plan
-	kept       map[wire.Path][]byte
+	kept       []wire.Secret
 	generation int
 	began      time.Time
 	counters   control.Counters // As last heard.
@@ -138,7 +138,7 @@ func (s *supervisor) handlersFor(p *process) link.Handlers {
 	wire.OpenSyslog.Handle(handlers, func(link.None) (wire.File, error) { return attach(ownFiles{}.Syslog()) })
 	wire.Gather.Handle(handlers, s.gather)
 	wire.Bequeath.Handle(handlers, s.bequeath)
-	wire.Keep.Handle(handlers, func(secrets map[wire.Path][]byte) (link.None, error) {
+	wire.Keep.Handle(handlers, func(secrets []wire.Secret) (link.None, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if p.kept = secrets; p == s.current {

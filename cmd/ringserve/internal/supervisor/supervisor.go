@@ -51,7 +51,7 @@ type supervisor struct {
 	limits     control.Limits
 	bans       []control.Ban
 	standings  []control.Standing // Handed over while no process was current.
-	kept       map[wire.Path][]byte
+	kept       []wire.Secret
 	counters   control.Counters // Its own, and those of processes that have ended.
 	history    []wire.Sample
 	cutOff     int

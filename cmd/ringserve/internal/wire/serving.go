@@ -50,7 +50,7 @@ const (
 	OpenLog    link.Method[Path, File]                    = "open-log"
 	OpenSecret link.Method[Path, File]                    = "open-secret"
 	OpenSyslog link.Method[link.None, File]               = "open-syslog"
-	Keep       link.Method[map[Path][]byte, link.None]    = "keep"   // Secrets that have worked.
+	Keep       link.Method[[]Secret, link.None]           = "keep"   // Secrets that have worked.
 	Resign     link.Method[link.None, link.None]          = "resign" // It was told to stop by somebody else.
 	Bequeath   link.Method[[]control.Standing, link.None] = "bequeath"
 	Leave      link.Method[Farewell, link.None]           = "leave"
@@ -122,7 +122,13 @@ type Inheritance struct {
 	link.Attached
 	Roles  []Role
 	Limits control.Limits
-	Kept   map[Path][]byte // After a crash, for a secret that no longer works.
+	Kept   []Secret // After a crash, for a secret that no longer works.
+}
+
+// A Secret is what a file held.
+type Secret struct {
+	Path Path
+	Text []byte
 }
 
 // Estate is what a serving process must know before its first client.
