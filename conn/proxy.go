@@ -28,11 +28,8 @@ func (p *Proxies) Trusts(address netip.Addr) bool {
 	return holds(p.Trusted, address)
 }
 
-// Client returns the address that Sharing counts the connection under: that of
-// RemoteAddr, until SetClient.
-func (c *Conn) Client() netip.Addr { return c.client }
-
 // SetClient is for a protocol in which a proxy names the client of each request.
+// Sharing counts the connection under that address, in place of RemoteAddr.
 // With an address that is not valid, the connection is a client to itself.
 func (c *Conn) SetClient(address netip.Addr) {
 	if address != c.client && c.phase == active {

@@ -126,3 +126,23 @@ func TestEmptyAndLongListings(t *testing.T) {
 		expectLinks(f.get("/dir/"), names...)
 	})
 }
+
+func TestJSONListing(t *testing.T) {
+	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
+		for _, name := range []string{"v1.10", "v1.9", "<\xff>", "sub/x"} {
+			f.publish("d/"+name, name)
+		}
+		f.touch("d/sub", published)
+		const when = `,"mtime":"2023-11-14T22:13:20Z"}`
+		want := `{"entries": [` + "\n" + `{"name":"sub","href":"sub/","type":"directory","size":0` + when + ",\n" +
+			`{"name":"\u003c\ufffd\u003e","href":"%3C%FF%3E","type":"file","size":3` + when + ",\n" +
+			`{"name":"v1.9","href":"v1.9","type":"file","size":4` + when + ",\n" +
+			`{"name":"v1.10","href":"v1.10","type":"file","size":5` + when + "\n]}\n"
+		f.get("/d/?json").is(200, want).has("Content-Type", "application/json")
+		f.get("/d/", "Accept: text/html;q=0.5, Application/JSON").is(200, want).has("Vary", "Accept")
+		f.get("/d/", "Accept: text/html, application/json;q=0.9, */*").mentions("Content-Type", "html")
+		f.write("d/sub/index.html", "page")
+		f.get("/d/sub/", "Accept: application/json").is(200, "page")
+		f.get("/d/sub/?a&json=1").mentions("Content-Type", "json")
+	})
+}

@@ -61,9 +61,10 @@ func (p *process) awaitRest(allowedWakes int) {
 	})
 }
 
+// expectSmallPeak counts the pages of the program once, since the two processes share them.
 func (p *process) expectSmallPeak() {
 	p.t.Helper()
-	serving, supervisor := statusNumber(p.proc("status"), "VmHWM"), statusNumber(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid), "VmHWM")
+	serving, supervisor := statusNumber(p.proc("status"), "VmHWM"), statusNumber(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid), "RssAnon")
 	p.t.Logf("peak resident memory: %.1f MiB serving, and %.1f MiB in the supervisor", float64(serving)/1024, float64(supervisor)/1024)
 	if serving == 0 || serving+supervisor >= 64<<10 {
 		p.t.Error("want under 64 MiB")

@@ -1,0 +1,215 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+)
+
+// plant writes a tree in root/d, with an empty folder, and returns its files.
+func (f *fixture) plant(more ...string) map[string]string {
+	tree := map[string]string{}
+	for i, name := range append([]string{"a b", "a+b", "100%.txt", "q?x", "c:d", "h#x", "a&b", `<i>"'`, "日本語", "sub/deep er/file", "sub/big"}, more...) {
+		tree[name] = noise()[i : i+i*i*9_001]
+		f.write("root/d/"+name, tree[name])
+	}
+	f.path("root/d/void/x")
+	f.write("root/d/.hidden", "secret")
+	return tree
+}
+
+func (f *fixture) expectTree(dir string, want map[string]string) {
+	f.t.Helper()
+	got := map[string]string{}
+	f.must(filepath.WalkDir(f.path(dir), func(path string, entry fs.DirEntry, err error) error {
+		if name := strings.TrimPrefix(path, f.path(dir)+"/"); err == nil && !entry.IsDir() {
+			got[name] = f.read(dir + "/" + name)
+		}
+		return err
+	}))
+	if !maps.Equal(got, want) {
+		f.t.Errorf("%s holds %q, or other bytes", dir, slices.Sorted(maps.Keys(got)))
+	}
+}
+
+func TestRcloneAndLftpMirror(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		tree := f.plant()
+		p := f.ringserve("--digests", "--protect=/private", "--accounts", f.path("users.db")).serve() // For the fullest page.
+		f.tool("rclone", "--config=/dev/null", "--retries=1", "copy", "--http-url", p.url("/d/"), ":http:", "rclone").succeed()
+		f.expectTree("out/rclone", tree)
+		f.tool("lftp", "--norc", "-c", "set net:max-retries 1; open "+p.url("/d/")+"; mirror . lftp").with("LC_ALL=C.UTF-8").succeed()
+		f.expectTree("out/lftp", tree)
+	})
+}
+
+func TestATarResumesAndUnpacks(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		tree := f.plant("latin\xe9", strings.Repeat("long/", 30)+strings.Repeat("n", 200))
+		p := f.ringserve().serve()
+		f.tool("curl", "-q", "-fsS", "-OJ", p.url("/d/?tar")).succeed()
+		whole, random := f.read("out/d.tar"), rand.New(rand.NewPCG(3, 4))
+		for range 8 {
+			f.write("out/cut.tar", whole[:random.IntN(len(whole))])
+			f.tool("curl", "-q", "-fsS", "-C", "-", "-o", "cut.tar", p.url("/d/?tar")).succeed()
+			f.expectFile("out/cut.tar", whole)
+		}
+		for _, program := range []string{"tar", "bsdtar"} {
+			f.path("out/" + program + "/x")
+			unpack := f.tool(program, "-xf", "d.tar", "-C", program)
+			unpack.succeed()
+			f.expectTree("out/"+program+"/d", tree)
+			if _, err := os.Stat(f.dir + "/out/" + program + "/d/void"); err != nil || unpack.stderr.String() != "" {
+				t.Errorf("%s: %v %s", program, err, unpack.stderr.String())
+			}
+		}
+	})
+}
+
+func TestAMemberOver8GiB(t *testing.T) {
+	const size = 9<<30 + 3
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.must(os.Truncate(f.write("root/d/huge", ""), size))
+		f.write("root/d/last", ten)
+		p := f.ringserve().serve()
+		// The middle is zeros, so the two ends make the whole archive, in a sparse file.
+		archive, err := os.Create(f.path("out/d.tar"))
+		f.must(err)
+		defer archive.Close()
+		for from, span := range map[int64]string{0: "0-99999", size: fmt.Sprint(size, "-")} {
+			_, err := io.Copy(io.NewOffsetWriter(archive, from), p.dial().request("/d/?tar", "Range: bytes="+span).response().Body)
+			f.must(err)
+		}
+		for _, program := range []string{"tar", "bsdtar"} {
+			expectParts(t, f.tool(program, "-tvf", "d.tar").start().expectExit(0).stdout.String(), fmt.Sprint(" ", size, " "), "d/last")
+			expectParts(t, f.tool(program, "-xOf", "d.tar", "d/last").start().expectExit(0).stdout.String(), ten)
+		}
+	})
+}
+
+func TestAnArchiveLeavesOutWhatCannotBeRead(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.must(os.Chmod(f.write("root/secret", "secret"), 0))
+		f.must(os.Mkdir(f.path("root/closed"), 0))
+		p := f.ringserve().unprivileged().serve()
+		f.tool("curl", "-q", "-fsS", "-OJ", p.url("/?tar")).succeed()
+		if listed := f.tool("tar", "-tf", "files.tar").start().expectExit(0).stdout.String(); listed != "files/\nfiles/ten\n" {
+			t.Errorf("it holds %q", listed)
+		}
+	})
+}
+
+func TestAHugeFolderIsListedWholeInLittleMemory(t *testing.T) {
+	entries := 100_000
+	if testing.Short() {
+		entries = 5000
+	}
+	t.Parallel()
+	f := newFixture(t, "auto")
+	for i := range entries {
+		if name := fmt.Sprintf("root/package-%d.deb", i); i%1000 == 0 {
+			f.write(name, "")
+		} else {
+			f.must(os.Link(fmt.Sprintf("%s/root/package-%d.deb", f.dir, i/1000*1000), f.dir+"/"+name))
+		}
+	}
+	for _, engine := range []string{"auto", "epoll"} {
+		p := f.ringserve("--engine", engine).serve()
+		var readers sync.WaitGroup
+		for range 16 {
+			c := p.dial().request("/")
+			readers.Go(func() {
+				response, err := http.ReadResponse(c.in, nil)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				if page, _ := io.ReadAll(response.Body); bytes.Count(page, []byte(`href="package-`)) != entries {
+					t.Errorf("a page of %d bytes is not whole", len(page))
+				}
+			})
+		}
+		p.get("/ten", 200, ten)
+		readers.Wait()
+		// Without sharing, each reader would cost about 13 MiB.
+		if peak := statusNumber(p.proc("status"), "VmHWM") >> 10; peak > 128 {
+			t.Errorf("the peak is %d MiB", peak)
+		}
+		p.stop()
+	}
+}
+
+func TestDigestsAreComputedOnce(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.write("root/big", noise())
+		f.write("out/big", noise())
+		p := f.ringserve("--digests").serve()
+		f.tool("curl", "-q", "-fsS", "-o", "sums", p.url("/big?sha256")).succeed()
+		f.tool("sha256sum", "--strict", "-c", "sums").succeed()
+		p.stop()
+		expectParts(t, f.ringserve("--digests").serve().get("/big", 200, noise()).Get("Repr-Digest"), "sha-256=:")
+
+		p = f.ringserve("--digests", "--digest-file=kept", "--config", f.write("root/c.toml", "")).serve()
+		p.get("/kept", 403, "")
+		p.get("/c.toml", 403, "")
+		f.ringserve("--digests", "--digest-file=ten").expectError(exitFailure, "not a file of digests")
+		f.expectFile("root/ten", ten)
+	})
+}
+
+func (b *browser) press(keys string) {
+	b.t.Helper()
+	inBrowser(b, chromedp.KeyEvent(keys))
+}
+
+func TestAListingInChromium(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		const markup, folder = `<img src=x onerror="alert('x')">.txt`, `pub/<b>"it's"`
+		for i, name := range []string{"v1.10.iso", "v1.9.iso", "Éclair.txt", markup, "old/x"} {
+			when := time.Unix(1_700_000_000+int64(i%3)*86400+int64(i), 0)
+			f.must(os.Chtimes(f.write("root/"+folder+"/"+name, noise()[:(5-i)*300_000]), when, when))
+		}
+		p := f.ringserve().serve()
+		b := f.browser()
+		b.allowError("favicon.ico")
+		b.open(p.url("/pub/")).click("tbody a")
+		b.await("h1 > *", "/", "pub/", `<b>"it's"/`)
+		b.await("tbody a", "old/", markup, "v1.9.iso", "v1.10.iso", "Éclair.txt")
+		b.click("th:nth-child(2) button")
+		b.await("tbody a", "old/", "v1.10.iso", "v1.9.iso", "Éclair.txt", markup)
+		b.press("m")
+		b.await("tbody a", "old/", "Éclair.txt", "v1.9.iso", markup, "v1.10.iso")
+		const filter = "/" + kb.Backspace // chromedp types a key even if the page has taken it.
+		b.press(filter + "ISO 1.1")
+		b.await("tbody a", "v1.10.iso")
+		b.await("#summary", "1 of 5 shown")
+		b.press(kb.Escape + filter + "ecl")
+		b.await("tbody a", "Éclair.txt")
+		b.press(kb.Escape + kb.ArrowDown + kb.ArrowDown)
+		b.await("a:focus", "Éclair.txt")
+
+		b.emulate(360, 700, "dark")
+		if b.eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
+			t.Error("the page is wider than a phone")
+		}
+		b.press(kb.ArrowLeft)
+		b.await("h1 > *", "/", "pub/")
+		b.expectOnlyRequestsTo(p.url("/"))
+		b.click(`button[name="tar"]`)
+		p.stdout.await(t, `GET /pub/?tar= HTTP/1.1" 200`)
+	})
+}

@@ -1,0 +1,22 @@
+package archive
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/ringserve/ringserve/httpx/internal/folder"
+)
+
+func TestLimits(t *testing.T) {
+	a := New("top")
+	for i := range MaxMembers + 1 {
+		if _, err := a.Add(Top, &folder.Entry{Name: "a"}); errors.Is(err, ErrTooMany) != (i == MaxMembers) {
+			t.Fatalf("member %d: %v", i, err)
+		}
+	}
+	a, huge := New("top"), &folder.Entry{Name: "sparse"}
+	huge.Size = 1<<63 - 1
+	if _, err := a.Add(Top, huge); err != nil || a.Finish() == nil {
+		t.Errorf("the size is %d, error %v", a.Size(), err)
+	}
+}
