@@ -67,11 +67,18 @@ func (v *view) checkPlace(m *mount, path []byte) (err error) {
 		case !z.covers(full):
 		case z.withheld, z.admits != nil && !z.admits(v.client):
 			return errNotAdmitted
-		case z.protected && !v.authorized && !isChallenge(path):
+		case z.protected && !v.authorized && !v.holdsChallenge(m, path):
 			err = errProtected
 		}
 	}
 	return err
+}
+
+func (v *view) holdsChallenge(m *mount, path []byte) bool {
+	if m.byHost {
+		path, _ = cutFolder(path, v.home)
+	}
+	return isChallenge(appendChild([]byte(m.prefix), path))
 }
 
 // locate appends to dst[:0] where a name in a mount is beneath the mount's root.

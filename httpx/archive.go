@@ -81,7 +81,7 @@ func (x *exchange) sendMember(piece archive.Piece) bool {
 	}
 	if err == nil {
 		defer file.Close()
-		if file.IsDir() || !a.Matches(piece.Member, file.Size(), file.ModTime()) {
+		if file.IsDir() || !a.Matches(piece.Member, file.Size(), file.ModTime(), file.ChangeTime()) {
 			err = errMemberChanged
 		}
 	}

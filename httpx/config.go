@@ -43,8 +43,8 @@ type Config struct {
 
 	// Authorize says who a request is from, or gives a handler that refuses it. It runs off
 	// the loops, at most 1024 at once, and the request has no body. It is also asked about
-	// listings and archives that may hold something protected, and there a refusal only
-	// leaves that out. A handler finds the user with [User].
+	// listings and archives that may hold something protected, and there a refusal
+	// leaves that out, unless an archive was asked for with credentials. A handler finds the user with [User].
 	Authorize func(*http.Request) (user string, refusal http.Handler)
 
 	// SignInPath is a page that listings offer, with their own path as its "next" parameter.

@@ -22,6 +22,7 @@ type opened struct {
 	mount      *mount
 	contents   *folder.Contents
 	mounts     []string // Its children that are mounts, or lead to one.
+	partial    bool     // A child was protected.
 }
 
 // A child is an entry that the view may have, or could after signing in.
@@ -73,6 +74,7 @@ func (o *opened) children(yield func(child) bool) {
 			}
 			err = o.checkReach(o.mount, c.path, actual, e.Dir)
 		}
+		o.partial = o.partial || errors.Is(err, errProtected)
 		// A protected folder is named, so that people can find their way to signing in.
 		c.locked = errors.Is(err, errProtected) && e.Dir && slices.Contains(o.site.protected, string(c.name))
 		if (err == nil || c.locked) && !yield(c) {

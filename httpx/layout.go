@@ -35,7 +35,7 @@ type layout struct {
 
 // layOut is the part of ?tar that is off the loop.
 func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
-	f.tryAuthorize(r)
+	refusal := f.tryAuthorize(r)
 	key := layoutKey{site: f.site, home: string(f.realHome), name: string(f.name), authorized: f.authorized}
 	if slices.ContainsFunc(f.site.rules, func(r rule) bool { return r.admits != nil }) {
 		key.client = f.client
@@ -52,17 +52,22 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 		}
 		return a, err
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		f.fail(w, err)
-		return
+	case refusal != nil && made.Partial && claimsAccess(r):
+		refusal.ServeHTTP(w, r) // Or a backup would silently lack files, and a resume would mix two archives.
+	default:
+		bridge.Resume(w, layout{made, f.view})
 	}
-	bridge.Resume(w, layout{made, f.view})
 }
 
 // addMembers adds what the last folder of trail holds. It follows links as a request
 // would, but not back to a folder that it is in.
 func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*opened) error {
-	for c := range trail[len(trail)-1].children {
+	o := trail[len(trail)-1]
+	defer func() { a.Partial = a.Partial || o.partial }()
+	for c := range o.children {
 		if c.locked || c.Unreadable {
 			continue
 		}

@@ -19,7 +19,7 @@ import (
 
 // These are for each file system, so that one that hangs holds up only its own requests.
 const (
-	maxListings = 128
+	maxListings = 1024 // Each is a goroutine, and with a client that has stalled a quarter of a MiB.
 	maxReadings = 8
 	maxLayouts  = 2
 )

@@ -39,15 +39,17 @@ func (s *settings) addProtection(config Config) error {
 	return nil
 }
 
-// isChallenge is true of the files by which certificates are renewed, whose reader has no account.
+// isChallenge is true of the files by which certificates are renewed, whose reader has no
+// account. The name is from the top of a site.
 func isChallenge(name []byte) bool {
-	return bytes.Contains(name, []byte(".well-known/acme-challenge/"))
+	token, ok := bytes.CutPrefix(name, []byte(".well-known/acme-challenge/"))
+	return ok && !bytes.Contains(token, []byte("/"))
 }
 
 func (s *settings) protects(name []byte) bool {
 	for _, prefix := range s.protected {
 		if _, covered := cutFolder(name, prefix); covered {
-			return !isChallenge(name) && !s.signsIn(name)
+			return (!isChallenge(name) || s.routeFor(name, false) != nil) && !s.signsIn(name)
 		}
 	}
 	return false
@@ -76,11 +78,18 @@ func (x *exchange) authorize() {
 }
 
 // tryAuthorize is for what is public, but shows more to those who may have more.
-func (v *view) tryAuthorize(r *http.Request) {
+func (v *view) tryAuthorize(r *http.Request) (refusal http.Handler) {
 	if !v.authorized && len(v.site.protected) > 0 {
-		user, refusal := v.site.authorize(r)
-		if refusal == nil {
+		var user string
+		if user, refusal = v.site.authorize(r); refusal == nil {
 			v.user, v.authorized = user, true
 		}
 	}
+	return refusal
+}
+
+// claimsAccess is true of a request for an archive that has a password, or more in its
+// query, as a signed link has. A cookie is no claim: a browser sends it unasked.
+func claimsAccess(r *http.Request) bool {
+	return r.Header.Get("Authorization") != "" || len(r.URL.Query()) > 1
 }

@@ -105,6 +105,11 @@ func TestAGrantedRequestGoesOnAsItWas(t *testing.T) {
 		f.get("/own/logout").is(200, ":")
 		f.get("/own/other").status(401)
 		f.get("/.well-known/acme-challenge/token").is(200, "token")
+		for _, target := range []string{"/echo/.well-known/acme-challenge/token", "/x.well-known/acme-challenge/token", "/.well-known/acme-challenge/a/b", "/.well-known/acme-challenge/"} {
+			f.get(target).status(401)
+		}
+		f.link(".well-known/acme-challenge/link", "../../ten")
+		f.get("/.well-known/acme-challenge/link").status(401)
 		f.ask("OPTIONS", "/ten").status(204)
 		log.awaitLine(t, "127.0.0.1 - ada [")
 	})

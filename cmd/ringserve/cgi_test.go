@@ -402,3 +402,27 @@ func TestBadCGISettingsAreNamed(t *testing.T) {
 	f.must(os.Symlink("root", temp)) // It fails if the check has made the folder.
 	f.gateway().expectError(1, "--cgi: ", "TMPDIR")
 }
+
+func TestAProtectedProgramRunsByNoOtherName(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.script("admin/run", plainHead+"echo ran")
+		f.script("open", plainHead+"echo open")
+		f.relink("root/bin/alias", "admin/run")
+		f.relink("root/bin/other", "open")
+		p := f.gateway("--protect=/cgi/admin", "--accounts", f.path("users.db"), "--cgi=/again="+f.path("root/bin")).serve()
+		for target, status := range map[string]int{
+			"/cgi/admin/run": 401, "/cgi/admin/run/.well-known/acme-challenge/x": 401,
+			"/cgi/alias": 403, "/again/admin/run": 403, "/cgi/other": 200, "/again/open": 200,
+		} {
+			p.get(target, status, "")
+		}
+	})
+}
+
+func TestAStalledChunkedBodyRunsOutOfTime(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.script("run", plainHead)
+		p := f.gateway("--cgi-timeout=100ms", "--idle-timeout=1h").serve()
+		p.dial().send("POST /cgi/run HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n").expect(408, "")
+	})
+}

@@ -213,3 +213,26 @@ func TestAListingInChromium(t *testing.T) {
 		p.stdout.await(t, `GET /pub/?tar= HTTP/1.1" 200`)
 	})
 }
+
+func TestProtectionAcrossAReloadAndInPublicArchives(t *testing.T) {
+	f := newFixture(t, "auto")
+	f.write("root/v1/s", "one")
+	f.write("root/v2/s", "two")
+	f.relink("root/current", "v1")
+	f.write("root/pub/file", ten)
+	p := f.ringserve("--protect=/current", "--secret-file", f.write("secret", noise()[:40]), "--digests", "--control", f.path("control")).
+		with("CACHE_DIRECTORY=" + f.path("root/cache")).serve()
+	p.get("/v2/s", 200, "two")
+	f.relink("root/current", "v2")
+	f.ctl("reload")
+	if status := p.dial().request("/v2/s").response().StatusCode; status == http.StatusOK {
+		t.Error("the new target is public")
+	}
+	p.get("/v1/s", 200, "one")
+	p.get("/cache/digests", 403, "")
+
+	const expired = "?tar&expires=1&signature=v1.00"
+	p.get("/?tar", 200, "")
+	p.get("/"+expired, 403, "")
+	p.get("/pub/"+expired, 200, "")
+}

@@ -35,6 +35,8 @@ var zeros [2 * block]byte
 
 // An Archive is added to, then finished, and after that never changes.
 type Archive struct {
+	Partial bool // Somebody with more rights would get more.
+
 	members []member
 	newest  int64 // Folders get this time: their own changes with hidden and passing files.
 	size    int64
@@ -51,6 +53,9 @@ type member struct {
 	dir, executable bool
 }
 
+// undated is true where the mtime is a placeholder, which stays when the content changes.
+func (m *member) undated() bool { return m.seconds == 0 || m.seconds == 1 }
+
 func New(name string) *Archive { return &Archive{members: []member{{name: name, dir: true}}} }
 
 // Add puts an entry in a folder that is a member, and returns its number.
@@ -61,7 +66,7 @@ func (a *Archive) Add(parent int, e *folder.Entry) (int, error) {
 	m := member{name: e.Name, parent: int32(parent), dir: e.Dir}
 	if !e.Dir {
 		m.size, m.executable, m.seconds, m.nanos, m.detail = e.Size, e.Executable, e.Modified.Sec, int32(e.Modified.Nsec), e.Modified.Nsec
-		if m.seconds == 0 || m.seconds == 1 { // A placeholder, which stays when the content changes.
+		if m.undated() {
 			m.detail = e.Changed.Nano()
 		}
 		a.newest = max(a.newest, m.seconds)
@@ -128,9 +133,10 @@ func (a *Archive) AppendName(top []byte, member int) []byte {
 }
 
 // Matches reports whether a file is still as its member's header says.
-func (a *Archive) Matches(member int, size int64, modified time.Time) bool {
+func (a *Archive) Matches(member int, size int64, modified, changed time.Time) bool {
 	m := &a.members[member]
-	return size == m.size && modified.Unix() == m.seconds && modified.Nanosecond() == int(m.nanos)
+	return size == m.size && modified.Unix() == m.seconds && modified.Nanosecond() == int(m.nanos) &&
+		(!m.undated() || changed.UnixNano() == m.detail)
 }
 
 // A Piece is text, or else a span of a member's file.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,7 +39,27 @@ func (f *folder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, refusal)
 		return
 	}
+	if slices.ContainsFunc(f.config.Guards, found.evades) {
+		refuse(w, http.StatusForbidden)
+		return
+	}
 	f.serve(w, r, found)
+}
+
+// A Guard is a URL prefix that not everybody may have, and the programs that it names on disk.
+type Guard struct{ Prefix, Path string }
+
+// evades reports whether a link or a second folder has led to a guarded program from outside its prefix.
+func (s script) evades(g Guard) bool {
+	beneath := func(name, folder string) bool {
+		return strings.HasPrefix(name+"/", strings.TrimSuffix(folder, "/")+"/")
+	}
+	if beneath(s.name, g.Prefix) {
+		return false
+	}
+	guarded, missing := filepath.EvalSymlinks(g.Path)
+	actual, err := filepath.EvalSymlinks(s.file)
+	return missing == nil && (err != nil || beneath(actual, guarded))
 }
 
 // find follows segments until one is not a folder.

@@ -40,7 +40,7 @@ func (x *exchange) spool() (stdin *os.File, length int64, refusal int) {
 		return nil, 0, x.cannotPass(err)
 	}
 	if err = os.Remove(file.Name()); err == nil {
-		length, err = io.Copy(file, io.LimitReader(upload{x}, maxChunked+1))
+		length, err = x.store(file)
 	}
 	if err == nil {
 		_, err = file.Seek(0, io.SeekStart)
@@ -59,6 +59,23 @@ func (x *exchange) spool() (stdin *os.File, length int64, refusal int) {
 	}
 	file.Close()
 	return nil, 0, refusal
+}
+
+// store gives up when the run's time does, though a read of the body cannot. That ends with the response.
+func (x *exchange) store(file *os.File) (int64, error) {
+	var length int64
+	stored := make(chan error, 1)
+	go func() {
+		var err error
+		length, err = io.Copy(file, io.LimitReader(upload{x}, maxChunked+1))
+		stored <- err
+	}()
+	select {
+	case err := <-stored:
+		return length, err
+	case <-x.ctx.Done():
+		return 0, x.ctx.Err()
+	}
 }
 
 func (x *exchange) cannotPass(err error) (refusal int) {

@@ -38,7 +38,7 @@ type Allowance struct {
 // Enter confines every thread. It returns the version of Landlock in force, or zero.
 func Enter(p Policy) (abi int, err error) {
 	engines.Prepare()
-	time.Now().Zone() // The first use reads the zone's file.
+	_ = time.Local.String() // The first use reads the zone's file.
 
 	if abi, _ = ll.LandlockGetABIVersion(); p.Off || abi < 1 {
 		abi = 0

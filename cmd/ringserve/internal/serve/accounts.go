@@ -7,8 +7,11 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"os"
 	"os/user"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -83,12 +86,34 @@ func (p *preparation) addAccounts() (err error) {
 	}
 	// The settings as they are printed have neither the secret nor the database's password.
 	p.service.Stamps = append(p.service.Stamps, fmt.Sprintf("%x %x", sha256.Sum256(secret), sha256.Sum256([]byte(flags.Accounts))))
+	p.stampProtected()
 	gate := accounts.New(secret, flags.OpenRegistration)
 	p.config.Protect, p.config.Authorize = flags.Protect, gate.Authorize
 	if flags.Accounts == "" {
 		return nil
 	}
 	return p.addDatabase(gate)
+}
+
+// stampProtected lets a reload notice that a protected prefix is a link, and leads
+// elsewhere. Any end of a prefix may be what lies within a mount, so it tries each.
+func (p *preparation) stampProtected() {
+	tops := slices.Clone(p.trees.folders)
+	if p.Files.Vhosts {
+		hosts, _ := os.ReadDir(tops[0]) // Then the server cannot see their links either.
+		for _, host := range hosts {
+			tops = append(tops, filepath.Join(tops[0], host.Name()))
+		}
+	}
+	for _, top := range tops {
+		for _, prefix := range p.Accounts.Protect {
+			for rest := strings.Trim(prefix, "/"); rest != ""; _, rest, _ = strings.Cut(rest, "/") {
+				if path := filepath.Join(top, rest); canonical(path) != absolute(path) {
+					p.service.Stamps = append(p.service.Stamps, canonical(path))
+				}
+			}
+		}
+	}
 }
 
 func (p *preparation) addDatabase(gate *accounts.Gate) error {
