@@ -117,7 +117,7 @@ func TestRootOpen(t *testing.T) {
 		{conn.SymlinksBeneath, "folder/file", "inside", "folder/file", nil},
 		{conn.SymlinksBeneath, "in", "inside", "folder/file", nil},
 		{conn.SymlinksFollow, "absolute", "inside", "folder/file", nil},
-		{conn.SymlinksFollow, "out", "outside", "out", nil},
+		{conn.SymlinksFollow, "out", "outside", top + "/outside", nil},
 		{symlinks: conn.SymlinksBeneath, name: "out", err: conn.ErrSymlink},
 		{symlinks: conn.SymlinksBeneath, name: "absolute", err: conn.ErrSymlink},
 		{symlinks: conn.SymlinksBeneath, name: "folder/../folder/file", err: unix.EINVAL},

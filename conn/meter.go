@@ -104,7 +104,7 @@ func (c *Conn) transfer() control.Transfer {
 	}
 	t := control.Transfer{
 		ID: m.id, Address: c.client, Client: l.server.config.Sharing.networkOf(c.client),
-		Size: m.end - m.start, Sent: max(c.out.sent-m.start, 0), Age: l.now - m.began,
+		Size: m.end - m.start, Sent: max(c.out.sent-m.start, 0), Began: l.wall.Add(m.began - l.now),
 		Rate:      int64(float64(c.out.sent-m.older.sent) / max(l.now-m.older.began, time.Millisecond).Seconds()),
 		Hold:      control.Hold(slices.Index(waited[:], slices.Max(waited[:]))),
 		NeedsSlot: m.end-m.start >= largeTransfer,

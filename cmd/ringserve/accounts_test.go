@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -188,7 +189,12 @@ func TestGuessesAreThrottled(t *testing.T) {
 	if answers[401] < 10 || answers[429] < 15 || len(answers) != 2 {
 		t.Errorf("30 guesses at once gave %v", answers)
 	}
-	p.awaitPrivate(429, guesser, basic("ada", "wrong"))
+	testenv.Eventually(t, "the next try is seconds away", func() bool {
+		c := p.dial().request("/private/file", guesser, basic("ada", "wrong"))
+		defer c.stream.Close()
+		wait, _ := strconv.Atoi(c.response().Header.Get("Retry-After"))
+		return wait >= 4
+	})
 	// The right password is remembered, which must not tell a throttled client that it is right.
 	if p.fetchPrivate(429, neighbour, basic("ada", adaPassword)).Get("Retry-After") == "" {
 		t.Error("429 has no Retry-After")

@@ -15,6 +15,8 @@ import (
 // binary is the built program, where any user can run it.
 var binary string
 
+var racy = flag.Bool("racy", false, "build the program with the race detector")
+
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == "ringserve" || os.Args[0] == wire.ServingName {
 		main() // See build.
@@ -24,7 +26,8 @@ func TestMain(m *testing.M) {
 		panic(execFiltered(os.Args[1], os.Args[2], os.Args[3:]))
 	}
 	_ = flag.Set("test.parallel", "8") // Most of these tests spend their time waiting.
-	syscall.Umask(0o022)               // Servers that run as nobody read the tests' files.
+	flag.Parse()
+	syscall.Umask(0o022) // Servers that run as nobody read the tests' files.
 	dir, err := publicTempDir()
 	if err == nil {
 		defer os.RemoveAll(dir)
@@ -48,8 +51,10 @@ func build() error {
 		}
 		return os.WriteFile(binary, self, 0o755)
 	}
-	command := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".")
-	command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	command := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", *racy), "-o", binary, ".")
+	if !*racy {
+		command.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}

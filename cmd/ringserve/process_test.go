@@ -72,6 +72,9 @@ func (p *process) start() *process {
 	p.t.Cleanup(func() {
 		_ = p.cmd.Process.Kill()
 		<-p.exited
+		if _, report, raced := strings.Cut(p.stderr.String(), "WARNING: DATA RACE"); raced {
+			p.t.Errorf("a data race:%.4000s", report)
+		}
 		if p.t.Failed() {
 			p.t.Logf("%q: %v\n%.3000s", p.cmd.Args, p.cmd.ProcessState, p.stderr.String())
 		}

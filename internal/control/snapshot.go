@@ -54,7 +54,7 @@ type Transfer struct {
 	Client     netip.Prefix // What the address counts as.
 	Name       []byte       // As the protocol describes it. It is a client's text.
 	Size, Sent int64
-	Age        time.Duration
+	Began      time.Time
 	Rate       int64 // Bytes a second, over the last few.
 	Hold       Hold  // What it has waited for longest in that time.
 	NeedsSlot  bool

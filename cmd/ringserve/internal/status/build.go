@@ -123,7 +123,7 @@ func (b *builder) addTransfer(generation int, t control.Transfer) {
 	}
 	b.Transfers = append(b.Transfers, Transfer{
 		ID: fmt.Sprintf("%d-%d", generation, t.ID), Address: address, Path: printable(t.Name),
-		Size: t.Size, Sent: t.Sent, Rate: t.Rate, Seconds: t.Age.Round(time.Millisecond).Seconds(), HeldBy: t.Hold.String(),
+		Size: t.Size, Sent: t.Sent, Rate: t.Rate, Seconds: max(b.Time.Sub(t.Began), 0).Round(time.Microsecond).Seconds(), HeldBy: t.Hold.String(),
 	})
 	b.HeldBy[t.Hold.String()]++
 	if t.Hold == control.HeldByQueue {
