@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/conn"
@@ -62,7 +63,10 @@ func ringFeatures(info conn.Info) []feature {
 
 func fileFeatures() []feature {
 	pages, _ := os.ReadFile("/sys/kernel/mm/transparent_hugepage/enabled")
+	landlock, _ := ll.LandlockGetABIVersion()
 	return []feature{
+		always("landlock", landlock > 0, "the server can read only what it serves",
+			"needs Linux 5.13, with landlock in the lsm= boot option and allowed by any seccomp filter"),
 		always("openat2", resolves(unix.RESOLVE_BENEATH), "the kernel confines paths to the root",
 			"needs Linux 5.6; paths are confined a name at a time instead"),
 		always("resolve-cached", resolves(aio.ResolveCached), "cached names are opened on the loop",
