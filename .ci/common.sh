@@ -8,6 +8,9 @@ lint_version=v2.12.2
 linter=$cache/golangci-lint-$lint_version/golangci-lint
 export PATH=$PATH:/usr/local/go/bin:/usr/sbin:/sbin
 
+# One set of flags lets every part share compiled packages. Only .ci/race uses cgo.
+export CGO_ENABLED=0 GOFLAGS="${GOFLAGS:-} -trimpath"
+
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 

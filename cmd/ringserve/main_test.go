@@ -51,7 +51,7 @@ func build() error {
 		}
 		return os.WriteFile(binary, self, 0o755)
 	}
-	command := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", *racy), "-o", binary, ".")
+	command := exec.Command("go", "build", "-trimpath", "-buildvcs=false", fmt.Sprint("-race=", *racy), "-o", binary, ".")
 	if !*racy {
 		command.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}

@@ -4,7 +4,6 @@ import (
 	"debug/elf"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -75,21 +74,27 @@ func testTheService(t *testing.T, root string) {
 	expectParts(t, read(t, log+".1"), "hello?before")
 }
 
-// It installs the last commit, so it fails if that lacks a file that the build needs.
+// The repository is made here, since the checkout may be shallow, or have no history.
 func TestGoInstallFromAGitURL(t *testing.T) {
 	needsBuild(t)
-	top, err := exec.Command(testenv.Program(t, "git"), "rev-parse", "--show-toplevel").Output()
-	if err != nil {
-		testenv.Missing(t, "needs the git history: %v", err)
-	}
+	testenv.Program(t, "git")
 	dir := t.TempDir()
-	useCachedModules(t)
+	repository := dir + "/ringserve.git"
+	run(t, dir, "git", "init", "--quiet", "--bare", repository)
+	git := []string{"--git-dir", repository, "--work-tree=.", "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"}
+	run(t, "../../..", "git", append(git, "add", "--all")...)
+	run(t, "../../..", "git", append(git, "commit", "--quiet", "--no-verify", "--message=all")...)
+	if os.Getenv("CI") == "true" {
+		proxies := strings.TrimSpace(run(t, "", "go", "env", "GOPROXY"))
+		useCachedModules(t)
+		t.Setenv("GOPROXY", os.Getenv("GOPROXY")+","+proxies)
+	}
 	for name, value := range map[string]string{
 		"GOBIN": dir, "GOMODCACHE": dir + "/modules", "GOPRIVATE": module, "GONOPROXY": module, "CGO_ENABLED": "0",
 		"GOFLAGS":            "-modcacherw -trimpath", // Without paths, the build cache still applies.
 		"GIT_ALLOW_PROTOCOL": "file",
 		"GIT_CONFIG_COUNT":   "1",
-		"GIT_CONFIG_KEY_0":   "url.file://" + strings.TrimSpace(string(top)) + ".insteadOf",
+		"GIT_CONFIG_KEY_0":   "url.file://" + repository + ".insteadOf",
 		"GIT_CONFIG_VALUE_0": "https://" + module,
 	} {
 		t.Setenv(name, value)
