@@ -27,7 +27,7 @@ func TestAccountsInMariaDB(t *testing.T) {
 	f.protecting("--accounts", byAddress+"_not").expectError(1, "--accounts", "files:xxxxx@", "the database exists")
 
 	db.Signal(syscall.SIGSTOP)
-	other.fetchPrivate(503, session)
+	other.awaitPrivate(503, session) // Its threads do not all stop at once.
 	other.dial().request("/", session).expect(200, "")
 	db.Kill()
 	late := f.protecting("--accounts", db.DSN("localhost", "files")+"?tls=true").with("SSL_CERT_FILE=" + authority).serve()
