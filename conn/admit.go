@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/ringserve/ringserve/conn/internal/fair"
@@ -51,13 +52,27 @@ type Refusal struct {
 	Until  time.Time // Zero if that is not known.
 
 	byOperator bool
+	quota      int64 // Set with OverQuota.
 }
 
 func (r *Refusal) Error() string {
-	if r.byOperator {
+	switch {
+	case r.byOperator:
 		return "this address is banned by the server's operator"
+	case r.quota > 0:
+		return reasonTexts[r.Reason] + " of " + sizeText(r.quota)
 	}
 	return reasonTexts[r.Reason]
+}
+
+// sizeText gives a number of bytes in binary units, to four digits.
+func sizeText(size int64) string {
+	units := []string{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
+	value := float64(size)
+	for ; value >= 1024; value /= 1024 {
+		units = units[1:]
+	}
+	return fmt.Sprintf("%.4g %s", value, units[0])
 }
 
 // A membership is a connection's part in Sharing, if that has anything to count.
@@ -105,7 +120,7 @@ func (c *Conn) leaveClients() {
 
 // Admit says whether the client may be served, before each request. It returns nil,
 // a *Refusal, or ErrPending: the handler then returns from Serve, and asks again
-// when it is next called.
+// when it is next called. A quota covers only files, so only AdmitFile refuses for it.
 func (c *Conn) Admit() error {
 	l, m := c.loop, c.member
 	if c.client.IsValid() && l.server.config.Sharing.denies(c.client) {
@@ -166,6 +181,9 @@ func (l *loop) refusal(verdict fair.Verdict, until time.Duration) error {
 		return nil
 	}
 	refusal := Refusal{Reason: reasons[verdict]}
+	if verdict == fair.OverQuota {
+		refusal.quota = l.limits.Quota
+	}
 	if until > 0 {
 		refusal.Until = l.wall.Add(until - l.now)
 	}

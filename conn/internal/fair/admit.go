@@ -44,6 +44,7 @@ type standing struct {
 }
 
 // Admit decides on a request. With a refusal comes the time at which it ends, if that is known.
+// A member that is refused for TooManyConns gets its client's next free seat, and is woken.
 func (t *Table) Admit(m *Member, now time.Duration) (verdict Verdict, until time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -55,13 +56,21 @@ func (t *Table) admit(m *Member, now time.Duration) (Verdict, time.Duration) {
 	switch t.review(c, now); {
 	case c.bannedUntil > now:
 		return Banned, c.bannedUntil
-	case t.limits.Quota > 0 && c.periodEnd > now && c.used >= t.limits.Quota:
-		return OverQuota, c.periodEnd
 	case !t.seat(m):
+		if !m.seatLink.Queued() {
+			c.awaitingSeat.Push(&m.seatLink, m)
+		}
 		return TooManyConns, 0
 	}
 	m.expelled.Store(false)
 	return Welcome, 0
+}
+
+// Refuses reports whether Admit would refuse m now. Unlike Admit, it does not make m wait for a seat.
+func (t *Table) Refuses(m *Member, now time.Duration) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return m.client.bannedUntil > now || !t.seat(m)
 }
 
 // Begin decides on a transfer, and if it is welcome End must follow. All of it is
@@ -73,6 +82,9 @@ func (t *Table) Begin(m *Member, transfer Transfer, now time.Duration) (verdict 
 		return verdict, until
 	}
 	c := m.client
+	if t.limits.Quota > 0 && c.periodEnd > now && c.used >= t.limits.Quota {
+		return OverQuota, c.periodEnd
+	}
 	transfer.Segment = transfer.Segment && t.limits.MaxSegments > 0
 	if m.transfer, m.period = transfer, uncharged; t.limits.Quota > 0 {
 		if c.periodEnd <= now {
@@ -102,6 +114,7 @@ func (t *Table) End(m *Member, unsent int64, now time.Duration) {
 	t.review(c, now)
 	t.countSegment(m, -1)
 	t.yieldSlot(m)
+	m.transfer = Transfer{}
 }
 
 func (t *Table) countSegment(m *Member, change int) {

@@ -39,6 +39,8 @@ type client struct {
 	link    fifo.Link[*client]
 	members fifo.Queue[*Member]
 	seated  int
+	// awaitingSeat is the members that were refused for want of a seat, oldest first.
+	awaitingSeat fifo.Queue[*Member]
 
 	account
 	standing
@@ -49,9 +51,10 @@ type client struct {
 type Member struct {
 	Waker Waker
 
-	client *client
-	link   fifo.Link[*Member]
-	seated bool // It is within the client's number of connections.
+	client   *client
+	link     fifo.Link[*Member]
+	seated   bool // It is within the client's number of connections.
+	seatLink fifo.Link[*Member]
 
 	want     int64
 	wantLink fifo.Link[*Member]
@@ -94,6 +97,7 @@ func (t *Table) client(key netip.Addr) *client {
 func (t *Table) seat(m *Member) bool {
 	if c := m.client; !m.seated && (t.limits.ClientConns == 0 || c.seated < t.limits.ClientConns) {
 		m.seated = true
+		m.seatLink.Leave()
 		c.seated++
 	}
 	return m.seated
@@ -106,13 +110,13 @@ func (t *Table) Leave(m *Member, now time.Duration) {
 	c := m.client
 	t.stopWanting(m)
 	m.link.Leave()
+	m.seatLink.Leave()
 	if m.seated {
 		c.seated--
-		for other := range c.members.All {
-			if !other.seated {
-				other.Waker.Wake() // It may be waiting for this seat.
-				break
-			}
+	}
+	if c.awaitingSeat.Len() > 0 {
+		if next := c.awaitingSeat.First(); t.seat(next) {
+			next.Waker.Wake()
 		}
 	}
 	m.client, m.seated = nil, false

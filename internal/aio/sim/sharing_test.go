@@ -208,3 +208,16 @@ func TestADrainEndsSoonAfterTheLastSlowDownload(t *testing.T) {
 	s.play(7 * time.Second)
 	expectWhole(t, f)
 }
+
+func TestAQuotaCoversOnlyFileBodies(t *testing.T) {
+	s := sharingScene(t, conn.Sharing{Quota: 1536 * KiB, QuotaPeriod: time.Minute})
+	first, refused, missing := s.fetch(0, 1, "medium"), s.fetch(time.Second, 1, "small"), s.fetch(time.Second, 1, "absent")
+	s.play(2 * time.Second)
+	expectWhole(t, first)
+	if page := string(refused.page); refused.status() != 429 || !strings.Contains(page, "quota of 1.5 MiB") {
+		t.Errorf("over quota, got %s\n\n%s", refused.head, page)
+	}
+	if missing.status() != 404 {
+		t.Errorf("over quota, a request for no file got %s", missing.head)
+	}
+}
