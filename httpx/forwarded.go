@@ -2,10 +2,12 @@ package httpx
 
 import (
 	"bytes"
+	"net/http"
 	"net/netip"
 	"strings"
 
 	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 // identify settles whose request this is. Each proxy adds its peer to the end of
@@ -35,6 +37,18 @@ func (x *exchange) identify() {
 		x.view.client = client
 	}
 	x.conn.SetClient(x.view.client)
+}
+
+// withForwardedHost tells a handler which host the client asked a trusted proxy for.
+func (x *exchange) withForwardedHost(handler http.Handler) http.Handler {
+	if !x.view.site.proxies.Trusts(x.conn.RemoteAddr().Addr()) {
+		return handler
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Each proxy adds the Host that it received, so the first is the browser's.
+		host, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Host"), ",")
+		handler.ServeHTTP(w, authz.WithForwardedHost(r, strings.TrimSpace(host)))
+	})
 }
 
 // parseHop allows brackets and a port, which some balancers add.

@@ -62,8 +62,12 @@ func (s *settings) signsIn(name []byte) bool {
 	return s.signInPath != "" && (folder != "" && beside || string(name) == nameOf(s.signInPath)) && s.routeFor(name, false) != nil
 }
 
-// A grant is Authorize's yes.
-type grant struct{ user string }
+// resumeGranted starts a request again after authorize.
+func (x *exchange) resumeGranted(g grant) {
+	x.view.user, x.view.authorized = g.user, g.authorized
+	x.stopRelay()
+	x.dispatch()
+}
 
 // authorize suspends the request. If it is granted it starts again, on the usual path.
 func (x *exchange) authorize() {
@@ -72,7 +76,7 @@ func (x *exchange) authorize() {
 		if user, refusal := authorize(r); refusal != nil {
 			refusal.ServeHTTP(w, r)
 		} else {
-			bridge.Resume(w, grant{user})
+			bridge.Resume(w, grant{authorized: true, user: user})
 		}
 	}), x.driver.server.authorizing)
 }

@@ -1,0 +1,54 @@
+// Package authz carries what httpx and the command's Authorize function tell each other
+// beyond the exported API. It travels in a request's context.
+package authz
+
+import (
+	"context"
+	"net/http"
+)
+
+// Terms qualify a request that Authorize admits. The zero value is a user who may have everything.
+type Terms struct {
+	// SignOutPath takes a POST that ends the user's session. It is empty if there is no session.
+	SignOutPath string
+
+	// Link is set if the request is admitted by a signed link.
+	Link *Link
+}
+
+// A Link is a signed link. One without a Folder admits only the URL that was requested.
+type Link struct {
+	// Folder is a decoded path. The link admits the files beneath it, and nothing else that is protected.
+	Folder string
+
+	// Query is the encoded query that a listing adds to its links. It may be empty.
+	Query string
+
+	// SetCookie is a field value for the response. It may be empty.
+	SetCookie string
+}
+
+type (
+	termsKey         struct{}
+	forwardedHostKey struct{}
+)
+
+// WithTerms returns a request for Authorize, and the terms that Authorize may fill in.
+func WithTerms(r *http.Request) (*http.Request, *Terms) {
+	terms := &Terms{}
+	return r.WithContext(context.WithValue(r.Context(), termsKey{}, terms)), terms
+}
+
+// SetTerms is for Authorize. It panics if r is not from WithTerms, since the caller would ignore the terms.
+func SetTerms(r *http.Request, terms Terms) { *r.Context().Value(termsKey{}).(*Terms) = terms }
+
+// WithForwardedHost records the X-Forwarded-Host that a trusted proxy has sent.
+func WithForwardedHost(r *http.Request, host string) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), forwardedHostKey{}, host))
+}
+
+// ForwardedHost is empty unless the request is from a trusted proxy that has named a host.
+func ForwardedHost(r *http.Request) string {
+	host, _ := r.Context().Value(forwardedHostKey{}).(string)
+	return host
+}
