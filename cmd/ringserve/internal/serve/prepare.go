@@ -28,11 +28,21 @@ type preparation struct {
 	config     httpx.Config // With paths as they were given.
 	trees      trees
 	countries  *geoip.Database
+	restart    bool // See doWithout.
 }
 
 // Prepare implements serving.Command.
 func (s *Settings) Prepare(invocation *cli.Invocation) (*serving.Service, error) {
-	p := &preparation{Settings: s, invocation: invocation, config: s.httpConfig()}
+	return s.prepare(invocation, false)
+}
+
+// PrepareRestart implements serving.Restarter.
+func (s *Settings) PrepareRestart(invocation *cli.Invocation) (*serving.Service, error) {
+	return s.prepare(invocation, true)
+}
+
+func (s *Settings) prepare(invocation *cli.Invocation, restart bool) (*serving.Service, error) {
+	p := &preparation{Settings: s, invocation: invocation, config: s.httpConfig(), restart: restart}
 	p.service = &serving.Service{
 		Banner: banner.Banner{
 			Scheme: "http", Listening: s.Listening, Limits: s.Limits, Engine: s.Engine, Sharing: cli.SharingConfig(s.Sharing, s.Transfers),

@@ -33,6 +33,7 @@ type process struct {
 	invocation *cli.Invocation
 	service    *Service
 	kept       []wire.Secret
+	restarted  bool
 
 	// The rest is set before started is closed.
 	started chan struct{}

@@ -25,6 +25,19 @@ type Command interface {
 	Prepare(*cli.Invocation) (*Service, error)
 }
 
+// A Restarter is a Command that can serve without some of what its flags name.
+type Restarter interface {
+	// PrepareRestart is Prepare for a process that the operator did not ask for. Nobody
+	// would read a refusal, so it leaves out what it cannot have, and serves the rest.
+	PrepareRestart(*cli.Invocation) (*Service, error)
+}
+
+// An Omission is something that a restarted process serves without.
+type Omission struct {
+	Cause       error
+	Consequence string // Such as "signed links get 503".
+}
+
 // A Service is what a command has made of its flags.
 type Service struct {
 	banner.Banner
@@ -38,6 +51,9 @@ type Service struct {
 
 	// Stamps tell apart the files that the same flags name at different times.
 	Stamps []string
+
+	// Omissions are logged once Start has returned.
+	Omissions []Omission
 
 	// BeforeSandbox opens and makes what the service needs, with the rights of whoever
 	// started the server. Its errors are the start's. The log may block.
@@ -64,7 +80,7 @@ func (s *Service) logAt(path string) wire.Log {
 func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
 	sharing := s.Sharing
 	plan := wire.Plan{
-		Config:   invocation.ConfigText(),
+		Config:   append([]byte{}, invocation.ConfigText()...),
 		Identity: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %v", invocation.Identity(), s.Stamps, s.Sandbox.Account))),
 		Lasting: map[string]string{
 			"--daemon": fmt.Sprint(s.Process.Daemon), "--pid-file": fmt.Sprintf("%q", s.Process.PIDFile), "--control": fmt.Sprintf("%q", s.Process.Control),

@@ -33,11 +33,20 @@ func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) 
 	if !serves {
 		return plan, errors.New("the command line no longer names a server")
 	}
-	if p.service, err = command.Prepare(p.invocation); err == nil {
+	p.restarted = given.IsRestart()
+	prepare := command.Prepare
+	if restarter, ok := command.(Restarter); ok && p.restarted {
+		prepare = restarter.PrepareRestart
+	}
+	if p.service, err = prepare(p.invocation); err == nil {
 		err = p.service.settle(given.Activated)
 	}
 	if err != nil {
 		return plan, p.invocation.Locate(err)
+	}
+	if p.restarted {
+		// Start may yet leave something out, so the next reload must not keep this process.
+		p.service.Stamps = append(p.service.Stamps, "restarted")
 	}
 	return p.service.plan(p.invocation), nil
 }
@@ -67,7 +76,14 @@ func (p *process) start(inheritance wire.Inheritance) (wire.Banner, error) {
 		return "", p.invocation.Locate(err)
 	}
 	close(p.started)
+	go p.logOmissions() // The log may block.
 	return wire.Banner(p.service.String()), nil
+}
+
+func (p *process) logOmissions() {
+	for _, omission := range p.service.Omissions {
+		p.log.Error("restarted without something that the configuration names: "+omission.Consequence, "reason", cli.OneLine(omission.Cause))
+	}
 }
 
 func (p *process) begin(inheritance wire.Inheritance) error {

@@ -85,9 +85,13 @@ type Circumstances struct {
 	Activated []Role // The listeners that systemd passed.
 }
 
+// IsRestart reports whether the process replaces one that crashed or is out of date,
+// rather than being started by the operator. Every release's supervisor gives both texts only then.
+func (c Circumstances) IsRestart() bool { return c.Config != nil && c.Previous != nil }
+
 // A Plan is what a serving process has made of the configuration.
 type Plan struct {
-	Config []byte
+	Config []byte // Empty but not nil without a file, so that IsRestart holds for such a server too.
 
 	// Two plans with one Identity differ only in Limits, so one process can serve both.
 	Identity string
