@@ -55,6 +55,9 @@ type Service struct {
 	// Omissions are logged once Start has returned.
 	Omissions []Omission
 
+	// Warnings are reported at a start, at every reload and by "ringserve check". See Warnf.
+	Warnings []string
+
 	// BeforeSandbox opens and makes what the service needs, with the rights of whoever
 	// started the server. Its errors are the start's. The log may block.
 	BeforeSandbox []func(*slog.Logger) error
@@ -91,6 +94,7 @@ func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
 			QuotaPeriod: sharing.QuotaPeriod, Slots: sharing.Slots, MaxSegments: sharing.MaxSegments, BanTime: sharing.BanTime,
 		},
 		PrefixV4: sharing.PrefixV4, PrefixV6: sharing.PrefixV6, DrainTimeout: s.Limits.DrainTimeout,
+		Warnings: s.firstWarnings(),
 	}
 	listen := func(role wire.Role, addresses []string) {
 		for _, address := range addresses {

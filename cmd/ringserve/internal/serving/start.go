@@ -95,6 +95,9 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range s.firstWarnings() {
+		p.log.Warn(warning)
+	}
 	listeners, admins, err := p.adopt(inheritance)
 	if err != nil {
 		return err

@@ -93,6 +93,7 @@ func (s *supervisor) attempt(what, event string, try func() (wire.Banner, error)
 		return "", fmt.Errorf("%s refused: %w", what, err)
 	}
 	s.count(event)
+	warnings := s.printWarnings()
 	outcome := what + " done, in the same serving process"
 	if banner != "" {
 		outcome = what + " done, in a new serving process"
@@ -101,7 +102,7 @@ func (s *supervisor) attempt(what, event string, try func() (wire.Banner, error)
 	version, _, _ := strings.Cut(string(banner), "\n")
 	s.log.Info(strings.TrimSuffix(outcome+": "+version, ": "))
 	notify(daemon.SdNotifyReady + "\nSTATUS=")
-	return strings.TrimSpace(outcome + "\n" + string(banner)), nil
+	return strings.TrimSpace(outcome + "\n" + warnings + string(banner)), nil
 }
 
 // restart tries, ever more slowly, until some process serves again. It uses the
@@ -161,6 +162,7 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 	switch {
 	case c.inPlace && old != nil && plan.Identity == before.Identity:
 		s.settle(plan)
+		s.logWarnings(plan)
 		return "", nil
 	case running >= maxProcesses:
 		return "", fmt.Errorf("%d serving processes are still finishing downloads; wait, or kick those", running)

@@ -133,6 +133,7 @@ func (s *supervisor) begin(options cli.Process, config []byte) (release func(), 
 	if err != nil {
 		return release, err
 	}
+	s.printWarnings()
 	s.out.Say("%s", banner)
 	if options.Daemon {
 		s.out.Flush()

@@ -106,6 +106,9 @@ type Plan struct {
 	Limits             control.Limits
 	PrefixV4, PrefixV6 int
 	DrainTimeout       time.Duration
+
+	// Warnings are probable mistakes in the configuration, a line each.
+	Warnings []string
 }
 
 // An Address is where to listen, as the user wrote it.
