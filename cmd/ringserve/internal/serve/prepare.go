@@ -33,15 +33,17 @@ type preparation struct {
 
 // Prepare implements serving.Command.
 func (s *Settings) Prepare(invocation *cli.Invocation) (*serving.Service, error) {
-	return s.prepare(invocation, false)
+	p, err := s.prepare(invocation, false)
+	return p.service, err
 }
 
 // PrepareRestart implements serving.Restarter.
 func (s *Settings) PrepareRestart(invocation *cli.Invocation) (*serving.Service, error) {
-	return s.prepare(invocation, true)
+	p, err := s.prepare(invocation, true)
+	return p.service, err
 }
 
-func (s *Settings) prepare(invocation *cli.Invocation, restart bool) (*serving.Service, error) {
+func (s *Settings) prepare(invocation *cli.Invocation, restart bool) (*preparation, error) {
 	p := &preparation{Settings: s, invocation: invocation, config: s.httpConfig(), restart: restart}
 	p.service = &serving.Service{
 		Banner: banner.Banner{
@@ -56,10 +58,10 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool) (*serving.S
 	p.trees = trees{service: p.service, real: map[string]string{}}
 	for _, step := range []func() error{p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addDigests, p.addAccounts, p.addPrograms, p.finish} {
 		if err := step(); err != nil {
-			return nil, err
+			return p, err
 		}
 	}
-	return p.service, nil
+	return p, nil
 }
 
 func (s *Settings) httpConfig() httpx.Config {

@@ -83,7 +83,7 @@ func (s *Service) logAt(path string) wire.Log {
 func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
 	sharing := s.Sharing
 	plan := wire.Plan{
-		Config:   append([]byte{}, invocation.ConfigText()...),
+		Config:   invocation.ConfigText(),
 		Identity: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %v", invocation.Identity(), s.Stamps, s.Sandbox.Account))),
 		Lasting: map[string]string{
 			"--daemon": fmt.Sprint(s.Process.Daemon), "--pid-file": fmt.Sprintf("%q", s.Process.PIDFile), "--control": fmt.Sprintf("%q", s.Process.Control),

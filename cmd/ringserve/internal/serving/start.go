@@ -33,7 +33,7 @@ func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) 
 	if !serves {
 		return plan, errors.New("the command line no longer names a server")
 	}
-	p.restarted = given.IsRestart()
+	p.restarted = p.isRestart(given)
 	prepare := command.Prepare
 	if restarter, ok := command.(Restarter); ok && p.restarted {
 		prepare = restarter.PrepareRestart
@@ -78,12 +78,6 @@ func (p *process) start(inheritance wire.Inheritance) (wire.Banner, error) {
 	close(p.started)
 	go p.logOmissions() // The log may block.
 	return wire.Banner(p.service.String()), nil
-}
-
-func (p *process) logOmissions() {
-	for _, omission := range p.service.Omissions {
-		p.log.Error("restarted without something that the configuration names: "+omission.Consequence, "reason", cli.OneLine(omission.Cause))
-	}
 }
 
 func (p *process) begin(inheritance wire.Inheritance) error {
@@ -206,7 +200,7 @@ func (p *process) loadTLS() (_ *tls.Config, err error) {
 		return nil, err
 	}
 	if p.service.Scheme == "http" {
-		return p.certs.Config("http/1.1"), nil
+		return p.certs.Config("http/1.1", "http/1.0"), nil
 	}
 	return p.certs.Config(), nil
 }

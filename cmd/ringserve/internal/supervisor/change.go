@@ -39,7 +39,15 @@ type change struct {
 	program *os.File
 	config  []byte        // Nil to read the file.
 	inPlace bool          // The current process will do, if only limits differ.
-	restart time.Duration // If the last one crashed, how long this one waited.
+	restart bool          // The operator did not ask for it, so limits and secrets are kept.
+	backOff time.Duration // If the last one crashed, how long this one waited.
+}
+
+func (c change) occasion() wire.Occasion {
+	if c.restart {
+		return wire.Restart
+	}
+	return wire.Requested
 }
 
 func (s *supervisor) reload() (string, error) {
@@ -120,7 +128,7 @@ func (s *supervisor) restart(wait time.Duration) {
 		s.mu.Unlock()
 		var err error
 		if needed {
-			_, err = s.replace(change{program: s.program, config: config, restart: wait})
+			_, err = s.replace(change{program: s.program, config: config, restart: true, backOff: wait})
 		}
 		s.changing.Unlock()
 		if err == nil {
@@ -143,14 +151,16 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 			err = next.dismiss(err)
 		}
 	}()
-	plan, err := wire.Prepare.Call(ctx, next.link, wire.Circumstances{Config: c.config, Previous: s.plan.Config, Activated: s.listeners.activatedRoles()})
+	plan, err := wire.Prepare.Call(ctx, next.link, wire.Circumstances{
+		Config: c.config, Previous: s.plan.Config, Activated: s.listeners.activatedRoles(), Occasion: c.occasion(),
+	})
 	if err != nil {
 		return "", err
 	}
 
 	s.mu.Lock()
 	old, before, running := s.current, s.plan, len(s.processes)
-	if c.restart > 0 {
+	if c.restart {
 		plan.Limits = s.limits // What "ctl set" did lasts until a reload.
 	}
 	s.mu.Unlock()
@@ -167,7 +177,7 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 	case running >= maxProcesses:
 		return "", fmt.Errorf("%d serving processes are still finishing downloads; wait, or kick those", running)
 	}
-	next.backOff = c.restart
+	next.restarted, next.backOff = c.restart, c.backOff
 	return s.promote(ctx, next, old, plan)
 }
 
@@ -180,7 +190,8 @@ func (s *supervisor) promote(ctx context.Context, next, old *process, plan wire.
 	inheritance.FDs, inheritance.Roles = chosen.passed()
 	next.limits, next.hasAdmin = plan.Limits, slices.Contains(inheritance.Roles, wire.Admin)
 	s.mu.Lock()
-	if next.plan = plan; next.backOff > 0 {
+	next.plan = plan
+	if next.restarted {
 		inheritance.Kept = s.kept
 	}
 	s.mu.Unlock()

@@ -22,13 +22,14 @@ import (
 
 // A process is a serving one. It exits when its link closes, so none outlives the supervisor.
 type process struct {
-	command  *exec.Cmd
-	link     *link.Link
-	ended    chan struct{}
-	mourned  chan struct{} // Closed once the supervisor has accounted for its end.
-	backOff  time.Duration
-	hasAdmin bool
-	limits   control.Limits // As last sent. The supervisor's steering guards them.
+	command   *exec.Cmd
+	link      *link.Link
+	ended     chan struct{}
+	mourned   chan struct{} // Closed once the supervisor has accounted for its end.
+	backOff   time.Duration
+	restarted bool
+	hasAdmin  bool
+	limits    control.Limits // As last sent. The supervisor's steering guards them.
 
 	// The supervisor's mu guards these.
 	plan       wire.Plan

@@ -83,15 +83,21 @@ type Circumstances struct {
 	Config    []byte // If it is not nil, it stands for what the configuration file holds now.
 	Previous  []byte // What it held for the process that serves.
 	Activated []Role // The listeners that systemd passed.
+
+	Occasion Occasion // Empty from the first release's supervisor.
 }
 
-// IsRestart reports whether the process replaces one that crashed or is out of date,
-// rather than being started by the operator. Every release's supervisor gives both texts only then.
-func (c Circumstances) IsRestart() bool { return c.Config != nil && c.Previous != nil }
+// An Occasion says why a serving process is started.
+type Occasion string
+
+const (
+	Requested Occasion = "requested" // The first start, a reload or an upgrade.
+	Restart   Occasion = "restart"   // The last process ended, or is out of date.
+)
 
 // A Plan is what a serving process has made of the configuration.
 type Plan struct {
-	Config []byte // Empty but not nil without a file, so that IsRestart holds for such a server too.
+	Config []byte
 
 	// Two plans with one Identity differ only in Limits, so one process can serve both.
 	Identity string
