@@ -1,0 +1,17 @@
+package httpx
+
+import (
+	"fmt"
+	"syscall"
+)
+
+// errUnavailable wraps EAGAIN, so that its status is 503.
+var errUnavailable = fmt.Errorf("the folder that is served here is missing: %w", syscall.EAGAIN)
+
+// addUnavailable adds a mount without a root. It still hides what its prefix covers in
+// the mount above, and its path still takes part in working out protected places.
+func (s *site) addUnavailable(prefix, path string) {
+	s.mounts = append(s.mounts, &mount{prefix: prefix, path: realPath(path)})
+}
+
+func (m *mount) unavailable() bool { return m.root == nil }
