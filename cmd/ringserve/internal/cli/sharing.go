@@ -15,12 +15,12 @@ import (
 
 // Sharing limits what a client can take, with any protocol.
 type Sharing struct {
-	Rate         Rate     `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for the whole server, shared equally between clients."`
-	ClientRate   Rate     `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
-	ClientConns  int      `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
-	ClientPrefix Prefixes `placeholder:"V4,V6" commas:"" default:"32,64" help:"How many bits of an address make one client."`
-	Allow        Networks `placeholder:"CIDR" sep:"none" help:"Serve only these addresses. Repeatable."`
-	Deny         Networks `placeholder:"CIDR" sep:"none" help:"Refuse these addresses, even if they are allowed. Repeatable."`
+	Rate         Rate         `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for the whole server, shared equally between clients."`
+	ClientRate   Rate         `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
+	ClientConns  int          `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
+	ClientPrefix ClientPrefix `placeholder:"V4,V6" commas:"" default:"32,64" help:"How many bits of an address make one client."`
+	Allow        Networks     `placeholder:"CIDR" sep:"none" help:"Serve only these addresses. Repeatable."`
+	Deny         Networks     `placeholder:"CIDR" sep:"none" help:"Refuse these addresses, even if they are allowed. Repeatable."`
 }
 
 // Transfers limits what a client can take of files.
@@ -74,12 +74,12 @@ func (q *Quota) Decode(ctx *kong.DecodeContext) error {
 	return nil
 }
 
-// Prefixes is a length for IPv4 and one for IPv6.
-type Prefixes struct{ v4, v6 int }
+// ClientPrefix is a length for IPv4 and one for IPv6.
+type ClientPrefix struct{ v4, v6 int }
 
-func (p Prefixes) String() string { return fmt.Sprintf("%d,%d", p.v4, p.v6) }
+func (p ClientPrefix) String() string { return fmt.Sprintf("%d,%d", p.v4, p.v6) }
 
-func (p *Prefixes) Decode(ctx *kong.DecodeContext) error {
+func (p *ClientPrefix) Decode(ctx *kong.DecodeContext) error {
 	text, err := popText(ctx)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (p *Prefixes) Decode(ctx *kong.DecodeContext) error {
 		return n
 	}
 	v4, v6, _ := strings.Cut(text, ",")
-	if *p = (Prefixes{bits(v4), bits(v6)}); p.v4 < 1 || p.v4 > 32 || p.v6 < 1 || p.v6 > 128 {
+	if *p = (ClientPrefix{bits(v4), bits(v6)}); p.v4 < 1 || p.v4 > 32 || p.v6 < 1 || p.v6 > 128 {
 		return fmt.Errorf("%q is not two lengths, 1 to 32 and 1 to 128, such as 24,48", text)
 	}
 	return nil
