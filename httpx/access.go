@@ -22,10 +22,9 @@ var (
 
 // A view is a site as one client may see it.
 type view struct {
-	site       *site
-	client     netip.Addr
-	user       string
-	authorized bool
+	site   *site
+	client netip.Addr
+	grant
 
 	// With virtual hosts: the name by which the host's folder is opened, and its real
 	// one. They differ if it is outside the root.
@@ -46,7 +45,7 @@ func (v *view) checkName(name []byte) error {
 	if !v.site.rules.admit(name, v.client) {
 		return errNotAdmitted
 	}
-	if len(v.site.protected) > 0 && !v.authorized && v.site.protects(name) {
+	if len(v.site.protected) > 0 && !v.allowsName(name) && v.site.protects(name) {
 		return errProtected
 	}
 	return nil
@@ -67,7 +66,7 @@ func (v *view) checkPlace(m *mount, path []byte) (err error) {
 		case !z.covers(full):
 		case z.withheld, z.admits != nil && !z.admits(v.client):
 			return errNotAdmitted
-		case z.protected && !v.authorized && !v.holdsChallenge(m, path):
+		case z.protected && !v.allowsPlace(full) && !v.holdsChallenge(m, path):
 			err = errProtected
 		}
 	}

@@ -32,9 +32,14 @@ func (x *exchange) suspend(handler http.Handler, pool *bridge.Pool) {
 func (x *exchange) resume(outcome any) {
 	switch outcome := outcome.(type) {
 	case grant:
-		x.view.user, x.view.authorized = outcome.user, true
+		x.resumeGranted(outcome)
+	case continuation:
 		x.stopRelay()
-		x.dispatch()
+		outcome(x)
+	case bridge.Panicked:
+		x.stopRelay()
+		x.keepAlive = false
+		x.answer(http.StatusInternalServerError)
 	case layout: // It is held for as long as the call is.
 		x.answerArchive(outcome)
 	}
@@ -73,6 +78,7 @@ func (x *exchange) relayHandler() bool {
 	}
 	x.feedHandler()
 	if r.bodyErr != nil && r.bodyErr != io.EOF && !r.headSent { //nolint:errorlint // Set in feedHandler.
+		x.stopRelay()
 		x.keepAlive = false
 		x.answer(http.StatusBadRequest)
 		return true

@@ -59,6 +59,9 @@ const (
 // context lasts until the loop stops the call.
 func Resume(w http.ResponseWriter, outcome any) { w.(*response).outcome = outcome }
 
+// Panicked is the Outcome of a handler that panicked before its head had gone.
+type Panicked struct{}
+
 // A Call is one run of a handler. Its exported methods are for the loop, and never block.
 type Call struct {
 	job    Job

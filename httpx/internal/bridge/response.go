@@ -116,14 +116,13 @@ func (w *response) finish() {
 	_ = w.pass(end) // Nobody is left to tell.
 }
 
-// fail answers 500, if it is not too late.
+// fail leaves the answer to the loop, or breaks the response if its head has gone.
 func (w *response) fail() {
 	if w.framing != undecided {
 		w.abort()
 		return
 	}
-	w.header, w.status, w.written, w.held = http.Header{"Connection": {"close"}}, 0, 0, nil
-	http.Error(w, "500 Internal Server Error", http.StatusInternalServerError)
+	w.outcome = Panicked{}
 	w.finish()
 }
 
