@@ -24,7 +24,8 @@ func (p *preparation) loadCountries() error {
 		p.countries, err = geoip.New(content)
 	}
 	if err != nil {
-		return fmt.Errorf("--geoip: cannot use %s: %w; %s", path, cli.Cause(err), remedy(err, "an unpacked .mmdb file of countries"))
+		err = fmt.Errorf("--geoip: cannot use %s: %w; %s", path, cli.Cause(err), remedy(err, "an unpacked .mmdb file of countries"))
+		return p.doWithoutFile(path, err, "clients whose country would decide get 403")
 	}
 	p.service.Stamps = append(p.service.Stamps, fmt.Sprint(len(content), crc32.ChecksumIEEE(content)))
 	return nil
@@ -58,9 +59,9 @@ func (p *preparation) rules(tables []*cli.Rule) (rules []httpx.Rule, err error) 
 
 func (p *preparation) keyWithoutDatabase(r *cli.Rule) string {
 	switch {
-	case p.countries == nil && len(r.AllowCountry) > 0:
+	case p.Access.GeoIP == "" && len(r.AllowCountry) > 0:
 		return "allow-country"
-	case p.countries == nil && len(r.DenyCountry) > 0:
+	case p.Access.GeoIP == "" && len(r.DenyCountry) > 0:
 		return "deny-country"
 	}
 	return ""
@@ -74,8 +75,11 @@ func (p *preparation) rule(r *cli.Rule) httpx.Rule {
 	}
 	countries := p.countries
 	rule.Admits = func(client netip.Addr) bool {
+		if countries == nil && len(r.DenyCountry) > 0 {
+			return false // A restart found no database, and any client could be from a refused country.
+		}
 		var country string
-		if byCountry && client.IsValid() {
+		if byCountry && countries != nil && client.IsValid() {
 			country = countries.Country(client)
 		}
 		listed := func(networks cli.Networks, codes cli.Countries) bool {
