@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,9 +22,10 @@ const maxConfig = 4 << 20
 
 // A document is the configuration file, as far as its errors need it.
 type document struct {
-	path    string
-	text    []byte
-	offsets map[string]int // Of each key, by a path such as "site.0.root".
+	path     string
+	text     []byte
+	offsets  map[string]int // Of each key, by a path such as "site.0.root".
+	lineEnds []int          // The offset of each line feed.
 }
 
 // ReadAll reads a file that must not be longer than limit.
@@ -43,36 +45,69 @@ func ReadAll(path string, limit Size) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// readFile checks every key, also those that a flag or a variable overrules.
-func (in *Invocation) readFile(ctx *kong.Context) (err error) {
+// readFile reads the --config file, if the command has that flag.
+func (in *Invocation) readFile(ctx *kong.Context) error {
 	flags := ctx.Flags()
 	i := slices.IndexFunc(flags, func(flag *kong.Flag) bool { return flag.Name == "config" })
 	if i < 0 {
 		return nil
 	}
-	doc := &document{path: cmp.Or(ctx.FlagValue(flags[i]).(string), os.Getenv("RINGSERVE_CONFIG"))}
-	if doc.path == "" {
+	path := cmp.Or(ctx.FlagValue(flags[i]).(string), os.Getenv("RINGSERVE_CONFIG"))
+	switch {
+	case path == "":
+		return nil
+	case flags[i].Tag.Has("shared"):
+		return in.readRequiredKeys(ctx, path)
+	}
+	// Every key is checked, also those that a flag or a variable overrules.
+	err := in.load(path)
+	if err == nil {
+		err = in.readTables(in.file)
+	}
+	if err == nil {
+		err = in.file.decode(slices.DeleteFunc(flags, func(flag *kong.Flag) bool { return !isKey(flag) }))
+	}
+	return err
+}
+
+// readRequiredKeys is for a command that shares the server's file. It takes only the required
+// flags that are still missing, and if there are none it does not open the file.
+func (in *Invocation) readRequiredKeys(ctx *kong.Context, path string) error {
+	missing := slices.DeleteFunc(ctx.Flags(), func(flag *kong.Flag) bool {
+		return !flag.Required || !reflect.ValueOf(ctx.FlagValue(flag)).IsZero() || os.Getenv(variableName(flag.Name)) != ""
+	})
+	if len(missing) == 0 {
 		return nil
 	}
+	if err := in.load(path); err != nil {
+		return err
+	}
+	wanted := map[string]any{}
+	for _, flag := range missing {
+		value, found := in.file.values[flag.Name]
+		if !found {
+			return fmt.Errorf("%s sets no %s; add that key above the first table, or give --%[2]s", path, flag.Name)
+		}
+		wanted[flag.Name] = value
+	}
+	in.file.values = wanted
+	return in.file.decode(missing)
+}
+
+// load parses the file into in.file, without checking its keys.
+func (in *Invocation) load(path string) (err error) {
 	if in.text == nil {
-		if in.text, err = ReadAll(doc.path, maxConfig); err != nil {
-			return fmt.Errorf("--config: cannot read %s: %w; name a TOML file that this user can read", doc.path, Cause(err))
+		if in.text, err = ReadAll(path, maxConfig); err != nil {
+			return fmt.Errorf("--config: cannot read %s: %w; name a TOML file that this user can read", path, Cause(err))
 		}
 	}
-	doc.text = bytes.TrimPrefix(in.text, []byte("\uFEFF"))
+	doc := &document{path: path, text: bytes.TrimPrefix(in.text, []byte("\uFEFF"))}
 	var values map[string]any
 	if err := toml.Unmarshal(doc.text, &values); err != nil {
 		return doc.explain(err)
 	}
 	doc.index()
-	file, err := doc.table("", values)
-	if err != nil {
-		return err
-	}
-	if err = in.readTables(file); err == nil {
-		in.file = file
-		err = file.decode(slices.DeleteFunc(flags, func(flag *kong.Flag) bool { return !isKey(flag) }))
-	}
+	in.file, err = doc.table("", values)
 	return err
 }
 
@@ -91,13 +126,25 @@ func (in *Invocation) NamesRoot() bool {
 	return len(in.Sites) > 0 || in.ctx.Selected().Positional[0].Target.String() != ""
 }
 
-// takeRoot gives the one argument its key, which like any other the command line beats.
+// takeRoot fills in ROOT if the command line left it out: from its variable, or else the file.
 func (in *Invocation) takeRoot() {
-	if in.file == nil || in.file.root == "" {
+	command := in.ctx.Selected()
+	if command == nil || len(command.Positional) == 0 || command.Positional[0].Name != "root" {
 		return
 	}
-	if root := in.ctx.Selected().Positional[0].Target; root.String() == "" {
-		root.SetString(in.file.root)
+	root, variable, key := command.Positional[0].Target, os.Getenv(variableName("root")), ""
+	if in.file != nil {
+		key = in.file.root
+	}
+	switch {
+	case root.String() != "":
+	case variable != "":
+		root.SetString(variable)
+		if key != "" && key != variable { // The variable may be meant for something else, such as an install script.
+			in.warnf("RINGSERVE_ROOT overrules the root in %s, so %q is served and not %q", in.file.path, variable, key)
+		}
+	case key != "":
+		root.SetString(key)
 		in.fromFile["root"] = true
 	}
 }
@@ -123,25 +170,13 @@ func (in *Invocation) Blame(key string, err error) error {
 	return in.file.Blame(key, err)
 }
 
-var keyOfLine = regexp.MustCompile(`^\s*([\w-]+)\s*[=:]`)
-
-func (d *document) explain(err error) error {
-	syntax, ok := errors.AsType[*toml.DecodeError](err)
-	if !ok {
-		return fmt.Errorf("%s: %w", d.path, err)
-	}
-	line, _ := syntax.Position()
-	where := fmt.Sprintf("%s:%d", d.path, line)
-	if lines := bytes.Split(d.text, []byte("\n")); line <= len(lines) {
-		if key := keyOfLine.FindSubmatch(lines[line-1]); key != nil {
-			where += ": " + string(key[1])
-		}
-	}
-	return fmt.Errorf(`%s: %s; in TOML, saved as UTF-8, each key comes once, as in rate = "20MiB/s"`, where, strings.TrimPrefix(err.Error(), "toml: "))
-}
-
 // index finds where the keys are, which decoding does not tell.
 func (d *document) index() {
+	for offset, c := range d.text {
+		if c == '\n' {
+			d.lineEnds = append(d.lineEnds, offset)
+		}
+	}
 	d.offsets = map[string]int{}
 	tables := map[string]int{} // How many of each array of tables have begun.
 	var parser unstable.Parser
@@ -176,7 +211,8 @@ func (d *document) index() {
 func (d *document) line(path string) int {
 	for {
 		if offset, ok := d.offsets[path]; ok || path == "" {
-			return 1 + bytes.Count(d.text[:offset], []byte("\n"))
+			before, _ := slices.BinarySearch(d.lineEnds, offset)
+			return before + 1
 		}
 		path = path[:max(strings.LastIndexByte(path, '.'), 0)]
 	}

@@ -8,9 +8,9 @@ import (
 )
 
 const variablesHelp = `
-Each flag is also a variable: --idle-timeout is RINGSERVE_IDLE_TIMEOUT. A flag
-beats its variable, which beats the --config file. In a variable, separate
-repeated values with commas.
+Each flag is also a variable: --idle-timeout is RINGSERVE_IDLE_TIMEOUT, and ROOT
+is RINGSERVE_ROOT. A flag beats its variable, which beats the --config file. In
+a variable, separate repeated values with commas.
 Sizes read as 64KiB or 10MB, rates as 20MiB/s, and times as 500ms, 1m or 7d.
 `
 

@@ -3,7 +3,8 @@
 //
 // Beside kong's own tags, a number, size or time has "min" and "max", which
 // are both enforced and shown in the help. "unset" describes a default that is
-// worked out at start. A "live" flag can change without a new serving process.
+// worked out at start. A "live" flag can change without a new serving process. A --config
+// flag that is "shared" names the server's file, and supplies only the required flags.
 package cli
 
 import (
@@ -26,6 +27,9 @@ type Invocation struct {
 
 	// Activated is the roles of the sockets that systemd has passed.
 	Activated []wire.Role
+
+	// Warnings are probable mistakes in the variables, a line each.
+	Warnings []string
 
 	ctx      *kong.Context
 	text     []byte // The file's, once it is read.
@@ -57,7 +61,12 @@ func Parse(commands any, args []string, config []byte) (*Invocation, error) {
 		return nil, fmt.Errorf("%w (see ringserve --help)", err)
 	}
 	in.takeRoot()
+	in.warnOfUnknownVariables()
 	return in, nil
+}
+
+func (in *Invocation) warnf(format string, args ...any) {
+	in.Warnings = append(in.Warnings, fmt.Sprintf(format, args...))
 }
 
 // Grammar returns the parser for commands.

@@ -1,7 +1,13 @@
 package cli
 
 import (
+	"fmt"
+	"net/url"
+	"path"
 	"regexp"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 )
@@ -29,4 +35,27 @@ func (p *Prefixes) Decode(ctx *kong.DecodeContext) error {
 		}
 	}
 	return nil
+}
+
+// CheckPrefix refuses a prefix that is wrong whatever is on disk.
+func CheckPrefix(prefix string) error {
+	if !strings.HasPrefix(prefix, "/") || strings.HasSuffix(prefix, "*") || slices.Contains(strings.Split(prefix, "/"), "..") {
+		return fmt.Errorf("%q is not a prefix; write a path such as %q, which covers all beneath it", prefix, wellFormed(prefix))
+	}
+	if decoded, err := url.PathUnescape(prefix); err == nil && decoded != prefix {
+		return fmt.Errorf("%q is percent-encoded; write the names as they are on disk, as in %q", prefix, decoded)
+	}
+	return nil
+}
+
+// wellFormed guesses the prefix that a URL, a pattern, or a relative or quoted path stands for.
+func wellFormed(text string) string {
+	text = strings.TrimFunc(text, func(r rune) bool {
+		return unicode.IsSpace(r) || !unicode.IsGraphic(r) || strings.ContainsRune(`"'^`, r)
+	})
+	if address, err := url.Parse(text); err == nil && address.Host != "" {
+		text = address.Path
+	}
+	text, _, _ = strings.Cut(strings.ReplaceAll(text, `\`, "/"), "*")
+	return path.Clean("/" + text)
 }

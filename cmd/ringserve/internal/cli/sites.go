@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -76,17 +74,6 @@ func readRules(parent *table) (rules []*Rule, err error) {
 		rules = append(rules, rule)
 	}
 	return rules, err
-}
-
-// CheckPrefix refuses what would silently cover nothing.
-func CheckPrefix(prefix string) error {
-	if !strings.HasPrefix(prefix, "/") || strings.HasSuffix(prefix, "*") || slices.Contains(strings.Split(prefix, "/"), "..") {
-		return fmt.Errorf("%q is not a prefix; write a path such as /private, which covers all beneath it", prefix)
-	}
-	if decoded, err := url.PathUnescape(prefix); err == nil && decoded != prefix {
-		return fmt.Errorf("%q is percent-encoded; write the names as they are on disk, as in %q", prefix, decoded)
-	}
-	return nil
 }
 
 // Hosts is a list of names, in lower case.

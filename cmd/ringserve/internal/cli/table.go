@@ -84,15 +84,18 @@ func (t *table) decode(flags []*kong.Flag) error {
 }
 
 func (t *table) unknown(key string) error {
+	var names []string
+	for _, flag := range t.flags {
+		names = append(names, flag.Name)
+	}
 	switch {
 	case t.prefix != "":
-		var names []string
-		for _, flag := range t.flags {
-			names = append(names, flag.Name)
-		}
 		return fmt.Errorf("this table takes only %s; settings for the whole server go above the first table", strings.Join(names, ", "))
 	case key == "root":
 		return errors.New(`name one folder, as in root = "/srv/files"`)
+	}
+	if meant := Nearest(key, slices.Values(append(names, "root", "site", "rule"))); meant != "" {
+		return fmt.Errorf("there is no such key; did you mean %s?", meant)
 	}
 	return errors.New("there is no such key; the keys are root, [[site]], [[rule]] and the flags of ringserve --help, without their dashes")
 }

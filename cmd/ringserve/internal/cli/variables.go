@@ -2,22 +2,60 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 )
 
+const variablePrefix = "RINGSERVE_"
+
+// Kubernetes, and Docker's links, set variables for each service in the namespace. One that
+// is called ringserve gives RINGSERVE_PORT=tcp://10.0.0.1:80, RINGSERVE_SERVICE_HOST and so on.
+var (
+	serviceAddress  = regexp.MustCompile(`^(tcp|udp|sctp)://`)
+	serviceVariable = regexp.MustCompile(`_SERVICE_(HOST|PORT)|_PORT_\d+_(TCP|UDP|SCTP)|_ENV_|_NAME$`)
+)
+
+func variableName(flag string) string {
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// warnOfUnknownVariables reports those that no command reads. It never prints a value, which may be a secret.
+func (in *Invocation) warnOfUnknownVariables() {
+	known := map[string]bool{"root": true}
+	for _, command := range append(in.ctx.Model.Leaves(false), in.ctx.Model.Node) {
+		for _, flag := range slices.Concat(command.AllFlags(false)...) {
+			known[flag.Name] = true
+		}
+	}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		rest, ours := strings.CutPrefix(strings.ToUpper(name), variablePrefix)
+		key := normalKey(rest)
+		if !ours || value == "" || known[key] && variableName(key) == name || serviceVariable.MatchString(name) || serviceAddress.MatchString(value) {
+			continue
+		}
+		hint := ""
+		if meant := Nearest(key, maps.Keys(known)); meant != "" {
+			hint = "; did you mean " + variableName(meant) + "?"
+		}
+		in.warnf("the variable %q is ignored, because there is no such flag%s", name, hint)
+	}
+}
+
 // resolveVariable returns nil if a flag's variable is not set. Unlike kong's
 // own variables, an empty one counts as unset and a list may hold commas.
 func resolveVariable(parent *kong.Path, flag *kong.Flag) (any, error) {
-	name := "RINGSERVE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+	name := variableName(flag.Name)
 	text := os.Getenv(name)
 	// The application's own flags are --help and --version, and RINGSERVE_VERSION
 	// is what an install script would call something else.
-	if text == "" || parent.App != nil {
+	if text == "" || parent.App != nil || flag.Name == "port" && serviceAddress.MatchString(text) {
 		return nil, nil
 	}
 	var value any = text

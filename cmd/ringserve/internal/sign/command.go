@@ -3,6 +3,7 @@ package sign
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 type Command struct {
 	Path       string        `arg:"" help:"The path on the server, not encoded. End a folder's with ?tar for its archive."`
 	SecretFile string        `required:"" placeholder:"FILE" help:"The server's --secret-file."`
+	Config     string        `placeholder:"FILE" shared:"" help:"Take --secret-file from the server's TOML file."`
 	Expires    time.Duration `placeholder:"TIME" default:"1h" min:"1s" max:"3650d" help:"How long a download can begin or resume."`
 }
 
@@ -20,7 +22,7 @@ func (*Command) Help() string {
 	return `Examples:
 
 	ringserve sign '/private/a b.iso' --secret-file secret --expires 7d
-	ringserve sign '/private/photos/?tar' --secret-file secret`
+	ringserve sign '/private/photos/?tar' --config /etc/ringserve/ringserve.toml`
 }
 
 func (c *Command) Run() error {
@@ -30,6 +32,9 @@ func (c *Command) Run() error {
 	secret, err := ReadSecret(c.SecretFile)
 	if err != nil {
 		return err
+	}
+	if warning := secret.Warning(); warning != "" {
+		fmt.Fprintln(os.Stderr, "Warning:", warning)
 	}
 	name, archive := strings.CutSuffix(c.Path, "?tar")
 	_, err = fmt.Println(secret.Link(name, archive, time.Now().Add(c.Expires)))

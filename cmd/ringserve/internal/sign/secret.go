@@ -3,6 +3,8 @@ package sign
 import (
 	"bytes"
 	"fmt"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 )
@@ -25,4 +27,19 @@ func ReadSecret(path string) (Secret, error) {
 		return nil, fmt.Errorf("--secret-file: cannot use %s: %w; make one with (umask 077; head -c 32 /dev/urandom | base64 > FILE)", path, cli.Cause(err))
 	}
 	return text, nil
+}
+
+// Warning is empty unless the secret is text that begins or ends with a blank. The blank
+// stays part of the secret, so that the links already made with it still verify.
+func (s Secret) Warning() string {
+	trimmed := bytes.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+	if len(trimmed) == len(s) || !utf8.Valid(s) {
+		return ""
+	}
+	side := "ends"
+	if bytes.HasSuffix(s, trimmed) {
+		side = "begins"
+	}
+	return "--secret-file: the secret " + side + " with a blank, which counts as part of it, so a copy without the blank signs differently; " +
+		"removing it ends the links made so far"
 }
