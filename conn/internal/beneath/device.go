@@ -14,11 +14,22 @@ type Class uint8
 
 const (
 	// Foreign is anything that may wait even for what it has cached: FUSE, NFS,
-	// overlays, and whatever is not known to be one of the others.
+	// 9p, and whatever is not known to be one of the others.
 	Foreign Class = iota
-	Local         // Waits only for its disk, and only for what is not cached.
-	Memory        // Has no disk.
+
+	// Buffered may wait as Foreign does, but what it reads stays in the page cache.
+	// An overlay is one: its layers may be anything, and are nearly always local.
+	Buffered
+
+	Local  // Waits only for its disk, and only for what is not cached.
+	Memory // Has no disk.
 )
+
+// MayWait reports whether any call on a file may wait, even if the file is cached.
+func (c Class) MayWait() bool { return c == Foreign || c == Buffered }
+
+// CachesReads reports whether bytes that were just read from the disk can be sent from the page cache.
+func (c Class) CachesReads() bool { return c == Local || c == Buffered }
 
 // Classify may wait, like any call on a foreign file system.
 func Classify(fd int) Class {
