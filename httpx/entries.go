@@ -39,6 +39,9 @@ func (v *view) openFolder(ctx context.Context, name []byte, read reader) (*opene
 	if err := v.checkAsked(name, m, o.path); err != nil {
 		return nil, err
 	}
+	if m.unavailable() {
+		return nil, errUnavailable
+	}
 	var err error = syscall.ENOENT // The root of one file is no folder to list.
 	if m.only == "" {
 		o.contents, err = read(ctx, m.root, string(o.path))

@@ -69,7 +69,7 @@ func (x *exchange) resumeGranted(g grant) {
 	x.dispatch()
 }
 
-// authorize suspends the request. If it is granted it starts again, on the usual path.
+// authorize suspends a request that has met errProtected. If it is granted it starts again, on the usual path.
 func (x *exchange) authorize() {
 	authorize := x.view.site.authorize
 	x.suspend(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -92,8 +92,18 @@ func (v *view) tryAuthorize(r *http.Request) (refusal http.Handler) {
 	return refusal
 }
 
+// authorizeOptionally is for what is public, but shows more to those who may have more.
+func (v *view) authorizeOptionally(_ http.ResponseWriter, r *http.Request) (refusal http.Handler) {
+	return v.tryAuthorize(r)
+}
+
 // claimsAccess is true of a request for an archive that has a password, or more in its
 // query, as a signed link has. A cookie is no claim: a browser sends it unasked.
 func claimsAccess(r *http.Request) bool {
 	return r.Header.Get("Authorization") != "" || len(r.URL.Query()) > 1
+}
+
+// account returns what a page needs to offer signing in or out. Any of it may be empty.
+func (v *view) account() (signInPath, user, signOutPath string) {
+	return v.site.signInPath, v.user, ""
 }

@@ -56,7 +56,12 @@ func (g *Gate) Admit(users *store.Store) { g.store = users }
 func (g *Gate) Authorize(r *http.Request) (user string, refused http.Handler) {
 	linkErr := sign.ErrUnsigned
 	if g.secret != nil && isRead(r) {
-		if linkErr = g.secret.Verify(r.URL, time.Now()); linkErr == nil {
+		var grant sign.Grant
+		grant, linkErr = g.secret.Verify(r.URL, time.Now())
+		if grant.Folder != "" {
+			linkErr = sign.ErrAltered // httpx does not limit a grant to a folder yet.
+		}
+		if linkErr == nil {
 			return linkUser, nil
 		}
 	}

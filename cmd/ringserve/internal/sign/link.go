@@ -20,7 +20,7 @@ var (
 	ErrExpired  = errors.New("the link has expired")
 )
 
-// Link returns an encoded path with its query. With archive, it is for the folder's ?tar.
+// Link returns a version 1 link: an encoded path with its query. With archive, it is for the folder's ?tar.
 func (s Secret) Link(name string, archive bool, expires time.Time) string {
 	link := url.URL{Path: path.Clean("/" + name)}
 	if link.Path != "/" && (archive || strings.HasSuffix(name, "/")) {
@@ -34,21 +34,50 @@ func (s Secret) Link(name string, archive bool, expires time.Time) string {
 	return link.String()
 }
 
-// Verify returns nil for a link that is good at the given time.
-func (s Secret) Verify(link *url.URL, now time.Time) error {
+// linkFor makes the link that "ringserve sign" prints. The note, if there is one, is for whoever ran it.
+func (s Secret) linkFor(target string, recursive bool, expires time.Time) (link, note string, err error) {
+	name, archive := strings.CutSuffix(target, "?tar")
+	switch {
+	case recursive && archive:
+		return "", "", errors.New("sign: a link made with --recursive includes the archive; leave out ?tar")
+	case recursive:
+		return s.FolderLink(name, expires), "", nil
+	case !archive && strings.HasSuffix(name, "/"):
+		note = "this link shows the folder's listing, but not its files; add --recursive for those"
+	}
+	return s.Link(name, archive, expires), note, nil
+}
+
+// A Grant is what a valid link lets its holder read.
+type Grant struct {
+	// Folder is set if the link covers a folder with all beneath it. It is decoded, and ends in a slash.
+	Folder string
+
+	// Query is set with Folder. It signs any path beneath that.
+	Query string
+}
+
+// Verify checks that a link lets its holder read its own path at the given time.
+func (s Secret) Verify(link *url.URL, now time.Time) (Grant, error) {
 	query := link.Query()
 	if !query.Has("signature") {
-		return ErrUnsigned
+		return Grant{}, ErrUnsigned
+	}
+	var grant Grant
+	var valid bool
+	if strings.HasPrefix(query.Get("signature"), v2Prefix) {
+		grant, valid = s.verifyV2(link, query)
+	} else {
+		valid = hmac.Equal([]byte(query.Get("signature")), []byte(s.signature(link.Path, asksForArchive(link.RawQuery), query.Get("expires"))))
 	}
 	expires, err := strconv.ParseInt(query.Get("expires"), 10, 64)
-	want := s.signature(link.Path, asksForArchive(link.RawQuery), query.Get("expires"))
 	switch {
-	case err != nil || !hmac.Equal([]byte(query.Get("signature")), []byte(want)):
-		return ErrAltered
+	case err != nil || !valid:
+		return Grant{}, ErrAltered
 	case now.Unix() > expires:
-		return ErrExpired
+		return Grant{}, ErrExpired
 	}
-	return nil
+	return grant, nil
 }
 
 // signature is version 1, which must verify for good. The path comes last, since it may hold a newline.

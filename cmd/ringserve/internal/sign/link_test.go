@@ -37,7 +37,7 @@ func TestVerify(t *testing.T) {
 	} {
 		parsed, err := url.ParseRequestURI(link)
 		if err == nil {
-			err = secret.Verify(parsed, now)
+			_, err = secret.Verify(parsed, now)
 		}
 		if !errors.Is(err, want) {
 			t.Errorf("%s gives %v, want %v", link, err, want)

@@ -1,0 +1,66 @@
+package sign
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	v2Prefix  = "v2."
+	rightRead = "read"
+)
+
+// rightsPattern is the syntax of a list of rights. A right only ever adds to a link, and any
+// limit on it is part of its own word, so a release can ignore the words that it does not know.
+var rightsPattern = regexp.MustCompile(`^[a-z0-9:.-]+(,[a-z0-9:.-]+)*$`)
+
+// claims is what a version 2 link signs. Its query states all of it.
+type claims struct {
+	expires string // Unix seconds.
+	rights  string
+	scope   string // A decoded path. If it ends in a slash, it includes all beneath it.
+}
+
+// FolderLink returns a version 2 link that reads a folder and all beneath it.
+func (s Secret) FolderLink(name string, expires time.Time) string {
+	c := claims{strconv.FormatInt(expires.Unix(), 10), rightRead, asFolder(name)}
+	link := url.URL{Path: c.scope, RawQuery: s.queryV2(c)}
+	return link.String()
+}
+
+// asFolder cleans a path, and ends it with one slash.
+func asFolder(name string) string { return strings.TrimSuffix(path.Clean("/"+name), "/") + "/" }
+
+func (s Secret) queryV2(c claims) string {
+	scope := strings.ReplaceAll(url.QueryEscape(c.scope), "%2F", "/")
+	return "expires=" + c.expires + "&rights=" + c.rights + "&scope=" + scope + "&signature=" + s.signatureV2(c)
+}
+
+// signatureV2 must never change. The scope comes last, since it may hold a newline.
+func (s Secret) signatureV2(c claims) string {
+	mac := hmac.New(sha256.New, s)
+	fmt.Fprintf(mac, "ringserve-link-v2\n%s\n%s\n%s", c.expires, c.rights, c.scope)
+	return fmt.Sprintf("%s%x", v2Prefix, mac.Sum(nil))
+}
+
+// verifyV2 checks everything but the time.
+func (s Secret) verifyV2(link *url.URL, query url.Values) (_ Grant, valid bool) {
+	c := claims{query.Get("expires"), query.Get("rights"), query.Get("scope")}
+	switch {
+	case !hmac.Equal([]byte(query.Get("signature")), []byte(s.signatureV2(c))):
+		return Grant{}, false
+	case !rightsPattern.MatchString(c.rights) || !slices.Contains(strings.Split(c.rights, ","), rightRead):
+		return Grant{}, false
+	case strings.HasSuffix(c.scope, "/"):
+		return Grant{Folder: c.scope, Query: s.queryV2(c)}, strings.HasPrefix(asFolder(link.Path), c.scope)
+	}
+	return Grant{}, path.Clean("/"+link.Path) == c.scope && !asksForArchive(link.RawQuery)
+}
