@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/ringserve/ringserve/internal/redact"
 )
 
 const (
@@ -24,6 +26,7 @@ const (
 //
 // Values are formatted later. Byte slices are copied and each [slog.LogValuer]
 // is resolved at once, but nothing else that a record points to may change.
+// The signatures of signed links are removed.
 //
 // flush writes what is queued, giving up after a second, and ends the goroutine.
 // It may be called again. Records logged after it are discarded.
@@ -48,7 +51,11 @@ func (h handler) Enabled(ctx context.Context, level slog.Level) bool {
 }
 
 func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return handler{h.queue, h.target.WithAttrs(attrs)}
+	clean := make([]slog.Attr, len(attrs))
+	for i, a := range attrs {
+		clean[i] = redact.Attr(a)
+	}
+	return handler{h.queue, h.target.WithAttrs(clean)}
 }
 
 func (h handler) WithGroup(name string) slog.Handler {
@@ -122,7 +129,7 @@ func (q *queue) run() {
 func (q *queue) write(e entry) {
 	switch {
 	case q.abandoned.Load():
-	case e.target.Handle(e.ctx, e.record) != nil:
+	case e.target.Handle(e.ctx, redact.Record(e.record)) != nil:
 		q.dropped.Add(1)
 	case len(q.entries) == 0 || time.Since(q.lastReport) >= reportInterval:
 		q.reportDrops()

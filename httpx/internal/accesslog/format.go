@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/internal/redact"
 )
 
 // Format is the layout of a line.
@@ -35,9 +36,13 @@ var verbatim = func() (table [256]bool) {
 type formatter struct {
 	second int64
 	stamp  []byte
+
+	line, host, referer, userAgent redact.Redactor // One for each field, since each holds its result.
 }
 
 func (f *formatter) appendLine(dst []byte, format Format, r *record) []byte {
+	r.line, r.host = f.line.Signatures(r.line), f.host.Signatures(r.host)
+	r.referer, r.userAgent = f.referer.Signatures(r.referer), f.userAgent.Signatures(r.userAgent)
 	if format == JSON {
 		return f.appendJSON(dst, r)
 	}
