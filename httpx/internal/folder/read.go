@@ -2,6 +2,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -18,11 +19,15 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/digest"
+	"github.com/ringserve/ringserve/httpx/internal/share"
 )
 
 const (
 	MaxEntries = 500_000
-	entrySize  = 104 // Without its names.
+
+	batchLength = 1024
+	entrySize   = 104 // Without its names.
+	direntSize  = 24
 )
 
 var ErrTooMany = fmt.Errorf("this folder has more than %d entries", MaxEntries)
@@ -50,41 +55,93 @@ func (c *Contents) Sum() [32]byte { return c.sum }
 func (c *Contents) Memory() int64 { return c.memory }
 
 // Read leaves out special files, links that the root does not follow, and whatever
-// cannot be examined: one bad entry never fails the folder.
+// cannot be examined: one bad entry never fails the folder. It charges its memory with share.Charge.
 func Read(ctx context.Context, root *conn.Root, name string) (*Contents, error) {
 	dir, actual, err := root.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer dir.Close()
-	c, fd := &Contents{Real: actual}, int(dir.Fd())
-	for seen := 0; ctx.Err() == nil; {
-		batch, err := dir.ReadDir(1024)
-		if errors.Is(err, io.EOF) {
-			c.finish()
-			return c, nil
-		} else if err != nil {
-			return nil, errors.Unwrap(err)
-		}
-		if seen += len(batch); seen > MaxEntries {
-			return nil, ErrTooMany
-		}
-		for _, found := range batch {
-			e := Entry{Name: found.Name()}
-			if found.Type() == fs.ModeSymlink {
-				err = e.follow(root, path.Join(name, e.Name))
-			} else {
-				err = e.examine(fd, found.IsDir())
-			}
-			if scarce(err) {
-				return nil, err
-			} else if err == nil {
-				c.Entries = append(c.Entries, e)
-			}
+	// The names come first, so that the entries, which are far larger, are allocated only once.
+	c := &Contents{Real: actual}
+	batches, count, err := c.readNames(ctx, dir)
+	if err == nil {
+		err = c.charge(ctx, int64(count)*entrySize)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.Entries = make([]Entry, 0, count)
+	for _, batch := range batches {
+		if err := c.addEntries(ctx, root, name, int(dir.Fd()), batch); err != nil {
+			return nil, err
 		}
 	}
-	return nil, ctx.Err()
+	c.finish()
+	return c, share.Charge(ctx, -int64(count)*direntSize)
 }
+
+// A dirent is what a folder itself says of an entry.
+type dirent struct {
+	name string
+	kind fs.FileMode
+}
+
+func (c *Contents) readNames(ctx context.Context, dir *os.File) (batches [][]dirent, count int, err error) {
+	for {
+		found, err := dir.ReadDir(batchLength)
+		if errors.Is(err, io.EOF) {
+			return batches, count, nil
+		} else if err != nil {
+			return nil, 0, errors.Unwrap(err)
+		}
+		count += len(found)
+		if count > MaxEntries {
+			return nil, 0, ErrTooMany
+		}
+		batch, names := make([]dirent, len(found)), int64(0)
+		for i, f := range found {
+			batch[i] = dirent{f.Name(), f.Type()}
+			names += stringMemory(f.Name())
+		}
+		batches = append(batches, batch)
+		if err := c.charge(ctx, names); err != nil {
+			return nil, 0, err
+		}
+		if err := share.Charge(ctx, int64(len(batch))*direntSize); err != nil {
+			return nil, 0, err
+		}
+	}
+}
+
+func (c *Contents) addEntries(ctx context.Context, root *conn.Root, folder string, fd int, batch []dirent) error {
+	var targets int64
+	for _, found := range batch {
+		var err error
+		e := Entry{Name: found.name}
+		if found.kind == fs.ModeSymlink {
+			err = e.follow(root, path.Join(folder, e.Name))
+		} else {
+			err = e.examine(fd, found.kind.IsDir())
+		}
+		if scarce(err) {
+			return err
+		} else if err == nil {
+			c.Entries = append(c.Entries, e)
+			targets += stringMemory(e.Real)
+		}
+	}
+	return c.charge(ctx, targets)
+}
+
+// charge is for memory that the contents keep. It also fails once ctx has ended.
+func (c *Contents) charge(ctx context.Context, size int64) error {
+	c.memory += size
+	return cmp.Or(ctx.Err(), share.Charge(ctx, size))
+}
+
+// stringMemory rounds up as Go's allocator does for strings of a name's length.
+func stringMemory(s string) int64 { return int64(len(s)+15) &^ 15 }
 
 // scarce is a failure of the server's, which must not pass for an entry's absence.
 func scarce(err error) bool {
@@ -140,9 +197,7 @@ func (c *Contents) finish() {
 		}
 		hash.Write(record)
 		record = record[:0]
-		c.memory += int64(len(e.Name) + len(e.Real))
 	}
 	hash.Write(record)
 	hash.Sum(c.sum[:0])
-	c.memory += int64(cap(c.Entries)) * entrySize
 }

@@ -4,27 +4,13 @@ package share
 
 import (
 	"context"
-	"errors"
 	"sync"
-	"sync/atomic"
 )
-
-// free is the size up to which a result is not charged, so that large ones cannot keep out small ones.
-const free = 256 << 10
-
-// ErrBusy says that the results which others still hold have used up the budget.
-var ErrBusy = errors.New("too many large listings or archives are being sent")
 
 // A Result never changes. Two with the same key and sum are the same.
 type Result interface {
 	Sum() [32]byte
 	Memory() int64
-}
-
-// A Budget is the memory that the results of some groups may take together.
-type Budget struct {
-	Limit int64
-	used  atomic.Int64
 }
 
 type Group[K comparable, R Result] struct {
@@ -54,8 +40,9 @@ type run[R Result] struct {
 
 // A holding is one copy of a result, for all the runs that came to it.
 type holding[R Result] struct {
-	result R
-	runs   int
+	result  R
+	charges *account
+	runs    int
 }
 
 // NewGroup does at most width runs at once, and for each key one after another.
@@ -63,8 +50,8 @@ func NewGroup[K comparable, R Result](width int, budget *Budget) *Group[K, R] {
 	return &Group[K, R]{budget: budget, slots: make(chan struct{}, width), latest: map[K]*run[R]{}, held: map[identity[K]]*holding[R]{}}
 }
 
-// Get returns what work gives, or gave another caller with the same key. The result
-// is charged to the budget until ctx ends, which it must.
+// Get returns what work gives, or gave another caller with the same key. The work calls
+// Charge as it allocates. The result is charged to the budget until ctx ends, which it must.
 func (g *Group[K, R]) Get(ctx context.Context, key K, work func(context.Context) (R, error)) (result R, err error) {
 	g.mu.Lock()
 	r := g.latest[key]
@@ -99,12 +86,13 @@ func (g *Group[K, R]) leave(r *run[R]) {
 
 func (g *Group[K, R]) perform(ctx context.Context, key K, r, before *run[R], work func(context.Context) (R, error)) {
 	var result R
+	charges := &account{budget: g.budget}
 	err := g.awaitTurn(ctx, before)
 	if err == nil {
 		g.mu.Lock()
 		r.begun = true
 		g.mu.Unlock()
-		result, err = work(ctx)
+		result, err = work(context.WithValue(ctx, accountKey{}, charges))
 		<-g.slots
 	}
 	g.mu.Lock()
@@ -112,11 +100,16 @@ func (g *Group[K, R]) perform(ctx context.Context, key K, r, before *run[R], wor
 	if g.latest[key] == r {
 		delete(g.latest, key)
 	}
-	if r.err = err; err == nil && r.users > 0 {
-		r.err = g.hold(identity[K]{key, result.Sum()}, r, result)
-	} else if err == nil {
-		r.err = context.Canceled
+	if err == nil && r.users == 0 {
+		err = context.Canceled
 	}
+	if err == nil {
+		err = g.hold(identity[K]{key, result.Sum()}, r, result, charges)
+	}
+	if err != nil {
+		charges.close()
+	}
+	r.err = err
 	close(r.done)
 }
 
@@ -136,22 +129,24 @@ func (g *Group[K, R]) awaitTurn(ctx context.Context, before *run[R]) error {
 	}
 }
 
-func (g *Group[K, R]) hold(id identity[K], r *run[R], result R) error {
-	charge := max(result.Memory()-free, 0)
+// hold keeps r's result, with the account that its work was charged to, unless an equal one is held.
+func (g *Group[K, R]) hold(id identity[K], r *run[R], result R, charges *account) error {
 	h := g.held[id]
-	if h == nil {
-		if used := g.budget.used.Add(charge); charge > 0 && used > g.budget.Limit {
-			g.budget.used.Add(-charge)
-			return ErrBusy
+	if h != nil {
+		charges.close()
+	} else {
+		if _, err := charges.resize(result.Memory()); err != nil {
+			return err
 		}
-		h = &holding[R]{result: result}
+		h = &holding[R]{result: result, charges: charges}
 		g.held[id] = h
 	}
 	h.runs++
 	r.result, r.drop = h.result, func() {
-		if h.runs--; h.runs == 0 {
+		h.runs--
+		if h.runs == 0 {
 			delete(g.held, id)
-			g.budget.used.Add(-charge)
+			h.charges.close()
 		}
 	}
 	return nil

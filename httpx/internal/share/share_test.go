@@ -59,8 +59,8 @@ func TestTheBudgetCountsEachResultOnce(t *testing.T) {
 		}
 		release()
 		synctest.Wait()
-		if budget.used.Load() != 0 || len(g.held)+len(g.latest) != 0 {
-			t.Errorf("%d bytes are still charged", budget.used.Load())
+		if budget.inUse() != 0 || len(g.held)+len(g.latest) != 0 {
+			t.Errorf("%d bytes are still charged", budget.inUse())
 		}
 	})
 }

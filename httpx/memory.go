@@ -1,0 +1,22 @@
+package httpx
+
+import (
+	"context"
+
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/folder"
+	"github.com/ringserve/ringserve/httpx/internal/share"
+)
+
+// memberCost is the memory of an archive's member while the archive is laid out: 72 bytes,
+// and 90 more in the larger slice that they are copied to.
+const memberCost = 162
+
+// readMembers is folder.Read for an archive. It also charges for the members that the entries become.
+func readMembers(ctx context.Context, root *conn.Root, name string) (*folder.Contents, error) {
+	contents, err := folder.Read(ctx, root, name)
+	if err != nil {
+		return nil, err
+	}
+	return contents, share.Charge(ctx, int64(len(contents.Entries))*memberCost)
+}
