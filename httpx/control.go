@@ -1,22 +1,24 @@
 package httpx
 
 import (
+	"net/http"
 	"slices"
 	"strconv"
 
 	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/internal/control"
 )
-
-// maxDescribed cuts a transfer's name, so that a snapshot stays small.
-const maxDescribed = 512
 
 func init() {
 	control.HTTP = func(server any) control.Server { return control.Conn(server.(*Server).sockets) }
 }
 
-// Describe names the latest request on c, with its host where that chose the site.
-func (d *driver) Describe(c *conn.Conn) []byte {
+func (d *driver) Describe(c *conn.Conn) []byte { return d.Label(c).Name }
+
+// Label describes the latest request on c. The name has the host where that chose the site,
+// and never the query, which may hold a signature.
+func (d *driver) Label(c *conn.Conn) control.Label {
 	s := c.State.(*session)
 	x := s.current
 	if x == nil {
@@ -24,10 +26,24 @@ func (d *driver) Describe(c *conn.Conn) []byte {
 		}
 	}
 	if x == nil {
-		return nil
+		return control.Label{}
 	}
-	name := slices.Concat(x.host, []byte("/"), x.name)
-	return name[:min(len(name), maxDescribed)]
+	label := control.Label{
+		Name:    slices.Concat(x.host, []byte("/"), x.name),
+		Archive: x.folder && x.view.site.archives && x.request.Asks("tar"),
+	}
+	if x.response.Status == http.StatusPartialContent {
+		label.Range = rangeOf(x.response.Selection())
+	}
+	return label
+}
+
+func rangeOf(size int64, spans []plan.Span) *control.Range {
+	r := &control.Range{Parts: len(spans), First: size, Of: size}
+	for _, span := range spans {
+		r.First, r.Last = min(r.First, span.Offset), max(r.Last, span.Offset+span.Length-1)
+	}
+	return r
 }
 
 func (d *driver) Count(counters control.Counters) {

@@ -27,6 +27,7 @@ func (c Counters) Add(more Counters) {
 
 // A Snapshot is what a server is doing.
 type Snapshot struct {
+	Draining  bool // It is stopping, and only finishes what is under way.
 	Conns     int
 	Transfers []Transfer
 	Bans      []Ban // Those that clients have earned.
@@ -49,15 +50,31 @@ type Device struct {
 
 // A Transfer is a response from a file that is too large to be sent with its head.
 type Transfer struct {
-	ID         uint64
-	Address    netip.Addr   // Not valid on a Unix socket.
-	Client     netip.Prefix // What the address counts as.
-	Name       []byte       // As the protocol describes it. It is a client's text.
+	ID      uint64
+	Address netip.Addr   // Not valid on a Unix socket.
+	Client  netip.Prefix // What the address counts as.
+	Label
 	Size, Sent int64
+	Received   int64 // What the client has acknowledged.
 	Began      time.Time
-	Rate       int64 // Bytes a second, over the last few.
-	Hold       Hold  // What it has waited for longest in that time.
+	Rate       int64 // Bytes received a second, of late. Zero if it has paused, or it is too soon to say.
+	Stalled    bool  // The client has taken nothing for far longer than is usual for it.
+	Hold       Hold  // What it has waited for longest in the last few seconds.
 	NeedsSlot  bool
+}
+
+// A Label is what a transfer is of, as its protocol describes it.
+type Label struct {
+	Name    []byte // It is a client's text.
+	Archive bool   `json:",omitempty"` // Name is a folder, which is sent as one file.
+	Range   *Range `json:",omitempty"` // Nil if the whole is sent.
+}
+
+// A Range is the part of a file or an archive that was asked for.
+type Range struct {
+	Parts       int
+	First, Last int64 // The lowest and the highest offset in any part.
+	Of          int64 // The size of the whole.
 }
 
 // A Hold is what keeps a transfer from going faster.
