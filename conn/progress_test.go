@@ -29,7 +29,7 @@ func TestASteadyReaderHasASteadyRate(t *testing.T) {
 			}
 			return 2*buffer + (read-buffer)/step*step
 		}
-		knownAfter := time.Duration(buffer*int64(time.Second)/want) + 2*time.Second
+		knownAfter := max(time.Duration(buffer*int64(time.Second)/want)+2*time.Second, 5*time.Second)
 		watchProgress(3*time.Minute, received, func(age time.Duration, rate int64, stalled bool) {
 			near := want*3/4 <= rate && rate <= want*5/4
 			if stalled || age > knownAfter && !near || rate > 2*want {

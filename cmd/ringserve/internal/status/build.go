@@ -48,22 +48,13 @@ func Build(all wire.Gathered) Status {
 	}
 	b.addBans(all.Bans, "operator")
 
-	slices.SortFunc(b.Transfers, func(x, y Transfer) int {
-		return cmp.Or(cmp.Compare(y.rank(), x.rank()), cmp.Compare(y.Seconds, x.Seconds))
-	})
+	slices.SortFunc(b.Transfers, fastestFirst)
 	b.Clients = sorted(b.clients, func(x, y Client) int { return cmp.Or(cmp.Compare(y.Rate, x.Rate), cmp.Compare(x.Client, y.Client)) })
 	b.Devices = sorted(b.devices, func(x, y Device) int { return cmp.Compare(x.Device, y.Device) })
 	b.Bans = sorted(b.bans, func(x, y Ban) int { return y.Until.Compare(x.Until) })
 	b.TransferCount, b.ClientCount, b.BanCount = len(b.Transfers), len(b.Clients), len(b.Bans)
+	b.MatchCount = b.TransferCount
 	return b.Status
-}
-
-// rank puts the queue's trickles below stalled transfers, which may be what holds the slots.
-func (t *Transfer) rank() int64 {
-	if t.HeldBy == control.HeldByQueue.String() {
-		return -1
-	}
-	return t.Rate
 }
 
 func LimitsOf(l control.Limits) Limits { return Limits{l.Rate, l.ClientRate, l.ClientConns, l.Slots} }
@@ -100,7 +91,10 @@ func (b *builder) addProcess(process wire.Process) {
 	if state != "unresponsive" {
 		b.Version, b.Engine, b.MaxConnections = part.Version, part.Engine, part.MaxConns // The newest has the last word.
 	}
-	b.Processes = append(b.Processes, Process{process.PID, part.Version, state, part.Conns, len(part.Transfers)})
+	if state == "serving" && part.Draining {
+		b.Draining = true
+	}
+	b.Processes = append(b.Processes, Process{process.PID, part.Version, state, process.Replaced, part.Conns, len(part.Transfers)})
 	b.Connections += part.Conns
 	b.Pool = Pool{b.Pool.Size + part.Disk.PoolSize, b.Pool.Used + part.Disk.PoolUsed}
 	for _, d := range part.Disk.Devices {
@@ -124,12 +118,16 @@ func (b *builder) addTransfer(generation int, t control.Transfer) {
 	b.Transfers = append(b.Transfers, Transfer{
 		ID: fmt.Sprintf("%d-%d", generation, t.ID), Address: address, Path: printable(t.Name),
 		Size: t.Size, Sent: t.Sent, Rate: t.Rate, Seconds: max(b.Time.Sub(t.Began), 0).Round(time.Microsecond).Seconds(), HeldBy: t.Hold.String(),
+		Received: t.Received, Stalled: t.Stalled, Archive: t.Archive, Range: (*Range)(t.Range),
 	})
 	b.HeldBy[t.Hold.String()]++
 	if t.Hold == control.HeldByQueue {
 		b.Queue.Waiting++
 	} else if t.NeedsSlot {
 		b.Queue.Running++
+		if t.Stalled {
+			b.Queue.Stalled++
+		}
 	}
 	sum := b.clients[client]
 	b.clients[client] = Client{client, sum.Transfers + 1, sum.Rate + t.Rate}

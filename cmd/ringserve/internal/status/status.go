@@ -14,6 +14,7 @@ type Status struct {
 	Engine        string    `json:"engine"`
 	PID           int       `json:"pid"` // The supervisor's.
 	UptimeSeconds int64     `json:"uptime_seconds"`
+	Draining      bool      `json:"draining"` // The server is stopping, and accepts no connections.
 
 	Connections    int    `json:"connections"`
 	MaxConnections int    `json:"max_connections"`
@@ -29,7 +30,8 @@ type Status struct {
 	Devices []Device       `json:"devices"`
 
 	TransferCount int        `json:"transfer_count"`
-	Transfers     []Transfer `json:"transfers"` // Fastest first, and queued ones last.
+	MatchCount    int        `json:"match_count"` // How many transfers a filter chose, before the list was cut.
+	Transfers     []Transfer `json:"transfers"`   // Fastest first, and queued ones last.
 	ClientCount   int        `json:"client_count"`
 	Clients       []Client   `json:"clients"` // Those with transfers, fastest first.
 	BanCount      int        `json:"ban_count"`
@@ -70,6 +72,7 @@ type Sample struct {
 type Queue struct {
 	Running int `json:"running"`
 	Waiting int `json:"waiting"`
+	Stalled int `json:"stalled"` // Among those that are running.
 }
 
 type Pool struct {
@@ -94,6 +97,19 @@ type Transfer struct {
 	Rate    int64   `json:"rate"`
 	Seconds float64 `json:"seconds"`
 	HeldBy  string  `json:"held_by"` // client, disk, limit or queue.
+
+	Received int64  `json:"received"` // What the client has acknowledged.
+	Stalled  bool   `json:"stalled"`
+	Archive  bool   `json:"archive"`
+	Range    *Range `json:"range"` // Null if the whole is sent.
+}
+
+// A Range is the part of a file or an archive that a transfer sends.
+type Range struct {
+	Parts int   `json:"parts"`
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
+	Of    int64 `json:"of"` // The size of the whole.
 }
 
 type Client struct {
@@ -111,7 +127,8 @@ type Ban struct {
 type Process struct {
 	PID         int    `json:"pid"`
 	Version     string `json:"version"`
-	State       string `json:"state"` // serving, replaced or unresponsive.
+	State       string `json:"state"`    // serving, replaced or unresponsive.
+	Replaced    bool   `json:"replaced"` // Another process accepts connections in its place.
 	Connections int    `json:"connections"`
 	Transfers   int    `json:"transfers"`
 }
