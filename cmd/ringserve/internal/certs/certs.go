@@ -131,7 +131,12 @@ func read(files Files, flag, path string) ([]byte, error) {
 	if len(text) > maxFileSize {
 		return nil, fmt.Errorf("%s: %s is over 1 MiB; name a PEM file", flag, path)
 	}
-	return bytes.TrimPrefix(text, []byte("\uFEFF")), nil
+	// Joining files that begin with a byte order mark leaves one before each block.
+	text = bytes.ReplaceAll(text, []byte("\uFEFF"), nil)
+	if err := checkBlocks(text); err != nil {
+		return nil, fmt.Errorf("%s: cannot use %s: %w; write the whole PEM file again", flag, path, err)
+	}
+	return text, nil
 }
 
 // Reload reads the files now, and returns what is wrong with them. For such a pair the old one stays.
