@@ -35,12 +35,12 @@ func (j *Journal) Direct(where wire.Log) {
 	}
 	if next, err := Open(j.opener, where, os.Stderr); err == nil {
 		j.where = where
-		if old := j.sink.Swap(next); old != nil && (old.syslog || old.path != "") {
-			_ = old.current.Load().Close()
+		if old := j.sink.Swap(next); old != nil {
+			old.close()
 		}
 	}
 }
 
 func (j *Journal) Reopen() { _ = j.sink.Load().Reopen() }
 
-func (j *Journal) Write(p []byte) (int, error) { return j.sink.Load().Write(p) }
+func (j *Journal) Write(p []byte) (int, error) { return errorLog{j.sink.Load()}.Write(p) }

@@ -21,8 +21,9 @@ type Opener interface {
 // old file cannot hold up Reopen.
 type Sink struct {
 	opener  Opener
-	path    string // Empty for a standard stream or syslog.
+	path    string // Empty for an inherited stream or syslog.
 	syslog  bool
+	journal bool         // The stream is systemd's journal.
 	dialled atomic.Int64 // When syslog was last tried, in seconds.
 	current atomic.Pointer[os.File]
 }
@@ -30,7 +31,9 @@ type Sink struct {
 // Open does not fail for want of syslog, which may start later: see Connected.
 func Open(opener Opener, where wire.Log, standard *os.File) (*Sink, error) {
 	s := &Sink{opener: opener}
-	switch {
+	switch inherited := inheritedStream(string(where.File)); {
+	case inherited != nil:
+		s.current.Store(inherited)
 	case where.File == "" && where.Syslog:
 		s.syslog = true
 		_ = s.Reopen()
@@ -40,18 +43,28 @@ func Open(opener Opener, where wire.Log, standard *os.File) (*Sink, error) {
 	default:
 		s.path = string(where.File)
 	}
-	return s, s.Reopen()
+	err := s.Reopen()
+	s.journal = isJournal(s.current.Load())
+	return s, err
 }
 
 // Connected reports whether there is anywhere to write.
 func (s *Sink) Connected() bool { return s.current.Load() != nil }
 
-// File returns the log's file as it is now, or nil if it has none.
+// File returns the log's file as it is now, or nil for syslog and standard error.
 func (s *Sink) File() *os.File {
-	if s.path == "" {
+	file := s.current.Load()
+	if s.syslog || file == os.Stderr {
 		return nil
 	}
-	return s.current.Load()
+	return file
+}
+
+// close leaves the standard streams open.
+func (s *Sink) close() {
+	if file := s.current.Load(); file != os.Stdout && file != os.Stderr {
+		_ = file.Close()
+	}
 }
 
 // Reopen switches to whatever the path names now. If it fails, the old file stays in use.
@@ -99,5 +112,5 @@ func (s *Sink) Logger(verbose bool) *slog.Logger {
 	if verbose {
 		level = slog.LevelDebug
 	}
-	return slog.New(slog.NewTextHandler(s, &slog.HandlerOptions{Level: level}))
+	return slog.New(slog.NewTextHandler(errorLog{s}, &slog.HandlerOptions{Level: level}))
 }

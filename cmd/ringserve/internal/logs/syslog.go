@@ -10,10 +10,6 @@ import (
 
 // Package syslog dials for itself, which a confined process cannot.
 
-var severities = map[string]syslog.Priority{
-	"level=DEBUG": syslog.LOG_DEBUG, "level=INFO": syslog.LOG_INFO, "level=WARN": syslog.LOG_WARNING, "level=ERROR": syslog.LOG_ERR,
-}
-
 func (s *Sink) sendLines(lines []byte) (sent int, err error) {
 	for line := range bytes.Lines(lines) {
 		now := time.Now()
@@ -33,11 +29,6 @@ func (s *Sink) sendLines(lines []byte) (sent int, err error) {
 
 // datagram gives a line of the error log its severity, in place of its time.
 func datagram(line []byte, now time.Time) []byte {
-	severity := syslog.LOG_INFO
-	if words := bytes.SplitN(line, []byte(" "), 3); len(words) == 3 {
-		if own, ok := severities[string(words[1])]; ok {
-			severity, line = own, words[2]
-		}
-	}
+	severity, line := cutSeverity(line)
 	return fmt.Appendf(nil, "<%d>%s ringserve[%d]: %s", syslog.LOG_DAEMON|severity, now.Format(time.Stamp), os.Getpid(), line)
 }
