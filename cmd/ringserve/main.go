@@ -4,10 +4,12 @@ package main
 
 import (
 	"fmt"
+	"log/syslog"
 	"os"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/commands"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/logs"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
@@ -38,6 +40,6 @@ func parse(config []byte) (*cli.Invocation, error) {
 }
 
 func fail(status int, err error) {
-	fmt.Fprintln(os.Stderr, "ringserve:", cli.OneLine(err))
+	fmt.Fprintln(os.Stderr, logs.Priority(os.Stderr, syslog.LOG_ERR)+"ringserve:", cli.OneLine(err))
 	os.Exit(status)
 }
