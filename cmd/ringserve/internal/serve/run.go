@@ -1,8 +1,6 @@
 package serve
 
 import (
-	"fmt"
-
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/supervisor"
 )
@@ -24,19 +22,4 @@ Examples:
 	ringserve -p 9000 big.iso                    one file
 	ringserve --mount /iso=/mnt/disk2 /srv       two trees
 	ringserve --config /etc/ringserve/ringserve.toml`
-}
-
-// Check is "ringserve check".
-type Check struct{ Settings }
-
-func (c *Check) Run(invocation *cli.Invocation) error {
-	service, err := c.Prepare(invocation)
-	if err == nil {
-		err = service.Check()
-	}
-	if err != nil {
-		return invocation.Locate(err)
-	}
-	_, err = fmt.Print(invocation.Effective())
-	return err
 }

@@ -1,22 +1,61 @@
 package serving
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"log/slog"
 	"slices"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/certs"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/control"
 )
 
-// Check is all that "ringserve check" can know of a service.
-func (s *Service) Check() error {
-	if err := s.settle(nil); err != nil || len(s.Listening.TLSCert) == 0 {
+// trialPool keeps a trial from taking much memory beside a running server.
+const trialPool = 2 << 20
+
+// Check checks the common flags and the certificates, and returns the plan for a supervisor.
+func (s *Service) Check(invocation *cli.Invocation) (wire.Plan, error) {
+	err := s.settle(invocation.Activated)
+	if err == nil && len(s.Listening.TLSCert) > 0 {
+		_, err = certs.Load(s.Listening.TLSCert, s.Listening.TLSKey, certs.OwnFiles{}, slog.New(slog.DiscardHandler))
+	}
+	return s.plan(invocation), err
+}
+
+// TryStart changes root and user as a serving process does, which cannot be undone. It then
+// starts the server on that many unnamed Unix sockets, accepts nobody, and stops it. That
+// finds what the user may not read, an engine that is missing and a limit that is too low.
+func (s *Service) TryStart(sockets int) error {
+	policy := s.Sandbox
+	policy.Off = true // Landlock needs the files that BeforeSandbox would make.
+	if _, err := sandbox.Enter(policy); err != nil {
 		return err
 	}
-	_, err := certs.Load(s.Listening.TLSCert, s.Listening.TLSKey, certs.OwnFiles{}, slog.New(slog.DiscardHandler))
-	return err
+	var listeners []*conn.Listener
+	for range sockets {
+		listener, err := conn.Listen("unix:")
+		if err != nil {
+			return fmt.Errorf("cannot make a socket for each address: %w; raise the limit on open files with ulimit -n", err)
+		}
+		control.Postpone(listener)
+		listeners = append(listeners, listener)
+	}
+	config := cli.ConnConfig(s.Engine, s.Limits, slog.New(slog.DiscardHandler))
+	config.Sharing, config.Proxies, config.BufferMemory = s.Sharing, s.Proxies.Config(), trialPool
+	server, _, err := s.Start(config, nil, listeners)
+	switch {
+	case errors.Is(err, fs.ErrPermission) && policy.Account != nil:
+		return fmt.Errorf("--user: %s cannot serve: %w; let that user read it, and enter the folders above it", s.Process.User, err)
+	case err != nil:
+		return fmt.Errorf("cannot start: %w", err)
+	}
+	return server.Shutdown(context.Background())
 }
 
 // settle checks the flags that every service has.

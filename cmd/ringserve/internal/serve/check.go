@@ -1,0 +1,191 @@
+package serve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/coreos/go-systemd/v22/activation"
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cgi"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/supervisor"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+)
+
+// Check is "ringserve check". It takes each step of a start that changes nothing, and
+// for the others it checks the rights and the files that they need.
+type Check struct{ Settings }
+
+// Run prints the warnings last, where a long list of settings cannot hide them.
+func (c *Check) Run(invocation *cli.Invocation) error {
+	warnings, err := c.check(invocation)
+	if err != nil {
+		return invocation.Locate(err)
+	}
+	_, err = fmt.Print(invocation.Effective())
+	for _, warning := range warnings {
+		fmt.Fprintln(os.Stderr, "Warning:", warning)
+	}
+	return err
+}
+
+func (c *Check) check(invocation *cli.Invocation) (warnings []string, err error) {
+	invocation.Activated = passedSockets()
+	if len(invocation.Activated) == 0 {
+		invocation.Activated, warnings = c.assumeSockets()
+	}
+	p, err := c.prepare(invocation, false)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := p.service.Check(invocation)
+	if err != nil {
+		return nil, err
+	}
+	err = cmp.Or(supervisor.Check(c.Process, plan), p.checkRedirect(), p.checkDigestFile(), p.checkProgramTemp())
+	if err != nil {
+		return nil, err
+	}
+	checkDatabase, err := p.prepareDatabaseCheck()
+	if err != nil {
+		return nil, err
+	}
+	p.config.RedirectHTTPS = false // The trial has no TLS port.
+	if err := p.service.TryStart(len(plan.Addresses) + len(invocation.Activated)); err != nil {
+		return nil, err
+	}
+	return append(warnings, p.service.Warnings...), checkDatabase()
+}
+
+// passedSockets returns the roles of the sockets that systemd has passed to this process.
+func passedSockets() (roles []wire.Role) {
+	for _, file := range activation.Files(true) {
+		role := wire.Role(file.Name())
+		if role != wire.TLS && role != wire.Admin {
+			role = wire.Plain
+		}
+		roles = append(roles, role)
+	}
+	return roles
+}
+
+// assumeSockets returns the sockets that the settings need and do not name. systemd passes
+// those only to the server itself, so a check cannot see them.
+func (c *Check) assumeSockets() (roles []wire.Role, warnings []string) {
+	flags := c.Listening
+	switch {
+	case len(flags.TLSCert) == 0:
+	case len(flags.ListenTLS) == 0:
+		roles = append(roles, wire.TLS)
+		warnings = append(warnings, "there is a certificate and no --listen-tls, so the server starts only if systemd passes a socket with FileDescriptorName=tls")
+	case c.RedirectHTTPS && len(flags.Listen) == 0:
+		roles = append(roles, wire.Plain)
+		warnings = append(warnings, "there is --redirect-https and no --listen, so the server starts only if systemd passes a socket")
+	}
+	return roles, warnings
+}
+
+func (p *preparation) checkRedirect() error {
+	isTCP := func(address string) bool { return !strings.HasPrefix(address, "unix:") }
+	if !p.RedirectHTTPS || slices.Contains(p.invocation.Activated, wire.TLS) || slices.ContainsFunc(p.Listening.ListenTLS, isTCP) {
+		return nil
+	}
+	return errors.New("--redirect-https: there is no TLS listener on a TCP port to redirect to; add one, such as --listen-tls :443")
+}
+
+// checkDigestFile gives the trial a copy of the file's beginning, so that it checks the format.
+func (p *preparation) checkDigestFile() error {
+	if !p.Files.Digests {
+		return nil
+	}
+	path := cmp.Or(p.Files.DigestFile, cachedDigests())
+	head, err := readDigestHead(path)
+	switch {
+	case err != nil && p.Files.DigestFile == "": // The server does without the default file.
+		return nil
+	case err != nil:
+		return fmt.Errorf("--digest-file: cannot open %s: %w; name a file, not a link, in a folder that this user can write to", path, cli.Cause(err))
+	}
+	fd, err := unix.MemfdCreate("digests", unix.MFD_CLOEXEC)
+	if err != nil {
+		return fmt.Errorf("--digest-file: cannot make a copy of %s in memory: %w", path, err)
+	}
+	p.config.DigestFile = os.NewFile(uintptr(fd), path)
+	_, err = p.config.DigestFile.Write(head)
+	return err
+}
+
+func readDigestHead(path string) ([]byte, error) {
+	if err := cli.CheckWritable(path); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.NewSectionReader(file, 0, 4<<10))
+}
+
+func (p *preparation) checkProgramTemp() error {
+	if len(p.Programs.CGI) == 0 {
+		return nil
+	}
+	path := cgi.TempFolder()
+	info, err := os.Lstat(path)
+	if err != nil {
+		err = cli.CheckCreatable(path)
+	} else if !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+		err = errors.New("it is not a folder of this user's")
+	}
+	if err != nil {
+		return fmt.Errorf("--cgi: cannot make the temporary folder %s: %w; remove what is in the way, or set TMPDIR", path, err)
+	}
+	return nil
+}
+
+// prepareDatabaseCheck checks that the files can be made. It returns the rest of the check,
+// which is for the user who serves: root should not parse what that user can write.
+func (p *preparation) prepareDatabaseCheck() (func() error, error) {
+	if p.Accounts.Accounts == "" {
+		return func() error { return nil }, nil
+	}
+	source, err := p.Accounts.Accounts.Parse()
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range source.Files() {
+		_, missing := os.Lstat(path)
+		err := cli.CheckWritable(path)
+		handedOver := missing == nil && os.Geteuid() == 0 && errors.Is(err, fs.ErrPermission) // Root need not write it itself.
+		if err != nil && !handedOver {
+			return nil, fmt.Errorf("--accounts: cannot write %s: %w; name a file in a folder that this user can write to", path, err)
+		}
+	}
+	users, err := store.Open(source, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, err
+	}
+	return func() error {
+		defer users.Close()
+		if source.File != "" {
+			if _, err := inspect(filepath.Dir(source.File), false); err != nil {
+				return fmt.Errorf("--accounts: the user who serves cannot reach %s: %w; let that user enter the folders above it", source.File, cli.Cause(err))
+			}
+		}
+		return users.Check()
+	}, nil
+}
