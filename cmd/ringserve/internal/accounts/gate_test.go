@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -83,4 +84,25 @@ func TestTheCookieIsSecureOverTLS(t *testing.T) {
 	if !w.Result().Cookies()[0].Secure {
 		t.Errorf("got %v", w.Header())
 	}
+}
+
+func TestACheckThatPanicsAdmitsNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var m memo
+		go func() {
+			defer func() { _ = recover() }()
+			_, _ = m.get("key", func(string) (string, error) {
+				time.Sleep(freshFor / 2)
+				panic("a bug")
+			})
+		}()
+		synctest.Wait()
+		refuse := func(string) (string, error) { return "", errWrong }
+		if _, err := m.get("key", refuse); err == nil {
+			t.Error("a request that shared the check is admitted")
+		}
+		if _, err := m.get("key", refuse); !errors.Is(err, errWrong) {
+			t.Errorf("a later request gets %v, and no check of its own", err)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package accounts
 
 import (
+	"errors"
 	"sync"
 	"time"
 )
@@ -10,6 +11,8 @@ const (
 	freshFor = time.Second
 	maxMemos = 4096
 )
+
+var errCheckFailed = errors.New("the check did not finish")
 
 // A memo shares the check of one credential among the requests that bring it. It keeps only what was accepted.
 type memo struct {
@@ -36,14 +39,18 @@ func (m *memo) get(key string, check func(stale string) (string, error)) (string
 		}
 		stale = last.value
 	}
-	next := &verdict{began: time.Now(), done: make(chan struct{})}
+	// The verdict is a refusal until check returns, so a panic admits nobody.
+	next := &verdict{began: time.Now(), done: make(chan struct{}), err: errCheckFailed}
 	m.put(key, next)
 	m.mu.Unlock()
 
-	defer close(next.done)
-	if next.value, next.err = check(stale); next.err != nil {
-		m.forget(key)
-	}
+	defer func() {
+		if next.err != nil {
+			m.forget(key)
+		}
+		close(next.done)
+	}()
+	next.value, next.err = check(stale)
 	return next.value, next.err
 }
 
