@@ -18,7 +18,7 @@ func (s Source) Allowance() sandbox.Allowance {
 	}
 	switch {
 	case s.File != "":
-		return allow("writing the database", landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSWriteFile|ll.AccessFSTruncate, s.Files()...))
+		return allow("writing the database", landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSWriteFile|ll.AccessFSTruncate, s.Files()...).IgnoreIfMissing())
 	case s.socket != "":
 		// A database that restarts makes its socket anew, so a rule for the socket itself would lapse.
 		return allow("the sockets in the database's folder", landlock.PathAccess(ll.AccessFSResolveUnix, existingParent(s.socket)))
@@ -27,7 +27,15 @@ func (s Source) Allowance() sandbox.Allowance {
 	}
 	return allow(fmt.Sprint("DNS and connecting to port ", s.port),
 		landlock.ConnectTCP(s.port), landlock.ConnectTCP(53), landlock.ConnectSendUDP(53), landlock.BindUDP(0),
-		landlock.ROFiles("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf").IgnoreIfMissing())
+		landlock.ROFiles(s.ResolverFiles()...).IgnoreIfMissing())
+}
+
+// ResolverFiles returns the files by which the server's name is looked up, if it has one.
+func (s Source) ResolverFiles() []string {
+	if s.host == "" || !s.NeedsFiles() {
+		return nil
+	}
+	return []string{"/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"}
 }
 
 func existingParent(path string) string {

@@ -19,6 +19,20 @@ func (s Source) Files() []string {
 	return []string{s.File, s.File + "-journal"}
 }
 
+// IsNew is true of a SQLite database that is yet to be made, or has never been opened.
+func (s Source) IsNew() bool {
+	if s.File == "" {
+		return false
+	}
+	info, err := os.Lstat(s.File)
+	return errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0
+}
+
+// NoUsersMessage says that the database has no users, and how to add one.
+func (s Source) NoUsersMessage() string {
+	return fmt.Sprintf("--accounts: %v has no users; check its name, or add one with: ringserve user add NAME --accounts %[1]v", s)
+}
+
 // CheckFiles says what it can without changing anything.
 func (s Source) CheckFiles() error {
 	if s.File == "" {

@@ -29,6 +29,9 @@ func (s Source) mysqlConnector() (driver.Connector, error) {
 	}
 	// The C library's resolver would need more than the sandbox allows.
 	config.DialFunc = (&net.Dialer{Resolver: &net.Resolver{PreferGo: true}}).DialContext
+	// With other values, which a server may have as its defaults, a connection would stay in
+	// one transaction, and go on reading users who have been removed.
+	config.Params = map[string]string{"autocommit": "1", "completion_type": "'NO_CHAIN'"}
 	// A commit does not heed its context.
 	config.ReadTimeout, config.WriteTimeout = writeTimeout, writeTimeout
 	config.InterpolateParams, config.ClientFoundRows, config.Logger = true, true, &mysql.NopLogger{}

@@ -8,16 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 )
 
 const (
 	poolSize     = 4
+	maxWriters   = 2 // The other connections are left for reads while these wait for a lock.
 	readTimeout  = 2 * time.Second
 	writeTimeout = 5 * time.Second
-	retryAfter   = 500 * time.Millisecond
 )
 
 // ErrUnavailable wraps every failure of the database itself.
@@ -26,18 +25,28 @@ var ErrUnavailable = errors.New("the database is unavailable")
 // A Store is safe for concurrent use.
 type Store struct {
 	source   Source
-	db       *sql.DB
-	log      *slog.Logger
+	db       *sql.DB // Nil in a Store from Unavailable.
 	migrated atomic.Bool
+	writers  chan struct{}
 
-	mu      sync.Mutex
-	failure error     // The last call's.
-	retry   time.Time // Until then, calls repeat the failure.
+	// A database that is full, locked or read-only can still be read, so each kind of call has its own.
+	reads, writes breaker
 }
+
+// Unavailable returns a Store whose every query fails with ErrUnavailable. It needs no Connect or Close.
+func Unavailable() *Store { return &Store{} }
 
 // Open does not connect yet. The log is told when the database fails and recovers, and must not block.
 func Open(source Source, log *slog.Logger) (*Store, error) {
-	s := &Store{source: source, log: log}
+	s := &Store{
+		source: source, writers: make(chan struct{}, maxWriters),
+		reads: breaker{
+			log: log, failMessage: "the accounts database fails, so those who need it get 503", recoverMessage: "the accounts database works again",
+		},
+		writes: breaker{
+			log: log, failMessage: "cannot write the accounts database, so signing in and out gets 503", recoverMessage: "the accounts database can be written again",
+		},
+	}
 	if source.File != "" {
 		s.db = sql.OpenDB(sqliteFile(source.File))
 	} else {
@@ -78,8 +87,11 @@ func (s *Store) Connect() (passing bool, err error) {
 }
 
 // do takes any error of work for the database's.
-func (s *Store) do(timeout time.Duration, work func(context.Context) error) error {
-	if err := s.admit(timeout); err != nil {
+func (s *Store) do(b *breaker, timeout time.Duration, work func(context.Context) error) error {
+	if s.db == nil {
+		return ErrUnavailable
+	}
+	if err := b.admit(timeout); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
@@ -88,40 +100,12 @@ func (s *Store) do(timeout time.Duration, work func(context.Context) error) erro
 	if err == nil {
 		err = work(ctx)
 	}
-	return s.record(err)
-}
-
-// admit lets one call at a time try a database that has failed, so that the rest do not wait for it.
-func (s *Store) admit(timeout time.Duration) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.failure != nil {
-		if time.Now().Before(s.retry) {
-			return s.failure
-		}
-		s.retry = time.Now().Add(timeout)
-	}
-	return nil
-}
-
-func (s *Store) record(err error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case err != nil && s.failure == nil:
-		s.log.Error("the accounts database fails, so those who need it get 503", "error", err)
-	case err == nil && s.failure != nil:
-		s.log.Info("the accounts database works again")
-	}
-	if s.failure = nil; err != nil {
-		s.failure, s.retry = fmt.Errorf("%w: %w", ErrUnavailable, err), time.Now().Add(retryAfter)
-	}
-	return s.failure
+	return b.record(err)
 }
 
 // column returns the first column of each row.
 func (s *Store) column(query string, args ...any) (values []string, err error) {
-	err = s.do(readTimeout, func(ctx context.Context) error {
+	err = s.do(&s.reads, readTimeout, func(ctx context.Context) error {
 		rows, err := s.db.QueryContext(ctx, query, args...)
 		if err != nil {
 			return err
@@ -158,8 +142,15 @@ func stmt(query string, args ...any) statement { return statement{query, args} }
 // change runs statements as one, and returns ifNone if the first finds no row to change.
 func (s *Store) change(ifNone error, first statement, rest ...statement) error {
 	var changed int64
-	err := s.do(writeTimeout, func(ctx context.Context) (err error) {
-		if changed, err = s.transact(ctx, first, rest); deadlocked(err) {
+	err := s.do(&s.writes, writeTimeout, func(ctx context.Context) (err error) {
+		select {
+		case s.writers <- struct{}{}:
+			defer func() { <-s.writers }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		changed, err = s.transact(ctx, first, rest)
+		if deadlocked(err) {
 			changed, err = s.transact(ctx, first, rest)
 		}
 		return err

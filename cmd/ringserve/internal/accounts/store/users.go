@@ -40,6 +40,12 @@ func (s *Store) Names() ([]string, error) {
 	return s.column(`SELECT name FROM ringserve_users ORDER BY name`)
 }
 
+// HasUsers reports whether there is at least one.
+func (s *Store) HasUsers() (bool, error) {
+	name, err := s.value(`SELECT name FROM ringserve_users LIMIT 1`)
+	return name != "", err
+}
+
 // PasswordHash returns "" for an unknown name.
 func (s *Store) PasswordHash(name string) (string, error) {
 	return s.value(`SELECT password_hash FROM ringserve_users WHERE name = ?`, name)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 )
@@ -14,6 +15,7 @@ import (
 // Command is "ringserve user".
 type Command struct {
 	Accounts store.DSN `required:"" placeholder:"DSN" help:"The server's --accounts: a SQLite file, or mysql://USER:PASSWORD@HOST:PORT/DATABASE."`
+	Config   string    `placeholder:"FILE" shared:"" help:"Take --accounts from the server's TOML file."`
 
 	Add    addCommand    `cmd:"" help:"Add a user. The password is asked for, or read from standard input."`
 	List   listCommand   `cmd:"" help:"Print the users' names."`
@@ -47,12 +49,19 @@ func (p *passwdCommand) Run(c *Command) error {
 func (r *removeCommand) Run(c *Command) error { return c.change(r.Name, false, (*store.Store).Remove) }
 
 func (*listCommand) Run(c *Command) error {
-	users, err := c.open(false)
+	source, err := c.Accounts.Parse()
+	if err != nil {
+		return err
+	}
+	users, err := open(source, false)
 	if err != nil {
 		return err
 	}
 	defer users.Close()
 	names, err := users.Names()
+	if err == nil && len(names) == 0 {
+		fmt.Fprintln(os.Stderr, "ringserve:", source.NoUsersMessage())
+	}
 	for _, name := range names {
 		fmt.Println(name)
 	}
@@ -77,15 +86,23 @@ func setPassword(users *store.Store, name string, mustExist bool, set func(name,
 }
 
 func (c *Command) change(typed string, create bool, work func(*store.Store, string) error) error {
-	name, err := store.Name(typed)
+	name, err := store.Name(strings.TrimSpace(typed))
 	if err != nil {
 		return fmt.Errorf("%q: %w", typed, err)
 	}
-	users, err := c.open(create)
+	source, err := c.Accounts.Parse()
+	if err != nil {
+		return err
+	}
+	isNew := source.IsNew()
+	users, err := open(source, create)
 	if err != nil {
 		return err
 	}
 	defer users.Close()
+	if isNew {
+		fmt.Fprintln(os.Stderr, "ringserve: made a new database in", source.File)
+	}
 	switch err = work(users, name); {
 	case errors.Is(err, store.ErrTaken):
 		return fmt.Errorf("%s: %w; choose another, or use ringserve user passwd", name, err)
@@ -97,11 +114,7 @@ func (c *Command) change(typed string, create bool, work func(*store.Store, stri
 	return err
 }
 
-func (c *Command) open(create bool) (*store.Store, error) {
-	source, err := c.Accounts.Parse()
-	if err != nil {
-		return nil, err
-	}
+func open(source store.Source, create bool) (*store.Store, error) {
 	if source.File != "" && !create {
 		if _, err := os.Lstat(source.File); errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("--accounts: there is no %s; check the path, or make it with ringserve user add", source.File)

@@ -1,0 +1,50 @@
+package store
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+const retryAfter = 500 * time.Millisecond
+
+// A breaker lets one call at a time try a database that has failed, so that the rest do not wait for it.
+type breaker struct {
+	log                         *slog.Logger
+	failMessage, recoverMessage string
+
+	mu      sync.Mutex
+	failure error     // The last call's.
+	retry   time.Time // Until then, calls repeat the failure.
+}
+
+// admit returns the last failure, unless the caller is to try the database for at most timeout.
+func (b *breaker) admit(timeout time.Duration) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.failure != nil {
+		if time.Now().Before(b.retry) {
+			return b.failure
+		}
+		b.retry = time.Now().Add(timeout)
+	}
+	return nil
+}
+
+// record notes how a call ended, and wraps its error in ErrUnavailable.
+func (b *breaker) record(err error) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case err != nil && b.failure == nil:
+		b.log.Error(b.failMessage, "error", err)
+	case err == nil && b.failure != nil:
+		b.log.Info(b.recoverMessage)
+	}
+	b.failure = nil
+	if err != nil {
+		b.failure, b.retry = fmt.Errorf("%w: %w", ErrUnavailable, err), time.Now().Add(retryAfter)
+	}
+	return b.failure
+}
