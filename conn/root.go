@@ -80,5 +80,6 @@ func validName(name []byte) bool {
 	return bytes.IndexByte(name, 0) < 0
 }
 
-// Close closes the folder. No server may still be using it.
+// Close closes the folder. Call it only after the Shutdown of any server that uses it.
+// Look-ups that are still under way finish safely, and a later Open fails.
 func (r *Root) Close() error { return r.dir.Close() }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -50,7 +52,16 @@ type Root struct {
 	links   Links
 	path    []string // Its own real location, from "/".
 	openat2 bool
+
+	mu     sync.Mutex
+	users  int // Steps of walks that are using FD.
+	closed bool
 }
+
+var openRoots atomic.Int64
+
+// OpenRoots returns how many descriptors the process's Roots hold.
+func OpenRoots() int { return int(openRoots.Load()) }
 
 func OpenRoot(dir string, links Links) (*Root, error) {
 	fd, err := unix.Open(dir, folderFlags, 0)
@@ -62,6 +73,7 @@ func OpenRoot(dir string, links Links) (*Root, error) {
 		_ = unix.Close(fd)
 		return nil, err
 	}
+	openRoots.Add(1)
 	return r, nil
 }
 
@@ -80,7 +92,7 @@ func (r *Root) describe(dir string) error {
 	}
 	r.path = split(path)
 	r.openat2 = r.resolves(resolvePlain)
-	r.Inline = r.Class != Foreign && r.resolves(ResolveInline)
+	r.Inline = !r.Class.MayWait() && r.resolves(ResolveInline)
 	return err
 }
 
@@ -92,4 +104,40 @@ func (r *Root) resolves(flags uint64) bool {
 	return err == nil || err == unix.EAGAIN
 }
 
-func (r *Root) Close() error { return unix.Close(r.FD) }
+// Close makes further walks fail. The descriptor stays open while a walk is using it,
+// which on a file system that hangs may be long, or its number could pass to another folder.
+func (r *Root) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return fs.ErrClosed
+	}
+	r.closed = true
+	return r.closeIfUnused()
+}
+
+// acquire reports whether FD may be used. If so, release must follow.
+func (r *Root) acquire() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed {
+		return false
+	}
+	r.users++
+	return true
+}
+
+func (r *Root) release() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.users--
+	_ = r.closeIfUnused() // An O_PATH descriptor has nothing to flush.
+}
+
+func (r *Root) closeIfUnused() error {
+	if !r.closed || r.users > 0 {
+		return nil
+	}
+	openRoots.Add(-1)
+	return unix.Close(r.FD)
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -80,6 +81,10 @@ func (w *Walk) RealName() string {
 }
 
 func (w *Walk) step() (int, error) {
+	if !w.root.acquire() {
+		return -1, fs.ErrClosed
+	}
+	defer w.root.release()
 	if !w.started {
 		if len(w.name) >= unix.PathMax {
 			return -1, unix.ENAMETOOLONG
