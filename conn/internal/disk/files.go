@@ -24,7 +24,7 @@ type FileID struct{ Device, Inode uint64 }
 
 // A Reader is one span of one file on its way to one client.
 type Reader struct {
-	Client     netip.Addr
+	Client     netip.Addr // If it is not valid, the reader is a client to itself.
 	File       FileID
 	FileSize   int64
 	Start, End int64
@@ -34,6 +34,19 @@ type Reader struct {
 	link    fifo.Link[*Reader]
 	reached int // The regions before this one are not news to it.
 	repeats int // Those that it found read already.
+}
+
+// A client is an address, or else one reader.
+type client struct {
+	address netip.Addr
+	reader  *Reader
+}
+
+func (r *Reader) client() client {
+	if r.Client.IsValid() {
+		return client{address: r.Client}
+	}
+	return client{reader: r}
 }
 
 func (r *Reader) express() bool { return r.End-r.Start <= expressSpan }
@@ -84,7 +97,7 @@ func (s *Scheduler) Join(r *Reader, now time.Duration) {
 func (f *file) hasRival(r *Reader) bool {
 	seen := 0
 	for other := range f.readers.All {
-		if other.Start == r.Start || other.Client != r.Client && other.Start < r.End && r.Start < other.End {
+		if other.Start == r.Start || other.client() != r.client() && other.Start < r.End && r.Start < other.End {
 			return true
 		}
 		if seen++; seen == compared {

@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"net/netip"
 	"time"
 
 	"github.com/ringserve/ringserve/internal/fifo"
@@ -18,7 +17,7 @@ type queue struct {
 	queueID
 	link     fifo.Link[*queue]
 	rotation fifo.Queue[*turn]
-	byClient map[netip.Addr]*turn
+	byClient map[client]*turn
 	reading  int
 	depth    depth
 	lastDone time.Duration
@@ -26,13 +25,13 @@ type queue struct {
 
 // A turn is a client's place in a queue, for as long as it has a request there.
 type turn struct {
-	client  netip.Addr
+	client  client
 	link    fifo.Link[*turn]
 	waiting fifo.Queue[*Request]
 }
 
 func (q *queue) add(r *Request, spare *fifo.Spares[turn]) {
-	client := r.Reader.Client
+	client := r.Reader.client()
 	if r.turn = q.byClient[client]; r.turn == nil {
 		r.turn = spare.Get()
 		r.turn.client, q.byClient[client] = client, r.turn

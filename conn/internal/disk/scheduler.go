@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -70,7 +69,7 @@ func (s *Scheduler) Ask(r *Request, now time.Duration) {
 	defer s.mu.Unlock()
 	id := queueID{r.Reader.File.Device, r.Reader.express()}
 	if r.queue = s.queues[id]; r.queue == nil {
-		r.queue = &queue{queueID: id, byClient: map[netip.Addr]*turn{}, depth: s.newDepth(id)}
+		r.queue = &queue{queueID: id, byClient: map[client]*turn{}, depth: s.newDepth(id)}
 		s.queues[id] = r.queue
 	}
 	r.queue.add(r, &s.turns)
