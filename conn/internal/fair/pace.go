@@ -54,7 +54,7 @@ type pacer struct {
 type account struct {
 	bucket     bucket
 	share      float64 // Of the server's rate, and not yet granted. Negative after an overdraft.
-	wanting    fifo.Queue[*Member]
+	wanting    wanting
 	hungryLink fifo.Link[*client]
 	lastGrant  time.Duration
 }
@@ -80,7 +80,8 @@ func (t *Table) Ask(m *Member, want int64, now time.Duration) bool {
 		}
 	default:
 		m.want = want
-		if c.wanting.Push(&m.wantLink, m); !c.hungryLink.Queued() {
+		c.wanting.add(m)
+		if !c.hungryLink.Queued() {
 			t.hungry.Push(&c.hungryLink, c)
 		}
 		return false
@@ -130,7 +131,7 @@ func (t *Table) Pace(now time.Duration) (again bool) {
 
 func (t *Table) feed(c *client, share float64, now time.Duration) {
 	for c.share = share; c.wanting.Len() > 0; {
-		m := c.wanting.First()
+		m := c.wanting.first()
 		grant := math.Floor(min(c.share, float64(m.want)))
 		if grant < 1 || grant < float64(min(m.want, worthSending)) && now-c.lastGrant < overdue {
 			return
@@ -139,6 +140,7 @@ func (t *Table) feed(c *client, share float64, now time.Duration) {
 		c.bucket.bytes -= grant
 		t.bucket.bytes -= grant
 		c.lastGrant = now
+		c.wanting.nextClass()
 		t.stopWanting(m)
 		m.credit.Add(int64(grant))
 		m.Waker.Wake()

@@ -59,3 +59,37 @@ func TestAClientWithNothingToRememberIsForgotten(t *testing.T) {
 		t.Errorf("%d clients are in the table", len(table.clients))
 	}
 }
+
+type wakeCounter struct{ wakes int }
+
+func (w *wakeCounter) Wake() { w.wakes++ }
+
+func TestAFreeSeatGoesToTheMemberThatHasAskedForIt(t *testing.T) {
+	table := NewTable(control.Limits{ClientConns: 1})
+	var members [3]Member // One is seated, one is silent, and one asks.
+	var counters [3]wakeCounter
+	for i := range members {
+		members[i].Waker = &counters[i]
+		table.Join(&members[i], address(1))
+	}
+	if verdict, _ := table.Admit(&members[2], 0); verdict != TooManyConns {
+		t.Fatalf("the verdict is %d", verdict)
+	}
+	table.Leave(&members[0], 0)
+	if counters != [3]wakeCounter{2: {1}} || !table.Refuses(&members[1], 0) || table.Refuses(&members[2], 0) {
+		t.Errorf("wakes are %v, and the seat is not the third member's", counters)
+	}
+}
+
+// The time for each close must not depend on the number of connections.
+func BenchmarkLeaveAmongManyConnections(b *testing.B) {
+	table := NewTable(control.Limits{Rate: 1})
+	members := make([]Member, 16384)
+	for i := range members {
+		table.Join(&members[i], address(1))
+	}
+	for b.Loop() {
+		table.Leave(&members[0], 0)
+		table.Join(&members[0], address(1))
+	}
+}

@@ -221,3 +221,16 @@ func TestAQuotaCoversOnlyFileBodies(t *testing.T) {
 		t.Errorf("over quota, a request for no file got %s", missing.head)
 	}
 }
+
+func TestAShortFileDoesNotWaitForItsClientsDownloads(t *testing.T) {
+	s := newScene(t, newTree(t, map[string]int{"big": 24 * MiB, "medium": 2 * MiB, "page": 70_000}))
+	s.config.Sharing.Rate = MiB
+	all := slices.Concat(s.crowd(100, 1, "big"), s.crowd(100, 1, "medium"))
+	page := s.fetch(2*time.Second, 1, "page")
+	s.play(15 * time.Second)
+	if expectWhole(t, page); page.finished-page.began > 500*time.Millisecond {
+		t.Errorf("70 KB took %v", page.finished-page.began)
+	}
+	near(t, "the downloads", rateOf(3*time.Second, 15*time.Second, all...), MiB, 0.03)
+	near(t, "the longest of them", rateOf(3*time.Second, 15*time.Second, all[:100]...), MiB/2, 0.05)
+}
