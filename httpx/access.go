@@ -110,8 +110,17 @@ func (v *view) checkReach(m *mount, asked, actual []byte, folder bool) error {
 		return v.checkPlace(m, actual)
 	}
 	name := appendChild([]byte(m.prefix), rest)
-	if owner, _ := v.site.mountFor(name); !inside || owner != m || !v.site.shows(name) || v.site.routeFor(name, folder) != nil {
+	if owner, _ := v.site.mountFor(name); !inside || owner != m || v.site.routeFor(name, folder) != nil {
 		return errOutOfReach
+	}
+	if resolve.Hidden(name) {
+		published := publishedName(name, folder)
+		if !v.site.shows(published) {
+			return errOutOfReach
+		}
+		if err := v.checkName(published); err != nil {
+			return err
+		}
 	}
 	return v.checkAsked(name, m, actual)
 }
