@@ -29,6 +29,7 @@ const (
 
 type engine struct {
 	host.Immediate
+	host.RecvLimit
 	config  aio.Config
 	level   bool
 	fd      int

@@ -45,12 +45,13 @@ func (e *engine) receive(op *aio.Op) {
 
 // receiveAll packs this turn's input into the arena. What does not fit waits.
 func (e *engine) receiveAll() {
-	for free := e.arena; e.readable.Len() > 0 && len(free) >= host.RecvSize; {
+	size := e.MaxRecv()
+	for free := e.arena; e.readable.Len() > 0 && len(free) >= size; {
 		s := e.readable.Pop()
 		e.performed[aio.Recv]++
-		res := recv(s.FD, free[:host.RecvSize])
+		res := recv(s.FD, free[:size])
 		// A short read has emptied the socket, which saves the call that would say so.
-		s.readable = res == host.RecvSize || s.ending && res != again
+		s.readable = res == size || s.ending && res != again
 		if res == again {
 			e.receive(s.incoming)
 			continue

@@ -33,6 +33,10 @@ type Engine interface {
 	// called once, after every loop has made its engine.
 	Register(pool []byte) int
 
+	// LimitRecv sets the most that a Recv returns from now on, for those in flight too.
+	// The rest stays for the socket's next Recv. Zero lifts the limit.
+	LimitRecv(limit int)
+
 	// Tally adds to counts what the engine has asked of the kernel, by name.
 	Tally(counts map[string]uint64)
 
@@ -64,6 +68,9 @@ type Immediate interface {
 	// Unacknowledged returns how much of what s accepted the peer has not taken.
 	// For a Unix socket it counts memory, so only changes and zero have meaning.
 	Unacknowledged(s Socket) int
+
+	// Broken reports whether s has been reset or has failed, which no Recv says once the stream has ended.
+	Broken(s Socket) bool
 
 	// Unsent returns how many bytes that s accepted have not left the machine.
 	Unsent(s Socket) int

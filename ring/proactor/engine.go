@@ -15,6 +15,7 @@ import (
 
 type engine struct {
 	host.Immediate
+	host.RecvLimit
 	config   aio.Config
 	features aio.RingFeatures
 	ring     *ring.Ring

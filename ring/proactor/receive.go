@@ -1,6 +1,8 @@
 package proactor
 
 import (
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
@@ -29,6 +31,7 @@ const maxEarly = 4
 type chunk struct {
 	res    int32
 	buffer buffer
+	offset int32 // Where in the buffer its res bytes begin.
 }
 
 func (e *engine) receive(op *aio.Op) {
@@ -73,7 +76,7 @@ func (e *engine) feedStarved() {
 		s := r.starved.Pop()
 		s.scratch, s.state = r.takeScratch(), filling
 		fd, flags := e.target(s.Socket)
-		e.sqe(labelRecv).Recv(fd, r.bytes(s.scratch), unix.MSG_DONTWAIT).Flags(flags).UserData(s.token())
+		e.sqe(labelRecv).Recv(fd, r.bytes(s.scratch)[:e.MaxRecv()], unix.MSG_DONTWAIT).Flags(flags).UserData(s.token())
 	}
 }
 
@@ -113,10 +116,16 @@ func (e *engine) received(s *socket, cqe ring.CQE) {
 func (e *engine) deliver(s *socket, c chunk) {
 	op := s.waiter
 	s.waiter, op.Buf = nil, nil
-	if c.res > 0 {
-		op.Buf = e.receiver.bytes(c.buffer)[:c.res]
+	// Only a provided buffer may stay out beyond a turn. A scratch one was filled within the limit.
+	if limit := int32(e.MaxRecv()); c.res > limit && c.buffer > 0 {
+		s.early = slices.Insert(s.early, 0, chunk{res: c.res - limit, buffer: c.buffer, offset: c.offset + limit})
+		c.res = limit
+	} else {
+		e.receiver.retire(c.buffer)
 	}
-	e.receiver.retire(c.buffer)
+	if c.res > 0 {
+		op.Buf = e.receiver.bytes(c.buffer)[c.offset:][:c.res]
+	}
 	e.results.Finish(op, int(c.res))
 }
 

@@ -42,6 +42,12 @@ func (*Immediate) LimitUnsent(s aio.Socket, limit int) {
 
 func (*Immediate) Unacknowledged(s aio.Socket) int { return queueLength(s, unix.SIOCOUTQ) }
 
+func (*Immediate) Broken(s aio.Socket) bool {
+	state := [1]unix.PollFd{{Fd: s.FD}}
+	_, _ = unix.Poll(state[:], 0) // If it fails, the caller asks again later.
+	return state[0].Revents&unix.POLLERR != 0
+}
+
 func (*Immediate) Unsent(s aio.Socket) int { return queueLength(s, unix.SIOCOUTQNSD) }
 
 // Room is the lesser of what the send buffer and the limit on unsent bytes leave.

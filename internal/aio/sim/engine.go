@@ -9,11 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/aio/host"
 )
 
 const poisonByte = 0xDB
 
 type engine struct {
+	host.RecvLimit
 	world   *World
 	slots   []*Client
 	flights map[*aio.Op]*flight
@@ -233,6 +235,7 @@ func (e *engine) ResetOnClose(s aio.Socket)           { e.socket(s).resetOnClose
 func (e *engine) Unacknowledged(s aio.Socket) int     { return len(e.socket(s).toClient) }
 func (e *engine) Cork(s aio.Socket, on bool)          { e.socket(s).corked = on }
 func (e *engine) LimitUnsent(s aio.Socket, limit int) { e.socket(s).UnsentLimit = limit }
+func (e *engine) Broken(s aio.Socket) bool            { return e.socket(s).reset }
 func (e *engine) Room(s aio.Socket) int               { return e.socket(s).room() }
 func (e *engine) Unsent(s aio.Socket) int             { return len(e.socket(s).toClient) }
 

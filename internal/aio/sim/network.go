@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
-	"github.com/ringserve/ringserve/internal/aio/host"
 )
 
 // firstSocket keeps made-up descriptors apart from real ones.
@@ -172,7 +171,7 @@ func (c *Client) serve(f *flight) {
 		f.finish(0, unix.ECONNRESET)
 	case kind == aio.Recv:
 		if f.parked = len(c.toServer) == 0 && !c.clientEnded; !f.parked {
-			n := w.shorten(min(len(c.toServer), host.RecvSize))
+			n := w.shorten(min(len(c.toServer), f.engine.MaxRecv()))
 			op.Buf, c.toServer = slices.Clone(c.toServer[:n]), c.toServer[n:]
 			f.finish(n, 0)
 		}
