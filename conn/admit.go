@@ -123,16 +123,18 @@ func (c *Conn) leaveClients() {
 // when it is next called. A quota covers only files, so only AdmitFile refuses for it.
 func (c *Conn) Admit() error {
 	l, m := c.loop, c.member
-	if c.client.IsValid() && l.server.config.Sharing.denies(c.client) {
-		return l.refuse(Refusal{Reason: Denied})
+	if refusal := c.addressRefusal(); refusal.Reason != 0 {
+		return l.refuse(refusal)
 	}
-	if until, banned := l.bans.find(c.client, l.wall); banned {
-		return l.refuse(Refusal{Reason: Banned, Until: until, byOperator: true})
+	var verdict fair.Verdict
+	var until time.Duration
+	if m != nil {
+		verdict, until = l.server.clients.Admit(&m.Member, l.now)
 	}
-	if m == nil {
+	if verdict == fair.Welcome {
+		c.unadmittedLink.Leave()
 		return nil
 	}
-	verdict, until := l.server.clients.Admit(&m.Member, l.now)
 	if verdict == fair.TooManyConns {
 		if m.seatBy == 0 {
 			m.seatBy = l.now + seatPatience
@@ -143,6 +145,18 @@ func (c *Conn) Admit() error {
 		}
 	}
 	return l.refusal(verdict, until)
+}
+
+// addressRefusal applies Allow, Deny and the operator's bans. Its Reason is zero if they let the client in.
+func (c *Conn) addressRefusal() Refusal {
+	l := c.loop
+	if c.client.IsValid() && l.server.config.Sharing.denies(c.client) {
+		return Refusal{Reason: Denied}
+	}
+	if until, banned := l.bans.find(c.client, l.wall); banned {
+		return Refusal{Reason: Banned, Until: until, byOperator: true}
+	}
+	return Refusal{}
 }
 
 // AdmitFile says whether the client may have the next length bytes of output, which
@@ -213,6 +227,9 @@ func (m *membership) expire() {
 func (m *membership) follow() {
 	switch c := m.conn; {
 	case !m.transferring:
+		if m.Expelled() {
+			c.screen()
+		}
 	case c.out.sent >= m.transferEnd:
 		m.endTransfer()
 	case m.Expelled():

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -8,22 +9,27 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// banList is the operator's bans. It never changes, so the loops share it without a
-// lock. A look-up costs one probe for each length of prefix, however many bans there are.
+// banList is the operator's bans. Each loop has its own copy, and so needs no lock.
+// A look-up costs one probe for each length of prefix, however many bans there are.
 type banList struct {
 	until   map[netip.Prefix]time.Time
 	lengths []int
+	pruneAt int // Bans that have ended are dropped when there are this many in all.
 }
 
-func newBanList(bans []control.Ban) banList {
-	list := banList{until: map[netip.Prefix]time.Time{}}
-	for _, ban := range bans {
-		list.until[ban.Network.Masked()] = ban.Until
-		if !slices.Contains(list.lengths, ban.Network.Bits()) {
-			list.lengths = append(list.lengths, ban.Network.Bits())
-		}
+// add takes constant time on average.
+func (b *banList) add(ban control.Ban, now time.Time) {
+	if b.until == nil {
+		b.until = map[netip.Prefix]time.Time{}
 	}
-	return list
+	if len(b.until) >= b.pruneAt {
+		maps.DeleteFunc(b.until, func(_ netip.Prefix, until time.Time) bool { return !until.After(now) })
+		b.pruneAt = 2 * len(b.until)
+	}
+	b.until[ban.Network.Masked()] = ban.Until
+	if !slices.Contains(b.lengths, ban.Network.Bits()) {
+		b.lengths = append(b.lengths, ban.Network.Bits())
+	}
 }
 
 // find returns when the last ban on address ends, if one is in force.

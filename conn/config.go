@@ -7,11 +7,14 @@ import (
 	"log/slog"
 	"math"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ringserve/ringserve/conn/internal/beneath"
 	"github.com/ringserve/ringserve/conn/internal/disk"
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/engines"
 )
 
@@ -34,7 +37,7 @@ type Config struct {
 	Loops int
 
 	// MaxConns is the number of connections over all loops, by default 16384. It
-	// is lowered to fit the limit on open files.
+	// is lowered to fit the limit on open files, less the Roots that are open at the start.
 	MaxConns int
 
 	// RejectWhenFull makes a full server go on accepting, so that the handler can
@@ -54,11 +57,13 @@ type Config struct {
 	NotTLS func(now time.Time) []byte
 
 	// MaxInput is how many unconsumed bytes stop the loop reading from a
-	// connection, by default 64 KiB.
+	// connection, by default 64 KiB. While a loop holds more than 4 MiB of input, it also
+	// stops reading from connections that have both unconsumed input and unsent output.
 	MaxInput int
 
 	// BufferMemory is the size of the pool for disk reads, rounded up to 2 MiB.
-	// The default is 8 MiB a loop, and at least 32 MiB.
+	// The default is 8 MiB a loop and at least 32 MiB, but at most a quarter of the
+	// memory that the machine or the process's control group allows.
 	BufferMemory int64
 
 	// Log defaults to slog.Default. It is never called on a loop, so it may block.
@@ -95,11 +100,11 @@ func (c Config) withDefaults() (Config, error) {
 	c.Loops = min(cmp.Or(c.Loops, runtime.GOMAXPROCS(0)), c.MaxConns)
 	c.IdleTimeout = min(cmp.Or(c.IdleTimeout, time.Minute), longestWait)
 	c.HandshakeTimeout = cmp.Or(c.HandshakeTimeout, 10*time.Second)
-	c.MaxInput = cmp.Or(c.MaxInput, 64<<10)
-	c.BufferMemory = cmp.Or(c.BufferMemory, int64(max(c.Loops, 4))*8<<20)
+	c.MaxInput = cmp.Or(c.MaxInput, control.DefaultMaxInput)
+	c.BufferMemory = cmp.Or(c.BufferMemory, min(int64(max(c.Loops, 4))*8<<20, engines.Memory()/4))
 	c.BufferMemory = (c.BufferMemory + disk.MaxRead - 1) / disk.MaxRead * disk.MaxRead
 	c.Log = cmp.Or(c.Log, slog.Default())
-	c.Proxies.Trusted = unmapped(c.Proxies.Trusted)
+	c.Proxies.Trusted = slices.Clone(c.Proxies.Trusted)
 	var err error
 	if c.Sharing, err = c.Sharing.withDefaults(); err != nil {
 		return c, err
@@ -121,10 +126,11 @@ func newBudget(c Config, listeners int) (budget, error) {
 		return budget{}, fmt.Errorf("read the limit on open files: %w", err)
 	}
 	limit := int(min(rlimit.Cur, math.MaxInt32))
-	rest := limit - 16 - listeners - 4*c.Loops - limit/16
+	roots := max(beneath.OpenRoots(), 1)
+	rest := limit - 15 - roots - listeners - 4*c.Loops - limit/16
 	conns := min(c.MaxConns, rest*9/10, rest-c.Loops)
 	if conns < c.Loops {
-		return budget{}, fmt.Errorf("a limit of %d open files is too low for %d loops: raise it with ulimit -n", limit, c.Loops)
+		return budget{}, fmt.Errorf("a limit of %d open files is too low for %d loops, with %d taken by roots and mounts: raise it with ulimit -n", limit, c.Loops, roots)
 	}
 	return budget{conns: conns, files: rest - conns, brief: min(max(limit/64/c.Loops, 1), 64)}, nil
 }

@@ -1,9 +1,12 @@
 package conn
 
 import (
+	"net"
 	"net/netip"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/fifo"
@@ -51,6 +54,9 @@ type Conn struct {
 	meter    *meter      // Nil unless a large file is being sent.
 	bulkLink fifo.Link[*Conn]
 
+	unadmittedLink fifo.Link[*Conn]
+	refusedSince   time.Duration // When it was put in unadmitted.refused.
+
 	generation atomic.Uint32
 	mailed     atomic.Bool
 }
@@ -58,6 +64,17 @@ type Conn struct {
 // RemoteAddr returns the peer's address, or the one that its PROXY header gave. On a
 // Unix socket it is otherwise not valid.
 func (c *Conn) RemoteAddr() netip.AddrPort { return c.peer }
+
+// localAddr returns the address that the client connected to.
+func (c *Conn) localAddr() net.Addr {
+	switch name, _ := unix.Getsockname(int(c.socket.FD)); name := name.(type) {
+	case *unix.SockaddrInet4:
+		return &net.TCPAddr{IP: name.Addr[:], Port: name.Port}
+	case *unix.SockaddrInet6:
+		return &net.TCPAddr{IP: name.Addr[:], Port: name.Port}
+	}
+	return c.listener.addr
+}
 
 // Listener returns the one that the client came to.
 func (c *Conn) Listener() *Listener { return c.listener }

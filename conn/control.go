@@ -15,7 +15,6 @@ func init() {
 
 // A reporter is a Handler that adds to what the command shows.
 type reporter interface {
-	Describe(c *Conn) []byte // The name of c's transfer.
 	Count(control.Counters)
 }
 
@@ -42,14 +41,7 @@ func (s controller) Counters() control.Counters {
 
 func (s controller) Snapshot() control.Snapshot {
 	snapshot := control.Snapshot{Disk: s.disk.Snapshot()}
-	s.visit(func(l *loop) {
-		snapshot.Conns += l.slots.open()
-		for c := range l.slots.inUse {
-			if c.meter != nil {
-				snapshot.Transfers = append(snapshot.Transfers, c.transfer())
-			}
-		}
-	})
+	s.visit(func(l *loop) { l.addTo(&snapshot) })
 	for _, standing := range s.standings(s.clients.Records) {
 		if !standing.BannedUntil.IsZero() {
 			snapshot.Bans = append(snapshot.Bans, control.Ban{Network: s.config.Sharing.networkOf(standing.Client), Until: standing.BannedUntil})
@@ -79,13 +71,21 @@ func (s controller) SetLimits(limits control.Limits) {
 }
 
 func (s controller) SetBans(bans []control.Ban) {
-	list := newBanList(bans)
 	s.visit(func(l *loop) {
-		l.bans = list
-		l.cut(func(c *Conn) bool {
-			_, banned := list.find(c.client, l.wall)
-			return banned && c.phase < lingering
-		})
+		l.bans = banList{}
+		l.addBans(bans...)
+	})
+}
+
+func (s controller) AddBan(ban control.Ban) { s.visit(func(l *loop) { l.addBans(ban) }) }
+
+func (l *loop) addBans(bans ...control.Ban) {
+	for _, ban := range bans {
+		l.bans.add(ban, l.wall)
+	}
+	l.cut(func(c *Conn) bool {
+		_, banned := l.bans.find(c.client, l.wall)
+		return banned && c.phase < lingering
 	})
 }
 

@@ -64,7 +64,7 @@ func (fs *files) count(change int) {
 func (fs *files) adopt(fd int, found *File, class beneath.Class, device *beneath.Device, mayAdd bool) *descriptor {
 	id := disk.FileID{Device: found.device, Inode: found.inode}
 	key := id
-	if class == beneath.Foreign {
+	if class.MayWait() {
 		// Such a file system may give a new file the number of one that is still open.
 		key = disk.FileID{Device: ^uint64(0), Inode: uint64(fd)}
 	}
@@ -85,7 +85,7 @@ func (fs *files) adopt(fd int, found *File, class beneath.Class, device *beneath
 }
 
 func closingLane(class beneath.Class, device *beneath.Device) *aio.Lane {
-	if class == beneath.Foreign {
+	if class.MayWait() {
 		return device.Lookups
 	}
 	return nil
@@ -98,7 +98,7 @@ func (d *descriptor) forReading() int {
 	if !d.blocks {
 		d.blocks = true
 		_, _ = unix.FcntlInt(uintptr(d.fd), unix.F_SETFL, 0) // Asks nothing of the file system.
-		if d.class == beneath.Local {
+		if d.class.CachesReads() {
 			_ = unix.Fadvise(d.fd, 0, 0, unix.FADV_RANDOM)
 		}
 	}

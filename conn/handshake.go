@@ -1,7 +1,11 @@
 package conn
 
 import (
+	"context"
 	"crypto/tls"
+	"errors"
+	"log/slog"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -21,14 +25,21 @@ const (
 
 // A handshake runs crypto/tls on a goroutine, since that cannot be told to come
 // back later. The goroutine runs only during a step, which is an operation in a
-// lane: so it never shares memory with the loop, and the lane bounds its CPU.
+// lane: so it never shares memory with the loop. See also handshakeCPUs.
 type handshake struct {
 	resume chan struct{}
 	paused chan struct{}
 	began  time.Duration
 	done   bool
 	err    error
+
+	ctx    context.Context // It ends with the handshake or the connection.
+	cancel context.CancelFunc
+	cpus   handshakeCPUs
+	hasCPU bool
 }
+
+var errHandshakeAborted = errors.New("the handshake was aborted")
 
 // handshakes is a loop's.
 type handshakes struct {
@@ -79,7 +90,7 @@ func (hs *handshakes) admit() {
 		}
 		c := hs.waiting.First()
 		hs.running.Push(&c.tls.link, c)
-		c.tls.start(c.listener.tls, l.now)
+		c.startHandshake()
 		c.notify()
 	}
 }
@@ -87,16 +98,37 @@ func (hs *handshakes) admit() {
 // expire need only end the turn.
 func (hs *handshakes) expire() {}
 
-func (t *tlsLayer) start(config *tls.Config, now time.Duration) {
-	h := &handshake{resume: make(chan struct{}), paused: make(chan struct{}, 1), began: now}
-	t.handshake, t.wire.pause, t.session = h, h.pause, tls.Server(&t.wire, config)
-	go func() {
-		if _, wanted := <-h.resume; wanted {
-			h.err = t.session.Handshake()
-			h.done = true
-			close(h.paused)
+func (c *Conn) startHandshake() {
+	t, server := c.tls, c.loop.server
+	h := &handshake{resume: make(chan struct{}), paused: make(chan struct{}, 1), began: c.loop.now, cpus: server.handshakeCPUs}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	t.wire.local, t.wire.peer = c.localAddr(), c.peer
+	t.handshake, t.wire.handshake, t.session = h, h, tls.Server(&t.wire, server.tlsConfigs[c.listener.tls])
+	go h.run(t.session, server.log)
+}
+
+// run is the handshake's goroutine. A callback that panics ends only its own connection, as in net/http.
+func (h *handshake) run(session *tls.Conn, log *slog.Logger) {
+	err := errHandshakeAborted
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Error("a TLS callback panicked", "panic", cause, "stack", string(debug.Stack()))
 		}
+		h.releaseCPU()
+		h.err, h.done = err, true
+		close(h.paused)
 	}()
+	if h.awaitStep() {
+		err = session.HandshakeContext(h.ctx)
+	}
+}
+
+// leaveHandshakes also ends the context that the program's callbacks are given.
+func (t *tlsLayer) leaveHandshakes() {
+	t.link.Leave()
+	if t.handshake != nil {
+		t.handshake.cancel()
+	}
 }
 
 // step runs the handshake until it needs more input, or is over.
@@ -107,12 +139,17 @@ func (h *handshake) step() {
 
 // pause returns false if there will be no further step.
 func (h *handshake) pause() bool {
+	h.releaseCPU()
 	select {
 	case h.paused <- struct{}{}:
 	default: // Nobody took the last one: it has been abandoned.
 	}
+	return h.awaitStep()
+}
+
+func (h *handshake) awaitStep() bool {
 	_, wanted := <-h.resume
-	return wanted
+	return wanted && h.acquireCPU()
 }
 
 // stepped takes the result of a step.
@@ -127,8 +164,8 @@ func (c *Conn) stepped(op *aio.Op) {
 		c.loop.server.log.Debug("TLS handshake failed", "client", c.peer, "error", h.err)
 		c.Close()
 	case h.done:
-		t.link.Leave()
-		t.handshake, t.wire.pause, t.wire.conn = nil, nil, c
+		t.leaveHandshakes()
+		t.handshake, t.wire.handshake, t.wire.conn = nil, nil, c
 		c.SetDeadline(0)
 		// What came meanwhile was kept as input, but is ciphertext.
 		early := slices.Concat(t.wire.in, c.in.unread)

@@ -2,6 +2,17 @@ package conn
 
 import "github.com/ringserve/ringserve/internal/aio"
 
+const (
+	// tightInput is the unconsumed input of a whole loop, above which it reads sparingly: only
+	// from connections that cannot go on without more, and at most tightRecv bytes at a time.
+	// The rest waits in the kernel, which makes the peers wait in turn.
+	tightInput = 4 << 20
+	tightRecv  = 2 << 10
+)
+
+// An inputNeeder is a Handler that knows when it is waiting for something other than input.
+type inputNeeder interface{ NeedsInput(*Conn) bool }
+
 type input struct {
 	op aio.Op
 
@@ -28,10 +39,33 @@ func (c *Conn) InputEnded() bool { return c.in.ended }
 
 // receive also stops for a peer that asks TLS for answers and does not read them.
 func (c *Conn) receive() {
-	if in := &c.in; !in.inFlight && !in.ended && len(in.unread) < c.loop.server.config.MaxInput && len(c.out.sealed) <= 2*sealBatch {
-		in.inFlight = true
-		c.loop.submit(&in.op)
+	in, l := &c.in, c.loop
+	if in.inFlight || in.ended || len(in.unread) >= l.server.config.MaxInput || len(c.out.sealed) > 2*sealBatch {
+		return
 	}
+	if l.keptInput > tightInput && len(in.unread) > 0 && !c.needsInput() {
+		return
+	}
+	in.inFlight = true
+	l.submit(&in.op)
+}
+
+// needsInput reports whether a connection that has unconsumed input may be waiting for more.
+func (c *Conn) needsInput() bool {
+	if c.busy() {
+		return false
+	}
+	handler, knows := c.loop.handler.(inputNeeder)
+	return !knows || handler.NeedsInput(c)
+}
+
+// limitReceives is called before each wait.
+func (l *loop) limitReceives() {
+	limit := 0
+	if l.keptInput > tightInput {
+		limit = tightRecv
+	}
+	l.engine.LimitRecv(limit)
 }
 
 // receiving is a Conn as the owner of its Recv.
@@ -68,8 +102,13 @@ func (c *Conn) addInput(more []byte) {
 	if len(in.unread) < len(in.kept) {
 		in.kept = in.kept[:copy(in.kept, in.unread)]
 	}
-	in.kept = c.loop.buffers.append(in.kept, more)
-	in.unread = in.kept
+	c.setKept(c.loop.buffers.append(in.kept, more))
+}
+
+// setKept makes kept the unread input, and counts its memory.
+func (c *Conn) setKept(kept []byte) {
+	c.loop.keptInput += cap(kept) - cap(c.in.kept)
+	c.in.kept, c.in.unread = kept, kept
 }
 
 // keepInput makes unread input outlast the turn, or frees its buffer if there is none.
@@ -77,9 +116,8 @@ func (c *Conn) keepInput() {
 	switch in := &c.in; {
 	case len(in.unread) == 0 || c.phase != active:
 		c.loop.buffers.put(in.kept)
-		in.kept, in.unread = nil, nil
+		c.setKept(nil)
 	case in.kept == nil:
-		in.kept = c.loop.buffers.append(nil, in.unread)
-		in.unread = in.kept
+		c.setKept(c.loop.buffers.append(nil, in.unread))
 	}
 }

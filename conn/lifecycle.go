@@ -50,6 +50,7 @@ func (c *Conn) begin(client arrival) {
 		c.client = netip.Addr{}
 	}
 	c.joinClients()
+	c.screen()
 	if client.listener.tls != nil {
 		c.tls = new(tlsLayer)
 	}
@@ -145,6 +146,7 @@ func (c *Conn) serve() {
 
 func (c *Conn) linger() {
 	c.phase = lingering
+	c.loop.unadmitted.addLingering(c)
 	c.leaveQueues()
 	if !c.in.ended {
 		c.loop.engine.CloseWrite(c.socket)
@@ -178,6 +180,7 @@ func (c *Conn) end() {
 	c.phase = joining
 	c.generation.Add(1)
 	l.timers.Stop(&c.clock.timer)
+	c.unadmittedLink.Leave()
 	c.leaveQueues()
 	if c.in.inFlight {
 		l.engine.Cancel(&c.in.op)
@@ -196,7 +199,7 @@ func (c *Conn) leaveQueues() {
 	c.leaveClients()
 	c.stopMeter()
 	if c.tls != nil {
-		c.tls.link.Leave()
+		c.tls.leaveHandshakes()
 	}
 }
 

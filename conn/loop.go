@@ -39,9 +39,11 @@ type loop struct {
 
 	slots      slots
 	door       door
+	unadmitted unadmitted
 	lookups    lookups
 	files      files
 	buffers    buffers
+	keptInput  int               // The memory that holds unconsumed input.
 	bulk       fifo.Queue[*Conn] // Those with a span to send and room for it.
 	streams    fifo.Spares[stream]
 	chunks     fifo.Spares[chunk]
@@ -63,6 +65,7 @@ type loop struct {
 func newLoop(s *Server, index int, handler Handler) (*loop, error) {
 	l := &loop{server: s, index: index, handler: handler, limits: s.config.Sharing.limits()}
 	l.pacer.loop, l.handshakes.loop = l, l
+	l.unadmitted.loop, l.unadmitted.timer.Value = l, &l.unadmitted
 	l.slots.init(l)
 	l.lookups.init(l)
 	l.files.init(l)
@@ -117,9 +120,11 @@ func (l *loop) run() {
 
 func (l *loop) startWork() {
 	l.door.admit()
+	l.unadmitted.evict()
 	l.handshakes.admit()
 	l.lookups.begin()
 	l.sendBulk()
+	l.limitReceives()
 	l.publish()
 }
 

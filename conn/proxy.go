@@ -32,8 +32,10 @@ func (p *Proxies) Trusts(address netip.Addr) bool {
 // Sharing counts the connection under that address, in place of RemoteAddr.
 // With an address that is not valid, the connection is a client to itself.
 func (c *Conn) SetClient(address netip.Addr) {
+	address = address.Unmap()
 	if address != c.client && c.phase == active {
 		c.leaveClients()
+		c.unadmittedLink.Leave()
 		c.client = address
 		c.joinClients()
 	}
@@ -60,5 +62,6 @@ func (c *Conn) readProxyHeader() bool {
 		c.SetDeadline(0)
 	}
 	c.SetClient(c.peer.Addr())
+	c.screen()
 	return true
 }

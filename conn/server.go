@@ -3,8 +3,10 @@ package conn
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -30,6 +32,8 @@ type Server struct {
 	disk          *disk.Scheduler
 	clients       *fair.Table
 	handshakeLane *aio.Lane
+	handshakeCPUs handshakeCPUs
+	tlsConfigs    map[*tls.Config]*tls.Config // What is used in place of each listener's config.
 	epoch         time.Time
 
 	stage     atomic.Int32  // A stage.
@@ -93,8 +97,15 @@ func (s *Server) start(config Config, newHandler func() Handler) (err error) {
 	if s.disk, err = disk.New(disk.Config{Pool: s.config.BufferMemory, Depth: s.config.Tuning.DiskDepth}); err != nil {
 		return err
 	}
+	s.tlsConfigs = map[*tls.Config]*tls.Config{}
+	for _, listener := range s.listeners {
+		if listener.tls != nil {
+			s.tlsConfigs[listener.tls] = withBlockingCallbacks(listener.tls)
+		}
+	}
 	s.clients = fair.NewTable(s.config.Sharing.limits())
-	s.handshakeLane = aio.NewLane((len(s.loops) + 1) / 2) // A flood leaves the loops half the machine.
+	s.handshakeLane = aio.NewLane(math.MaxInt) // A connection has one step at a time, and a step holds no thread.
+	s.handshakeCPUs = make(handshakeCPUs, (len(s.loops)+1)/2)
 	s.accepting.Store(int32(len(s.loops)))
 	s.log, s.flushLog = asynclog.New(s.config.Log)
 

@@ -12,7 +12,8 @@ import (
 
 // Sharing limits what a client can take, over all its connections. A zero field
 // means no limit. Rates hold for every protocol; the rest hold where the handler
-// calls [Conn.Admit] and [Conn.AdmitFile].
+// calls [Conn.Admit] and [Conn.AdmitFile]. A connection that Admit would refuse is
+// reset after three seconds, or sooner if its slot is needed, even if it sends nothing.
 type Sharing struct {
 	// Rate is the server's bytes a second. Clients get equal shares, and what one
 	// leaves goes to the others. ClientRate is the most for one client.
@@ -47,7 +48,7 @@ func (s Sharing) withDefaults() (Sharing, error) {
 	s.BanTime = min(cmp.Or(s.BanTime, 10*time.Minute), longestWait)
 	s.QuotaPeriod = min(s.QuotaPeriod, longestWait)
 	s.PrefixV4, s.PrefixV6 = cmp.Or(s.PrefixV4, 32), cmp.Or(s.PrefixV6, 64)
-	s.Allow, s.Deny = unmapped(s.Allow), unmapped(s.Deny)
+	s.Allow, s.Deny = slices.Clone(s.Allow), slices.Clone(s.Deny)
 	switch {
 	case min(s.Rate, s.ClientRate, s.Quota) < 0 || min(s.ClientConns, s.Slots, s.MaxSegments, s.PrefixV4, s.PrefixV6) < 0 || s.BanTime < 0:
 		return s, errors.New("conn: a limit in Sharing is negative")
@@ -60,14 +61,11 @@ func (s Sharing) withDefaults() (Sharing, error) {
 }
 
 // unmapped spells ::ffff:a.b.c.d as IPv4, as clients' addresses are.
-func unmapped(prefixes []netip.Prefix) []netip.Prefix {
-	prefixes = slices.Clone(prefixes)
-	for i, p := range prefixes {
-		if p.Addr().Is4In6() && p.Bits() >= 96 {
-			prefixes[i] = netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
-		}
+func unmapped(p netip.Prefix) netip.Prefix {
+	if p.Addr().Is4In6() && p.Bits() >= 96 {
+		return netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
 	}
-	return prefixes
+	return p
 }
 
 func (s *Sharing) limits() control.Limits {
@@ -94,6 +92,8 @@ func (s *Sharing) denies(address netip.Addr) bool {
 	return holds(s.Deny, address) || len(s.Allow) > 0 && !holds(s.Allow, address)
 }
 
+// holds takes ::ffff:a.b.c.d for a.b.c.d, in the address and in the networks.
 func holds(networks []netip.Prefix, address netip.Addr) bool {
-	return slices.ContainsFunc(networks, func(p netip.Prefix) bool { return p.Contains(address) })
+	address = address.Unmap()
+	return slices.ContainsFunc(networks, func(p netip.Prefix) bool { return unmapped(p).Contains(address) })
 }

@@ -3,7 +3,6 @@ package conn
 import (
 	"time"
 
-	"github.com/ringserve/ringserve/conn/internal/beneath"
 	"github.com/ringserve/ringserve/conn/internal/disk"
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/fifo"
@@ -165,7 +164,7 @@ func (s *stream) arrived(k *chunk) {
 func (s *stream) front(k *chunk) {
 	l := s.conn.loop
 	s.from, s.to, s.since = k.offset, k.offset+int64(len(k.unsent)), l.now
-	s.cached = k.way == byCopy && l.server.config.Tuning.Body == BodyAuto && s.file.class == beneath.Local
+	s.cached = k.way == byCopy && l.server.config.Tuning.Body == BodyAuto && s.file.class.CachesReads()
 	if s.cached && s.pace == disk.Slow && !s.letDown && len(k.unsent) > 0 {
 		s.dropChunks() // It would only outlast its lease.
 	} else {

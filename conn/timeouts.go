@@ -116,8 +116,12 @@ func (c *Conn) checkDelivery() {
 			k.progressed = c.loop.now
 		}
 	}
-	if k.underWay = waiting > 0; !k.underWay && !c.out.pending() {
+	k.underWay = waiting > 0
+	if !k.underWay && !c.out.pending() {
 		c.giveUpDepth()
+	}
+	if k.underWay && c.in.ended && c.loop.engine.Broken(c.socket) {
+		c.fail() // There may be no operation in flight that would report the reset.
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/ringserve/ringserve/internal/fifo"
@@ -23,7 +24,8 @@ const (
 )
 
 // ListenTLS is [Listen] for connections that speak TLS. Handlers see only the
-// plain text. The config's callbacks run off the loops, and may block briefly.
+// plain text. The config's callbacks run off the loops and may block, which holds
+// up no other handshake. A ClientHelloInfo's context ends with its connection.
 func ListenTLS(address string, config *tls.Config) (*Listener, error) {
 	if config == nil || len(config.Certificates) == 0 && config.GetCertificate == nil && config.GetConfigForClient == nil {
 		return nil, errors.New("conn: a TLS listener needs a certificate")
@@ -127,13 +129,14 @@ func (c *Conn) dropTLS() {
 // wire is the net.Conn beneath crypto/tls. That remembers every error for good
 // except a temporary one from Read: so an empty wire gives that, and Write never fails.
 type wire struct {
-	net.Conn // Nil. The methods that crypto/tls calls are below.
+	local net.Addr
+	peer  netip.AddrPort
 
 	in []byte
 
 	// During the handshake, which is not on the loop.
-	out   []byte
-	pause func() bool
+	out       []byte
+	handshake *handshake
 
 	// After it.
 	conn *Conn
@@ -152,7 +155,7 @@ func (w *wire) Read(p []byte) (int, error) {
 		if w.conn != nil {
 			return 0, errDrained
 		}
-		if !w.pause() {
+		if !w.handshake.pause() {
 			return 0, net.ErrClosed
 		}
 	}
@@ -168,6 +171,15 @@ func (w *wire) Write(p []byte) (int, error) {
 		w.out = append(w.out, p...)
 	}
 	return len(p), nil
+}
+
+func (w *wire) LocalAddr() net.Addr { return w.local }
+
+func (w *wire) RemoteAddr() net.Addr {
+	if !w.peer.IsValid() {
+		return &net.UnixAddr{Net: "unix", Name: "@"}
+	}
+	return net.TCPAddrFromAddrPort(w.peer)
 }
 
 func (*wire) Close() error                     { return nil }

@@ -45,10 +45,11 @@ type driver struct {
 
 // A session is the state of one connection. Between requests that is all it holds.
 type session struct {
-	wait     wait
-	scanner  parse.Scanner
-	current  *exchange
-	answered fifo.Queue[*exchange] // To be logged when it is known what was sent.
+	wait        wait
+	earlyStatus uint8 // How many bytes of the next status line are already sent.
+	scanner     parse.Scanner
+	current     *exchange
+	answered    fifo.Queue[*exchange] // To be logged when it is known what was sent.
 }
 
 // A wait is what a connection's deadline is for.
@@ -178,6 +179,12 @@ func (d *driver) retire(c *conn.Conn, s *session) {
 	}
 }
 
+// NeedsInput tells conn whether more input would let the connection go on.
+func (d *driver) NeedsInput(c *conn.Conn) bool {
+	s, known := c.State.(*session)
+	return !known || s.current == nil || s.current.relay != nil && s.current.relay.wantsBody()
+}
+
 func (d *driver) Closed(c *conn.Conn) {
 	s, known := c.State.(*session)
 	if !known {
@@ -188,5 +195,6 @@ func (d *driver) Closed(c *conn.Conn) {
 	}
 	d.retire(c, s)
 	s.scanner.Reset()
+	s.earlyStatus = 0
 	d.sessions.Put(s)
 }

@@ -192,7 +192,7 @@ func (x *exchange) sendHead(head []byte, status int) {
 		head = append(head, "Connection: keep-alive\r\n"...)
 	}
 	x.driver.scratch = append(head, "\r\n"...)
-	_, _ = c.Write(x.driver.scratch)
+	x.writeHead(x.driver.scratch)
 	x.status, x.bodyStart = status, c.Written()
 }
 

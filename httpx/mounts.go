@@ -44,6 +44,10 @@ func (s *site) addMounts(described Site) error {
 }
 
 func (s *site) addMount(prefix, path string) error {
+	if slices.Contains(s.unavailable, path) {
+		s.addUnavailable(prefix, path)
+		return nil
+	}
 	info, err := os.Stat(path)
 	if err != nil {
 		return err

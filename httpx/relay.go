@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
@@ -17,7 +18,9 @@ type relay struct {
 	bodyErr  error // io.EOF once the request body has all been passed on.
 	feeds    bool
 	headSent bool
+	chunked  bool // Set with headSent.
 	broken   bool
+	probe    closeProbe
 }
 
 func (x *exchange) startHandler(handler http.Handler, pool *bridge.Pool) {
@@ -49,6 +52,7 @@ func (x *exchange) stopRelay() {
 	if x.relay != nil {
 		x.relay.call.Stop()
 		x.relay = nil
+		x.conn.SetDeadline(0)
 	}
 }
 
@@ -85,10 +89,13 @@ func (x *exchange) relayHandler() bool {
 	}
 
 	output := r.call.Take()
-	_, _ = c.Write(output.Interim)
+	if len(output.Interim) > 0 {
+		x.writeHead(output.Interim)
+	}
 	if output.Head != nil {
 		unread := output.End != bridge.Unfinished && !r.body.Done()
-		x.keepAlive, r.headSent = x.request.KeepAlive && !output.Close && !unread, true
+		x.keepAlive = x.request.KeepAlive && !output.Close && !unread
+		r.headSent, r.chunked = true, output.Chunked
 		x.sendHead(append(x.driver.scratch[:0], output.Head...), output.Status)
 	}
 	_, _ = c.Write(output.Body)
@@ -105,9 +112,23 @@ func (x *exchange) relayHandler() bool {
 		x.resume(output.Outcome)
 		return true
 	case bridge.Unfinished:
+		x.awaitHandler(output.Deadline)
 	}
 	return false
 }
+
+// awaitHandler sets the connection's deadline. With none, the idle timeout applies.
+func (x *exchange) awaitHandler(handlerDeadline time.Time) {
+	c := x.conn
+	wait := x.probeClient().Sub(c.Now())
+	if wait <= 0 {
+		wait = max(handlerDeadline.Sub(c.Now()), 0)
+	}
+	c.SetDeadline(wait)
+}
+
+// wantsBody reports whether the handler has room for more of the request's body.
+func (r *relay) wantsBody() bool { return r.feeds && r.bodyErr == nil && r.call.Room() > 0 }
 
 // feedHandler passes on as much of the request body as the handler has room for.
 func (x *exchange) feedHandler() {

@@ -104,7 +104,9 @@ func (s *Server) start(config Config, listeners []*conn.Listener) error {
 	if config.AccessLog != nil {
 		s.access = accesslog.New(config.AccessLog, format, s.log)
 	}
-	config.Conn.MaxInput = max(config.Conn.MaxInput, settings.maxHead)
+	if limit := cmp.Or(config.Conn.MaxInput, control.DefaultMaxInput); limit > 0 { // conn refuses a negative one.
+		config.Conn.MaxInput = max(limit, settings.maxHead)
+	}
 	config.Conn.HandshakeTimeout, config.Conn.NotTLS = settings.headTimeout, notTLS
 	s.sockets, err = conn.Start(config.Conn, s.newDriver, listeners...)
 	return err

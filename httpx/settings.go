@@ -15,9 +15,10 @@ import (
 
 // settings is a Config, checked and made ready for the loops. It never changes.
 type settings struct {
-	sites    map[string]*site // By host. A wildcard's key starts at its dot.
-	fallback *site            // For every other host. It may have no mounts.
-	opened   []*conn.Root
+	sites       map[string]*site // By host. A wildcard's key starts at its dot.
+	fallback    *site            // For every other host. It may have no mounts.
+	opened      []*conn.Root
+	unavailable []string
 
 	routes  []route // Longest first.
 	types   *media.Table
@@ -46,7 +47,7 @@ type route struct {
 func newSettings(config Config) (*settings, error) {
 	s := &settings{
 		proxies: config.Conn.Proxies, hidden: config.Hidden, listing: !config.NoListing, symlinks: config.Symlinks,
-		archives: !config.NoListing && !config.NoArchive, virtualHosts: config.VirtualHosts,
+		archives: !config.NoListing && !config.NoArchive, virtualHosts: config.VirtualHosts, unavailable: config.Unavailable,
 		index:            cmp.Or(config.Index, "index.html"),
 		maxHead:          cmp.Or(config.MaxHead, 32<<10),
 		headTimeout:      cmp.Or(config.HeadTimeout, 10*time.Second),

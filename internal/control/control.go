@@ -19,6 +19,9 @@ var (
 	Postpone func(listener any)
 )
 
+// DefaultMaxInput is the default of conn.Config.MaxInput, which httpx may raise.
+const DefaultMaxInput = 64 << 10
+
 // A Server may be called from any goroutine but a loop, even after it has stopped.
 type Server interface {
 	Counters() Counters
@@ -32,6 +35,9 @@ type Server interface {
 
 	// SetBans replaces the operator's bans, and cuts the connections that they cover.
 	SetBans([]Ban)
+
+	// AddBan is SetBans for one more. It replaces a ban on the same network.
+	AddBan(Ban)
 
 	// Pardon ends the bans that clients in a network have earned, and counts them.
 	Pardon(netip.Prefix) int

@@ -11,7 +11,9 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
 	"sync"
+	"time"
 
 	"github.com/ringserve/ringserve/internal/fifo"
 )
@@ -40,9 +42,13 @@ type Output struct {
 	Head    []byte // Without Connection and the empty line. Set once.
 	Status  int    // Set with Head.
 	Close   bool   // Set with Head: the connection cannot be used again.
+	Chunked bool   // Set with Head: each Body is whole chunks.
 	Body    []byte // Framed.
 	End     End
 	Outcome any // Set with Resumed.
+
+	// Deadline is the later of the handler's read and write deadlines, or zero.
+	Deadline time.Time
 }
 
 // End says whether a response is over.
@@ -76,12 +82,19 @@ type Call struct {
 	inputErr error // What follows input.
 	output   Output
 	taken    []byte // The Body that the loop last took, to be used again.
+	started  bool   // It no longer waits in the pool.
+
+	readDeadline, writeDeadline deadline
 }
 
-// Room returns how much more of the request body Feed will take.
+// Room returns how much more of the request body Feed will take. A call that waits
+// in the pool takes none, so the memory for bodies is bounded by the pool's width.
 func (c *Call) Room() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.started {
+		return 0
+	}
 	return window - len(c.input)
 }
 
@@ -99,7 +112,7 @@ func (c *Call) EndInput(err error) {
 func (c *Call) Take() (output Output) {
 	c.change(func() {
 		output, c.output = c.output, Output{Body: c.taken[:0]}
-		c.taken = output.Body
+		c.taken, output.Deadline = output.Body, c.lastDeadline()
 	})
 	return output
 }
@@ -108,7 +121,11 @@ func (c *Call) Take() (output Output) {
 // and writes fail.
 func (c *Call) Stop() {
 	c.pool.withdraw(c)
-	c.change(c.cancel)
+	c.change(func() {
+		c.cancel()
+		c.readDeadline.stop()
+		c.writeDeadline.stop()
+	})
 }
 
 func (c *Call) change(edit func()) {
@@ -122,11 +139,18 @@ func (c *Call) change(edit func()) {
 func (c *Call) publish(edit func(*Output)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.output.Body)+len(c.output.Interim) >= window && c.ctx.Err() == nil {
+	for len(c.output.Body)+len(c.output.Interim) >= window && c.ctx.Err() == nil && !c.writeDeadline.passed() {
 		c.changed.Wait()
 	}
 	if c.ctx.Err() != nil {
 		return net.ErrClosed
+	}
+	if c.writeDeadline.passed() {
+		// The response now lacks a part, so the client must not get any later one.
+		c.cancel()
+		c.output.End = Broken
+		c.job.Wake()
+		return os.ErrDeadlineExceeded
 	}
 	edit(&c.output)
 	c.job.Wake()
@@ -136,10 +160,12 @@ func (c *Call) publish(edit func(*Output)) error {
 func (c *Call) read(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.input) == 0 && c.inputErr == nil && c.ctx.Err() == nil && len(p) > 0 {
+	for len(c.input) == 0 && c.inputErr == nil && c.ctx.Err() == nil && len(p) > 0 && !c.readDeadline.passed() {
 		c.changed.Wait()
 	}
 	switch {
+	case c.readDeadline.passed():
+		return 0, os.ErrDeadlineExceeded
 	case len(c.input) > 0 || len(p) == 0:
 	case c.inputErr != nil:
 		return 0, c.inputErr

@@ -30,6 +30,7 @@ func (p *Pool) Start(job Job) *Call {
 	defer p.mu.Unlock()
 	if p.idle > 0 {
 		p.idle--
+		c.started = true
 		go c.run()
 	} else {
 		p.waiting.Push(&c.link, c)
@@ -47,10 +48,17 @@ func (p *Pool) handOver() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.waiting.Len() > 0 {
-		go p.waiting.Pop().run()
+		go p.waiting.Pop().runAfterWaiting()
 	} else {
 		p.idle++
 	}
+}
+
+// runAfterWaiting first tells the loop that there is room for the request's body.
+func (c *Call) runAfterWaiting() {
+	c.change(func() { c.started = true })
+	c.job.Wake()
+	c.run()
 }
 
 func (c *Call) run() {

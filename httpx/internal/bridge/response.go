@@ -143,7 +143,7 @@ func (w *response) pass(end End) error {
 		if head != nil {
 			// A client that was never invited to send its body may or may not do so.
 			uninvited := w.owesContinue.Swap(false)
-			o.Head, o.Status = head, w.status
+			o.Head, o.Status, o.Chunked = head, w.status, w.framing == chunked
 			o.Close = uninvited || w.framing == byClose || strings.EqualFold(w.header.Get("Connection"), "close")
 		}
 		o.Body, o.End = w.frame(o.Body, body, end), end
