@@ -1,6 +1,12 @@
 package ring
 
-import "unsafe"
+import (
+	"errors"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
 
 // Restrictions is all that a ring will do after [Ring.Restrict]. Anything else fails with EACCES.
 type Restrictions struct {
@@ -40,9 +46,18 @@ func (r *Ring) Restrict(allowed Restrictions) error {
 	if allowed.Files {
 		calls = append(calls, registerFilesUpdate)
 	}
+	slices.Sort(calls)
 	for _, call := range calls {
 		list = append(list, restriction{kind: restrictRegister, value: call})
 	}
-	_, err := r.register("restrict ring", registerRestrictions, unsafe.Pointer(&list[0]), len(list))
-	return err
+
+	// A kernel refuses a list that names a register call newer than its own, and cannot be
+	// asked which it has. Calls are numbered by age, so the last is dropped until the list is taken.
+	for {
+		_, err := r.register("restrict ring", registerRestrictions, unsafe.Pointer(&list[0]), len(list))
+		if !errors.Is(err, unix.EINVAL) || list[len(list)-1].value == registerEnableRings {
+			return err
+		}
+		list = list[:len(list)-1]
+	}
 }

@@ -28,3 +28,17 @@ func TestRestrict(t *testing.T) {
 		t.Error("the restrictions were replaced")
 	}
 }
+
+// Before Linux 5.19 some of the register calls that these allow do not exist.
+func TestRestrictAllowsTheRegisterCallsThatTheKernelHas(t *testing.T) {
+	r := newRig(t, Options{Flags: SetupDisabled})
+	must(t, r.RegisterFiles([]int32{-1}))
+	wantErr(t, r.Restrict(Restrictions{Ops: []Opcode{255}}), unix.EINVAL)
+	must(t, r.Restrict(Restrictions{Ops: []Opcode{OpNop}, Buffers: true, Files: true}))
+	must(t, r.Enable())
+
+	r.registerBuffers(r.buffer(1))
+	must(t, r.UpdateFiles(0, []int32{int32(file(t, ""))}))
+	_, err := r.Probe()
+	wantErr(t, err, unix.EACCES)
+}
