@@ -5,13 +5,15 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 const group = 7
 
 func (r rig) bufferRing(count, size int) (b *BufferRing) {
 	r.t.Helper()
-	needs(r.t, "buffer rings", withLockedMemory(r.t, func() (err error) {
+	needs(r.t, "buffer rings", testenv.WithLockedMemory(r.t, func() (err error) {
 		b, err = r.NewBufferRing(group, count, size)
 		return err
 	}))

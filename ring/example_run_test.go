@@ -6,15 +6,10 @@ import (
 	"testing"
 
 	"github.com/ringserve/ringserve/internal/testenv"
-	"github.com/ringserve/ringserve/ring"
 )
 
 func TestExamples(t *testing.T) {
-	r, err := ring.New(ring.Options{})
-	if err != nil {
-		testenv.Missing(t, "needs io_uring: %v", err)
-	}
-	r.Close()
+	testenv.Ring(t)
 
 	read, write, err := os.Pipe()
 	if err != nil {

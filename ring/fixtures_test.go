@@ -30,11 +30,14 @@ func newRig(t testing.TB, o Options) rig {
 		o.Entries = 16
 	}
 	var r *Ring
-	err := withLockedMemory(t, func() (err error) {
+	err := testenv.WithLockedMemory(t, func() (err error) {
 		r, err = New(o)
 		return err
 	})
-	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) || errors.Is(err, unix.EOPNOTSUPP) {
+	if errors.Is(err, unix.EOPNOTSUPP) {
+		t.Skip(err) // The kernel is too old.
+	}
+	if errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EPERM) {
 		testenv.Missing(t, "needs io_uring: %v", err)
 	}
 	if o.Flags != 0 {
@@ -43,17 +46,6 @@ func newRig(t testing.TB, o Options) rig {
 	must(t, err)
 	t.Cleanup(func() { must(t, r.Close()) })
 	return rig{r, t}
-}
-
-// withLockedMemory retries while the user's allowance is spent: other test
-// processes share it, and a closed ring returns its part late.
-func withLockedMemory(t testing.TB, try func() error) (err error) {
-	t.Helper()
-	testenv.Eventually(t, "there is memory to lock", func() bool {
-		err = try()
-		return !errors.Is(err, unix.ENOMEM)
-	})
-	return err
 }
 
 func must(t testing.TB, err error) {

@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 // accepted checks that c is a connection with the flags that the tests ask for.
@@ -113,7 +115,7 @@ func TestSendZC(t *testing.T) {
 			r.registerBuffers(r.buffer(8), buf)
 
 			var sent CQE
-			must(t, withLockedMemory(t, func() error {
+			must(t, testenv.WithLockedMemory(t, func() error {
 				prepare(r, server, buf[2:6]).UserData(1)
 				if sent = r.next(); sent.Err() != nil && sent.More() {
 					r.next()

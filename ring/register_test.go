@@ -5,11 +5,13 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 func (r rig) registerBuffers(bufs ...[]byte) {
 	r.t.Helper()
-	must(r.t, withLockedMemory(r.t, func() error { return r.RegisterBuffers(bufs) }))
+	must(r.t, testenv.WithLockedMemory(r.t, func() error { return r.RegisterBuffers(bufs) }))
 }
 
 func TestRegisteredBuffers(t *testing.T) {

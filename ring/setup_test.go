@@ -79,7 +79,7 @@ func TestQueueSizes(t *testing.T) {
 	r = newRig(t, Options{Entries: 1, CQEntries: 1 << 20, Flags: SetupClamp})
 	equal(t, "clamped CQ size", len(r.cq.entries), 1<<16)
 
-	must(t, withLockedMemory(t, func() (err error) {
+	must(t, testenv.WithLockedMemory(t, func() (err error) {
 		r.Ring, err = New(Options{})
 		return err
 	}))

@@ -100,7 +100,11 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 
 	tuning := aio.Tuning{Ring: switches.wanted() & offered, RingEntries: request.RingEntries}
 	choice := Choice{Name: Uring, Features: tuning.Ring, New: func(config aio.Config) (aio.Engine, error) {
-		return proactor.New(config, tuning)
+		engine, err := proactor.New(config, tuning)
+		if errors.Is(err, unix.ENOMEM) && !mayStepDown {
+			return nil, fmt.Errorf("%w: the rings need more locked memory, which ulimit -l raises", err)
+		}
+		return engine, err
 	}}
 	if request.Splice {
 		tuning.Ring |= aio.RingSplice

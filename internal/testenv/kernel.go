@@ -7,16 +7,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Ring ends the test where io_uring is blocked. It asks the kernel itself, so that
-// a broken engine cannot pass for a blocked one.
+// Ring ends the test where io_uring is blocked, or older than the engine needs. It asks
+// the kernel itself, so that a broken engine cannot pass for a blocked one.
 func Ring(t testing.TB) {
 	t.Helper()
-	var params [15]uint64 // struct io_uring_params
-	fd, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(&params)), 0)
-	if errno != 0 {
-		Missing(t, "needs io_uring: %v", errno)
+	const (
+		featuresField = 5
+		nativeWorkers = 1 << 9 // Linux 5.12.
+	)
+	var params [30]uint32 // struct io_uring_params
+	// Some kernels count a ring as locked memory.
+	err := WithLockedMemory(t, func() error {
+		fd, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, uintptr(unsafe.Pointer(&params)), 0)
+		if errno != 0 {
+			return errno
+		}
+		return unix.Close(int(fd))
+	})
+	if err != nil {
+		Missing(t, "needs io_uring: %v", err)
 	}
-	_ = unix.Close(int(fd))
+	if params[featuresField]&nativeWorkers == 0 {
+		t.Skip("this kernel's io_uring is older than that of Linux 5.12")
+	}
 }
 
 // LocalDisk ends the test unless dir is on a file system with

@@ -40,7 +40,7 @@ func Detect() (aio.RingFeatures, error) {
 }
 
 func detectOperations() (offered aio.RingFeatures, err error) {
-	r, err := ring.New(ring.Options{Entries: 2})
+	r, err := withLockedMemory(func() (*ring.Ring, error) { return ring.New(ring.Options{Entries: 2}) })
 	if err != nil {
 		return 0, err
 	}

@@ -55,9 +55,10 @@ func (e *engine) Submit(op *aio.Op) {
 }
 
 // offloaded reports whether op goes to its lane. Reads and splices have the
-// kernel's workers instead. A close does not: the ring's may run on the loop.
+// kernel's workers instead, unless a page must be tried first. A close does not:
+// the ring's may run on the loop.
 func offloaded(op *aio.Op) bool {
-	return op.Lane != nil && op.Kind != aio.Read && op.Kind != aio.Splice
+	return op.Lane != nil && (op.Kind != aio.Read && op.Kind != aio.Splice || op.Flags&aio.IfResident != 0)
 }
 
 func (e *engine) Cancel(op *aio.Op) {

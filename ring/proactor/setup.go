@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -20,6 +21,9 @@ const (
 	// maxWorkers lifts the kernel's limit, which one hung file system could use
 	// up. The loop bounds its reads for each device itself.
 	maxWorkers = 256
+
+	// lockedMemoryWait is how long a ring's setup is tried again after ENOMEM.
+	lockedMemoryWait = time.Second
 )
 
 // New makes an engine with exactly the features that tuning names.
@@ -28,6 +32,22 @@ func New(config aio.Config, tuning aio.Tuning) (aio.Engine, error) {
 }
 
 func newEngine(config aio.Config, tuning aio.Tuning) (*engine, error) {
+	return withLockedMemory(func() (*engine, error) { return setUpEngine(config, tuning) })
+}
+
+// withLockedMemory repeats a setup that fails with ENOMEM, for a short time. The kernel
+// releases a closed ring's locked memory late, so a process that replaces another may
+// find the user's allowance still taken.
+func withLockedMemory[T any](setUp func() (T, error)) (T, error) {
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		made, err := setUp()
+		if !errors.Is(err, unix.ENOMEM) || time.Since(start) > lockedMemoryWait {
+			return made, err
+		}
+	}
+}
+
+func setUpEngine(config aio.Config, tuning aio.Tuning) (*engine, error) {
 	r, err := newRing(tuning)
 	if err != nil {
 		return nil, err

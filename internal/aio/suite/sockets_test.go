@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
 	"strconv"
 	"testing"
 	"time"
@@ -123,6 +124,9 @@ func (h *harness) transfer(data []byte, next func(socket aio.Socket, sent int) a
 		switch op := finish(h.start(next(socket, sent))); {
 		case op.Err == unix.EAGAIN && op.Kind != aio.Send:
 			h.expect(finish(h.start(aio.Op{Kind: aio.Writable, Socket: socket})), 0, 0)
+		case op.Err == unix.ENOMEM && op.Kind == aio.SendZeroCopy && os.Geteuid() != 0:
+			// Other tests hold the user's locked memory. The loop then copies, and so does this.
+			sent += finish(h.start(aio.Op{Kind: aio.Send, Socket: socket, Buf: op.Buf[:min(len(op.Buf), 64<<10)]})).N
 		case op.N == 0:
 			h.t.Fatalf("a %v gave 0, %v", op.Kind, op.Err)
 		default:

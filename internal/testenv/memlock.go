@@ -1,0 +1,26 @@
+package testenv
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// WithLockedMemory calls try until it gives something other than ENOMEM. All of a
+// user's processes share one allowance of locked memory, so the tests of other
+// packages may hold it for a while. If it never comes free, the test lacks it.
+func WithLockedMemory(t testing.TB, try func() error) error {
+	t.Helper()
+	for start := time.Now(); ; time.Sleep(2 * time.Millisecond) {
+		err := try()
+		if !errors.Is(err, unix.ENOMEM) {
+			return err
+		}
+		var limit unix.Rlimit
+		if unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) != nil || limit.Cur < 1<<20 || time.Since(start) > patience {
+			Missing(t, "needs more locked memory, which ulimit -l raises: %v", err)
+		}
+	}
+}
