@@ -42,7 +42,7 @@ func Enter(p Policy) (abi int, err error) {
 
 	if abi, _ = ll.LandlockGetABIVersion(); p.Off || abi < 1 {
 		abi = 0
-	} else if err := landlock.V11.BestEffort().Restrict(p.rules()...); err != nil {
+	} else if err := restrict(p.rules()); err != nil {
 		return 0, fmt.Errorf("cannot enter the sandbox: %w; --no-sandbox serves without it", err)
 	}
 	if p.Jail != "" {
@@ -56,8 +56,13 @@ func Enter(p Policy) (abi int, err error) {
 	return abi, err
 }
 
+func restrict(rules []landlock.Rule) error {
+	keepOpenOn9P(rules)
+	return landlock.V11.BestEffort().Restrict(rules...)
+}
+
 func (p Policy) rules() []landlock.Rule {
-	rules := []landlock.Rule{landlock.PathAccess(read, p.Trees...), landlock.PathAccess(ll.AccessFSReadFile, p.Unlisted...)}
+	rules := []landlock.Rule{PathAccess(read, p.Trees...), PathAccess(ll.AccessFSReadFile, p.Unlisted...)}
 	for _, allowance := range p.More {
 		rules = append(rules, allowance.Rules...)
 	}
@@ -66,7 +71,7 @@ func (p Policy) rules() []landlock.Rule {
 
 // AnyFile is for links that may lead anywhere.
 func AnyFile(reason string) Allowance {
-	return Allowance{reason, []landlock.Rule{landlock.PathAccess(read, "/")}}
+	return Allowance{reason, []landlock.Rule{PathAccess(read, "/")}}
 }
 
 // Port is for binding one.
