@@ -18,3 +18,12 @@ die() {
 	echo "$0: $*" >&2
 	exit 1
 }
+
+# kernel_folder VERSION says where .ci/install unpacks a kernel. Debian's generic
+# kernels have 9p, and its cloud kernels are smaller.
+kernel_folder() {
+	case $1 in
+	6.1) echo "$cache/linux-$1" ;;
+	*) echo "$cache/linux-$1-generic" ;;
+	esac
+}
