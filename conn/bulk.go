@@ -56,9 +56,12 @@ func (c *Conn) sendSpan() int {
 			length = min(length, window)
 		}
 	}
+	if c.holdLastByte() {
+		return 0
+	}
 
 	op.File, op.Offset, op.Length = s.file.fd, s.offset, int(length)
-	kind, flags := aio.SendFile, aio.Flags(0)
+	kind := aio.SendFile
 	if tuning.Body == BodySplice {
 		kind = aio.Splice
 	}
@@ -68,17 +71,27 @@ func (c *Conn) sendSpan() int {
 	case c.tls != nil:
 		return sealCost * c.readSpan(route)
 	case route == onLoop:
-		c.deepen()
-		c.submitOutgoing(kind, flags)
+		c.sendFromCache(kind, 0)
 		return op.Length
 	case tuning.Body == BodyAuto && c.cheaperToCopy(s):
 		return c.readSpan(route)
 	default:
-		c.deepen()
-		if op.Lane = s.file.device.Sends; tuning.Body == BodyAuto {
-			flags = aio.IfResident
-		}
-		c.submitOutgoing(kind, flags)
+		op.Lane = s.file.device.Sends
+		c.sendFromCache(kind, c.probeFlags())
+	}
+	return 0
+}
+
+func (c *Conn) sendFromCache(kind aio.Kind, flags aio.Flags) {
+	c.deepen()
+	c.out.op.Length = c.out.span().withoutLastByte(c.out.op.Length)
+	c.submitOutgoing(kind, flags)
+}
+
+// probeFlags returns the flags for an operation in a lane, on a span that may not be cached.
+func (c *Conn) probeFlags() aio.Flags {
+	if c.loop.server.config.Tuning.Body == BodyAuto {
+		return aio.IfResident
 	}
 	return 0
 }
@@ -86,7 +99,7 @@ func (c *Conn) sendSpan() int {
 // cheaperToCopy reports whether a span is so short that the trip to a lane would
 // cost more than a copy. A read on the loop can be told not to wait; sendfile cannot.
 func (c *Conn) cheaperToCopy(s *span) bool {
-	return s.offset+s.length-s.start <= shortSpan && s.file.class == beneath.Local && c.loop.buffers.lentBytes < tightMemory
+	return (s.isShort() || s.length == 1) && s.file.class == beneath.Local && c.loop.buffers.lentBytes < tightMemory
 }
 
 // readSpan reads the part of the span that the operation names from the page cache.
@@ -99,7 +112,7 @@ func (c *Conn) readSpan(how route) int {
 	case file.class == beneath.Local:
 		op.File, flags = file.forReading(), aio.NoWait
 	default:
-		op.File, op.Lane = file.forReading(), file.device.Sends
+		op.File, op.Lane, flags = file.forReading(), file.device.Sends, c.probeFlags()
 	}
 	c.out.readBegan = c.loop.now
 	c.submitOutgoing(aio.Read, flags)
@@ -110,7 +123,8 @@ func (c *Conn) spanRead(op *aio.Op) {
 	defer c.loop.buffers.put(op.Buf[:0])
 	switch {
 	case c.phase == joining:
-	case op.Err == unix.EAGAIN:
+	case op.N == 0 && op.Flags&(aio.NoWait|aio.IfResident) != 0:
+		// Probably not cached. If the file has ended or cannot be read, a plain read will say so.
 		c.stream().missed()
 		c.readFromDisk()
 	case op.N == 0:

@@ -12,7 +12,10 @@ const (
 )
 
 // socketQueue is how a connection's socket is set.
-type socketQueue struct{ deep, corked bool }
+type socketQueue struct {
+	deep, corked bool
+	emptying     bool // It is writable only when nothing is unsent: see holdLastByte.
+}
 
 // deepen is called before each send from the page cache.
 func (c *Conn) deepen() {
@@ -39,12 +42,16 @@ func (c *Conn) uncork() {
 	}
 }
 
-// giveUpDepth is for when the socket's queue is empty, or closed, or about to get
-// pages that are not cached for good.
+// giveUpDepth restores the usual limit on unsent bytes. It is for when the socket's
+// queue is empty, or closed, or about to get pages that are not cached for good.
 func (c *Conn) giveUpDepth() {
-	if c.uncork(); c.out.deep {
-		c.out.deep = false
+	o := &c.out
+	c.uncork()
+	if o.deep {
 		c.loop.deepLeft++
+	}
+	if o.deep || o.emptying {
+		o.deep, o.emptying = false, false
 		c.loop.engine.LimitUnsent(c.socket, aio.MaxUnsent)
 	}
 }

@@ -25,6 +25,7 @@ const (
 
 	// SendZeroCopy is a Send that lends Buf to the network card, and so ends only
 	// when the peer has the bytes. Cancelling it may break the connection.
+	// It gives ENOMEM, and sends nothing, if the user may lock no more memory.
 	SendZeroCopy
 
 	// Writable waits until Socket has room, or has failed.
@@ -73,13 +74,16 @@ type Flags uint8
 
 const (
 	// NoWait makes a Send to a full socket, or a Read of uncached data, give EAGAIN.
+	// Such a Read may instead give 0 (Linux 5.10) or be refused, so it never proves
+	// that the file has ended.
 	NoWait Flags = 1 << iota
 
 	// More tells a Send that further bytes follow at once, to share its packet.
 	More
 
-	// IfResident makes a SendFile first try one page of its span, and give
+	// IfResident makes a SendFile or a Read first try one page of its span, and give
 	// ENODATA if that page is not cached. It is a hint, where Residency is Unknown.
+	// It needs a Lane.
 	IfResident
 )
 

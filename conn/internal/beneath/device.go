@@ -1,6 +1,7 @@
 package beneath
 
 import (
+	"errors"
 	"runtime"
 	"sync"
 
@@ -39,11 +40,25 @@ func Classify(fd int) Class {
 	}
 	switch stat.Type {
 	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC:
-		return Local
-	case unix.TMPFS_MAGIC, unix.RAMFS_MAGIC:
+		if hasHandles(fd) {
+			return Local
+		}
+	case unix.TMPFS_MAGIC:
+		if hasHandles(fd) {
+			return Memory
+		}
+	case unix.RAMFS_MAGIC:
 		return Memory
 	}
 	return Foreign
+}
+
+// hasHandles tells a local file system from 9p, whose statfs gives the type of the
+// host's file system. Only 9p lacks file handles. If a filter refuses the call,
+// the type is believed.
+func hasHandles(fd int) bool {
+	_, _, err := unix.NameToHandleAt(fd, "", unix.AT_EMPTY_PATH)
+	return !errors.Is(err, unix.EOPNOTSUPP)
 }
 
 // A Device has the lanes of one file system. They are separate so that a small

@@ -78,7 +78,10 @@ func (h *Immediate) Residency(file int, offset int64, length int) aio.Residency 
 	}
 	// The count includes pages that are still being read, and the last is the last to come.
 	last := offset + int64(length) - 1
-	if int64(stat.Cache) < last/pageSize-offset/pageSize+1 || !seemsResident(file, last) {
+	if int64(stat.Cache) < last/pageSize-offset/pageSize+1 {
+		return aio.Absent
+	}
+	if resident, known := askResident(file, last); known && !resident {
 		return aio.Absent
 	}
 	return aio.Resident

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"errors"
-	"math/rand/v2"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -20,8 +18,7 @@ func (b *Inbox) Perform(op *aio.Op) {
 func (b *Inbox) attempt(op *aio.Op) (int, error) {
 	switch op.Kind {
 	case aio.SendFile:
-		// A random page, because a miss brings the page in and would fool a second try.
-		if op.Flags&aio.IfResident != 0 && !seemsResident(op.File, op.Offset+rand.Int64N(int64(op.Length))) {
+		if op.Flags&aio.IfResident != 0 && !probeSpan(op.File, op.Offset, op.Length) {
 			return 0, unix.ENODATA
 		}
 		offset := op.Offset
@@ -29,6 +26,9 @@ func (b *Inbox) attempt(op *aio.Op) (int, error) {
 	case aio.Splice:
 		return b.pipes.splice(op)
 	case aio.Read:
+		if op.Flags&aio.IfResident != 0 && !probeSpan(op.File, op.Offset, len(op.Buf)) {
+			return 0, unix.ENODATA
+		}
 		return read(op.File, op.Buf, op.Offset, ReadFlags(op))
 	case aio.Open:
 		return open(op.File, op.Opening)
@@ -41,13 +41,6 @@ func (b *Inbox) attempt(op *aio.Op) (int, error) {
 		return 0, nil
 	}
 	panic("host: cannot perform " + op.Kind.String())
-}
-
-// seemsResident is false only for a clear miss: some file systems cannot be asked.
-func seemsResident(file int, offset int64) bool {
-	var one [1]byte
-	_, err := read(file, one[:], offset, unix.RWF_NOWAIT)
-	return !errors.Is(err, unix.EAGAIN)
 }
 
 // ReadFlags returns the flags of preadv2 for a Read.
