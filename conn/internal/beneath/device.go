@@ -49,6 +49,9 @@ func Classify(fd int) Class {
 		}
 	case unix.RAMFS_MAGIC:
 		return Memory
+	case unix.OVERLAYFS_SUPER_MAGIC, unix.SQUASHFS_MAGIC, unix.EROFS_SUPER_MAGIC_V1, unix.BCACHEFS_SUPER_MAGIC,
+		unix.MSDOS_SUPER_MAGIC, unix.EXFAT_SUPER_MAGIC, unix.ISOFS_SUPER_MAGIC, unix.UDF_SUPER_MAGIC:
+		return Buffered
 	}
 	return Foreign
 }

@@ -30,7 +30,7 @@ func mountType(t *testing.T, dir string) (kind string) {
 
 // On 9p, statfs gives the type of the host's file system.
 func TestClassAgreesWithTheTableOfMounts(t *testing.T) {
-	classes := map[string]Class{"ext4": Local, "xfs": Local, "btrfs": Local, "tmpfs": Memory, "9p": Foreign, "proc": Foreign}
+	classes := map[string]Class{"ext4": Local, "xfs": Local, "btrfs": Local, "tmpfs": Memory, "overlay": Buffered, "9p": Foreign, "proc": Foreign}
 	for _, dir := range []string{t.TempDir(), "/dev/shm", "/proc"} {
 		kind := mountType(t, dir)
 		want, known := classes[kind]
