@@ -8,16 +8,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pathRule is a Landlock rule whose paths Enter can see.
-type pathRule struct {
+// A PathRule is a Landlock rule that also works on 9p, because Enter can see its paths.
+type PathRule struct {
 	landlock.FSRule
 	paths []string
 }
 
-// PathAccess is [landlock.PathAccess], for a rule that must also work on 9p.
-func PathAccess(access landlock.AccessFSSet, paths ...string) landlock.Rule {
-	return pathRule{landlock.PathAccess(access, paths...), paths}
+// PathAccess is [landlock.PathAccess], for a PathRule.
+func PathAccess(access landlock.AccessFSSet, paths ...string) PathRule {
+	return PathRule{landlock.PathAccess(access, paths...), paths}
 }
+
+// IgnoreIfMissing passes over paths that do not exist.
+func (r PathRule) IgnoreIfMissing() PathRule { return PathRule{r.FSRule.IgnoreIfMissing(), r.paths} }
 
 // keepOpenOn9P opens those of the rules' paths that are on 9p, and never closes them.
 // A rule is tied to an inode. Without a cache, 9p makes a new inode at each look-up
@@ -34,7 +37,7 @@ func keepOpenOn9P(rules []landlock.Rule) {
 		return
 	}
 	for _, rule := range rules {
-		withPaths, _ := rule.(pathRule)
+		withPaths, _ := rule.(PathRule)
 		for _, path := range withPaths.paths {
 			var stat unix.Stat_t
 			if unix.Stat(path, &stat) == nil && devices[fmt.Sprintf("%d:%d", unix.Major(stat.Dev), unix.Minor(stat.Dev))] {
