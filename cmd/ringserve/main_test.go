@@ -51,10 +51,8 @@ func build() error {
 		}
 		return os.WriteFile(binary, self, 0o755)
 	}
-	command := exec.Command("go", "build", "-trimpath", "-buildvcs=false", fmt.Sprint("-race=", *racy), "-o", binary, ".")
-	if !*racy {
-		command.Env = append(os.Environ(), "CGO_ENABLED=0")
-	}
+	// Any setting that differs from those of go test would compile every dependency again.
+	command := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", *racy), "-o", binary, ".")
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}
