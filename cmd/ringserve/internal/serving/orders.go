@@ -34,6 +34,7 @@ func (p *process) handlers() link.Handlers {
 
 	obey(p, h, wire.SetLimits, func(limits control.Limits) { p.control.SetLimits(limits) })
 	obey(p, h, wire.SetBans, func(bans []control.Ban) { p.control.SetBans(bans) })
+	obey(p, h, wire.AddBan, func(ban control.Ban) { p.control.AddBan(ban) })
 	obey(p, h, wire.Adopt, func(standings []control.Standing) { p.control.Adopt(standings) })
 	obey(p, h, wire.Succeed, p.succeed)
 	return h

@@ -217,7 +217,7 @@ func (s *supervisor) succeed(next, old *process) {
 	s.generation++
 	next.generation, next.began = s.generation, time.Now()
 	s.current, s.kept, s.processes = next, next.kept, append(s.processes, next)
-	estate := wire.Estate{Bans: s.bans, Standings: s.standings}
+	estate := wire.Estate{Bans: s.bans.list(), Standings: s.standings}
 	s.standings = nil
 	s.mu.Unlock()
 	go s.mourn(next)

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +19,6 @@ import (
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/control"
 )
-
-const maxBans = 10_000
 
 // serveControl answers "ringserve ctl". The socket's mode is all that guards it.
 func (s *supervisor) serveControl(path string) (remove func(), err error) {
@@ -92,55 +89,6 @@ func (s *supervisor) kick(victim wire.Victim) (int, error) {
 	count := sum(askEach(processes, wire.Cut, target))
 	s.log.Info("kicked by the operator", "connections", count)
 	return count, nil
-}
-
-func (s *supervisor) ban(sentence wire.Sentence) (ban control.Ban, err error) {
-	ban.Network = s.networkOf(sentence.Who)
-	s.editBans(func(bans []control.Ban) []control.Ban {
-		ban.Until = time.Now().Add(cmp.Or(sentence.For, s.limits.BanTime))
-		if bans = slices.DeleteFunc(bans, func(old control.Ban) bool { return old.Network == ban.Network }); len(bans) < maxBans {
-			return append(bans, ban)
-		}
-		err = fmt.Errorf("there are %d bans already; ban whole networks, or use --deny", maxBans)
-		return bans
-	})
-	if err == nil {
-		s.log.Info("banned by the operator", "network", ban.Network, "until", ban.Until)
-	}
-	return ban, err
-}
-
-// unban leaves a ban on a wider network, since that covers others too, and says so.
-func (s *supervisor) unban(who wire.Who) (count int, err error) {
-	network := s.networkOf(who)
-	s.editBans(func(bans []control.Ban) []control.Ban {
-		return slices.DeleteFunc(bans, func(ban control.Ban) bool {
-			switch {
-			case !ban.Network.Overlaps(network):
-			case ban.Network.Bits() < network.Bits():
-				err = fmt.Errorf("%v is still covered by the ban on %v; unban that", network, ban.Network)
-			default:
-				count++
-				return true
-			}
-			return false
-		})
-	})
-	count += slices.Max(append(askEach(s.all(), wire.Pardon, network), 0)) // Each has a copy.
-	s.log.Info("unbanned by the operator", "network", network, "bans", count)
-	return count, err
-}
-
-// editBans calls edit with mu held, and sends every process the result.
-func (s *supervisor) editBans(edit func([]control.Ban) []control.Ban) {
-	s.steering.Lock()
-	defer s.steering.Unlock()
-	s.mu.Lock()
-	bans := slices.DeleteFunc(slices.Clone(s.bans), func(ban control.Ban) bool { return time.Now().After(ban.Until) })
-	bans = edit(bans)
-	s.bans = bans
-	s.mu.Unlock()
-	askEach(s.all(), wire.SetBans, bans)
 }
 
 func (s *supervisor) set(change wire.Change) (control.Limits, error) {

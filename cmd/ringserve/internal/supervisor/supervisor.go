@@ -49,7 +49,7 @@ type supervisor struct {
 	plan       wire.Plan
 	generation int
 	limits     control.Limits
-	bans       []control.Ban
+	bans       banTable
 	standings  []control.Standing // Handed over while no process was current.
 	kept       []wire.Secret
 	counters   control.Counters // Its own, and those of processes that have ended.
@@ -74,6 +74,7 @@ func Run(options cli.Process, invocation *cli.Invocation) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	s := &supervisor{started: time.Now(), counters: control.Counters{}, changed: make(chan struct{}, 1), out: console.New(os.Stderr)}
+	s.bans = banTable{}
 	defer s.out.Flush()
 	s.journal = logs.NewJournal(ownFiles{})
 	defer s.journal.Close()

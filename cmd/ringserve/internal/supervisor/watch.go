@@ -91,7 +91,7 @@ func (s *supervisor) gather(link.None) (wire.Gathered, error) {
 	all := wire.Gathered{PID: os.Getpid(), Started: s.started, Counters: s.totals()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	all.Limits, all.Bans, all.History = s.limits, s.bans, slices.Clone(s.history)
+	all.Limits, all.Bans, all.History = s.limits, s.bans.list(), slices.Clone(s.history)
 	for i, p := range processes {
 		all.Processes = append(all.Processes, wire.Process{Generation: p.generation, PID: p.pid(), Replaced: p != current, Description: descriptions[i]})
 	}

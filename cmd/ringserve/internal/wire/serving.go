@@ -31,6 +31,7 @@ const (
 
 	SetLimits link.Method[control.Limits, link.None]     = "set-limits"
 	SetBans   link.Method[[]control.Ban, link.None]      = "set-bans"
+	AddBan    link.Method[control.Ban, link.None]        = "add-ban"
 	Pardon    link.Method[netip.Prefix, int]             = "pardon"
 	Cut       link.Method[control.Target, int]           = "cut"
 	Adopt     link.Method[[]control.Standing, link.None] = "adopt"
