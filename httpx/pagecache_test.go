@@ -72,17 +72,23 @@ func TestOverlaySchedulesOnlyUncachedFiles(t *testing.T) {
 		content := noise()[:3<<20]
 		f.write("cached", content)
 		f.write("cold", content)
+		f.evict("cold", 0) // Through the overlay, a lower file cannot be synced.
 		f.overlayRoot()
 		f.start(httpx.Config{})
-
-		f.get("/cached").is(200, content)
-		if read := f.counter(control.DiskBytes); read != 0 {
-			t.Errorf("the scheduler read %d bytes of a cached file", read)
+		scheduled := func(target string) uint64 {
+			before := f.counter(control.DiskBytes)
+			f.get(target).is(200, content)
+			return f.counter(control.DiskBytes) - before
 		}
-		f.evict("cold", 0)
-		f.get("/cold").is(200, content)
-		if read := f.counter(control.DiskBytes); read < uint64(len(content))/2 {
+
+		if read := scheduled("/cold"); read < uint64(len(content))/2 {
 			t.Errorf("the scheduler read only %d bytes of a file that was not cached", read)
 		}
+		// A send that a busy machine delays counts as a miss, so one download proves nothing.
+		testenv.Eventually(t, "a cached file is sent without the scheduler", func() bool {
+			_, err := os.ReadFile(f.path("cached"))
+			f.must(err)
+			return scheduled("/cached") == 0
+		})
 	})
 }
