@@ -181,3 +181,9 @@ func TestCheckAsksMySQL(t *testing.T) {
 	db.Kill()
 	f.checkWarnings("--protect=/", "--accounts", dsn) // A server starts without it.
 }
+
+// checkWarnings returns the standard error of a check that passes.
+func (f *fixture) checkWarnings(args ...string) string {
+	f.t.Helper()
+	return f.ringserve(append([]string{"check"}, args...)...).start().expectExit(0).stderr.String()
+}
