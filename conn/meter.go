@@ -152,7 +152,7 @@ func (l *loop) addTo(snapshot *control.Snapshot) {
 		if c.meter == nil {
 			continue
 		}
-		if t := c.transfer(); t.Received < t.Size {
+		if t := c.transfer(); t.Sent-t.InTransit < t.Size {
 			snapshot.Transfers = append(snapshot.Transfers, t)
 		}
 	}
@@ -164,9 +164,10 @@ func (c *Conn) transfer() control.Transfer {
 	now, size := m.measure(), m.end-m.start
 	t := control.Transfer{
 		ID: m.id, Address: c.client, Client: l.server.config.Sharing.networkOf(c.client), Label: m.findLabel(),
-		Size: size, Sent: min(max(c.out.sent-m.start, 0), size), Received: now.received, Began: l.wall.Add(-now.age),
+		Size: size, Sent: min(max(c.out.sent-m.start, 0), size), Began: l.wall.Add(-now.age),
 		Hold: m.verdict(), NeedsSlot: size >= largeTransfer && c.out.sent < m.end,
 	}
+	t.InTransit = max(t.Sent-now.received, 0)
 	t.Rate, t.Stalled = m.progress.estimate(now)
 	t.Stalled = t.Stalled && t.Hold == control.HeldByClient
 	return t

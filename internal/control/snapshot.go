@@ -55,7 +55,7 @@ type Transfer struct {
 	Client  netip.Prefix // What the address counts as.
 	Label
 	Size, Sent int64
-	Received   int64 // What the client has acknowledged.
+	InTransit  int64 // The part of Sent that the client has not acknowledged.
 	Began      time.Time
 	Rate       int64 // Bytes received a second, of late. Zero if it has paused, or it is too soon to say.
 	Stalled    bool  // The client has taken nothing for far longer than is usual for it.

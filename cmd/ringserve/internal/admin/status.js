@@ -11,6 +11,7 @@ const verdictName = held => verdictButtons.get(held)?.firstElementChild.textCont
 let status = null; // The last answer.
 let answeredAt = null;
 let chosenVerdict = null;
+let pollNow = null; // Ends the wait for the next poll.
 let pointerX = null; // Over the chart.
 
 // Formats.
@@ -118,40 +119,48 @@ function showChart() {
 
 // Transfers.
 
-// rows has one entry for each transfer, in the order first seen, so that rows stay put.
-const rows = new Map();
-const orders = {
-  oldest: () => 0,
-  fastest: (a, b) => b.transfer.rate - a.transfer.rate,
-  slowest: (a, b) => a.transfer.rate - b.transfer.rate,
-};
+// The server filters and orders the transfers, since it lists only the first 1,000 that match.
+
+const rows = new Map(); // By ID.
 
 function newRow() {
   const element = $("transfer").content.firstElementChild.cloneNode(true);
-  const [held, path, address, progress, speed, left, id] = element.cells;
-  return { element, verdict: held.firstChild, path, address, done: progress.firstChild, bar: progress.querySelector("i"), speed, left, id };
+  const [held, name, address, progress, speed, left, id] = element.cells;
+  return {
+    element, verdict: held.firstChild, path: name.firstElementChild, content: name.lastElementChild, address,
+    done: progress.firstChild, bar: progress.querySelector("i"), speed, left, id,
+  };
+}
+
+// contentText is empty for a whole file.
+function contentText({ archive, range }) {
+  const parts = archive ? ["tar archive"] : [];
+  if (range?.parts > 1) parts.push(`${count(range.parts)} ranges of ${size(range.of)}`);
+  else if (range) parts.push(`range from ${size(range.first)} of ${size(range.of)}`);
+  return parts.join(", ");
 }
 
 function fillRow(row, t) {
-  row.transfer = t;
   if (row.element.dataset.held !== t.held_by) row.element.dataset.held = t.held_by;
   setText(row.verdict, verdictName(t.held_by));
   setText(row.path, t.path);
+  setNote(row.content, contentText(t));
   setText(row.address, t.address);
-  setText(row.done, `${Math.floor(100 * t.sent / (t.size || 1))}% · ${size(t.sent)} of ${size(t.size)}`);
-  setBar(row.bar, t.sent, t.size);
-  setText(row.speed, rate(t.rate));
+  setText(row.done, `${Math.floor(100 * t.received / (t.size || 1))}% · ${size(t.received)} of ${size(t.size)}`);
+  setBar(row.bar, t.received, t.size);
+  setText(row.speed, t.rate > 0 || t.stalled ? rate(t.rate) : "–");
   // The trickle that keeps a queued client waiting says nothing of when it will end.
   const queued = t.held_by === "queue", known = !queued && t.rate > 0;
-  setText(row.left, known ? duration((t.size - t.sent) / t.rate) : queued ? "waiting" : "stalled");
+  setText(row.left, known ? duration((t.size - t.received) / t.rate) : queued ? "waiting" : t.stalled ? "stalled" : "–");
   row.left.classList.toggle("known", known);
+  row.left.classList.toggle("stalled", t.stalled);
   setText(row.id, t.id);
 }
 
 function updateRows() {
   const current = new Set(status.transfers.map(t => t.id));
   for (const id of rows.keys()) if (!current.has(id)) rows.delete(id);
-  for (const t of [...status.transfers].sort((a, b) => b.seconds - a.seconds)) {
+  for (const t of status.transfers) {
     if (!rows.has(t.id)) rows.set(t.id, newRow());
     fillRow(rows.get(t.id), t);
   }
@@ -168,29 +177,31 @@ function arrange(parent, elements) {
   }
 }
 
-function showTransfers() {
-  if (!status) return;
-  const total = status.transfer_count, listed = status.transfers.length;
+function showVerdicts() {
   for (const [held, button] of verdictButtons) {
     const n = status.held_by[held];
     setText(button.querySelector("b"), count(n));
-    setBar(button.querySelector("i"), n, total);
+    setBar(button.querySelector("i"), n, status.transfer_count);
     button.classList.toggle("none", n === 0);
-    button.setAttribute("aria-pressed", held === chosenVerdict);
   }
-  const sought = $("search").value.trim().toLowerCase(), filtered = Boolean(chosenVerdict || sought);
-  const matches = ({ transfer: t }) => (!chosenVerdict || t.held_by === chosenVerdict) &&
-    [t.path, t.address, t.id].some(text => text.toLowerCase().includes(sought));
-  const shown = [...rows.values()].filter(matches).sort(orders[$("order").value]);
-  arrange($("transfers").tBodies[0], shown.map(row => row.element));
+  const { waiting, stalled } = status.queue;
+  setNote($("stalled"), waiting > 0 && stalled > 0 ? `Stalled transfers hold ${plural(stalled, "slot")}; ringserve ctl kick frees one.` : "");
+}
 
-  $("transfers").parentElement.hidden = shown.length === 0;
-  $("show-all").hidden = !filtered;
-  setText($("transfer-count"), shown.length < total ? `${count(shown.length)} of ${count(total)}` : count(total));
-  setNote($("transfers-cut"), listed < total ? `Only ${count(listed)} of ${count(total)} transfers are listed, leaving out queued and slow ones. The counts above cover them all.` : "");
-  setNote($("transfers-empty"), shown.length > 0 ? "" :
+// showTransfers takes the filter that the status was asked with.
+function showTransfers({ held_by, search, order }) {
+  const total = status.transfer_count, matching = status.match_count, listed = status.transfers.length;
+  updateRows();
+  arrange($("transfers").tBodies[0], status.transfers.map(t => rows.get(t.id).element));
+
+  $("transfers").parentElement.hidden = listed === 0;
+  $("show-all").hidden = !held_by && !search;
+  setText($("transfer-count"), matching < total ? `${count(matching)} of ${count(total)}` : count(total));
+  setNote($("transfers-cut"), listed < matching ?
+    `Only the ${count(listed)} ${order} of ${count(matching)} transfers are listed. The counts, the filters and the search cover them all.` : "");
+  setNote($("transfers-empty"), listed > 0 ? "" :
     total === 0 ? "No transfers under way. Downloads of files over 16 KiB appear here." :
-    sought || listed < total ? "No listed transfer matches." : `No transfer is held back by the ${verdictName(chosenVerdict)}.`);
+    search ? "No transfer matches." : `No transfer is held back by the ${verdictName(held_by)}.`);
 }
 
 // The smaller tables.
@@ -209,11 +220,14 @@ function fillTable(id, lines) {
 function showPanels() {
   const { clients, devices, bans, processes, pool, totals } = status;
   const outOf = (list, total) => list.length < total ? `the first ${count(list.length)} of ${count(total)}` : total ? count(total) : "";
-  const states = { replaced: "replaced, draining", unresponsive: "not responding" };
+  const states = { replaced: "replaced, draining", unresponsive: "not responding", serving: status.state === "draining" ? "draining" : "serving" };
   fillTable("clients", clients.map(c => [c.client, count(c.transfers), rate(c.rate)]));
   fillTable("devices", devices.map(d => [d.device, count(d.reading), count(d.depth), count(d.waiting)]));
   fillTable("bans", bans.map(b => [b.network, b.reason, duration((Date.parse(b.until) - Date.parse(status.time)) / 1000)]));
-  fillTable("processes", processes.map(p => [String(p.pid), states[p.state] ?? p.state, p.version, count(p.connections), count(p.transfers)]));
+  fillTable("processes", processes.map(p => [
+    String(p.pid), states[p.state] ?? p.state,
+    ...p.state === "unresponsive" ? ["–", "–", "–"] : [p.version, count(p.connections), count(p.transfers)],
+  ]));
   setText($("client-count"), outOf(clients, status.client_count) + (clients.length && status.limits.client_rate ? ` · limited to ${rate(status.limits.client_rate)} each` : ""));
   setText($("ban-count"), outOf(bans, status.ban_count));
   setText($("pool"), `pool: ${size(pool.used)} of ${size(pool.size)} in use`);
@@ -230,17 +244,35 @@ function setState(state, label) {
   document.title = `${state === "live" ? "" : label + " · "}ringserve at ${location.host}`;
 }
 
+// showState is for a server that has answered.
+function showState() {
+  const stuck = status.processes.filter(p => p.state === "unresponsive");
+  const notices = stuck.map(p => `${p.replaced ? "An old" : "The serving"} process, ${p.pid}, is not responding, so its transfers are not shown.`);
+  if (status.state === "draining") {
+    setState("draining", "Draining");
+    notices.unshift("The server is stopping. Downloads under way may finish, and new connections are refused.");
+  } else if (status.state === "serving") {
+    setState("live", "Live");
+  } else {
+    setState("partial", "Not serving");
+    notices.push("New requests are not being answered. See the error log.");
+  }
+  setNote($("notice"), notices.join(" "));
+}
+
 function showOutage(reason) {
   setState("down", "Not answering");
   const age = answeredAt ? ` The figures below are from ${answeredAt.toLocaleString()}.` : "";
-  setText($("outage-detail"), `${reason}${age} Still trying.`);
+  const stopping = status?.state === "draining" ? " It was stopping." : "";
+  setText($("outage-detail"), `${reason}${stopping}${age} Still trying.`);
+  setNote($("notice"), "");
 }
 
 // ask gives null, having said why, if there is no answer.
-async function ask() {
+async function ask(filter) {
   const late = setTimeout(showOutage, lateAfter, "A request is overdue.");
   try {
-    const response = await fetch("status.json", { signal: AbortSignal.timeout(giveUpAfter) });
+    const response = await fetch("status.json?" + new URLSearchParams(filter), { signal: AbortSignal.timeout(giveUpAfter) });
     if (response.ok) return await response.json();
     showOutage(`The last request got status ${response.status}.`);
   } catch {
@@ -257,26 +289,30 @@ async function poll() {
       setState("paused", "Paused");
       await new Promise(resolve => document.addEventListener("visibilitychange", resolve, { once: true }));
     }
-    const beat = new Promise(resolve => setTimeout(resolve, pollEvery));
-    const answer = await ask();
+    const due = new Promise(resolve => {
+      pollNow = resolve;
+      setTimeout(resolve, pollEvery);
+    });
+    const filter = { held_by: chosenVerdict ?? "", search: $("search").value.trim(), order: $("order").value };
+    const answer = await ask(filter);
     if (answer) {
       status = answer;
       answeredAt = new Date();
       showChart(); // First, since it measures the page.
       showOverview();
-      updateRows();
-      showTransfers();
+      showVerdicts();
+      showTransfers(filter);
       showPanels();
-      const stuck = status.processes.some(p => p.state === "unresponsive");
-      setState(stuck ? "partial" : "live", stuck ? "A process is not responding" : "Live");
+      showState();
     }
-    await beat;
+    await due;
   }
 }
 
-function choose(held) {
-  chosenVerdict = held;
-  showTransfers();
+function choose(chosen) {
+  chosenVerdict = chosen;
+  for (const [held, button] of verdictButtons) button.setAttribute("aria-pressed", held === chosen);
+  pollNow();
 }
 
 function point(x) {
@@ -289,7 +325,7 @@ $("show-all").onclick = () => {
   $("search").value = "";
   choose(null);
 };
-$("search").oninput = $("order").onchange = showTransfers;
+$("search").oninput = $("order").onchange = () => pollNow();
 $("span").onchange = window.onresize = showChart;
 $("chart").onpointermove = event => point(event.clientX - $("chart").getBoundingClientRect().left);
 $("chart").onpointerleave = () => point(null);

@@ -16,6 +16,12 @@ import (
 
 const topClients = 5
 
+var stateTexts = map[status.State]string{
+	status.Serving:  "serving",
+	status.Draining: "draining: downloads under way may finish, and new connections are refused",
+	status.Down:     "down: the serving process has ended or does not answer; see the error log",
+}
+
 type statusCommand struct {
 	JSON bool `name:"json" help:"Print what /status.json gives, with whole lists."`
 }
@@ -35,9 +41,13 @@ func (s *statusCommand) Run(c *Command) error {
 	}
 	out, t := newTable(), now.Totals
 	fmt.Fprintf(out, "Server\tringserve %s on %s, pid %d, up %v\n", now.Version, now.Engine, now.PID, time.Duration(now.UptimeSeconds)*time.Second)
+	fmt.Fprintf(out, "State\t%s\n", stateTexts[now.State])
 	fmt.Fprintf(out, "Connections\t%d of %d; %d in all\n", now.Connections, now.MaxConnections, t.Connections)
 	fmt.Fprintf(out, "Transfers\t%d, at %v/s; %v sent in all\n", now.TransferCount, cli.Size(rate), cli.Size(t.Sent))
 	fmt.Fprintf(out, "Held by\tclient or network %d, disk %d, limit %d, queue %d\n", now.HeldBy["client"], now.HeldBy["disk"], now.HeldBy["limit"], now.HeldBy["queue"])
+	if now.Queue.Waiting > 0 {
+		fmt.Fprintf(out, "Queue\t%d waiting, %d running, of which %d stalled\n", now.Queue.Waiting, now.Queue.Running, now.Queue.Stalled)
+	}
 	fmt.Fprintf(out, "Limits\t%s\n", limitsText(now.Limits))
 	fmt.Fprintf(out, "Pool\t%v of %v in use; %v read in all\n", cli.Size(now.Pool.Used), cli.Size(now.Pool.Size), cli.Size(t.DiskRead))
 	fmt.Fprintf(out, "Changes\treloads %d, upgrades %d, refused %d, crashes %d\n", t.Reloads, t.Upgrades, t.RefusedChanges, t.Crashes)
@@ -45,7 +55,7 @@ func (s *statusCommand) Run(c *Command) error {
 		fmt.Fprintf(out, "Device\t%s: %d reading, of %d; %d waiting\n", d.Device, d.Reading, d.Depth, d.Waiting)
 	}
 	for _, p := range now.Processes {
-		fmt.Fprintf(out, "Process\t%d, %s, %s: %s, %s\n", p.PID, p.Version, p.State, plural(p.Connections, "connection"), plural(p.Transfers, "transfer"))
+		fmt.Fprintf(out, "Process\t%d, %s\n", p.PID, processText(p))
 	}
 	for _, client := range now.Clients[:min(len(now.Clients), topClients)] {
 		fmt.Fprintf(out, "Client\t%s: %s, at %v/s\n", client.Client, plural(client.Transfers, "transfer"), cli.Size(client.Rate))
@@ -54,6 +64,16 @@ func (s *statusCommand) Run(c *Command) error {
 		fmt.Fprintf(out, "Ban\t%s until %s (%s)\n", status.NetworkText(ban.Network), ban.Until.Local().Format(time.DateTime), ban.Reason)
 	}
 	return out.Flush()
+}
+
+func processText(p status.Process) string {
+	switch {
+	case p.State != "unresponsive":
+		return fmt.Sprintf("%s, %s: %s, %s", p.Version, p.State, plural(p.Connections, "connection"), plural(p.Transfers, "transfer"))
+	case p.Replaced:
+		return "replaced and unresponsive: its transfers are not counted"
+	}
+	return "unresponsive: its transfers are not counted"
 }
 
 type transfersCommand struct {
@@ -65,17 +85,48 @@ func (t *transfersCommand) Run(c *Command) error {
 	if err != nil {
 		return err
 	}
-	transfers := status.Build(all).Transfers
+	now := status.Build(all)
+	for _, p := range now.Processes {
+		if p.State == "unresponsive" {
+			fmt.Fprintf(os.Stderr, "Process %d does not answer, so its transfers are not listed.\n", p.PID)
+		}
+	}
 	if t.JSON {
-		return printJSON(transfers)
+		return printJSON(now.Transfers)
 	}
 	out := newTable()
-	fmt.Fprintln(out, "ID\tCLIENT\tDONE\tSIZE\tRATE\tTIME\tHELD BY\tPATH")
-	for _, t := range transfers {
-		fmt.Fprintf(out, "%s\t%s\t%d%%\t%v\t%v/s\t%v\t%s\t%s\n", t.ID, t.Address, int(100*float64(t.Sent)/float64(t.Size)),
-			cli.Size(t.Size), cli.Size(t.Rate), time.Duration(t.Seconds)*time.Second, t.HeldBy, t.Path)
+	fmt.Fprintln(out, "ID\tCLIENT\tDONE\tSIZE\tRATE\tTIME\tHELD BY\tSENDS\tPATH")
+	for _, t := range now.Transfers {
+		fmt.Fprintf(out, "%s\t%s\t%d%%\t%v\t%s\t%v\t%s\t%s\t%s\n", t.ID, t.Address, int(100*float64(t.Received)/float64(t.Size)),
+			cli.Size(t.Size), rateText(t), time.Duration(t.Seconds)*time.Second, t.HeldBy, contentText(t), t.Path)
 	}
 	return out.Flush()
+}
+
+func rateText(t status.Transfer) string {
+	switch {
+	case t.Stalled:
+		return "stalled"
+	case t.Rate == 0:
+		return "-"
+	}
+	return cli.Size(t.Rate).String() + "/s"
+}
+
+// contentText is one word, so that a script can split a row at blanks.
+func contentText(t status.Transfer) string {
+	text := "file"
+	if t.Archive {
+		text = "archive"
+	}
+	switch r := t.Range; {
+	case r == nil:
+		return text
+	case r.Parts > 1:
+		return fmt.Sprintf("%s:%d-ranges", text, r.Parts)
+	default:
+		return fmt.Sprintf("%s:range=%d-%d/%d", text, r.First, r.Last, r.Of)
+	}
 }
 
 func newTable() *tabwriter.Writer { return tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0) }

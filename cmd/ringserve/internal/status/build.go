@@ -33,7 +33,7 @@ type builder struct {
 func Build(all wire.Gathered) Status {
 	now := time.Now()
 	b := builder{clients: map[string]Client{}, devices: map[string]Device{}, bans: map[netip.Prefix]Ban{}, Status: Status{
-		Time: now.UTC(), PID: all.PID, UptimeSeconds: int64(now.Sub(all.Started).Seconds()),
+		Time: now.UTC(), State: Down, PID: all.PID, UptimeSeconds: int64(now.Sub(all.Started).Seconds()),
 		Limits: LimitsOf(all.Limits), Totals: totalsOf(all.Counters),
 		History: []Sample{}, HeldBy: map[string]int{}, Transfers: []Transfer{}, Processes: []Process{},
 	}}
@@ -91,8 +91,13 @@ func (b *builder) addProcess(process wire.Process) {
 	if state != "unresponsive" {
 		b.Version, b.Engine, b.MaxConnections = part.Version, part.Engine, part.MaxConns // The newest has the last word.
 	}
-	if state == "serving" && part.Draining {
-		b.Draining = true
+	switch { // Processes come oldest first.
+	case part.Draining:
+		b.State = Draining
+	case state == "serving":
+		b.State = Serving
+	case !process.Replaced:
+		b.State = Down
 	}
 	b.Processes = append(b.Processes, Process{process.PID, part.Version, state, process.Replaced, part.Conns, len(part.Transfers)})
 	b.Connections += part.Conns
@@ -118,7 +123,7 @@ func (b *builder) addTransfer(generation int, t control.Transfer) {
 	b.Transfers = append(b.Transfers, Transfer{
 		ID: fmt.Sprintf("%d-%d", generation, t.ID), Address: address, Path: printable(t.Name),
 		Size: t.Size, Sent: t.Sent, Rate: t.Rate, Seconds: max(b.Time.Sub(t.Began), 0).Round(time.Microsecond).Seconds(), HeldBy: t.Hold.String(),
-		Received: t.Received, Stalled: t.Stalled, Archive: t.Archive, Range: (*Range)(t.Range),
+		Received: t.Sent - t.InTransit, Stalled: t.Stalled, Archive: t.Archive, Range: (*Range)(t.Range),
 	})
 	b.HeldBy[t.Hold.String()]++
 	if t.Hold == control.HeldByQueue {

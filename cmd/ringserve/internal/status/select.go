@@ -37,7 +37,10 @@ func fastestFirst(x, y Transfer) int {
 	return cmp.Or(cmp.Compare(rank(y), rank(x)), oldestFirst(x, y))
 }
 
-func oldestFirst(x, y Transfer) int { return cmp.Compare(y.Seconds, x.Seconds) }
+// oldestFirst breaks ties by ID, so that rows keep their places from one request to the next.
+func oldestFirst(x, y Transfer) int {
+	return cmp.Or(cmp.Compare(y.Seconds, x.Seconds), cmp.Compare(x.ID, y.ID))
+}
 
 func (t *Transfer) stallRank() int {
 	if t.Stalled {
@@ -68,7 +71,7 @@ func (s Status) Select(filter Filter) (Status, error) {
 			matching = append(matching, t)
 		}
 	}
-	slices.SortStableFunc(matching, order)
+	slices.SortFunc(matching, order)
 	s.MatchCount = len(matching)
 	s.Transfers = matching[:min(len(matching), maxTransfers)]
 	s.Clients = s.Clients[:min(len(s.Clients), maxOthers)]

@@ -14,7 +14,7 @@ type Status struct {
 	Engine        string    `json:"engine"`
 	PID           int       `json:"pid"` // The supervisor's.
 	UptimeSeconds int64     `json:"uptime_seconds"`
-	Draining      bool      `json:"draining"` // The server is stopping, and accepts no connections.
+	State         State     `json:"state"`
 
 	Connections    int    `json:"connections"`
 	MaxConnections int    `json:"max_connections"`
@@ -38,6 +38,15 @@ type Status struct {
 	Bans          []Ban      `json:"bans"` // Latest to end first.
 	Processes     []Process  `json:"processes"`
 }
+
+// A State says whether the server takes new requests.
+type State string
+
+const (
+	Serving  State = "serving"
+	Draining State = "draining" // It is stopping, and only finishes what is under way.
+	Down     State = "down"     // The serving process has ended, or does not answer.
+)
 
 // Limits are zero where there is none.
 type Limits struct {
