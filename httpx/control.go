@@ -14,8 +14,6 @@ func init() {
 	control.HTTP = func(server any) control.Server { return control.Conn(server.(*Server).sockets) }
 }
 
-func (d *driver) Describe(c *conn.Conn) []byte { return d.Label(c).Name }
-
 // Label describes the latest request on c. The name has the host where that chose the site,
 // and never the query, which may hold a signature.
 func (d *driver) Label(c *conn.Conn) control.Label {

@@ -253,11 +253,14 @@ function showState() {
     notices.unshift("The server is stopping. Downloads under way may finish, and new connections are refused.");
   } else if (status.state === "serving") {
     setState("live", "Live");
+  } else if (status.state === "unhealthy") {
+    setState("partial", "Unhealthy");
+    notices.unshift(...status.problems);
   } else {
     setState("partial", "Not serving");
     notices.push("New requests are not being answered. See the error log.");
   }
-  setNote($("notice"), notices.join(" "));
+  setNote($("notice"), notices.join("\n"));
 }
 
 function showOutage(reason) {

@@ -17,9 +17,10 @@ import (
 const topClients = 5
 
 var stateTexts = map[status.State]string{
-	status.Serving:  "serving",
-	status.Draining: "draining: downloads under way may finish, and new connections are refused",
-	status.Down:     "down: the serving process has ended or does not answer; see the error log",
+	status.Serving:   "serving",
+	status.Unhealthy: "unhealthy",
+	status.Draining:  "draining: downloads under way may finish, and new connections are refused",
+	status.Down:      "down: the serving process has ended or does not answer; see the error log",
 }
 
 type statusCommand struct {
@@ -42,6 +43,9 @@ func (s *statusCommand) Run(c *Command) error {
 	out, t := newTable(), now.Totals
 	fmt.Fprintf(out, "Server\tringserve %s on %s, pid %d, up %v\n", now.Version, now.Engine, now.PID, time.Duration(now.UptimeSeconds)*time.Second)
 	fmt.Fprintf(out, "State\t%s\n", stateTexts[now.State])
+	for _, problem := range now.Problems {
+		fmt.Fprintf(out, "Problem\t%s\n", problem)
+	}
 	fmt.Fprintf(out, "Connections\t%d of %d; %d in all\n", now.Connections, now.MaxConnections, t.Connections)
 	fmt.Fprintf(out, "Transfers\t%d, at %v/s; %v sent in all\n", now.TransferCount, cli.Size(rate), cli.Size(t.Sent))
 	fmt.Fprintf(out, "Held by\tclient or network %d, disk %d, limit %d, queue %d\n", now.HeldBy["client"], now.HeldBy["disk"], now.HeldBy["limit"], now.HeldBy["queue"])

@@ -19,6 +19,7 @@ import (
 type Part struct {
 	Version, Engine string
 	MaxConns        int
+	Problems        []string `json:",omitempty"` // Why it fails its health check.
 	control.Snapshot
 }
 
@@ -35,7 +36,7 @@ func Build(all wire.Gathered) Status {
 	b := builder{clients: map[string]Client{}, devices: map[string]Device{}, bans: map[netip.Prefix]Ban{}, Status: Status{
 		Time: now.UTC(), State: Down, PID: all.PID, UptimeSeconds: int64(now.Sub(all.Started).Seconds()),
 		Limits: LimitsOf(all.Limits), Totals: totalsOf(all.Counters),
-		History: []Sample{}, HeldBy: map[string]int{}, Transfers: []Transfer{}, Processes: []Process{},
+		Problems: []string{}, History: []Sample{}, HeldBy: map[string]int{}, Transfers: []Transfer{}, Processes: []Process{},
 	}}
 	for hold := range control.Holds {
 		b.HeldBy[hold.String()] = 0
@@ -94,6 +95,11 @@ func (b *builder) addProcess(process wire.Process) {
 	switch { // Processes come oldest first.
 	case part.Draining:
 		b.State = Draining
+	case state == "serving" && len(part.Problems) > 0:
+		b.State = Unhealthy
+		for _, problem := range part.Problems {
+			b.Problems = append(b.Problems, printable([]byte(problem)))
+		}
 	case state == "serving":
 		b.State = Serving
 	case !process.Replaced:

@@ -15,6 +15,7 @@ type Status struct {
 	PID           int       `json:"pid"` // The supervisor's.
 	UptimeSeconds int64     `json:"uptime_seconds"`
 	State         State     `json:"state"`
+	Problems      []string  `json:"problems"` // Why it is unhealthy.
 
 	Connections    int    `json:"connections"`
 	MaxConnections int    `json:"max_connections"`
@@ -43,9 +44,10 @@ type Status struct {
 type State string
 
 const (
-	Serving  State = "serving"
-	Draining State = "draining" // It is stopping, and only finishes what is under way.
-	Down     State = "down"     // The serving process has ended, or does not answer.
+	Serving   State = "serving"
+	Unhealthy State = "unhealthy" // It answers, but cannot serve all that it should.
+	Draining  State = "draining"  // It is stopping, and only finishes what is under way.
+	Down      State = "down"      // The serving process has ended, or does not answer.
 )
 
 // Limits are zero where there is none.
