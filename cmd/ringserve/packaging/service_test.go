@@ -17,6 +17,9 @@ import (
 //go:embed container/kubernetes.yaml
 var manifest string
 
+//go:embed container/Containerfile
+var containerfile string
+
 // find returns what the pattern's group matches.
 func find(t *testing.T, text, pattern string) string {
 	t.Helper()
@@ -102,5 +105,37 @@ func TestLogrotateAcceptsItsFile(t *testing.T) {
 	said := run(t, dir, "logrotate", "-d", "--state", dir+"/state", rules)
 	if expectParts(t, said, "considering log "+log); strings.Contains(said, "error:") {
 		t.Error(said)
+	}
+}
+
+// .ci/systemd shows the effects of these settings under systemd itself.
+func TestTheUnitKeepsOpenat2AndOutlastsAKillForMemory(t *testing.T) {
+	unit := rendered(t, "files/ringserve.service")
+	expectParts(t, unit, "\nOOMPolicy=continue\n")
+	for _, setting := range []string{"RestrictSUIDSGID", "DynamicUser"} { // The second implies the first.
+		if strings.Contains(unit, "\n"+setting+"=") {
+			t.Errorf("%s blocks openat2", setting)
+		}
+	}
+}
+
+func TestPurgingRemovesTheUnitsFolders(t *testing.T) {
+	unit := rendered(t, "files/ringserve.service")
+	removed := strings.Fields(find(t, rendered(t, "debian/postrm"), `rm -rf (.*)`))
+	for _, folder := range []string{
+		"/var/lib/" + find(t, unit, `^StateDirectory=(.*)`), "/var/cache/" + find(t, unit, `^CacheDirectory=(.*)`), find(t, unit, `^ReadWritePaths=-(.*)`),
+	} {
+		if !slices.Contains(removed, folder) {
+			t.Errorf("%s is left", folder)
+		}
+	}
+}
+
+// Podman has no default registry, so it asks about a short name, or fails.
+func TestTheContainerfileNamesItsRegistry(t *testing.T) {
+	for _, from := range regexp.MustCompile(`(?m)^FROM (?:--\S+ )*(\S+)`).FindAllStringSubmatch(containerfile, -1) {
+		if registry, _, ok := strings.Cut(from[1], "/"); from[1] != "scratch" && (!ok || !strings.Contains(registry, ".")) {
+			t.Errorf("%s is a short name", from[1])
+		}
 	}
 }

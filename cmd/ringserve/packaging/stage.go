@@ -22,6 +22,7 @@ var items = []item{
 	{"", "/usr/bin/ringserve"},
 	{"files/ringserve.toml", "/etc/ringserve/ringserve.toml"},
 	{"files/ringserve.logrotate", "/etc/logrotate.d/ringserve"},
+	{"files/ringserve.needrestart", "/etc/needrestart/conf.d/ringserve.conf"},
 	{"files/ringserve.service", "/lib/systemd/system/ringserve.service"},
 	{"files/ringserve.socket", "/lib/systemd/system/ringserve.socket"},
 	{"templates/ringserve.1", "/usr/share/man/man1/ringserve.1.gz"},
