@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"os"
 	"syscall"
+
+	"github.com/ringserve/ringserve/internal/redact"
 )
 
 var errTimeout = errors.New("its time ran out; see --cgi-timeout")
@@ -159,15 +161,23 @@ const (
 // logErrors reads to the end, so that a talkative program is not held up. The log escapes values.
 func (x *exchange) logErrors(stderr io.ReadCloser) {
 	defer stderr.Close()
-	lines := bufio.NewReaderSize(stderr, maxErrorLine)
-	for range maxErrorLines {
+	lines := bufio.NewReaderSize(stderr, maxErrorLine*maxErrorLines)
+	var unlogged int64
+	for left := maxErrorLines; left > 0; {
 		line, _, err := lines.ReadLine()
 		if err != nil {
 			return
 		}
-		x.log.Warn("a program says", "text", string(line))
+		// A signature is removed before the line is split, since a part of one cannot be recognised.
+		line = redact.Signatures(line)
+		for first := true; left > 0 && (first || len(line) > 0); first, left = false, left-1 {
+			n := min(len(line), maxErrorLine)
+			x.log.Warn("a program says", "text", string(line[:n]))
+			line = line[n:]
+		}
+		unlogged = int64(len(line))
 	}
-	if n, _ := io.Copy(io.Discard, lines); n > 0 {
-		x.log.Warn("a program said more than is logged", "bytes", n)
+	if n, _ := io.Copy(io.Discard, lines); n+unlogged > 0 {
+		x.log.Warn("a program said more than is logged", "bytes", n+unlogged)
 	}
 }

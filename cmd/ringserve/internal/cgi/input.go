@@ -1,10 +1,12 @@
 package cgi
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"os"
+	"time"
 )
 
 // maxChunked bounds a body that must be stored to learn its CONTENT_LENGTH.
@@ -61,21 +63,12 @@ func (x *exchange) spool() (stdin *os.File, length int64, refusal int) {
 	return nil, 0, refusal
 }
 
-// store gives up when the run's time does, though a read of the body cannot. That ends with the response.
+// store gives up when the run ends. It sets a deadline only then, so that --idle-timeout still applies.
 func (x *exchange) store(file *os.File) (int64, error) {
-	var length int64
-	stored := make(chan error, 1)
-	go func() {
-		var err error
-		length, err = io.Copy(file, io.LimitReader(upload{x}, maxChunked+1))
-		stored <- err
-	}()
-	select {
-	case err := <-stored:
-		return length, err
-	case <-x.ctx.Done():
-		return 0, x.ctx.Err()
-	}
+	controller := http.NewResponseController(x.w)
+	stop := context.AfterFunc(x.ctx, func() { _ = controller.SetReadDeadline(time.Now()) })
+	defer stop()
+	return io.Copy(file, io.LimitReader(upload{x}, maxChunked+1))
 }
 
 func (x *exchange) cannotPass(err error) (refusal int) {
