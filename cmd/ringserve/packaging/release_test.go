@@ -76,6 +76,9 @@ func testTheService(t *testing.T, root string) {
 
 // The repository is made here, since the checkout may be shallow, or have no history.
 func TestGoInstallFromAGitURL(t *testing.T) {
+	if os.Getenv("CI") != "true" {
+		t.Skip("compiles every dependency again; CI=true runs it")
+	}
 	needsBuild(t)
 	testenv.Program(t, "git")
 	dir := t.TempDir()
@@ -84,11 +87,9 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	git := []string{"--git-dir", repository, "--work-tree=.", "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"}
 	run(t, "../../..", "git", append(git, "add", "--all")...)
 	run(t, "../../..", "git", append(git, "commit", "--quiet", "--no-verify", "--message=all")...)
-	if os.Getenv("CI") == "true" {
-		proxies := strings.TrimSpace(run(t, "", "go", "env", "GOPROXY"))
-		useCachedModules(t)
-		t.Setenv("GOPROXY", os.Getenv("GOPROXY")+","+proxies)
-	}
+	proxies := strings.TrimSpace(run(t, "", "go", "env", "GOPROXY"))
+	useCachedModules(t)
+	t.Setenv("GOPROXY", os.Getenv("GOPROXY")+","+proxies)
 	for name, value := range map[string]string{
 		"GOBIN": dir, "GOMODCACHE": dir + "/modules", "GOPRIVATE": module, "GONOPROXY": module, "CGO_ENABLED": "0",
 		"GOFLAGS":            "-modcacherw -trimpath", // Without paths, the build cache still applies.
