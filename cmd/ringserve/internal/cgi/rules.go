@@ -6,6 +6,8 @@ import (
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 )
 
 const (
@@ -18,35 +20,47 @@ const (
 	ofFiles = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSExecute
 )
 
-// system is what shells, Perl, Python and git need, as patterns. It leaves out
-// /usr/local/etc and most of /etc, where secrets are kept.
+// system is what shells, Perl, Python and git need, as patterns, beside SystemSettings.
 var system = map[landlock.AccessFSSet][]string{
-	run: {"/bin", "/lib*", "/usr/bin", "/usr/lib*", "/usr/local/bin", "/usr/local/lib*"},
-	read: {
-		"/usr/share", "/usr/local/share", "/dev/zero", "/dev/random", "/dev/urandom",
-		"/etc/ld.so.cache", "/etc/ld-musl-*.path", "/etc/localtime", "/etc/timezone", "/etc/locale.alias",
-		"/etc/nsswitch.conf", "/etc/passwd", "/etc/group", "/etc/mime.types", "/etc/ssl/openssl.cnf",
-		"/etc/perl", "/etc/python3*", "/etc/gitconfig", "/etc/gitattributes",
-	},
+	run:   {"/bin", "/lib*", "/usr/bin", "/usr/lib*", "/usr/local/bin", "/usr/local/lib*"},
+	read:  {"/usr/share", "/usr/local/share", "/dev/zero", "/dev/random", "/dev/urandom"},
 	write: {os.DevNull},
 }
 
-// Rules is what the sandbox must allow for the programs in dirs to run, and to change
-// what is writable. It is for after Open.
-func (g *Gateway) Rules(dirs, writable []string) []landlock.Rule {
+// SystemSettings returns the parts of /etc that programs may read, some of which may be
+// missing. The rest of it and /usr/local/etc hold secrets. The sandbox allows a file and
+// not its name, so one that is replaced is readable again only in a new process.
+func SystemSettings() []string {
+	return append(expand("/etc/ld-musl-*.path", "/etc/python3*"),
+		"/etc/ld.so.cache", "/etc/localtime", "/etc/timezone", "/etc/locale.alias",
+		"/etc/nsswitch.conf", "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/resolv.conf",
+		"/etc/mime.types", "/etc/ssl/openssl.cnf", "/etc/perl", "/etc/gitconfig", "/etc/gitattributes",
+	)
+}
+
+func expand(patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
+		paths = append(paths, matches...)
+	}
+	return paths
+}
+
+// Rules is what the sandbox must allow for the programs in dirs to run, to read what is
+// readable, and to change what is writable. It is for after Open.
+func (g *Gateway) Rules(dirs, readable, writable []string) []landlock.Rule {
 	change := landlock.AccessFSSet(write)
 	// Version 1 has no moving between folders, and to ask for it would turn Landlock off.
 	if abi, _ := ll.LandlockGetABIVersion(); abi > 1 {
 		change |= ll.AccessFSRefer
 	}
 	rules := allow(nil, run, dirs...)
+	rules = allow(rules, read, SystemSettings()...)
+	rules = allow(rules, read, readable...)
 	rules = allow(rules, change, writable...)
 	rules = allow(rules, change, g.tempLock.Name())
 	for access, patterns := range system {
-		for _, pattern := range patterns {
-			paths, _ := filepath.Glob(pattern) // The patterns are well formed.
-			rules = allow(rules, access, paths...)
-		}
+		rules = allow(rules, access, expand(patterns...)...)
 	}
 	return rules
 }
@@ -57,9 +71,9 @@ func allow(rules []landlock.Rule, access landlock.AccessFSSet, paths ...string) 
 		switch info, err := os.Stat(path); {
 		case err != nil:
 		case info.IsDir():
-			rules = append(rules, landlock.PathAccess(access, path))
+			rules = append(rules, sandbox.PathAccess(access, path))
 		default:
-			rules = append(rules, landlock.PathAccess(access&ofFiles, path))
+			rules = append(rules, sandbox.PathAccess(access&ofFiles, path))
 		}
 	}
 	return rules

@@ -21,12 +21,15 @@ type Programs struct {
 	CGI          cli.Mounts    `name:"cgi" placeholder:"PREFIX=DIR" sep:"none" help:"Run the programs in a folder for the URLs under a prefix. Their source is never served. Repeatable."`
 	CGITimeout   time.Duration `name:"cgi-timeout" placeholder:"TIME" default:"30s" min:"10ms" max:"168h" help:"Kill a program, and its children, after this long."`
 	CGIProcesses int           `name:"cgi-processes" placeholder:"N" default:"32" min:"1" max:"512" help:"Programs at once. A further request waits a second, and then gets 503."`
+	CGIRead      cli.Paths     `name:"cgi-read" placeholder:"PATH" sep:"none" help:"Let programs read this folder or file in the sandbox, such as /etc/cgitrc. Repeatable."`
 	CGIWrite     cli.Paths     `name:"cgi-write" placeholder:"PATH" sep:"none" help:"Let programs read and write this folder or file in the sandbox. Repeatable."`
 }
 
 func (p *preparation) addPrograms() error {
 	flags := p.Programs
 	switch {
+	case len(flags.CGI) == 0 && len(flags.CGIRead) > 0:
+		return errors.New("--cgi-read: there are no programs; add --cgi, or leave this flag out")
 	case len(flags.CGI) == 0 && len(flags.CGIWrite) > 0:
 		return errors.New("--cgi-write: there are no programs; add --cgi, or leave this flag out")
 	case len(flags.CGI) == 0:
@@ -51,6 +54,11 @@ func (p *preparation) addPrograms() error {
 		}
 		dirs = append(dirs, dir)
 	}
+	for _, path := range flags.CGIRead {
+		if err := p.stampPlace(path); err != nil {
+			return fmt.Errorf("--cgi-read: cannot find %s: %w; name a folder or file that exists", path, cli.Cause(err))
+		}
+	}
 	for _, path := range flags.CGIWrite {
 		if err := p.stampPlace(path); err != nil {
 			return fmt.Errorf("--cgi-write: cannot find %s: %w; make it first, for the user who serves", path, cli.Cause(err))
@@ -62,9 +70,10 @@ func (p *preparation) addPrograms() error {
 			return fmt.Errorf("--cgi: %w", err)
 		}
 		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.Allowance{
-			Reason: "--cgi widens it to running its own and the system's programs, reading their libraries and parts of /etc, and writing " +
+			Reason: "--cgi widens it to running its own and the system's programs, reading " +
+				strings.Join(append([]string{"their libraries and parts of /etc"}, flags.CGIRead...), ", ") + ", and writing " +
 				strings.Join(append([]string{cgi.TempFolder()}, flags.CGIWrite...), ", "),
-			Rules: gateway.Rules(dirs, flags.CGIWrite),
+			Rules: gateway.Rules(dirs, flags.CGIRead, flags.CGIWrite),
 		})
 		return nil
 	})
