@@ -2,13 +2,10 @@ package httpx
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
-	"github.com/ringserve/ringserve/httpx/internal/parse"
-	"github.com/ringserve/ringserve/httpx/internal/plan"
 )
 
 // admit asks whether this client may be served at all.
@@ -24,9 +21,14 @@ func (x *exchange) admit() bool {
 	return true
 }
 
-// admitBody asks whether it may have the response that is planned, and if not, says so.
+// admitBody reports whether the response that is planned for a file or an archive may be
+// sent. If the plan is an error, or the client is refused, admitBody responds.
 func (x *exchange) admitBody() bool {
-	if r := &x.response; r.Length > 0 && r.Succeeds() {
+	switch r := &x.response; {
+	case r.Status >= http.StatusBadRequest:
+		x.sendError(problem{})
+		return false
+	case r.Length > 0 && r.Succeeds():
 		if err := x.conn.AdmitFile(x.file, r.Length, r.Status == http.StatusPartialContent); err != nil {
 			x.turnAway(err)
 			return false
@@ -42,21 +44,14 @@ func (x *exchange) turnAway(err error) {
 	if refusal.Reason == conn.Denied || refusal.Reason == conn.Banned {
 		status = http.StatusForbidden
 	}
-	page := fmt.Sprintf("%d %s: %v.\n", status, http.StatusText(status), refusal)
-	wait := time.Second
-	if !refusal.Until.IsZero() {
-		wait = (refusal.Until.Sub(x.conn.Now()) + time.Second - 1).Truncate(time.Second)
-		page += fmt.Sprintf("This lasts until %s, which is in %v.\n", x.conn.Now().Add(wait).UTC().Format(http.TimeFormat), wait)
-	}
-
-	head := append(plan.AppendStatusLine(x.driver.scratch[:0], status), "Date: "...)
-	head = fmt.Appendf(x.driver.clock.AppendDate(head),
-		"\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nCache-Control: no-store\r\n", len(page))
+	p := problem{why: refusal}
 	if refusal.Reason != conn.Denied {
-		head = fmt.Appendf(head, "Retry-After: %d\r\n", wait/time.Second)
+		p.retryAfter = time.Second
 	}
-	x.keepAlive, x.step = false, finished
-	if x.sendHead(head, status); x.request.Method != parse.Head {
-		_, _ = x.conn.Write([]byte(page))
+	if now := x.conn.Now(); !refusal.Until.IsZero() {
+		p.retryAfter = (refusal.Until.Sub(now) + time.Second - 1).Truncate(time.Second)
+		p.until = now.Add(p.retryAfter)
 	}
+	x.keepAlive = false
+	x.fail(status, p)
 }

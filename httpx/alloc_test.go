@@ -21,6 +21,7 @@ func TestCachedFilesAllocateNothing(t *testing.T) {
 		"range":       head("GET", "/large", "Range: bytes=5-70000"),
 		"conditional": head("GET", "/ten", "If-None-Match: *"),
 		"twin":        head("GET", "/a.js", "Accept-Encoding: gzip"),
+		"missing":     head("GET", "/missing", "Accept: */*"),
 		"index":       head("GET", "/"),
 		"pipelined":   head("GET", "/ten") + head("HEAD", "/large") + head("GET", "/ten"),
 	}

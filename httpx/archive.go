@@ -26,7 +26,7 @@ type archiving struct {
 
 func (x *exchange) answerArchive(l layout) {
 	d := x.driver
-	x.view.user, x.view.authorized = l.view.user, l.view.authorized
+	x.view.grant = l.view.grant
 	x.response.File(&x.request, plan.File{Size: l.Size(), Tag: l.Tag(), Type: "application/x-tar"}, &d.clock)
 	if !x.admitBody() {
 		return

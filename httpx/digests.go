@@ -20,7 +20,23 @@ import (
 // digestPatience is how long ?sha256 waits. It is below the timeouts of most clients and proxies.
 const digestPatience = 20 * time.Second
 
-var errNotYet = errors.New("the digest is being computed, so ask again")
+var (
+	errNotYet    = errors.New("the digest is being computed, so ask again")
+	errNoDigests = errors.New("this server does not compute digests")
+)
+
+// asksBareDigest reports whether a query has sha256 without a value. A server without digests
+// refuses that, but ignores sha256=HEX, which some links carry to get past caches.
+func asksBareDigest(query []byte) bool {
+	for len(query) > 0 {
+		var pair []byte
+		pair, query, _ = bytes.Cut(query, []byte("&"))
+		if string(pair) == "sha256" || string(pair) == "sha256=" {
+			return true
+		}
+	}
+	return false
+}
 
 func versionOf(file *conn.File) digest.Version {
 	when := func(t time.Time) unix.Timespec { return unix.Timespec{Sec: t.Unix(), Nsec: int64(t.Nanosecond())} }
@@ -50,11 +66,11 @@ func (x *exchange) answerDigest(file *conn.File) {
 			w.Header().Set("Cache-Control", "private, no-cache")
 			fmt.Fprint(w, checksumLine(sum, path.Base(string(name))))
 		case errors.Is(err, digest.ErrChanged):
-			explain(w, http.StatusServiceUnavailable, err)
+			failHandler(w, http.StatusServiceUnavailable, err)
 		case isAny(err, context.DeadlineExceeded, context.Canceled):
-			explain(w, http.StatusServiceUnavailable, errNotYet)
+			failHandler(w, http.StatusServiceUnavailable, errNotYet)
 		default:
-			explain(w, statusOf(err, name, server.log), nil)
+			failHandler(w, statusOf(err, name, server.log), nil)
 		}
 	}), server.digesting)
 }

@@ -44,6 +44,13 @@ func TestDigests(t *testing.T) {
 	})
 }
 
-func TestWithoutDigestsTheQueryMeansNothing(t *testing.T) {
-	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) { f.get("/ten?sha256").is(200, ten).has("Repr-Digest", "") })
+func TestWithoutDigestsABareQueryIsRefused(t *testing.T) {
+	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
+		for _, query := range []string{"sha256", "sha256=", "a=1&sha256"} {
+			f.get("/ten?"+query).is(404, "404 Not Found: this server does not compute digests.\n")
+		}
+		for _, query := range []string{"sha256=abc", "a=sha256", "sha256sum"} {
+			f.get("/ten?"+query).is(200, ten).has("Repr-Digest", "")
+		}
+	})
 }

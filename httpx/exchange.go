@@ -29,6 +29,8 @@ type exchange struct {
 	name    []byte
 	folder  bool // The path ended in a slash.
 
+	admitted bool // The client may be served, and the name and the site are this request's.
+
 	step      step
 	fields    []field // What the rules add to the response.
 	finding   finding
@@ -36,6 +38,7 @@ type exchange struct {
 	response  plan.Response
 	relay     *relay
 	archive   *archiving
+	errorPage *errorPage
 	keepAlive bool
 
 	status             int
@@ -53,6 +56,7 @@ const (
 	findTarget
 	findTwin
 	findIdentity // No twin will do: back to the file itself.
+	findNearest  // The folder that an error page links to.
 	sendBody
 	sendArchive
 	relayHandler
@@ -62,8 +66,8 @@ const (
 // begin takes in a head. A refusal other than zero is the answer already.
 func (x *exchange) begin(d *driver, c *conn.Conn, settings *settings, head []byte, refusal int) {
 	x.driver, x.conn, x.began = d, c, c.Now()
-	x.view.site, x.view.user, x.view.authorized, x.fields = settings.fallback, "", false, nil
-	x.status, x.bodyStart = statusClientLeft, math.MaxInt64
+	x.view.site, x.view.grant, x.fields = settings.fallback, grant{}, nil
+	x.admitted, x.status, x.bodyStart = false, statusClientLeft, math.MaxInt64
 	x.head = append(x.head[:0], head...)
 
 	if malformed := x.request.Parse(x.head); refusal == 0 {
@@ -87,8 +91,10 @@ func (x *exchange) dispatch() {
 	r := &x.request
 	var refusal int
 	x.name, x.folder, refusal = resolve.Path(x.name, r.Path)
+	x.admitted = true
+	x.chooseSite()
 	if refusal == 0 {
-		x.chooseSite()
+		x.fields = x.view.site.rules.fieldsFor(x.name)
 		if x.view.site.httpsPort != 0 && x.redirectToHTTPS() {
 			return
 		}
@@ -99,7 +105,7 @@ func (x *exchange) dispatch() {
 			return
 		}
 		if handler != nil {
-			x.startHandler(withUser(handler, x.view.user), x.driver.server.routes)
+			x.startHandler(x.withForwardedHost(withUser(handler, x.view.user)), x.driver.server.routes)
 			return
 		}
 	}
@@ -127,7 +133,6 @@ func (x *exchange) chooseSite() {
 		x.host = resolve.Host(x.host, x.request.Host)
 		v.site = v.site.siteFor(x.host)
 	}
-	x.fields = v.site.rules.fieldsFor(x.name)
 }
 
 // proceed runs steps until one must wait, and reports whether the response is all written.
@@ -146,6 +151,8 @@ func (x *exchange) proceed() bool {
 			went = x.findTwin()
 		case findIdentity:
 			went = x.findIdentity()
+		case findNearest:
+			went = x.findNearest()
 		case sendBody:
 			went = x.sendBody()
 		case sendArchive:
@@ -161,6 +168,10 @@ func (x *exchange) proceed() bool {
 
 // answer responds with a status alone.
 func (x *exchange) answer(status int) {
+	if status >= http.StatusBadRequest {
+		x.fail(status, problem{})
+		return
+	}
 	x.response.Plain(&x.request, status)
 	x.sendPlan(x.response.AppendHead(x.driver.scratch[:0], &x.driver.clock))
 }
@@ -182,7 +193,7 @@ func (x *exchange) sendPlan(head []byte) {
 func (x *exchange) sendHead(head []byte, status int) {
 	c := x.conn
 	if x.view.authorized {
-		head = appendFields(head, private, status)
+		head = x.view.appendGrantFields(head)
 	}
 	head = appendFields(head, x.fields, status)
 	switch x.keepAlive = x.keepAlive && !c.Leaving(); {
@@ -216,10 +227,14 @@ func (x *exchange) sendBody() bool {
 // end releases what the exchange holds, but for what the log needs.
 func (x *exchange) end() {
 	x.bodyEnd = x.conn.Written()
+	x.closeFile()
+	x.stopRelay()
+	x.archive, x.errorPage = nil, nil
+}
+
+func (x *exchange) closeFile() {
 	if x.file != nil {
 		x.file.Close()
 		x.file = nil
 	}
-	x.stopRelay()
-	x.archive = nil
 }

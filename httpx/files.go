@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
+	"syscall"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
@@ -33,6 +34,8 @@ func (x *exchange) startFinding() {
 	f := &x.finding
 	f.mount, f.name, x.step = m, append(f.name[:0], rest...), findTarget
 	switch {
+	case m.unavailable():
+		x.answer(http.StatusServiceUnavailable)
 	case m.only != "" && len(rest) == 0:
 		// Not permanent: the next server on this port will have another file.
 		x.name = appendChild(x.name, m.only)
@@ -42,8 +45,6 @@ func (x *exchange) startFinding() {
 	case !x.view.site.shows(x.name):
 		x.answer(http.StatusForbidden)
 	case m.only != "":
-		x.answer(http.StatusNotFound)
-	case m.byHost && len(x.host) == 0:
 		x.answer(http.StatusNotFound)
 	case m.byHost:
 		x.step = findHome
@@ -58,14 +59,28 @@ func (x *exchange) wantsIndex() bool {
 	return x.folder && (!site.listing || !r.Asks("json")) && (!site.archives || !r.Asks("tar"))
 }
 
-// findHome finds where a virtual host's folder really is, so that links can be kept inside it.
 func (x *exchange) findHome() bool {
-	home, err := x.conn.Open(x.finding.mount.root, x.host)
-	if err == conn.ErrPending { //nolint:errorlint // Never wrapped, and on the hot path.
+	switch err := x.openHome(); {
+	case err == conn.ErrPending: //nolint:errorlint // Never wrapped, and on the hot path.
 		return false
-	} else if err != nil {
+	case err != nil:
 		x.refuse(err)
-		return true
+	case x.wantsIndex():
+		x.step = findIndex
+	default:
+		x.step = findTarget
+	}
+	return true
+}
+
+// openHome finds where a virtual host's folder really is, so that links can be kept inside it.
+func (x *exchange) openHome() error {
+	if len(x.host) == 0 {
+		return syscall.ENOENT
+	}
+	home, err := x.conn.Open(x.finding.mount.root, x.host)
+	if err != nil {
+		return err
 	}
 	defer home.Close()
 	v := &x.view
@@ -73,15 +88,10 @@ func (x *exchange) findHome() bool {
 	if v.home = append(v.home[:0], v.realHome...); bytes.HasPrefix(v.home, []byte("/")) {
 		v.home = append(v.home[:0], x.host...)
 	}
-	switch {
-	case !home.IsDir() || len(v.home) == 0:
-		x.answer(http.StatusNotFound)
-	case x.wantsIndex():
-		x.step = findIndex
-	default:
-		x.step = findTarget
+	if !home.IsDir() || len(v.home) == 0 {
+		return syscall.ENOENT
 	}
-	return true
+	return nil
 }
 
 func (x *exchange) findIndex() bool {
@@ -123,6 +133,9 @@ func (x *exchange) findTarget() bool {
 	case x.driver.server.digests != nil && x.request.Asks("sha256"):
 		x.answerDigest(file)
 		file.Close()
+	case asksBareDigest(x.request.Query):
+		file.Close()
+		x.fail(http.StatusNotFound, problem{why: errNoDigests})
 	default:
 		x.chooseEncoding(file, x.name)
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/archive"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
-	"github.com/ringserve/ringserve/httpx/internal/folder"
 )
 
 // rootName is that of the root's archive. The folder's own differs between replicas.
@@ -25,6 +24,7 @@ type layoutKey struct {
 	home, name string
 	client     netip.Addr // Only where a rule goes by it.
 	authorized bool
+	scope      string // See grant.scopeKey.
 }
 
 // A layout is an archive, and whom it is for.
@@ -35,15 +35,15 @@ type layout struct {
 
 // layOut is the part of ?tar that is off the loop.
 func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
-	refusal := f.tryAuthorize(r)
-	key := layoutKey{site: f.site, home: string(f.realHome), name: string(f.name), authorized: f.authorized}
+	refusal := f.authorizeOptionally(w, r)
+	key := layoutKey{site: f.site, home: string(f.realHome), name: string(f.name), authorized: f.authorized, scope: f.scopeKey()}
 	if slices.ContainsFunc(f.site.rules, func(r rule) bool { return r.admits != nil }) {
 		key.client = f.client
 	}
 	made, err := f.layouts.Get(r.Context(), key, func(ctx context.Context) (*archive.Archive, error) {
 		_, name := path.Split(string(f.name))
 		a := archive.New(cmp.Or(name, rootName))
-		o, err := f.openFolder(ctx, f.name, folder.Read)
+		o, err := f.openFolder(ctx, f.name, readMembers)
 		if err == nil {
 			err = addMembers(ctx, a, archive.Top, []*opened{o})
 		}
@@ -77,7 +77,7 @@ func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*op
 			}
 			continue
 		}
-		inner, err := trail[0].openFolder(ctx, bytes.Clone(c.name), folder.Read)
+		inner, err := trail[0].openFolder(ctx, bytes.Clone(c.name), readMembers)
 		if isMissing(err) || isAny(err, syscall.EACCES, syscall.EPERM, syscall.ELOOP, conn.ErrSymlink, errNotAdmitted, errProtected) {
 			continue
 		} else if err != nil {

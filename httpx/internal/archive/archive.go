@@ -115,7 +115,7 @@ func (a *Archive) appendHeader(dst []byte, i int) ([]byte, error) {
 func (a *Archive) Name() string  { return a.members[Top].name }
 func (a *Archive) Size() int64   { return a.size }
 func (a *Archive) Sum() [32]byte { return a.sum }
-func (a *Archive) Memory() int64 { return a.memory }
+func (a *Archive) Memory() int64 { return a.memory + int64(cap(a.members)-len(a.members))*memberSize }
 
 // Tag is for an ETag.
 func (a *Archive) Tag() string { return "tar-" + hex.EncodeToString(a.sum[:16]) }

@@ -27,7 +27,7 @@ func JSON(w http.ResponseWriter, f Folder) {
 	_, _ = out.WriteString(`{"entries": [`) // An error comes back at the next write.
 	separator := "\n"
 	for row := range f.Rows {
-		e := entry{Name: row.Name, Href: string(appendHref(nil, &row)), Type: "file", Size: row.Size, Digest: hex.EncodeToString(row.Digest), Protected: row.Locked}
+		e := entry{Name: row.Name, Href: string(appendHref(nil, &row)) + f.querySuffix(), Type: "file", Size: row.Size, Digest: hex.EncodeToString(row.Digest), Protected: row.Locked}
 		if row.Dir {
 			e.Type = "directory"
 		}

@@ -1,23 +1,18 @@
-// Package page writes a folder's listing, as HTML or JSON, in pieces of bounded size.
+// Package page writes error pages, and a folder's listing as HTML or JSON in pieces of bounded size.
 //
-// The HTML is whole without its script, and tools mirror it: each entry has one
-// relative link, and no link has a query.
+// A listing's HTML is whole without its script, and tools mirror it: each entry has one
+// relative link, and no link has a query but that of a signed link.
 package page
 
 import (
 	"bufio"
-	"crypto/sha256"
-	"embed"
-	"encoding/base64"
 	"encoding/hex"
-	"fmt"
 	"html"
-	"html/template"
 	"iter"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
@@ -26,9 +21,6 @@ import (
 // rowsPerBody lets a browser skip the layout of what is out of sight.
 const rowsPerBody = 200
 
-//go:embed listing.html listing.css listing.js
-var files embed.FS
-
 // A Folder is what to list.
 type Folder struct {
 	Name    string // Without a slash at either end.
@@ -36,62 +28,51 @@ type Folder struct {
 	Archive bool // It can be had as a tar.
 	Digests bool
 
-	SignIn string // The path of a page, if there is one.
-	User   string
+	Notice string // A sentence to show above the rows.
+
+	// Query is added to every link to a file or a folder. It is encoded, and has no "?".
+	Query string
+
+	// CanList reports whether the client may list a folder above this one. Nil allows all.
+	CanList func(name string) bool
+
+	SignIn  string // The path of a page, if there is one.
+	User    string
+	SignOut string // The path that ends the user's session, if there is one.
 }
 
 // A Row is a file or a folder in it.
 type Row struct {
-	Name     string
-	Dir      bool
-	Locked   bool // It takes signing in, and nothing more is told of it.
-	Size     int64
-	Modified time.Time // Zero if it is not known.
-	Digest   []byte    // Nil if it is not known.
+	Name       string
+	Dir        bool
+	Locked     bool // It takes signing in, and nothing more is told of it.
+	NoLink     bool // The client may see it, but not open it.
+	Unreadable bool // The server may not read it.
+	Size       int64
+	Modified   time.Time // Zero if it is not known.
+	Digest     []byte    // Nil if it is not known.
 }
-
-type assets struct {
-	frame  *template.Template
-	Style  template.CSS
-	Script template.JS
-	policy string
-}
-
-var load = sync.OnceValue(func() *assets {
-	style, _ := files.ReadFile("listing.css") // They are embedded.
-	script, _ := files.ReadFile("listing.js")
-	allow := func(text []byte) string {
-		sum := sha256.Sum256(text)
-		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
-	}
-	return &assets{
-		frame: template.Must(template.ParseFS(files, "listing.html")), Style: template.CSS(style), Script: template.JS(script),
-		policy: "default-src 'none'; img-src data:; base-uri 'none'; form-action 'self'; style-src " + allow(style) + "; script-src " + allow(script),
-	}
-})
 
 type crumb struct{ Name, Link string }
 
 type frame struct {
 	*assets
 	Folder
-	Title, Path string
-	Crumbs      []crumb // The last has no link.
+	Title, Next string
+	Parameters  url.Values // Those of Query.
+	Crumbs      []crumb    // The last has no link.
 	Summary     string
 }
 
 // HTML stops early if the client has gone.
 func HTML(w http.ResponseWriter, f Folder) {
-	page := frame{assets: load(), Folder: f, Path: string(resolve.AppendLocation(nil, []byte(f.Name), true, nil, false))}
+	page := frame{assets: listingAssets(), Folder: f, Next: string(resolve.AppendLocation(nil, []byte(f.Name), true, nil, false))}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", page.policy)
-	names := []string{""}
-	if f.Name != "" {
-		names = append(names, strings.Split(text(f.Name), "/")...)
-	}
-	for i, name := range names {
-		page.Crumbs = append(page.Crumbs, crumb{name + "/", strings.Repeat("../", len(names)-1-i)})
-		page.Title += name + "/"
+	page.Parameters, _ = url.ParseQuery(f.Query) // The server encoded it.
+	page.Crumbs = f.crumbs()
+	for _, c := range page.Crumbs {
+		page.Title += c.Name
 	}
 
 	out := bufio.NewWriterSize(w, 32<<10)
@@ -106,10 +87,11 @@ func HTML(w http.ResponseWriter, f Folder) {
 		if (folders+others)%rowsPerBody == 0 {
 			line = append(line, "<tbody>\n"...)
 		}
-		if _, err := out.Write(appendRow(line, &row, f.Digests)); err != nil {
+		if _, err := out.Write(f.appendRow(line, &row)); err != nil {
 			return
 		}
-		if bytes += row.Size; row.Dir {
+		bytes += row.Size
+		if row.Dir {
 			folders++
 		} else {
 			others++
@@ -119,28 +101,45 @@ func HTML(w http.ResponseWriter, f Folder) {
 	_ = page.frame.ExecuteTemplate(out, "bottom", page)
 }
 
-func text(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
+func (f *Folder) crumbs() []crumb {
+	names := []string{""}
+	if f.Name != "" {
+		names = append(names, strings.Split(f.Name, "/")...)
+	}
+	crumbs := make([]crumb, len(names))
+	for i, name := range names {
+		crumbs[i].Name = text(name) + "/"
+		up := len(names) - 1 - i
+		if up > 0 && (f.CanList == nil || f.CanList(strings.Join(names[1:i+1], "/"))) {
+			crumbs[i].Link = strings.Repeat("../", up) + f.querySuffix()
+		}
+	}
+	return crumbs
+}
+
+func (f *Folder) querySuffix() string {
+	if f.Query == "" {
+		return ""
+	}
+	return "?" + f.Query
+}
 
 func appendHref(dst []byte, row *Row) []byte {
-	if dst = resolve.AppendEscaped(dst, []byte(row.Name)); row.Dir {
+	dst = resolve.AppendEscaped(dst, []byte(row.Name))
+	if row.Dir {
 		dst = append(dst, '/')
 	}
 	return dst
 }
 
 // appendRow is by hand, since a template would take a second for a large folder.
-func appendRow(dst []byte, row *Row, digests bool) []byte {
-	open, slash := "<tr>", ""
-	if row.Locked {
-		open, slash = `<tr class="folder locked">`, "/"
-	} else if row.Dir {
-		open, slash = `<tr class="folder">`, "/"
-	}
-	dst = appendHref(append(append(dst, open...), `<td><a href="`...), row)
-	dst = append(append(append(append(dst, `">`...), html.EscapeString(text(row.Name))...), slash...), "</a>"...)
+func (f *Folder) appendRow(dst []byte, row *Row) []byte {
+	dst = f.appendName(dst, row)
 	switch {
 	case row.Locked:
 		dst = append(dst, "<td>protected"...)
+	case row.Unreadable:
+		dst = append(dst, `<td title="The server may not read this file, and leaves it out of archives.">unreadable`...)
 	case row.Dir:
 		dst = append(dst, "<td>"...)
 	default:
@@ -152,10 +151,35 @@ func appendRow(dst []byte, row *Row, digests bool) []byte {
 		dst = strconv.AppendInt(append(dst, `<td data-time="`...), row.Modified.Unix(), 10)
 		dst = row.Modified.UTC().AppendFormat(append(dst, `">`...), "2006-01-02 15:04")
 	}
-	if digests {
-		dst = hex.AppendEncode(append(dst, "<td>"...), row.Digest)
+	switch {
+	case !f.Digests:
+	case row.Digest != nil:
+		dst = append(hex.AppendEncode(append(dst, "<td><code>"...), row.Digest), "</code>"...)
+	case row.Dir || row.NoLink || row.Unreadable:
+		dst = append(dst, "<td>"...)
+	default:
+		dst = append(dst, `<td class="pending">`...)
 	}
 	return append(dst, '\n')
+}
+
+// appendName begins a row with its first cell.
+func (f *Folder) appendName(dst []byte, row *Row) []byte {
+	open, slash := "<tr>", ""
+	if row.Locked {
+		open, slash = `<tr class="folder locked">`, "/"
+	} else if row.Dir {
+		open, slash = `<tr class="folder">`, "/"
+	}
+	dst = append(dst, open...)
+	end := "</a>"
+	if row.NoLink {
+		dst, end = append(dst, `<td><span tabindex="-1">`...), "</span>"
+	} else {
+		dst = appendHref(append(dst, `<td><a href="`...), row)
+		dst = append(append(dst, html.EscapeString(f.querySuffix())...), `">`...)
+	}
+	return append(append(append(dst, html.EscapeString(text(row.Name))...), slash...), end...)
 }
 
 func appendSize(dst []byte, bytes int64) []byte {
@@ -170,12 +194,6 @@ func appendSize(dst []byte, bytes int64) []byte {
 }
 
 func summary(folders, files int, bytes int64) string {
-	count := func(n int, noun string) string {
-		if n != 1 {
-			noun += "s"
-		}
-		return fmt.Sprint(n, " ", noun)
-	}
 	var parts []string
 	if folders > 0 {
 		parts = append(parts, count(folders, "folder"))

@@ -27,6 +27,8 @@ func (p *Response) AppendHead(dst []byte, now *Clock) []byte {
 	switch p.content {
 	case oneSpan, multipart:
 		dst = p.appendFileFields(dst, now)
+	case callersText:
+		dst = p.appendStatusFields(append(append(append(dst, "Content-Type: "...), p.file.Type...), "\r\n"...))
 	case statusText:
 		dst = append(dst, "Content-Type: text/plain; charset=utf-8\r\n"...)
 		fallthrough
@@ -75,8 +77,9 @@ func (p *Response) appendStatusFields(dst []byte) []byte {
 		dst = append(dst, "Allow: GET, HEAD, OPTIONS\r\n"...)
 	case http.StatusRequestedRangeNotSatisfiable:
 		dst = appendContentRange(append(dst, "Accept-Ranges: bytes\r\n"...), Span{}, p.file.Size)
-	case http.StatusServiceUnavailable:
-		dst = append(dst, "Retry-After: 1\r\n"...)
+	}
+	if p.RetryAfter > 0 || p.Status == http.StatusServiceUnavailable {
+		dst = append(strconv.AppendInt(append(dst, "Retry-After: "...), max(p.RetryAfter, 1), 10), "\r\n"...)
 	}
 	return dst
 }

@@ -13,6 +13,7 @@ type content uint8
 const (
 	noContent content = iota
 	statusText
+	callersText
 	oneSpan
 	multipart
 )
@@ -22,6 +23,9 @@ const (
 type Response struct {
 	Status int
 	Length int64 // The bytes of body that will follow: 0 for HEAD and 304.
+
+	// RetryAfter is in seconds. If it is zero, a 503 says 1 and other statuses say nothing.
+	RetryAfter int64
 
 	file          File
 	span          Span
@@ -56,6 +60,12 @@ func (p *Response) File(r *parse.Request, f File, now *Clock) {
 func (p *Response) Plain(r *parse.Request, status int) {
 	*p = Response{parts: p.parts[:0]}
 	p.planText(r, status)
+}
+
+// ReplaceText makes the head of a planned error describe another body, which the caller sends.
+func (p *Response) ReplaceText(contentType string, length int) {
+	p.content, p.file.Type, p.contentLength = callersText, contentType, int64(length)
+	p.Length, p.pieces = 0, 0
 }
 
 // planParts declines for a compressed twin: a client would apply its

@@ -1,0 +1,161 @@
+package httpx
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"net/http"
+	"net/url"
+
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/page"
+	"github.com/ringserve/ringserve/httpx/internal/resolve"
+)
+
+// maxNearestDepth limits the look-ups for one error page.
+const maxNearestDepth = 16
+
+// An errorPage is a page for a browser while it is being prepared. It links to the nearest
+// folder, on the way up from the request's path, that this client could open. Each candidate
+// passes the checks of a request for it, so the link tells nothing that such a request would not.
+type errorPage struct {
+	page.Problem
+	candidate []byte
+	hasHome   bool // The folder of a virtual host has been found.
+}
+
+func (x *exchange) startErrorPage(p problem) {
+	x.closeFile() // A request must not hold one file while it waits for another.
+	v := &x.view
+	e := &errorPage{Problem: page.Problem{Status: x.response.Status, Why: p.why, Until: p.until, Wait: p.retryAfter}}
+	x.errorPage, x.step = e, findNearest
+	if !x.admitted || v.site.httpsPort != 0 && !x.conn.Listener().IsTLS() {
+		x.sendErrorPage() // This client gets nothing from the tree, so it is told nothing of it.
+		return
+	}
+	if len(x.name) > 0 {
+		e.Path = urlPath(x.name, x.folder)
+	}
+	e.Next = string(resolve.AppendLocation(nil, x.name, x.folder, nil, false))
+	e.SignIn, e.User, e.SignOut = v.account()
+
+	e.candidate = x.name
+	for depth := bytes.Count(x.name, []byte("/")) + 1; depth > maxNearestDepth; depth-- {
+		e.candidate = parentOf(e.candidate)
+	}
+	switch {
+	case v.terms.Link != nil && v.scope == nil:
+		v.grant = grant{user: v.user} // A link to one URL opens no other.
+	case !v.authorized && e.SignIn != "":
+		// The path is public, so nobody has asked yet whether the visitor is signed in.
+		x.authorizeErrorPage(nil, func(answer *view) { e.SignIn, e.User, e.SignOut = answer.account() })
+	}
+}
+
+func parentOf(name []byte) []byte { return name[:max(bytes.LastIndexByte(name, '/'), 0)] }
+
+// urlPath returns the decoded path of a name.
+func urlPath(name []byte, folder bool) string {
+	if folder && len(name) > 0 {
+		return "/" + string(name) + "/"
+	}
+	return "/" + string(name)
+}
+
+// findNearest tries one candidate, or sends the page if one has been found or none is left.
+func (x *exchange) findNearest() bool {
+	e, v := x.errorPage, &x.view
+	if e.Nearest != nil || len(v.site.mounts) == 0 {
+		x.sendErrorPage()
+		return true
+	}
+	switch err := x.tryFolder(e); {
+	case errors.Is(err, conn.ErrPending):
+		return false
+	case err == nil:
+		x.acceptFolder(e)
+	case len(e.candidate) == 0:
+		x.sendErrorPage()
+	default:
+		e.candidate = parentOf(e.candidate)
+	}
+	return true
+}
+
+// tryFolder returns nil if the candidate has a listing or an index file that the view may have.
+func (x *exchange) tryFolder(e *errorPage) error {
+	site := x.view.site
+	m, rest := site.mountFor(e.candidate)
+	// The folder that was asked for is a candidate only if a query, such as ?tar, may have caused the error.
+	justFailed := x.folder && len(e.candidate) == len(x.name) && !x.request.HasQuery
+	if justFailed || m.unavailable() || m.only != "" || !site.shows(e.candidate) || site.routeFor(e.candidate, true) != nil {
+		return errNotAdmitted
+	}
+	if err := x.view.checkName(e.candidate); err != nil {
+		return err
+	}
+	x.finding.mount = m
+	if m.byHost && !e.hasHome {
+		if err := x.openHome(); err != nil {
+			return err
+		}
+		e.hasHome = true
+	}
+	if !site.listing {
+		rest = appendChild(bytes.Clone(rest), site.index)
+	}
+	file, err := x.open(rest)
+	if site.listing && isMissing(err) && len(site.mountsIn(e.candidate)) > 0 {
+		return nil // It exists only on the way to a mount.
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if file.IsDir() != site.listing {
+		return fs.ErrNotExist
+	}
+	return nil
+}
+
+func (x *exchange) acceptFolder(e *errorPage) {
+	v := &x.view
+	link := &page.Link{Path: urlPath(e.candidate, true), Href: string(resolve.AppendLocation(nil, e.candidate, true, nil, false))}
+	if signed := v.terms.Link; signed != nil && signed.Query != "" {
+		link.Href += "?" + signed.Query
+	}
+	if !v.authorized || v.scope != nil {
+		e.Nearest = link
+		return
+	}
+	// Authorize has admitted only the path that failed. If it refuses this one, only public folders count.
+	x.authorizeErrorPage(link, func(answer *view) {
+		if answer.authorized {
+			e.Nearest = link
+		} else {
+			v.grant = grant{user: v.user}
+		}
+	})
+}
+
+// authorizeErrorPage asks Authorize about a folder, or with nil about the request itself.
+// The loop then calls answered with the view that results, and goes on with the search.
+func (x *exchange) authorizeErrorPage(folder *page.Link, answered func(*view)) {
+	answer := x.view.detached()
+	answer.grant = grant{}
+	x.suspend(x.withForwardedHost(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if folder != nil {
+			r.Method, r.URL, r.RequestURI = http.MethodGet, &url.URL{Path: folder.Path}, folder.Href
+		}
+		answer.authorizeOptionally(w, r)
+		bridge.Resume(w, continuation(func(x *exchange) {
+			answered(answer)
+			x.step = findNearest
+		}))
+	})), x.driver.server.authorizing)
+}
+
+func (x *exchange) sendErrorPage() {
+	body, policy := page.Error(x.errorPage.Problem)
+	x.sendErrorBody("text/html; charset=utf-8", "Vary: Accept\r\nContent-Security-Policy: "+policy+"\r\n", body)
+}

@@ -1,0 +1,52 @@
+package page
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"html/template"
+	"sync"
+)
+
+//go:embed *.html *.css *.js
+var files embed.FS
+
+// assets is a page's template, what it inlines, and the Content-Security-Policy that allows only that.
+type assets struct {
+	frame  *template.Template
+	Style  template.CSS
+	Script template.JS
+	policy string
+}
+
+var (
+	listingAssets = sync.OnceValue(func() *assets {
+		a := loadAssets("listing")
+		a.Script = template.JS(embedded("listing.js") + embedded("digests.js"))
+		a.policy += "; connect-src 'self'; script-src " + hashSource(string(a.Script))
+		return a
+	})
+	errorAssets = sync.OnceValue(func() *assets { return loadAssets("error") })
+)
+
+func loadAssets(name string) *assets {
+	style := embedded("base.css") + embedded(name+".css")
+	return &assets{
+		frame:  template.Must(template.New(name).Funcs(template.FuncMap{"text": text}).Parse(embedded("account.html") + embedded(name+".html"))),
+		Style:  template.CSS(style),
+		policy: "default-src 'none'; img-src data:; base-uri 'none'; form-action 'self'; style-src " + hashSource(style),
+	}
+}
+
+func embedded(name string) string {
+	content, err := files.ReadFile(name)
+	if err != nil {
+		panic(err)
+	}
+	return string(content)
+}
+
+func hashSource(content string) string {
+	sum := sha256.Sum256([]byte(content))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
