@@ -33,7 +33,7 @@ var rules = []rule{
 	{folder: "ring"},
 	{folder: "fallback_epoll/", ours: contract},
 	{folder: "conn/", ours: []string{"internal/aio", "internal/engines", "internal/control", "internal/asynclog", "internal/fifo", "timers"}},
-	{folder: "httpx/", ours: []string{"conn", "internal/control", "internal/asynclog", "internal/fifo", "internal/redact", "internal/authz", "internal/digestfile"}},
+	{folder: "httpx/", ours: []string{"conn", "internal/control", "internal/asynclog", "internal/fifo", "internal/redact", "internal/authz", "internal/digestfile"}, libraries: true},
 	{folder: "internal/engines/", ours: []string{"internal/aio", "internal/aio/host", "ring/proactor", "fallback_epoll"}},
 	{folder: "internal/"},
 	{folder: "cmd/ringserve/", ours: []string{"timers/", "ring/", "fallback_epoll/", "conn/", "httpx/", "internal/"}, libraries: true},
