@@ -6,6 +6,7 @@ package digest
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -13,17 +14,18 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/digestfile"
 )
 
-// The file is this line, and then one for each digest: the seven numbers of its Version,
-// in order, and the digest in hex. Several processes may append to it. A line that is
-// not whole is skipped.
-const firstLine = "ringserve-digests 1\n"
+// maxUnsaved bounds the lines that wait for the file to take writes again: about 8,000.
+const maxUnsaved = 1 << 20
 
 // generation is how many digests are added before the ones that came before them are forgotten.
 const generation = 500_000
@@ -47,6 +49,9 @@ func Stat(dir int, name string, flags int) (v Version, mode uint16, err error) {
 	return Version{unix.Mkdev(s.Dev_major, s.Dev_minor), s.Ino, int64(s.Size), when(s.Mtime), when(s.Ctime)}, s.Mode, err
 }
 
+// A store's file has digestfile.FirstLine, and then a line for each digest: the seven
+// numbers of its Version, in order, and the digest in hex. Several processes may append to
+// it. A line that is not whole is skipped.
 type store struct {
 	log        *slog.Logger
 	generation int
@@ -56,6 +61,8 @@ type store struct {
 
 	writing sync.Mutex
 	file    *os.File // Nil if nothing is kept.
+	unsaved []byte   // Whole lines that go with the next write.
+	failing bool     // The last write failed.
 }
 
 // Find never blocks for long.
@@ -86,22 +93,47 @@ func (s *store) add(v Version, sum Sum) {
 		return
 	}
 	var err error
-	if left != nil {
+	switch {
+	case left != nil:
 		err = s.rewrite(left)
-	} else if v.Changed.Sec > 1 { // An image that has placeholders for times may come back with other bytes.
-		_, err = s.file.Write(appendLine(nil, v, sum))
+	case v.Changed.Sec > 1: // An image that has placeholders for times may come back with other bytes.
+		err = s.save(v, sum)
+	default:
+		return
 	}
-	if err != nil {
-		s.log.Error("cannot keep digests, so they will be computed again after a restart", "error", err)
-		s.file = nil
+	s.report(err)
+}
+
+// report logs only the first failure of a series, and its end.
+func (s *store) report(err error) {
+	switch {
+	case err != nil && !s.failing:
+		s.log.Error("cannot save digests; will try again with the next one", "error", err)
+	case err == nil && s.failing:
+		s.log.Info("digests are being saved again")
 	}
+	s.failing = err != nil
+}
+
+// save appends a line, after those of earlier writes that failed.
+func (s *store) save(v Version, sum Sum) error {
+	if len(s.unsaved) < maxUnsaved {
+		s.unsaved = appendLine(s.unsaved, v, sum)
+	}
+	if err := digestfile.Complete(s.file); err != nil {
+		return err
+	}
+	n, err := s.file.Write(s.unsaved)
+	s.unsaved = slices.Delete(s.unsaved, 0, bytes.LastIndexByte(s.unsaved[:n], '\n')+1)
+	return err
 }
 
 func (s *store) rewrite(kept map[Version]Sum) error {
 	if err := s.file.Truncate(0); err != nil {
 		return err
 	}
-	text := []byte(firstLine)
+	s.unsaved = nil
+	text := []byte(digestfile.FirstLine)
 	for v, sum := range kept {
 		if v.Changed.Sec > 1 {
 			text = appendLine(text, v, sum)
@@ -121,23 +153,22 @@ func appendLine(dst []byte, v Version, sum Sum) []byte {
 	return fmt.Appendf(dst, "%d %d %d %d %d %d %d %x\n", int64(v.Device), int64(v.Inode), v.Size, v.Modified.Sec, v.Modified.Nsec, v.Changed.Sec, v.Changed.Nsec, sum)
 }
 
+// load fails only for a file that holds something else. What cannot be read is computed
+// again, and what cannot be written is tried again.
 func (s *store) load() error {
-	lines := bufio.NewReader(io.NewSectionReader(s.file, 0, math.MaxInt64))
-	if first, _ := lines.Peek(len(firstLine)); len(first) == 0 {
-		_, err := s.file.WriteString(firstLine)
-		return err
-	} else if string(first) != firstLine {
-		return fmt.Errorf("%s is not a file of digests that this release knows; name another", s.file.Name())
+	err := digestfile.Complete(s.file)
+	if errors.Is(err, digestfile.ErrUnknown) {
+		return fmt.Errorf("cannot use %s: %w; name another", s.file.Name(), err)
 	}
+	s.report(err)
+	lines := bufio.NewReader(io.NewSectionReader(s.file, 0, math.MaxInt64))
 	for {
 		line, err := lines.ReadString('\n')
-		if errors.Is(err, io.EOF) && line != "" {
-			_, err = s.file.WriteString("\n") // Or the torn line would spoil the next.
-			return err
-		} else if errors.Is(err, io.EOF) {
+		if err != nil {
+			if !errors.Is(err, io.EOF) {
+				s.log.Error("cannot read all saved digests, so some will be computed again", "error", err)
+			}
 			return nil
-		} else if err != nil {
-			return err
 		}
 		if v, sum, ok := parseLine(line); ok {
 			s.remember(v, sum)

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/internal/digestfile"
 )
 
 func (p *preparation) addDigests() error {
@@ -24,19 +25,36 @@ func (p *preparation) addDigests() error {
 	if path != "" {
 		p.config.Withhold = append(p.config.Withhold, path)
 	}
-	p.service.BeforeSandbox = append(p.service.BeforeSandbox, func(log *slog.Logger) (err error) {
+	p.service.BeforeSandbox = append(p.service.BeforeSandbox, func(log *slog.Logger) error {
 		if !named && path != "" {
 			_ = os.MkdirAll(filepath.Dir(path), 0o700) // Or else the open fails, and says why.
 		}
-		p.config.DigestFile, err = os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
-		if err != nil && named {
-			return fmt.Errorf("--digest-file: cannot open %s: %w; name a file, not a link, in a folder that this user can write to", path, cli.Cause(err))
-		} else if err != nil {
-			log.Warn("digests will be computed again after a restart; to keep them, give --digest-file", "error", err)
+		var err error
+		p.config.DigestFile, err = openDigests(path)
+		if err != nil && !named && !errors.Is(err, digestfile.ErrUnknown) {
+			log.Warn("digests may be computed again after a restart; to keep them, give --digest-file", "error", err)
+			return nil
 		}
-		return nil
+		return p.doWithout(err, "digests are kept in memory")
 	})
 	return nil
+}
+
+// openDigests returns the file beside an error if only a write failed, since it can still
+// be read, and later writes may work.
+func openDigests(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("--digest-file: cannot open %s: %w; name a file, not a link, in a folder that this user can write to", path, cli.Cause(err))
+	}
+	switch err := digestfile.Complete(file); {
+	case errors.Is(err, digestfile.ErrUnknown):
+		_ = file.Close()
+		return nil, fmt.Errorf("--digest-file: cannot use %s: %w; remove it, or name another", path, err)
+	case err != nil:
+		return file, fmt.Errorf("--digest-file: cannot write %s: %w; make room, or name another file", path, cli.Cause(err))
+	}
+	return file, nil
 }
 
 // cachedDigests prefers the folder of systemd's CacheDirectory=. It is empty for a user without a home.
