@@ -113,12 +113,23 @@ func (l *Listener) addSibling() (int, error) {
 	reuse := func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) } // Else the bind says why.
 	reuse(uintptr(l.fd))
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error { return raw.Control(reuse) }}
-	sibling, err := listen(config, "tcp", l.addr.String())
+	sibling, err := listen(config, l.network(), l.addr.String())
 	if err != nil {
 		return -1, err
 	}
 	l.siblings = append(l.siblings, sibling.fd)
 	return sibling.fd, nil
+}
+
+// network names the families that a TCP listener takes, in the terms of package net.
+func (l *Listener) network() string {
+	switch onlyIPv6, err := unix.GetsockoptInt(l.fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY); {
+	case err != nil: // An IPv4 socket has no such option.
+		return "tcp4"
+	case onlyIPv6 != 0:
+		return "tcp6"
+	}
+	return "tcp"
 }
 
 func removeStale(path string) {

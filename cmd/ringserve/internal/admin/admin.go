@@ -4,8 +4,6 @@
 package admin
 
 import (
-	"encoding/json"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -21,26 +19,27 @@ const (
 	// However many people watch, the loops are asked no more often than this.
 	freshFor = 200 * time.Millisecond
 
-	maxTransfers = 1000
-	maxOthers    = 100
-	patience     = 30 * time.Second
+	patience = 30 * time.Second
 )
 
 type Server struct {
 	http      http.Server
 	listeners []net.Listener
-	ping      func()
+	pinger    pinger
+	problems  func() []string
 	gather    func() (wire.Gathered, error)
 	draining  atomic.Bool
+	retired   atomic.Bool
 	conns     connections
 
 	mu     sync.Mutex
 	latest status.Status
 }
 
-// New makes a server that does nothing without listeners. Ping returns once every loop has answered.
-func New(listeners []net.Listener, ping func(), gather func() (wire.Gathered, error), log *slog.Logger) *Server {
-	s := &Server{listeners: listeners, ping: ping, gather: gather}
+// New makes a server that does nothing without listeners. Ping returns once every loop has
+// answered, and problems returns the reasons to be unhealthy.
+func New(listeners []net.Listener, ping func(), problems func() []string, gather func() (wire.Gathered, error), log *slog.Logger) *Server {
+	s := &Server{listeners: listeners, pinger: pinger{ping: ping}, problems: problems, gather: gather}
 	if len(listeners) == 0 {
 		return s
 	}
@@ -49,7 +48,7 @@ func New(listeners []net.Listener, ping func(), gather func() (wire.Gathered, er
 	routes.HandleFunc("GET /healthz", s.health)
 	routes.Handle("GET /metrics", s.metrics())
 	routes.HandleFunc("GET /status", page)
-	routes.HandleFunc("GET /status.json", s.statusJSON)
+	routes.HandleFunc("GET /status.json", s.serveStatus)
 	s.http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -69,11 +68,15 @@ func (s *Server) Open() {
 
 // Retire is not http.Server's Shutdown, which drops a request that is already on its way.
 func (s *Server) Retire() {
+	s.retired.Store(true)
 	for _, listener := range s.listeners {
 		_ = listener.Close()
 	}
 	s.http.SetKeepAlivesEnabled(false)
 }
+
+// Listening reports whether there are listeners, and they have not been closed.
+func (s *Server) Listening() bool { return len(s.listeners) > 0 && !s.retired.Load() }
 
 // Draining makes the health check fail, so that a balancer sends clients elsewhere.
 func (s *Server) Draining() { s.draining.Store(true) }
@@ -95,27 +98,6 @@ func (s *Server) status() (status.Status, error) {
 			return status.Status{}, err
 		}
 		s.latest = status.Build(all)
-		s.latest.Shorten(maxTransfers, maxOthers)
 	}
 	return s.latest, nil
-}
-
-// health passes only if every loop of the serving process has just answered.
-func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
-	if s.draining.Load() {
-		http.Error(w, "draining", http.StatusServiceUnavailable)
-		return
-	}
-	s.ping()
-	fmt.Fprintln(w, "ok")
-}
-
-func (s *Server) statusJSON(w http.ResponseWriter, _ *http.Request) {
-	now, err := s.status()
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(now) // Nobody is left to tell.
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/geoip"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/control"
@@ -23,12 +24,15 @@ import (
 // A preparation turns settings into a service, and checks what they name on disk.
 type preparation struct {
 	*Settings
-	invocation *cli.Invocation
-	service    *serving.Service
-	config     httpx.Config // With paths as they were given.
-	trees      trees
-	countries  *geoip.Database
-	restart    bool // See doWithout.
+	invocation   *cli.Invocation
+	service      *serving.Service
+	config       httpx.Config // With paths as they were given.
+	trees        trees
+	countries    *geoip.Database
+	restart      bool                  // See doWithout.
+	previous     map[string]wire.Place // At a restart, the served places of the last process, by path.
+	hungDevices  []uint64
+	watchedLinks int
 }
 
 // Prepare implements serving.Command.
@@ -38,25 +42,28 @@ func (s *Settings) Prepare(invocation *cli.Invocation) (*serving.Service, error)
 }
 
 // PrepareRestart implements serving.Restarter.
-func (s *Settings) PrepareRestart(invocation *cli.Invocation) (*serving.Service, error) {
-	p, err := s.prepare(invocation, true)
+func (s *Settings) PrepareRestart(invocation *cli.Invocation, previous []wire.Place) (*serving.Service, error) {
+	p, err := s.prepare(invocation, true, previous...)
 	return p.service, err
 }
 
-func (s *Settings) prepare(invocation *cli.Invocation, restart bool) (*preparation, error) {
-	p := &preparation{Settings: s, invocation: invocation, config: s.httpConfig(), restart: restart}
+func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ...wire.Place) (*preparation, error) {
+	p := &preparation{Settings: s, invocation: invocation, config: s.httpConfig(), restart: restart, previous: servedByPath(previous)}
 	p.service = &serving.Service{
 		Banner: banner.Banner{
 			Scheme: "http", Listening: s.Listening, Limits: s.Limits, Engine: s.Engine, Sharing: cli.SharingConfig(s.Sharing, s.Transfers),
 			More: fmt.Sprintf("head-timeout=%v keepalive-timeout=%v max-head=%v", p.config.HeadTimeout, p.config.KeepAliveTimeout, s.Requests.MaxHead),
 		},
 		Errors: s.Errors, Process: s.Process, Proxies: s.Proxies, KeepsAccessLog: !s.Logging.Quiet, AccessLog: s.Logging.AccessLog,
+		OmittedPlaces: map[int]error{}, Warnings: slices.Clone(invocation.Warnings),
 	}
 	if s.Files.Symlinks == conn.SymlinksFollow {
 		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.AnyFile("--symlinks follow widens it to reading any file"))
 	}
-	p.trees = trees{service: p.service, real: map[string]string{}}
-	for _, step := range []func() error{p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addDigests, p.addAccounts, p.addPrograms, p.finish} {
+	p.trees = trees{service: p.service, real: map[string]string{}, places: map[string]int{}}
+	for _, step := range []func() error{
+		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,
+	} {
 		if err := step(); err != nil {
 			return p, err
 		}
@@ -105,7 +112,9 @@ func (p *preparation) loadMediaTypes() error {
 		p.config.MediaTypes, err = httpx.ReadMediaTypes(file)
 	}
 	if err != nil {
-		return fmt.Errorf("--mime-types: cannot read %s: %w; %s", path, cli.Cause(err), remedy(err, `a file of lines such as "text/plain txt log"`))
+		p.config.MediaTypes = nil
+		err = fmt.Errorf("--mime-types: cannot read %s: %w; %s", path, cli.Cause(err), remedy(err, `a file of lines such as "text/plain txt log"`))
+		return p.doWithoutFile(path, err, "only the built-in media types are known")
 	}
 	p.service.Stamps = append(p.service.Stamps, fmt.Sprint(p.config.MediaTypes))
 	return nil
@@ -131,7 +140,7 @@ func (p *preparation) addRoot() (err error) {
 	if p.Files.Vhosts {
 		as = ", a folder for each host"
 	}
-	if err := p.trees.add(p.config.Root, as, !p.Files.Vhosts); err != nil {
+	if err := p.addTree(p.config.Root, as, !p.Files.Vhosts); err != nil {
 		return p.invocation.Blame("root", err)
 	}
 	if p.config.Mounts, err = p.addMounts(p.Files.Mount, ""); err != nil {
@@ -143,7 +152,7 @@ func (p *preparation) addRoot() (err error) {
 func (p *preparation) addMounts(mounts cli.Mounts, host string) (map[string]string, error) {
 	dirs := map[string]string{}
 	for _, mount := range mounts {
-		if err := p.trees.add(mount.Dir, " as "+host+mount.Prefix+"/", false); err != nil {
+		if err := p.addTree(mount.Dir, " as "+host+mount.Prefix+"/", false); err != nil {
 			return nil, err
 		}
 		dirs[mount.Prefix] = mount.Dir
@@ -154,7 +163,7 @@ func (p *preparation) addMounts(mounts cli.Mounts, host string) (map[string]stri
 func (p *preparation) addSites() (err error) {
 	for _, table := range p.invocation.Sites {
 		site := httpx.Site{Hosts: table.Hosts, Root: table.Root}
-		if err := p.trees.add(site.Root, " for "+strings.Join(site.Hosts, ", "), true); err != nil {
+		if err := p.addTree(site.Root, " for "+strings.Join(site.Hosts, ", "), true); err != nil {
 			return table.Blame("root", err)
 		}
 		if site.Mounts, err = p.addMounts(table.Mount, site.Hosts[0]); err != nil {
@@ -182,6 +191,9 @@ func (p *preparation) finish() (err error) {
 	}
 	p.relocate(p.service.Sandbox.Jail)
 	p.service.Start = func(sockets conn.Config, accessLog io.Writer, listeners []*conn.Listener) (serving.Server, control.Server, error) {
+		if p.restart {
+			p.omitUnreachable()
+		}
 		config := p.config
 		config.Conn, config.AccessLog = sockets, accessLog
 		server, err := httpx.Start(config, listeners...)

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,12 +14,45 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
 )
 
+const (
+	// emptyJail is for a restart with nothing to serve. It holds no folder, and no file of a user's.
+	emptyJail = "/proc/self/fdinfo"
+
+	// outsideJail stands for a missing tree that would not be in the jail. No file has this name.
+	outsideJail = "/\x00"
+)
+
 // trees is every folder and file that is served. Each is followed to its real place
 // once, so that the sandbox and the server agree even while a link is being swapped.
 type trees struct {
 	service *serving.Service
-	real    map[string]string // By the path as given.
+	real    map[string]string // By the path as given. After relocate, as the server finds them.
+	places  map[string]int    // Indexes into the service's places, by the path as given.
 	folders []string          // For a root that is one file, the folder that holds it.
+}
+
+// addTree adds a root or a mount. One that a restart must do without is not in the sandbox.
+func (p *preparation) addTree(path, as string, mayBeFile bool) error {
+	index, err := p.addServed(path, func() error { return p.trees.add(path, as, mayBeFile) })
+	p.trees.places[path] = index
+	if last := p.omitted(index); last != "" {
+		p.trees.real[path], p.config.Unavailable = last, append(p.config.Unavailable, path)
+	}
+	return err
+}
+
+// omitUnreachable is for a restart, once it is confined: the user who serves may have
+// lost the right to enter a tree that root could.
+func (p *preparation) omitUnreachable() {
+	for path, index := range p.trees.places {
+		if p.omitted(index) != "" {
+			continue
+		}
+		if _, err := inspect(p.trees.real[path], true); err != nil {
+			p.config.Unavailable = append(p.config.Unavailable, p.trees.real[path])
+			_ = p.omit(index, fmt.Errorf("cannot serve %s: %w", p.service.Places[index].Absolute, cli.Cause(err))) // At a restart it is nil.
+		}
+	}
 }
 
 // add checks a root, while an error can still say where it was named.
@@ -75,6 +109,9 @@ func inspect(path string, mayBeFile bool) (fs.FileInfo, error) {
 // jail chooses the deepest folder that holds every tree, since a descriptor of one
 // outside would be a way out.
 func (t *trees) jail() (string, error) {
+	if len(t.folders) == 0 {
+		return emptyJail, nil
+	}
 	jail := canonical(t.folders[0])
 	for _, folder := range t.folders {
 		for folder = canonical(folder); jail != "/" && !strings.HasPrefix(folder+"/", jail+"/"); {
@@ -102,13 +139,23 @@ func (p *preparation) relocate(jail string) {
 		}
 		return filepath.Join("/", rest)
 	}
+	config := &p.config
+	config.Unavailable = nil
+	for path, index := range p.trees.places {
+		moved := within(p.trees.real[path])
+		if p.omitted(index) != "" {
+			// The ending tells it from a tree that is served from the same place.
+			moved = cmp.Or(moved, outsideJail) + "/."
+			config.Unavailable = append(config.Unavailable, moved)
+		}
+		p.trees.real[path] = moved
+	}
 	moveAll := func(root *string, mounts map[string]string) {
-		*root = within(p.trees.real[*root])
+		*root = p.trees.real[*root]
 		for prefix, dir := range mounts {
-			mounts[prefix] = within(p.trees.real[dir])
+			mounts[prefix] = p.trees.real[dir]
 		}
 	}
-	config := &p.config
 	moveAll(&config.Root, config.Mounts)
 	for i := range config.Sites {
 		moveAll(&config.Sites[i].Root, config.Sites[i].Mounts)

@@ -22,6 +22,7 @@ func (p *process) handlers() link.Handlers {
 	h := link.Handlers{}
 	wire.Start.Handle(h, p.start)
 	wire.Profile.Handle(h, profile)
+	wire.Ping.Handle(h, func(none) (none, error) { return none{}, nil })
 
 	answer(p, h, wire.Pardon, func(network netip.Prefix) int { return p.control.Pardon(network) })
 	answer(p, h, wire.Cut, func(target control.Target) int { return p.control.Kick(target) })
@@ -30,7 +31,7 @@ func (p *process) handlers() link.Handlers {
 	answer(p, h, wire.Count, func(none) control.Counters { return p.control.Counters() })
 	answer(p, h, wire.Weigh, p.weigh)
 	answer(p, h, wire.Describe, p.describe)
-	answer(p, h, wire.Drain, p.drain)
+	answer(p, h, wire.Drain, p.stop)
 
 	obey(p, h, wire.SetLimits, func(limits control.Limits) { p.control.SetLimits(limits) })
 	obey(p, h, wire.SetBans, func(bans []control.Ban) { p.control.SetBans(bans) })
@@ -63,10 +64,16 @@ func (p *process) succeed(estate wire.Estate) {
 }
 
 func (p *process) retire(none) []control.Standing {
+	p.stopAccepting()
 	p.admin.Retire()
 	p.control.Retire()
 	defer p.replaced()
 	return p.control.HandOver()
+}
+
+func (p *process) stop(timeout time.Duration) int {
+	p.stopping.Store(true)
+	return p.drain(timeout)
 }
 
 func (p *process) reopen(none) (failures []string) {
@@ -87,11 +94,16 @@ func (p *process) reopen(none) (failures []string) {
 func (p *process) weigh(none) (load wire.Load) {
 	clients := map[netip.Prefix]bool{}
 	for _, t := range p.control.Snapshot().Transfers {
-		if clients[t.Client] = true; t.NeedsSlot {
+		if t.Client.IsValid() {
+			clients[t.Client] = true
+		} else {
+			load.Clients++ // A connection on a Unix socket is a client of its own.
+		}
+		if t.NeedsSlot {
 			load.Large++
 		}
 	}
-	load.Clients = len(clients)
+	load.Clients += len(clients)
 	return load
 }
 
@@ -99,6 +111,7 @@ func (p *process) describe(none) json.RawMessage {
 	info := p.service.Info
 	text, _ := json.Marshal(status.Part{ // It holds nothing that can fail.
 		Version: cli.Version(), Engine: string(info.Engine), MaxConns: info.MaxConns, Snapshot: p.control.Snapshot(),
+		Problems: p.places.Problems(),
 	})
 	return text
 }

@@ -17,12 +17,15 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/logs"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/places"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/internal/control"
 )
 
 // patience bounds a call to the supervisor, which may itself be waiting for a process.
 const patience = 20 * time.Second
+
+const olderProcessesPoll = 250 * time.Millisecond
 
 // A Parser reads the command line. If config is not nil, it stands for the file's text.
 type Parser func(config []byte) (*cli.Invocation, error)
@@ -36,18 +39,26 @@ type process struct {
 	restarted  bool
 
 	// The rest is set before started is closed.
-	started chan struct{}
-	log     *slog.Logger
-	sinks   []*logs.Sink
-	certs   *certs.Store // Nil without TLS.
-	server  Server
-	control control.Server
-	admin   *admin.Server
+	started       chan struct{}
+	log           *slog.Logger
+	backgroundLog *slog.Logger // The same log, without ever blocking.
+	sinks         []*logs.Sink
+	substituted   []*logs.Sink // Those whose files would not open at a restart.
+	places        *places.Watcher
+	certs         *certs.Store // Nil without TLS.
+	server        Server
+	control       control.Server
+	admin         *admin.Server
 
 	// successor is closed, by replaced, once another process is to know what happens here.
 	successor chan struct{}
 	replaced  func()
 
+	// accepting ends when the process is retired or begins to drain.
+	accepting     context.Context
+	stopAccepting context.CancelFunc
+
+	stopping atomic.Bool // The whole server is stopping, and not just this process.
 	draining sync.Once
 	cutOff   atomic.Int64
 }
@@ -68,6 +79,7 @@ func Run(parse Parser) error {
 	}
 	p := &process{parse: parse, started: make(chan struct{}), successor: make(chan struct{})}
 	p.replaced = sync.OnceFunc(func() { close(p.successor) })
+	p.accepting, p.stopAccepting = context.WithCancel(context.Background())
 	handlers, linked := p.handlers(), make(chan struct{})
 	wire.Prepare.Handle(handlers, func(given wire.Circumstances) (wire.Plan, error) {
 		<-linked
@@ -127,8 +139,21 @@ func (p *process) serve(terminate <-chan os.Signal) {
 	default:
 	}
 	_ = p.server.Shutdown(context.Background()) // It has only its logs left to close.
+	p.awaitOlderProcesses()
 	p.admin.Close()
 	_, _ = call(p, wire.Leave, wire.Farewell{Counters: p.control.Counters(), CutOff: int(p.cutOff.Load())})
+}
+
+// awaitOlderProcesses keeps the status page up for the whole of a drain. Replaced
+// processes have closed their admin listeners, and may have the longest downloads.
+func (p *process) awaitOlderProcesses() {
+	for p.stopping.Load() && p.admin.Listening() {
+		all, err := call(p, wire.Gather, link.None{})
+		if err != nil || len(all.Processes) == 0 || all.Processes[0].PID == os.Getpid() {
+			return
+		}
+		time.Sleep(olderProcessesPoll)
+	}
 }
 
 func (p *process) bequeath() {
@@ -141,6 +166,7 @@ func (p *process) bequeath() {
 func (p *process) drain(timeout time.Duration) int {
 	busy := p.server.Stats().Busy
 	p.draining.Do(func() {
+		p.stopAccepting()
 		p.admin.Draining()
 		ctx, cut := context.WithCancel(context.Background())
 		time.AfterFunc(timeout, func() {

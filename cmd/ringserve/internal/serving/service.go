@@ -29,7 +29,8 @@ type Command interface {
 type Restarter interface {
 	// PrepareRestart is Prepare for a process that the operator did not ask for. Nobody
 	// would read a refusal, so it leaves out what it cannot have, and serves the rest.
-	PrepareRestart(*cli.Invocation) (*Service, error)
+	// Previous is the places of the last good plan.
+	PrepareRestart(invocation *cli.Invocation, previous []wire.Place) (*Service, error)
 }
 
 // An Omission is something that a restarted process serves without.
@@ -51,6 +52,11 @@ type Service struct {
 
 	// Stamps tell apart the files that the same flags name at different times.
 	Stamps []string
+
+	// Places are watched while the process serves. OmittedPlaces says, by index, why a
+	// restart left a served one out.
+	Places        []wire.Place
+	OmittedPlaces map[int]error
 
 	// Omissions are logged once Start has returned.
 	Omissions []Omission
@@ -88,7 +94,7 @@ func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
 		Lasting: map[string]string{
 			"--daemon": fmt.Sprint(s.Process.Daemon), "--pid-file": fmt.Sprintf("%q", s.Process.PIDFile), "--control": fmt.Sprintf("%q", s.Process.Control),
 		},
-		ErrorLog: s.logAt(s.Errors.ErrorLog),
+		ErrorLog: s.logAt(s.Errors.ErrorLog), Places: s.Places,
 		Limits: control.Limits{
 			Rate: sharing.Rate, ClientRate: sharing.ClientRate, ClientConns: sharing.ClientConns, Quota: sharing.Quota,
 			QuotaPeriod: sharing.QuotaPeriod, Slots: sharing.Slots, MaxSegments: sharing.MaxSegments, BanTime: sharing.BanTime,

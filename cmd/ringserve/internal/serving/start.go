@@ -4,27 +4,24 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
 	"os"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/admin"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/certs"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/logs"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
-	"github.com/ringserve/ringserve/internal/asynclog"
 	"github.com/ringserve/ringserve/internal/control"
 )
 
 func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) {
+	returnToFolder(given.Folder)
 	if p.invocation, err = p.read(given); err != nil {
 		return plan, err
 	}
@@ -34,11 +31,12 @@ func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) 
 		return plan, errors.New("the command line no longer names a server")
 	}
 	p.restarted = p.isRestart(given)
-	prepare := command.Prepare
 	if restarter, ok := command.(Restarter); ok && p.restarted {
-		prepare = restarter.PrepareRestart
+		p.service, err = restarter.PrepareRestart(p.invocation, given.Places)
+	} else {
+		p.service, err = command.Prepare(p.invocation)
 	}
-	if p.service, err = prepare(p.invocation); err == nil {
+	if err == nil {
 		err = p.service.settle(given.Activated)
 	}
 	if err != nil {
@@ -75,8 +73,8 @@ func (p *process) start(inheritance wire.Inheritance) (wire.Banner, error) {
 	if err := p.begin(inheritance); err != nil {
 		return "", p.invocation.Locate(err)
 	}
+	p.logOmissions()
 	close(p.started)
-	go p.logOmissions() // The log may block.
 	return wire.Banner(p.service.String()), nil
 }
 
@@ -125,35 +123,13 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 	if !s.Sandbox.Off {
 		s.Confinement.NewRings = sandbox.ForbidNewRings()
 	}
-	p.admin = admin.New(admins, func() { p.control.Counters() }, func() (wire.Gathered, error) { return call(p, wire.Gather, link.None{}) }, p.log)
+	p.watchPlaces(p.accepting, p.backgroundLog)
+	for _, sink := range p.substituted {
+		go p.retryLog(sink)
+	}
+	gather := func() (wire.Gathered, error) { return call(p, wire.Gather, link.None{}) }
+	p.admin = admin.New(admins, func() { p.control.Counters() }, p.places.Problems, gather, p.log)
 	return nil
-}
-
-func (p *process) openLogs() (access io.Writer, err error) {
-	s := p.service
-	open := func(flag, path string, standard *os.File) (*logs.Sink, error) {
-		sink, err := logs.Open(p, s.logAt(path), standard)
-		if err != nil {
-			return nil, fmt.Errorf("%s: cannot open %s: %w; name a file in a folder that this user can write to", flag, path, cli.Cause(err))
-		}
-		p.sinks, s.NoSyslog = append(p.sinks, sink), s.NoSyslog || !sink.Connected()
-		return sink, nil
-	}
-	errorLog, err := open("--error-log", s.Errors.ErrorLog, os.Stderr)
-	if err != nil {
-		return nil, err
-	}
-	p.log = errorLog.Logger(s.Errors.Verbose)
-	p.directCrashes()
-	if !s.KeepsAccessLog {
-		return nil, nil
-	}
-	return open("--access-log", s.AccessLog, os.Stdout)
-}
-
-// directCrashes copies a stack trace to the error log, since a daemon has no standard error.
-func (p *process) directCrashes() {
-	_ = debug.SetCrashOutput(p.sinks[0].File(), debug.CrashOptions{})
 }
 
 func (p *process) adopt(inheritance wire.Inheritance) (listeners []*conn.Listener, admins []net.Listener, err error) {
@@ -195,8 +171,7 @@ func (p *process) loadTLS() (_ *tls.Config, err error) {
 	if len(flags.TLSCert) == 0 {
 		return nil, nil
 	}
-	log, _ := asynclog.New(p.log) // A log that blocks must not stop handshakes.
-	if p.certs, err = certs.Load(flags.TLSCert, flags.TLSKey, p, log); err != nil {
+	if p.certs, err = certs.Load(flags.TLSCert, flags.TLSKey, p, p.backgroundLog); err != nil {
 		return nil, err
 	}
 	if p.service.Scheme == "http" {

@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,14 +21,32 @@ const (
 	busyPause   = 10 * time.Millisecond
 )
 
-func bind(address string) (*conn.Listener, error) {
+func bind(b binding) (*conn.Listener, error) {
 	for retries := 0; ; retries++ {
-		listener, err := conn.Listen(address)
+		listener, err := b.listen()
 		if !errors.Is(err, syscall.EADDRINUSE) || retries == busyRetries {
 			return listener, err
 		}
 		time.Sleep(busyPause)
 	}
+}
+
+func (b binding) listen() (*conn.Listener, error) {
+	if b.network == "" {
+		return conn.Listen(string(b.Text))
+	}
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // As conn.Listen does.
+	listener, err := config.Listen(context.Background(), b.network, string(b.Text))
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	file, err := listener.(*net.TCPListener).File()
+	if err != nil {
+		return nil, err
+	}
+	return adoptFile(file)
 }
 
 // errno strips an error of the operation and address, if it has a number.
@@ -57,6 +77,22 @@ func (ls listeners) explain(address wire.Address, err error) error {
 		remedy = "choose a port above 1023, or grant the program CAP_NET_BIND_SERVICE"
 	}
 	return fmt.Errorf("cannot listen on %s: %w; %s", address.Text, errno(err), remedy)
+}
+
+// explainOverlap returns nil unless the bind failed because one of ls takes the same clients.
+func (ls listeners) explainOverlap(b binding, err error) error {
+	wanted := resolveTCP(b.Text)
+	if wanted == nil || !errors.Is(err, syscall.EADDRINUSE) {
+		return nil
+	}
+	takesAll := func(network string, ip net.IP) bool { return network == "" && (ip == nil || ip.IsUnspecified()) }
+	for _, l := range ls {
+		bound, isTCP := l.Addr().(*net.TCPAddr)
+		if isTCP && l.Text != "" && bound.Port == wanted.Port && (wanted.IP.Equal(bound.IP) || takesAll(l.network, bound.IP) || takesAll(b.network, wanted.IP)) {
+			return fmt.Errorf("cannot listen on %s: it overlaps %s %s; leave one out, or give it another port", b.Text, listenFlags[l.Role], l.Text)
+		}
+	}
+	return nil
 }
 
 func portOf(address string) string { return address[strings.LastIndexByte(address, ':')+1:] }

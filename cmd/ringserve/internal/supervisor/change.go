@@ -152,7 +152,8 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 		}
 	}()
 	plan, err := wire.Prepare.Call(ctx, next.link, wire.Circumstances{
-		Config: c.config, Previous: s.plan.Config, Activated: s.listeners.activatedRoles(), Occasion: c.occasion(),
+		Config: c.config, Previous: s.plan.Config, Activated: s.listeners.activatedRoles(),
+		Occasion: c.occasion(), Places: s.plan.Places, Folder: wire.Path(s.folder),
 	})
 	if err != nil {
 		return "", err
@@ -171,7 +172,7 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 	}
 	switch {
 	case c.inPlace && old != nil && plan.Identity == before.Identity:
-		s.settle(plan)
+		s.settle(plan, false)
 		s.logWarnings(plan)
 		return "", nil
 	case running >= maxProcesses:
@@ -200,11 +201,12 @@ func (s *supervisor) promote(ctx context.Context, next, old *process, plan wire.
 		s.listeners.abandon(chosen)
 		return "", err
 	}
+	s.fallback.use(chosen)
 	s.listeners.keep(chosen)
 	s.journal.Direct(plan.ErrorLog)
 
 	s.succeed(next, old)
-	s.settle(plan)
+	s.settle(plan, next.restarted)
 	return cmp.Or(banner, "serving"), nil
 }
 
@@ -229,6 +231,9 @@ func (s *supervisor) succeed(next, old *process) {
 		estate.Standings = append(estate.Standings, standings...)
 	}
 	_, _ = ask(next, wire.Succeed, estate) // If it has died, mourn sees to that.
+	if next.hasAdmin {
+		go s.heartbeat(next)
+	}
 }
 
 // bequeath passes on what a process that is no longer current has learnt of its clients.
@@ -245,9 +250,13 @@ func (s *supervisor) bequeath(standings []control.Standing) (link.None, error) {
 	return ask(heir, wire.Adopt, standings)
 }
 
-func (s *supervisor) settle(plan wire.Plan) {
+// settle can keep the limits, since "ctl set" may have changed them during a restart.
+func (s *supervisor) settle(plan wire.Plan, keepLimits bool) {
 	s.mu.Lock()
-	s.plan, s.limits = plan, plan.Limits
+	s.plan = plan
+	if !keepLimits {
+		s.limits = plan.Limits
+	}
 	s.mu.Unlock()
 	s.divideLimits()
 	s.wakeWatch()
@@ -277,10 +286,6 @@ func (s *supervisor) vacate(p *process) {
 	if s.current != p {
 		return
 	}
-	wait := firstBackOff
-	if time.Since(p.began) < steady {
-		wait = min(max(2*p.backOff, wait), lastBackOff)
-	}
 	s.current = nil
-	go s.restart(wait)
+	go s.restart(p.nextBackOff())
 }

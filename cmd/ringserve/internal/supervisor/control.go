@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
@@ -31,13 +28,7 @@ func (s *supervisor) serveControl(path string) (remove func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("--control: cannot listen on %s: %w; give a short path that no server uses, in a folder that this user can write to", path, errno(err))
 	}
-	fd, err := unix.FcntlInt(uintptr(socket.FD()), unix.F_DUPFD_CLOEXEC, 0)
-	var listener net.Listener
-	if err == nil {
-		file := os.NewFile(uintptr(fd), path)
-		defer file.Close()
-		listener, err = net.FileListener(file)
-	}
+	listener, err := netListener(socket.FD())
 	if err != nil {
 		return nil, errors.Join(err, socket.Close())
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/logs"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
@@ -26,6 +27,11 @@ func (ownFiles) Log(path string) (*os.File, error) {
 		flags |= unix.O_NOFOLLOW
 	}
 	file, err := openPromptly(path, flags)
+	if errors.Is(err, unix.ENXIO) || errors.Is(err, unix.EACCES) {
+		if inherited := logs.Inherited(path); inherited != nil {
+			return inherited, nil
+		}
+	}
 	switch {
 	case errors.Is(err, unix.ELOOP):
 		err = errors.New("it is a link, in a folder that others than root can write to")

@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"cmp"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 
 	"github.com/coreos/go-systemd/v22/activation"
@@ -15,7 +17,7 @@ import (
 
 type listener struct {
 	*conn.Listener
-	wire.Address // Without a text, if systemd passed it.
+	binding // Without a text, if systemd passed it.
 }
 
 type listeners []listener
@@ -27,19 +29,28 @@ func (ls *listeners) activate() error {
 		if role != wire.TLS && role != wire.Admin {
 			role = wire.Plain
 		}
-		// Only a copy is kept. The original may be in the runtime's poller, which would
-		// wake the supervisor for every client.
-		var socket *conn.Listener
-		fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-		if _ = file.Close(); err == nil {
-			socket, err = conn.Adopt(fd, nil)
-		}
+		socket, err := adoptFile(file)
 		if err != nil {
 			return fmt.Errorf("cannot use the socket %s from systemd: %w; give it ListenStream= and Accept=no", file.Name(), err)
 		}
-		*ls = append(*ls, listener{socket, wire.Address{Role: role}})
+		*ls = append(*ls, listener{socket, binding{Address: wire.Address{Role: role}}})
 	}
 	return nil
+}
+
+// adoptFile closes file, and keeps a copy. The original may be in the runtime's poller,
+// which would wake the supervisor for every client.
+func adoptFile(file *os.File) (*conn.Listener, error) {
+	defer file.Close()
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return conn.Adopt(fd, nil)
+}
+
+func (ls listeners) withRole(role wire.Role) listeners {
+	return slices.DeleteFunc(slices.Clone(ls), func(l listener) bool { return l.Role != role })
 }
 
 func (ls listeners) activatedRoles() (roles []wire.Role) {
@@ -58,37 +69,38 @@ func (ls listeners) choose(addresses []wire.Address) (listeners, error) {
 	if len(chosen)+len(addresses) > link.MaxFDs {
 		return nil, fmt.Errorf("there are more than %d addresses to listen on; use :PORT for every interface", link.MaxFDs)
 	}
-	for _, address := range addresses {
+	bindings := bindingsFor(addresses)
+	for _, wanted := range bindings {
 		// Port 0 can be given several times, so a listener keeps its role if it can.
-		i := slices.IndexFunc(ls, func(l listener) bool { return l.Address == address && !chosen.has(l) })
+		i := slices.IndexFunc(ls, func(l listener) bool { return l.binding == wanted && !chosen.has(l) })
 		if i < 0 {
 			i = slices.IndexFunc(ls, func(l listener) bool {
-				return l.Text != "" && l.isAt(address.Text) && !chosen.has(l) && !slices.Contains(addresses, l.Address)
+				return l.Text != "" && l.isAt(wanted) && !chosen.has(l) && !slices.Contains(bindings, l.binding)
 			})
 		}
 		if i >= 0 {
-			chosen = append(chosen, listener{ls[i].Listener, address})
+			chosen = append(chosen, listener{ls[i].Listener, wanted})
 			continue
 		}
-		socket, err := bind(string(address.Text))
+		socket, err := bind(wanted)
 		if err != nil {
 			ls.abandon(chosen)
-			return nil, ls.explain(address, err)
+			return nil, cmp.Or(chosen.explainOverlap(wanted, err), ls.explain(wanted.Address, err))
 		}
-		chosen = append(chosen, listener{socket, address})
+		chosen = append(chosen, listener{socket, wanted})
 	}
 	return chosen, nil
 }
 
 // isAt knows other spellings of an address, such as localhost.
-func (l listener) isAt(text wire.Path) bool {
-	if l.Text == text {
-		return true
+func (l listener) isAt(b binding) bool {
+	if l.Text == b.Text {
+		return l.network == b.network
 	}
-	wanted, err := net.ResolveTCPAddr("tcp", string(text))
+	wanted := resolveTCP(b.Text)
 	bound, isTCP := l.Addr().(*net.TCPAddr)
 	everywhere := func(ip net.IP) bool { return ip == nil || ip.IsUnspecified() }
-	return err == nil && isTCP && wanted.Port == bound.Port && (wanted.IP.Equal(bound.IP) || everywhere(wanted.IP) && everywhere(bound.IP))
+	return wanted != nil && isTCP && l.network == b.network && wanted.Port == bound.Port && (wanted.IP.Equal(bound.IP) || everywhere(wanted.IP) && everywhere(bound.IP))
 }
 
 func (ls listeners) has(wanted listener) bool {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,6 +30,8 @@ type process struct {
 	backOff   time.Duration
 	restarted bool
 	hasAdmin  bool
+	overdue   atomic.Int32   // Polls that it has failed to answer in time, and has not answered since.
+	finished  chan struct{}  // Closed a while after its farewell, in case a hung file system keeps it from exiting.
 	limits    control.Limits // As last sent. The supervisor's steering guards them.
 
 	// The supervisor's mu guards these.
@@ -41,6 +44,14 @@ type process struct {
 }
 
 func (p *process) pid() int { return p.command.Process.Pid }
+
+// nextBackOff is how long to wait before starting p's successor. The caller holds the supervisor's mu.
+func (p *process) nextBackOff() time.Duration {
+	if time.Since(p.began) >= steady {
+		return firstBackOff
+	}
+	return min(max(2*p.backOff, firstBackOff), lastBackOff)
+}
 
 // findProgram returns the name that the program was started by, which may be a link
 // that an upgrade swaps, and the running program itself, which reloads and restarts keep to.
@@ -78,18 +89,20 @@ func (s *supervisor) spawn(program *os.File) (*process, error) {
 	if err != nil {
 		return nil, cannotSpawn(err)
 	}
-	p := &process{counters: control.Counters{}, ended: make(chan struct{}), mourned: make(chan struct{}), command: &exec.Cmd{
+	p := &process{counters: control.Counters{}, ended: make(chan struct{}), mourned: make(chan struct{}), finished: make(chan struct{}), command: &exec.Cmd{
 		Path: fmt.Sprint("/proc/self/fd/", wire.ProgramFD), Args: append([]string{wire.ServingName}, os.Args[1:]...),
 		Env:    slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NOTIFY_SOCKET=") }),
 		Stdout: os.Stdout, Stderr: childErrors(), ExtraFiles: []*os.File{theirs, program},
 	}}
-	if err := p.command.Start(); err != nil {
+	reaped, err := s.reaper.start(p.command)
+	if err != nil {
 		_ = ours.Close()
 		return nil, cannotSpawn(err)
 	}
 	p.link = link.New(ours, s.handlersFor(p))
 	go func() {
 		_ = p.command.Wait() // ProcessState says it all.
+		reaped()
 		p.link.Close()
 		close(p.ended)
 	}()
@@ -139,6 +152,8 @@ func (s *supervisor) handlersFor(p *process) link.Handlers {
 	wire.OpenSyslog.Handle(handlers, func(link.None) (wire.File, error) { return attach(ownFiles{}.Syslog()) })
 	wire.Gather.Handle(handlers, s.gather)
 	wire.Bequeath.Handle(handlers, s.bequeath)
+	wire.Inspect.Handle(handlers, func(indexes []int) ([]wire.Finding, error) { return s.inspect(p, indexes) })
+	wire.Renew.Handle(handlers, func(reason string) (link.None, error) { return link.None{}, s.renew(p, reason) })
 	wire.Keep.Handle(handlers, func(secrets []wire.Secret) (link.None, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -156,6 +171,9 @@ func (s *supervisor) handlersFor(p *process) link.Handlers {
 		defer s.steering.Unlock()
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		if !p.left {
+			time.AfterFunc(patience, func() { close(p.finished) })
+		}
 		p.left = true
 		maps.Copy(p.counters, farewell.Counters)
 		s.cutOff += farewell.CutOff

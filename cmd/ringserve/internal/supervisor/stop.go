@@ -26,7 +26,7 @@ func (s *supervisor) stop(signals <-chan os.Signal) {
 		os.Exit(0)
 	}
 	notify(daemon.SdNotifyStopping)
-	s.listeners.close()
+	s.listeners.keep(s.listeners.withRole(wire.Admin)) // The status page lasts as long as the drain.
 	processes, timeout := s.all(), s.plan.DrainTimeout
 
 	announced := make(chan struct{})
@@ -41,7 +41,10 @@ func (s *supervisor) stop(signals <-chan os.Signal) {
 	gone := make(chan struct{})
 	go func() {
 		for _, p := range processes {
-			<-p.mourned
+			select {
+			case <-p.mourned:
+			case <-p.finished:
+			}
 		}
 		<-announced
 		close(gone)
@@ -49,8 +52,11 @@ func (s *supervisor) stop(signals <-chan os.Signal) {
 
 	select {
 	case <-gone:
-		if s.cutOff > 0 {
-			s.out.Say("Reached --drain-timeout: %s cut off.", downloads(s.cutOff))
+		s.mu.Lock()
+		cutOff := s.cutOff
+		s.mu.Unlock()
+		if cutOff > 0 {
+			s.out.Say("Reached --drain-timeout: %s cut off.", downloads(cutOff))
 		}
 		return
 	case <-signals:

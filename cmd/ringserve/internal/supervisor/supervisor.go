@@ -1,5 +1,5 @@
 // Package supervisor is the process that the user starts. It holds the listeners, keeps
-// its process id for good, and never reads from a client. Serving processes do that,
+// its process id for good, and never parses what a client sends. Serving processes do that,
 // and confine themselves in ways that cannot be undone: so a change that needs other
 // paths, a new binary, or a crash, starts another on the same listeners.
 package supervisor
@@ -28,12 +28,15 @@ import (
 const patience = 5 * time.Second
 
 type supervisor struct {
-	started time.Time
-	path    string // Where an upgrade finds the program.
-	out     *console.Console
-	log     *slog.Logger
-	journal *logs.Journal
-	stopped context.Context // It ends at the first signal to stop.
+	started  time.Time
+	path     string // Where an upgrade finds the program.
+	folder   string // The name of the current folder at the start.
+	reaper   *reaper
+	fallback fallbackAdmin
+	out      *console.Console
+	log      *slog.Logger
+	journal  *logs.Journal
+	stopped  context.Context // It ends at the first signal to stop.
 
 	// changing is held for a start, a reload, an upgrade or a restart.
 	changing  sync.Mutex
@@ -76,6 +79,8 @@ func Run(options cli.Process, invocation *cli.Invocation) error {
 	s := &supervisor{started: time.Now(), counters: control.Counters{}, changed: make(chan struct{}, 1), out: console.New(os.Stderr)}
 	s.bans = banTable{}
 	defer s.out.Flush()
+	s.reaper = newReaper()
+	s.folder, _ = os.Getwd() // Without a name, the folder cannot be found again once it is replaced.
 	s.journal = logs.NewJournal(ownFiles{})
 	defer s.journal.Close()
 	s.log = s.journal.Logger
@@ -102,7 +107,7 @@ func Run(options cli.Process, invocation *cli.Invocation) error {
 
 // begin returns what removes its files, even if it fails.
 func (s *supervisor) begin(options cli.Process, config []byte) (release func(), err error) {
-	undo := []func(){s.listeners.close}
+	undo := []func(){func() { s.fallback.use(nil) }, s.listeners.close}
 	release = func() {
 		for _, f := range undo {
 			f()

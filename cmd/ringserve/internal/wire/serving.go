@@ -37,6 +37,7 @@ const (
 	Adopt     link.Method[[]control.Standing, link.None] = "adopt"
 	Reopen    link.Method[link.None, []string]           = "reopen" // Logs and certificates. It answers with what failed.
 
+	Ping     link.Method[link.None, link.None]        = "ping" // It is answered without the loops.
 	Count    link.Method[link.None, control.Counters] = "count"
 	Weigh    link.Method[link.None, Load]             = "weigh"
 	Describe link.Method[link.None, json.RawMessage]  = "describe" // Only package status reads it.
@@ -85,7 +86,10 @@ type Circumstances struct {
 	Previous  []byte // What it held for the process that serves.
 	Activated []Role // The listeners that systemd passed.
 
-	Occasion Occasion // Empty from the first release's supervisor.
+	// The first release's supervisor leaves these empty.
+	Occasion Occasion
+	Places   []Place // Those of the last good plan.
+	Folder   Path    // The name of the current folder when the supervisor started.
 }
 
 // An Occasion says why a serving process is started.
@@ -109,6 +113,7 @@ type Plan struct {
 	Addresses     []Address
 	Logs, Secrets []Path
 	ErrorLog      Log
+	Places        []Place
 
 	Limits             control.Limits
 	PrefixV4, PrefixV6 int

@@ -1,0 +1,147 @@
+// Package places notices when a path that a serving process depends on leads elsewhere,
+// or nowhere. The process holds its folders open and its sandbox is bound to their
+// inodes, so only a new process can follow such a change.
+package places
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+)
+
+// Record describes a path as it is now. It must come before the path is used, so that a
+// change in between is noticed. Previous is what the last process recorded, if this is a
+// restart: a served place must still be of the same type, and its disk still mounted.
+func Record(kind wire.PlaceKind, path string, previous wire.Place) wire.Place {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		absolute = cmp.Or(string(previous.Absolute), path)
+	}
+	place := wire.Place{
+		Kind: kind, Path: wire.Path(path), Absolute: wire.Path(absolute),
+		Real: previous.Real, MountPoint: previous.MountPoint, IsFolder: previous.IsFolder,
+	}
+	place.Found = Inspect(place)
+	if kind != wire.Served || place.Found.Problem != "" {
+		return place
+	}
+	actual, err := filepath.EvalSymlinks(absolute)
+	if err != nil {
+		return place // The caller will meet the same error.
+	}
+	info, _ := stat(actual)
+	place.Real, place.MountPoint, place.IsFolder = wire.Path(actual), wire.Path(mountPointOf(actual)), isFolder(info)
+	return place
+}
+
+// Inspect costs one system call for a folder that has not changed. It blocks if the
+// file system does.
+func Inspect(place wire.Place) wire.Finding {
+	path := string(place.Path)
+	if !filepath.IsAbs(path) && CurrentFolderRemoved() {
+		path = string(place.Absolute)
+	}
+	if place.Found.Hung {
+		_, _ = os.Stat(path) // Cached attributes would not show whether the file system is back.
+	}
+	info, err := stat(path)
+	found := wire.Finding{Device: unix.Mkdev(info.Dev_major, info.Dev_minor), Access: fmt.Sprint(info.Mode, info.Uid, info.Gid)}
+	if err == nil {
+		found.Version, err = version(place.Kind, path, info)
+	}
+	found.Denied = errors.Is(err, fs.ErrPermission)
+	if place.Real != "" && !found.Denied && (err != nil || found.Version != place.Found.Version) {
+		err = cmp.Or(checkMounted(place, path), err, checkType(place, info))
+	}
+	if err != nil {
+		found.Problem = cli.Cause(err).Error()
+	}
+	return found
+}
+
+// CurrentFolderRemoved reports whether relative paths have stopped leading anywhere.
+func CurrentFolderRemoved() bool {
+	var name [unix.PathMax]byte
+	_, err := unix.Getcwd(name[:])
+	return errors.Is(err, unix.ENOENT)
+}
+
+func version(kind wire.PlaceKind, path string, info unix.Statx_t) (wire.Path, error) {
+	switch {
+	case kind == wire.Awaited:
+		return wire.Path(fmt.Sprint(inode(info), " ", info.Size, info.Ctime.Sec, info.Ctime.Nsec)), nil
+	case kind == wire.NotALink:
+		actual, err := filepath.EvalSymlinks(path)
+		return wire.Path(actual), err
+	case kind == wire.Served && !isFolder(info):
+		// A single file is opened by name for each request, so only its name and its folder count.
+		actual, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			return "", err
+		}
+		folder, err := stat(filepath.Dir(actual))
+		return wire.Path(inode(folder) + " " + filepath.Base(actual)), err
+	}
+	return wire.Path(inode(info)), nil
+}
+
+// checkMounted keeps the folder beneath a mount point from being taken for the disk.
+func checkMounted(place wire.Place, path string) error {
+	point := string(place.MountPoint)
+	if point == "/" || isMountPoint(point) {
+		return nil
+	}
+	absolute, _ := filepath.Abs(path) // On failure the next call fails too.
+	actual, err := filepath.EvalSymlinks(absolute)
+	if err == nil && !strings.HasPrefix(actual+"/", point+"/") {
+		return nil // A link leads to another disk now.
+	}
+	return fmt.Errorf("the disk at %s is no longer mounted", point)
+}
+
+// checkType matters to the sandbox, which for a single file allows the folder around it.
+func checkType(place wire.Place, info unix.Statx_t) error {
+	switch {
+	case place.IsFolder == isFolder(info):
+		return nil
+	case place.IsFolder:
+		return errors.New("it was a folder, and no longer is")
+	}
+	return errors.New("it was a file, and is now a folder")
+}
+
+func mountPointOf(path string) string {
+	for path != filepath.Dir(path) && !isMountPoint(path) {
+		path = filepath.Dir(path)
+	}
+	return path
+}
+
+// isMountPoint is always false before Linux 5.8.
+func isMountPoint(path string) bool {
+	info, err := stat(path)
+	return err == nil && info.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
+}
+
+// stat takes cached attributes, so that a network file system is asked as little as possible.
+func stat(path string) (info unix.Statx_t, err error) {
+	for {
+		err = unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_BASIC_STATS, &info)
+		if !errors.Is(err, unix.EINTR) {
+			return info, err
+		}
+	}
+}
+
+func isFolder(info unix.Statx_t) bool { return info.Mode&unix.S_IFMT == unix.S_IFDIR }
+
+func inode(info unix.Statx_t) string { return fmt.Sprint(info.Dev_major, info.Dev_minor, info.Ino) }

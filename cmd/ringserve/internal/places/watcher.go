@@ -1,0 +1,162 @@
+package places
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+)
+
+// interval is the time between inspections. Polling sees what inotify does not: mounts,
+// every link on the way, and changes that other machines make.
+const interval = time.Second
+
+// Config says what a Watcher looks at.
+type Config struct {
+	Places []wire.Place
+
+	// Omitted is the served places that the process started without, by index, with the reason.
+	Omitted map[int]error
+
+	// Remote inspects places by index in a process that can see them. It is asked about
+	// those that this process may not look at, and about all if Jailed is set.
+	Remote func(indexes []int) ([]wire.Finding, error)
+	Jailed bool
+
+	Log *slog.Logger // It must not block.
+}
+
+// A Watcher has a goroutine for each file system, so one that hangs delays only its own places.
+type Watcher struct {
+	config  Config
+	changed chan struct{}
+
+	mu     sync.Mutex
+	states []state // One for each place.
+}
+
+// A state is what the latest inspection of a place means for the process.
+type state struct {
+	problem string // Set while a served place is not being served.
+	change  string // Set while a new process would find something else there.
+}
+
+// Watch inspects the places until ctx ends.
+func Watch(ctx context.Context, config Config) *Watcher {
+	w := &Watcher{config: config, changed: make(chan struct{}, 1), states: make([]state, len(config.Places))}
+	byDevice := map[uint64][]int{}
+	for i, place := range config.Places {
+		w.states[i] = w.stateOf(i, place.Found)
+		byDevice[place.Found.Device] = append(byDevice[place.Found.Device], i)
+	}
+	for _, indexes := range byDevice {
+		go w.poll(ctx, indexes)
+	}
+	return w
+}
+
+// Problems returns a line for each served place that is missing or out of date.
+func (w *Watcher) Problems() (problems []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, s := range w.states {
+		if s.problem != "" {
+			problems = append(problems, s.problem)
+		}
+	}
+	return problems
+}
+
+// Changed yields after each inspection that finds a change.
+func (w *Watcher) Changed() <-chan struct{} { return w.changed }
+
+// Change describes one change that a new process would follow. It is empty if there is none.
+func (w *Watcher) Change() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	i := slices.IndexFunc(w.states, func(s state) bool { return s.change != "" })
+	if i < 0 {
+		return ""
+	}
+	return w.states[i].change
+}
+
+func (w *Watcher) poll(ctx context.Context, indexes []int) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			w.inspect(indexes)
+		}
+	}
+}
+
+func (w *Watcher) inspect(indexes []int) {
+	var unseen []int
+	for _, i := range indexes {
+		found := wire.Finding{Denied: true}
+		if !w.config.Jailed {
+			found = Inspect(w.config.Places[i])
+		}
+		if found.Denied {
+			unseen = append(unseen, i)
+		} else {
+			w.update(i, found)
+		}
+	}
+	if len(unseen) == 0 {
+		return
+	}
+	// A place that nobody may look at keeps its state, since its open folder may still work.
+	findings, _ := w.config.Remote(unseen)
+	for n, found := range findings {
+		if !found.Denied {
+			w.update(unseen[n], found)
+		}
+	}
+}
+
+func (w *Watcher) update(i int, found wire.Finding) {
+	now := w.stateOf(i, found)
+	w.mu.Lock()
+	before := w.states[i]
+	w.states[i] = now
+	w.mu.Unlock()
+	switch {
+	case now.change != "":
+		select {
+		case w.changed <- struct{}{}:
+		default:
+		}
+	case now.problem == before.problem:
+	case now.problem != "":
+		w.config.Log.Error("the server is unhealthy until this is back", "reason", now.problem)
+	default:
+		w.config.Log.Info("a served path is back", "path", string(w.config.Places[i].Absolute))
+	}
+}
+
+func (w *Watcher) stateOf(i int, found wire.Finding) (s state) {
+	place, omission := w.config.Places[i], w.config.Omitted[i]
+	switch {
+	case found.Problem != "":
+		s.problem = fmt.Sprintf("cannot serve %s: %s", place.Absolute, found.Problem)
+	case place.Kind == wire.NotALink && found.Version == place.Path:
+	case found.Version != place.Found.Version, place.Found.Problem != "", omission != nil && found.Access != place.Found.Access:
+		s.change = fmt.Sprintf("%s has changed", place.Absolute)
+		s.problem = s.change + ", and is not served yet"
+	case omission != nil:
+		s.problem = omission.Error()
+	}
+	if place.Kind != wire.Served {
+		s.problem = ""
+	}
+	return s
+}

@@ -1,0 +1,98 @@
+package serving
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/logs"
+	"github.com/ringserve/ringserve/internal/asynclog"
+)
+
+func (p *process) openLogs() (access io.Writer, err error) {
+	s := p.service
+	errorLog, err := p.openLog("--error-log", s.Errors.ErrorLog, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	p.log = errorLog.Logger(s.Errors.Verbose)
+	background, flush := asynclog.New(p.log)
+	p.backgroundLog, s.AtExit = background, append(s.AtExit, flush)
+	if p.restarted {
+		p.log = background // A pipe that is full must not hold up a restart.
+	}
+	p.directCrashes()
+	if !s.KeepsAccessLog {
+		return nil, nil
+	}
+	return p.openLog("--access-log", s.AccessLog, os.Stdout)
+}
+
+// openLog gives a restart a substitute for a file that will not open, until it does.
+func (p *process) openLog(flag, path string, standard *os.File) (*logs.Sink, error) {
+	s := p.service
+	sink, err := logs.Open(p, s.logAt(path), standard)
+	if err != nil {
+		err = fmt.Errorf("%s: cannot open %s: %w; name a file in a folder that this user can write to", flag, path, cli.Cause(err))
+		if !p.restarted {
+			return nil, err
+		}
+		opener, consequence := &substitutingOpener{Opener: p, substitute: discardFile}, "requests are not logged until the file opens"
+		if standard == os.Stderr {
+			opener.substitute, consequence = copyOfStandardError, "errors go to standard error until the file opens"
+		}
+		s.Omissions = append(s.Omissions, Omission{Cause: err, Consequence: consequence})
+		if sink, err = logs.Open(opener, s.logAt(path), standard); err != nil {
+			return nil, err
+		}
+		p.substituted = append(p.substituted, sink)
+	}
+	p.sinks, s.NoSyslog = append(p.sinks, sink), s.NoSyslog || !sink.Connected()
+	return sink, nil
+}
+
+// A substitutingOpener gives the substitute for the first Log, and the real file after that.
+type substitutingOpener struct {
+	logs.Opener
+	substitute func() (*os.File, error)
+}
+
+func (o *substitutingOpener) Log(path string) (*os.File, error) {
+	if substitute := o.substitute; substitute != nil {
+		o.substitute = nil
+		return substitute()
+	}
+	return o.Opener.Log(path)
+}
+
+func discardFile() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_WRONLY, 0) }
+
+func copyOfStandardError() (*os.File, error) {
+	fd, err := unix.FcntlInt(uintptr(unix.Stderr), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), os.Stderr.Name()), nil
+}
+
+// retryLog goes on until the sink has its file. A pipe's new reader waits for that.
+func (p *process) retryLog(sink *logs.Sink) {
+	for {
+		time.Sleep(time.Second)
+		if sink.Reopen() == nil {
+			p.directCrashes()
+			p.log.Info("a log that was missing at the restart is open again")
+			return
+		}
+	}
+}
+
+// directCrashes copies a stack trace to the error log, since a daemon has no standard error.
+func (p *process) directCrashes() {
+	_ = debug.SetCrashOutput(p.sinks[0].File(), debug.CrashOptions{})
+}
