@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/ringserve/ringserve/internal/fusetest"
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
@@ -128,5 +129,21 @@ func TestAnUnmountedDiskIsUnhealthy(t *testing.T) {
 		mount("second")
 		p.awaitAnswer("/iso/image", 200, "second")
 		p.awaitHealth(200, "ok")
+	})
+}
+
+func TestAHungInspectionHoldsUpNoStop(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
+		f.must(os.Mkdir(f.path("fuse"), 0o755))
+		remote := fusetest.Mount(t, f.path("fuse"), map[string]string{"file": "file"})
+		p := f.controlled(f.path("fuse/file"), "--drain-timeout=1h")
+		remote.Hang(fusetest.Lookup)
+		defer remote.Recover()
+		testenv.Eventually(t, "the file system holds an inspection", func() bool { return remote.Held() > 0 })
+		f.ctl("set", "slots=3")
+		p.signal(syscall.SIGTERM)
+		// The serving process cannot exit, and keeps the output open that expectExit waits for.
+		testenv.Eventually(t, "the supervisor exits", func() bool { return syscall.Kill(p.cmd.Process.Pid, 0) != nil })
 	})
 }
