@@ -58,7 +58,20 @@ func TestStatusPage(t *testing.T) {
 		for range 1000 {
 			p.dial().request("/stalled")
 		}
-		b.await("#transfers-cut", "Only 1,000 of 1,003 transfers are listed, leaving out queued and slow ones. The counts above cover them all.")
+		b.await("#transfers-cut", "Only the 1,000 oldest of 1,003 transfers are listed. The counts, the filters and the search cover them all.")
+
+		// The newest is beyond the cut in every order.
+		const newest = "/100%\u00a0last"
+		f.must(os.Truncate(f.write("root"+newest, ""), 1<<30))
+		p.dial().request((&url.URL{Path: newest}).EscapedPath(), "Range: bytes=1048576-").response()
+		b.click("#verdicts [data-held=queue]")
+		b.eval(`search.value = "100% LAST", search.dispatchEvent(new Event("input"))`)
+		b.await("#transfers :is(.verdict, .path, .content)", "queue", "/100%25%C2%A0last", "range from 1 MiB of 1 GiB")
+
+		p.signal(syscall.SIGTERM)
+		b.await("#state, #notice", "Draining", "The server is stopping. Downloads under way may finish, and new connections are refused.")
+		expectParts(t, f.ctl("status"), "draining: downloads under way may finish")
+		b.screenshot("status-draining")
 		b.expectOnlyRequestsTo(p.adminURL("/"))
 	})
 }

@@ -143,10 +143,3 @@ type Process struct {
 	Connections int    `json:"connections"`
 	Transfers   int    `json:"transfers"`
 }
-
-// Shorten keeps the first of each list that can be long.
-func (s *Status) Shorten(transfers, others int) {
-	s.Transfers = s.Transfers[:min(len(s.Transfers), transfers)]
-	s.Clients = s.Clients[:min(len(s.Clients), others)]
-	s.Bans = s.Bans[:min(len(s.Bans), others)]
-}

@@ -67,8 +67,10 @@ func (s *supervisor) record(last wire.Sample) wire.Sample {
 
 // totals adds up the counters of every process that there has been, so none ever falls.
 func (s *supervisor) totals() control.Counters {
-	asked := s.all()
-	answers := askEach(asked, wire.Count, link.None{})
+	s.mu.Lock()
+	asked, current := slices.Clone(s.processes), s.current
+	s.mu.Unlock()
+	answers := pollEach(asked, current, wire.Count)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, p := range asked {
@@ -87,12 +89,15 @@ func (s *supervisor) gather(link.None) (wire.Gathered, error) {
 	s.mu.Lock()
 	processes, current := slices.Clone(s.processes), s.current
 	s.mu.Unlock()
-	descriptions := askEach(processes, wire.Describe, link.None{})
+	descriptions := pollEach(processes, current, wire.Describe)
 	all := wire.Gathered{PID: os.Getpid(), Started: s.started, Counters: s.totals()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	all.Limits, all.Bans, all.History = s.limits, s.bans.list(), slices.Clone(s.history)
 	for i, p := range processes {
+		if p.hasEnded() {
+			continue // It would be shown as not responding.
+		}
 		all.Processes = append(all.Processes, wire.Process{Generation: p.generation, PID: p.pid(), Replaced: p != current, Description: descriptions[i]})
 	}
 	return all, nil
@@ -104,15 +109,16 @@ func (s *supervisor) divideLimits() {
 	s.steering.Lock()
 	defer s.steering.Unlock()
 	s.mu.Lock()
-	processes, limits := slices.Clone(s.processes), s.limits
+	processes, current, limits := slices.Clone(s.processes), s.current, s.limits
 	s.mu.Unlock()
 	loads := make([]wire.Load, len(processes))
 	if len(processes) > 1 && (limits.Rate > 0 || limits.Slots > 0) {
-		loads = askEach(processes, wire.Weigh, link.None{})
+		loads = pollEach(processes, current, wire.Weigh)
 	}
 	var sending sync.WaitGroup
 	for i, part := range divide(limits, loads) {
-		if p := processes[i]; p.limits != part {
+		// A stuck replaced process gets its limits at the first beat after it has answered.
+		if p := processes[i]; p.limits != part && (p == current || p.overdue.Load() == 0) {
 			sending.Go(func() {
 				if _, err := ask(p, wire.SetLimits, part); err == nil {
 					p.limits = part
