@@ -29,6 +29,7 @@ type opened struct {
 type child struct {
 	*folder.Entry
 	name, path []byte // They last until the next child.
+	actual     []byte // Where path really leads.
 	mounted    bool   // Only its name is known.
 	locked     bool
 }
@@ -61,22 +62,18 @@ func (v *view) openFolder(ctx context.Context, name []byte, read reader) (*opene
 // children yields them in order, each after the very checks that a request for it would meet.
 func (o *opened) children(yield func(child) bool) {
 	var c child
-	var actual []byte
 	for e := range o.merged() {
-		c = child{Entry: e, name: appendChild(append(c.name[:0], o.name...), e.Name), path: appendChild(append(c.path[:0], o.path...), e.Name)}
+		c = child{
+			Entry: e, mounted: e.Dir && slices.Contains(o.mounts, e.Name), actual: append(c.actual[:0], e.Real...),
+			name: appendChild(append(c.name[:0], o.name...), e.Name), path: appendChild(append(c.path[:0], o.path...), e.Name),
+		}
+		if !e.Link {
+			c.actual = appendChild(append(c.actual, o.contents.Real...), e.Name)
+		}
 		if !o.site.shows(c.name) || o.site.routeFor(c.name, e.Dir) != nil || len(c.path) >= syscall.PathMax {
 			continue
 		}
-		var err error
-		if c.mounted = e.Dir && slices.Contains(o.mounts, e.Name); c.mounted {
-			m, rest := o.site.mountFor(c.name)
-			err = o.checkAsked(c.name, m, o.locate(nil, m, rest))
-		} else if err = o.checkAsked(c.name, o.mount, c.path); err == nil {
-			if actual = append(actual[:0], e.Real...); !e.Link {
-				actual = appendChild(append(actual, o.contents.Real...), e.Name)
-			}
-			err = o.checkReach(o.mount, c.path, actual, e.Dir)
-		}
+		err := o.checkChild(o.mount, &c)
 		o.partial = o.partial || errors.Is(err, errProtected)
 		// A protected folder is named, so that people can find their way to signing in.
 		c.locked = errors.Is(err, errProtected) && e.Dir && slices.Contains(o.site.protected, string(c.name))
@@ -84,6 +81,23 @@ func (o *opened) children(yield func(child) bool) {
 			return
 		}
 	}
+}
+
+// checkChild applies the checks that a request would meet to a child of a folder in m.
+func (v *view) checkChild(m *mount, c *child) error {
+	if c.mounted {
+		return v.checkFolderName(c.name)
+	}
+	if err := v.checkAsked(c.name, m, c.path); err != nil {
+		return err
+	}
+	return v.checkReach(m, c.path, c.actual, c.Dir)
+}
+
+// checkFolderName is checkAsked for a name in any mount.
+func (v *view) checkFolderName(name []byte) error {
+	m, rest := v.site.mountFor(name)
+	return v.checkAsked(name, m, v.locate(nil, m, rest))
 }
 
 // merged puts the mounts among the entries, in place of any that they hide.

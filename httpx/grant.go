@@ -18,19 +18,9 @@ type grant struct {
 	scope      *scope // Nil unless the grant is limited to one folder.
 }
 
-// A scope is the folder that a grant is limited to. It is not changed once it is made.
-type scope struct {
-	folder string // Its name in URLs.
-
-	// The rest is set by view.resolveScope. Until then the scope holds no place on disk.
-	resolved bool
-	realName string   // The name that folder leads to, if it is a symbolic link.
-	places   []string // The folder and the mounts beneath it, in the form of zone.path.
-}
-
 // allowsName reports whether the grant covers a protected name in a URL.
 func (g *grant) allowsName(name []byte) bool {
-	if g.scope == nil {
+	if !g.authorized || g.scope == nil {
 		return g.authorized
 	}
 	_, beneath := cutFolder(name, g.scope.folder)
@@ -40,7 +30,7 @@ func (g *grant) allowsName(name []byte) bool {
 
 // allowsPlace reports whether the grant covers a protected place on disk.
 func (g *grant) allowsPlace(path []byte) bool {
-	if g.scope == nil {
+	if !g.authorized || g.scope == nil {
 		return g.authorized
 	}
 	for _, place := range g.scope.places {

@@ -3,7 +3,6 @@ package httpx
 import (
 	"context"
 	"errors"
-	"fmt"
 	"mime"
 	"net/http"
 	"strconv"
@@ -24,7 +23,7 @@ const (
 	maxLayouts  = 2
 )
 
-// maxShared is the memory of all the folders and archives that are being sent.
+// maxShared is the memory of all the folders and archives that are being read or sent.
 const maxShared = 256 << 20
 
 // A filesystem is the work on one that is done off the loops.
@@ -38,6 +37,9 @@ type readingKey struct {
 	root *conn.Root
 	name string
 }
+
+// noDevice stands for a file system that is not known.
+const noDevice = 0
 
 func (s *Server) filesystem(device uint64) *filesystem {
 	known, ok := s.filesystems.Load(device)
@@ -65,37 +67,57 @@ type folderRequest struct {
 }
 
 func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
-	f.tryAuthorize(r)
+	f.authorizeOptionally(w, r)
 	o, err := f.openFolder(r.Context(), f.name, f.read)
 	if err != nil {
 		f.fail(w, err)
 		return
 	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if w.Header().Set("Vary", "Accept"); len(f.site.protected) > 0 {
-		w.Header().Set("Vary", "Accept, Authorization, Cookie")
+	vary := "Accept"
+	if len(f.site.protected) > 0 {
+		vary = "Accept, Authorization, Cookie"
 	}
-	if f.authorized {
-		w.Header().Set("Cache-Control", "private, no-cache")
-	}
+	w.Header().Set("Vary", vary)
 	write := page.HTML
 	if f.json || prefersJSON(r.Header.Values("Accept")) {
 		write = page.JSON
 	}
-	write(w, page.Folder{
-		Name: string(f.name), Archive: f.site.archives, Digests: f.server.digests != nil, SignIn: f.site.signInPath, User: f.user,
-		Rows: func(yield func(page.Row) bool) {
-			for c := range o.children {
-				if !yield(f.row(o, c)) {
-					return
-				}
+	write(w, f.describe(o))
+}
+
+// describe offers only the links that the client can follow.
+func (f *folderRequest) describe(o *opened) page.Folder {
+	listed := page.Folder{Name: string(f.name), Archive: f.site.archives, Digests: f.server.digests != nil}
+	listed.SignIn, listed.User, listed.SignOut = f.account()
+
+	// A signed link to this one URL makes its holder a stranger at the next click.
+	next, link := f.view, f.terms.Link
+	namesOnly := link != nil && link.Folder == ""
+	if namesOnly {
+		next = f.detached()
+		next.grant = grant{}
+		listed.Notice = "This link shows only the names of protected files. To download them, ask for a link to the whole folder."
+		listed.Archive = listed.Archive && next.checkFolderName(f.name) == nil && next.checkReach(o.mount, o.path, []byte(o.contents.Real), true) == nil
+	}
+	if link != nil {
+		listed.Query = link.Query
+		listed.CanList = func(name string) bool { return next.checkFolderName([]byte(name)) == nil }
+	}
+	listed.Rows = func(yield func(page.Row) bool) {
+		for c := range o.children {
+			row := f.row(o, c)
+			row.NoLink = namesOnly && next.checkChild(o.mount, &c) != nil
+			if !yield(row) {
+				return
 			}
-		},
-	})
+		}
+	}
+	return listed
 }
 
 func (f *folderRequest) row(o *opened, c child) page.Row {
-	row := page.Row{Name: c.Name, Dir: c.Dir, Locked: c.locked}
+	row := page.Row{Name: c.Name, Dir: c.Dir, Locked: c.locked, Unreadable: c.Unreadable && !c.locked}
 	if !c.locked && !c.mounted {
 		row.Size, row.Modified = c.Size, c.ModTime()
 	}
@@ -124,23 +146,11 @@ func (f *folderRequest) fail(w http.ResponseWriter, err error) {
 	switch {
 	case errors.Is(err, context.Canceled):
 		panic(http.ErrAbortHandler)
-	case isAny(err, folder.ErrTooMany, archive.ErrTooMany):
-		explain(w, http.StatusForbidden, err)
+	case isAny(err, folder.ErrTooMany, archive.ErrTooMany, share.ErrTooLarge):
+		failHandler(w, http.StatusForbidden, err)
 	case errors.Is(err, share.ErrBusy):
-		explain(w, http.StatusServiceUnavailable, err)
+		failHandler(w, http.StatusServiceUnavailable, err)
 	default:
-		explain(w, statusOf(err, f.name, f.server.log), nil)
+		failHandler(w, statusOf(err, f.name, f.server.log), nil)
 	}
-}
-
-// explain answers with a status, and with why if there is more to say.
-func explain(w http.ResponseWriter, status int, why error) {
-	text := fmt.Sprint(status, " ", http.StatusText(status))
-	if why != nil {
-		text += ": " + why.Error() + "."
-	}
-	if status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "5")
-	}
-	http.Error(w, text, status)
 }

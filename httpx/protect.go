@@ -7,12 +7,13 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
-// private keeps what one user may have out of shared caches, and out of a browser's once they sign out.
-var private = []field{{start: []byte("\r\nCache-Control:"), lines: []byte("Cache-Control: private, no-cache\r\n")}}
+var errNotAFile = errors.New("a link to a folder gives only its files")
 
 type userKey struct{}
 
@@ -64,37 +65,73 @@ func (s *settings) signsIn(name []byte) bool {
 
 // resumeGranted starts a request again after authorize.
 func (x *exchange) resumeGranted(g grant) {
-	x.view.user, x.view.authorized = g.user, g.authorized
+	x.view.grant = g
 	x.stopRelay()
 	x.dispatch()
 }
 
-// authorize suspends a request that has met errProtected. If it is granted it starts again, on the usual path.
+// authorize handles a request that has met errProtected. If it is granted it starts again, on the usual path.
 func (x *exchange) authorize() {
-	authorize := x.view.site.authorize
-	x.suspend(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if user, refusal := authorize(r); refusal != nil {
-			refusal.ServeHTTP(w, r)
-		} else {
-			bridge.Resume(w, grant{authorized: true, user: user})
-		}
-	}), x.driver.server.authorizing)
+	v, server := x.view.detached(), x.driver.server
+	switch {
+	case !v.authorized:
+		isRoute := v.site.routeFor(x.name, x.folder) != nil
+		x.suspend(x.withForwardedHost(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch refusal := v.askAuthorize(w, r); {
+			case refusal != nil:
+				refusal.ServeHTTP(w, r)
+			case isRoute && v.scope != nil: // What a handler gives cannot be kept within a folder.
+				failHandler(w, http.StatusForbidden, errNotAFile)
+			default:
+				bridge.Resume(w, v.grant)
+			}
+		})), server.authorizing)
+	case v.scope != nil && !v.scope.resolved:
+		// This waits for the disk, so it stays out of the pool that every sign-in needs.
+		x.suspend(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			v.resolveScope()
+			bridge.Resume(w, v.grant)
+		}), server.filesystem(noDevice).handlers)
+	default:
+		x.answer(http.StatusForbidden) // It leads out of the grant's folder.
+	}
 }
 
-// tryAuthorize is for what is public, but shows more to those who may have more.
-func (v *view) tryAuthorize(r *http.Request) (refusal http.Handler) {
+// askAuthorize sets the view's grant, unless Authorize refuses. It blocks.
+func (v *view) askAuthorize(w http.ResponseWriter, r *http.Request) (refusal http.Handler) {
+	// While there is a deadline, the connection is not closed as idle. The bridge's writer always takes one.
+	controller := http.NewResponseController(w)
+	_ = controller.SetWriteDeadline(time.Now().Add(authz.Timeout))
+	defer func() { _ = controller.SetWriteDeadline(time.Time{}) }()
+
+	r, terms := authz.WithTerms(r)
+	user, refusal := v.site.authorize(r)
+	if refusal != nil {
+		return refusal
+	}
+	v.grant = grant{authorized: true, user: user, terms: *terms}
+	if link := terms.Link; link != nil && link.Folder != "" {
+		v.scope = &scope{folder: nameOf(link.Folder)}
+	}
+	return nil
+}
+
+// authorizeOptionally is for what is public, but shows more to those who may have more. It blocks.
+func (v *view) authorizeOptionally(w http.ResponseWriter, r *http.Request) (refusal http.Handler) {
 	if !v.authorized && len(v.site.protected) > 0 {
-		var user string
-		if user, refusal = v.site.authorize(r); refusal == nil {
-			v.user, v.authorized = user, true
+		if refusal := v.askAuthorize(w, r); refusal != nil {
+			return refusal
+		}
+		// The loop adds these only for a request that it has seen authorized.
+		w.Header().Set("Cache-Control", noStore)
+		if link := v.terms.Link; link != nil && link.SetCookie != "" {
+			w.Header().Add("Set-Cookie", link.SetCookie)
 		}
 	}
-	return refusal
-}
-
-// authorizeOptionally is for what is public, but shows more to those who may have more.
-func (v *view) authorizeOptionally(_ http.ResponseWriter, r *http.Request) (refusal http.Handler) {
-	return v.tryAuthorize(r)
+	if v.scope != nil && !v.scope.resolved {
+		v.resolveScope()
+	}
+	return nil
 }
 
 // claimsAccess is true of a request for an archive that has a password, or more in its
@@ -105,5 +142,8 @@ func claimsAccess(r *http.Request) bool {
 
 // account returns what a page needs to offer signing in or out. Any of it may be empty.
 func (v *view) account() (signInPath, user, signOutPath string) {
-	return v.site.signInPath, v.user, ""
+	if v.terms.Link != nil {
+		return v.site.signInPath, "", ""
+	}
+	return v.site.signInPath, v.user, v.terms.SignOutPath
 }

@@ -46,7 +46,7 @@ func TestNothingGivesProtectedContentToAStranger(t *testing.T) {
 			"http://inner/secret", "http://inner/?tar", "http://outer/root/private/secret", "http://outer/disk2/staff/secret",
 		} {
 			f.get(target).status(401)
-			f.get(target, friend).status(200).has("Cache-Control", "private, no-cache")
+			f.get(target, friend).status(200).has("Cache-Control", "private, no-store")
 		}
 		for _, target := range []string{"/private", "/private/missing", "/pub/folder/missing", "/pub/disk/staff/missing", "http://inner/missing"} {
 			f.get(target).status(401)
@@ -54,7 +54,7 @@ func TestNothingGivesProtectedContentToAStranger(t *testing.T) {
 		f.get("/pub/../private/secret").status(403)
 		f.get("/pub/a.js", "Accept-Encoding: gzip").is(200, "public").has("Cache-Control", "public")
 		for _, target := range []string{"/?tar", "/pub/?tar", "/iso/?tar", "http://outer/?tar"} {
-			if strings.Contains(f.get(target).status(200).body, "secret") || !strings.Contains(f.get(target, friend).has("Cache-Control", "private, no-cache").body, "secret") {
+			if strings.Contains(f.get(target).status(200).body, "secret") || !strings.Contains(f.get(target, friend).has("Cache-Control", "private, no-store").body, "secret") {
 				t.Errorf("%s is wrong for a stranger or for a user", target)
 			}
 		}

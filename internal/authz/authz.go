@@ -5,7 +5,11 @@ package authz
 import (
 	"context"
 	"net/http"
+	"time"
 )
+
+// Timeout limits a check of credentials. It is far above the wait behind a full queue of password hashes.
+const Timeout = 2 * time.Minute
 
 // Terms qualify a request that Authorize admits. The zero value is a user who may have everything.
 type Terms struct {
