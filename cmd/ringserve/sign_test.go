@@ -11,9 +11,9 @@ import (
 
 const linkSecret = "0123456789abcdef0123456789abcdef"
 
-func (f *fixture) signed(path string) string {
+func (f *fixture) signed(path string, flags ...string) string {
 	f.t.Helper()
-	p := f.program(binary, "out", "sign", path, "--secret-file", f.write("secret", linkSecret), "--expires=7d")
+	p := f.program(binary, "out", append([]string{"sign", path, "--secret-file", f.write("secret", linkSecret), "--expires=7d"}, flags...)...)
 	return strings.TrimSuffix(p.start().expectExit(0).stdout.String(), "\n")
 }
 

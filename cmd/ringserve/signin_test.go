@@ -49,10 +49,7 @@ func TestSignInWithABrowser(t *testing.T) {
 	}
 	signOut := func() {
 		t.Helper()
-		b.follow("#account")
-		b.await("main strong", "ada")
-		b.screenshot("signed-in")
-		b.submitForm(nil)
+		b.follow("#sign-out")
 		b.await("h1", "Sign in")
 	}
 

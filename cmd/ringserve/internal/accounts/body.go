@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"time"
 )
 
@@ -22,32 +23,26 @@ var (
 	errManyForms = errors.New("too many forms are arriving")
 )
 
-// readForm accepts a POST with neither Origin nor Sec-Fetch-Site: no browser sent it, so no other site did.
-func (g *Gate) readForm(r *http.Request) error {
-	if g.origins.Check(r) != nil {
-		return errCrossSite
+func (g *Gate) readForm(w http.ResponseWriter, r *http.Request) error {
+	if err := g.checkOrigin(r); err != nil {
+		return err
 	}
 	defer g.arriving.Add(-1)
 	if g.arriving.Add(1) > maxArriving {
 		return errManyForms
 	}
-	var text []byte
-	arrived := make(chan error, 1)
-	go func(body io.Reader) { // A read has no deadline, but ends with its request.
-		var err error
-		text, err = io.ReadAll(io.LimitReader(body, maxForm+1))
-		arrived <- err
-	}(r.Body)
-	select {
-	case <-time.After(formTimeout):
-		return errSlowForm
-	case err := <-arrived:
-		if len(text) > maxForm {
-			return errLongForm
-		}
-		if r.Body = io.NopCloser(bytes.NewReader(text)); err != nil || r.ParseForm() != nil {
-			return errBadForm
-		}
-		return nil
+	if err := http.NewResponseController(w).SetReadDeadline(time.Now().Add(formTimeout)); err != nil {
+		return errBadForm
 	}
+	text, err := io.ReadAll(io.LimitReader(r.Body, maxForm+1))
+	r.Body = io.NopCloser(bytes.NewReader(text))
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return errSlowForm
+	case len(text) > maxForm:
+		return errLongForm
+	case err != nil || r.ParseForm() != nil:
+		return errBadForm
+	}
+	return nil
 }

@@ -5,10 +5,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/password"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/throttle"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 var (
@@ -18,7 +20,17 @@ var (
 
 // identify goes by the cookie, and then by Basic. With neither it does no work.
 func (g *Gate) identify(r *http.Request) (name string, err error) {
-	if name, err = g.sessionUser(r); !errors.Is(err, errStranger) {
+	if err := g.checkOrigin(r); err != nil { // A protected program may take a POST.
+		return "", err
+	}
+	if g.store == nil {
+		return "", errNeedsLink
+	}
+	name, err = g.sessionUser(r)
+	if err == nil {
+		authz.SetTerms(r, authz.Terms{SignOutPath: signOutPath})
+	}
+	if !errors.Is(err, errStranger) {
 		return name, err
 	}
 	typed, secret, ok := r.BasicAuth()
@@ -29,9 +41,12 @@ func (g *Gate) identify(r *http.Request) (name string, err error) {
 	return name, err
 }
 
+// storedName ignores the blanks that a phone's keyboard or a paste leaves around a name.
+func storedName(typed string) (string, error) { return store.Name(strings.TrimSpace(typed)) }
+
 // checkPassword returns the name as it is stored, and the hash that the password matches.
 func (g *Gate) checkPassword(r *http.Request, typed, secret string) (name, hash string, err error) {
-	if name, err = store.Name(typed); err != nil {
+	if name, err = storedName(typed); err != nil {
 		return "", "", errWrong
 	}
 	// This comes before the memo, which would else answer guesses without limit.
@@ -68,9 +83,10 @@ func (g *Gate) guess(client, name, secret string) (hash string, err error) {
 	return hash, err
 }
 
-// addUser returns as checkPassword does.
+// addUser returns as checkPassword does. A name that is taken with this very password
+// counts as added, since a double click sends the form twice.
 func (g *Gate) addUser(r *http.Request, typed, secret string) (name, hash string, err error) {
-	if name, err = store.Name(typed); err == nil {
+	if name, err = storedName(typed); err == nil {
 		err = password.Check(secret)
 	}
 	if err != nil {
@@ -85,7 +101,13 @@ func (g *Gate) addUser(r *http.Request, typed, secret string) (name, hash string
 	} else if err == nil {
 		err = g.store.Add(name, hash)
 	}
-	if err != nil && !errors.Is(err, store.ErrTaken) {
+	if errors.Is(err, store.ErrTaken) {
+		_, hash, err = g.checkPassword(r, name, secret) // This is throttled as any guess is.
+		if err != nil {
+			return "", "", store.ErrTaken
+		}
+		undo()
+	} else if err != nil {
 		undo()
 	}
 	return name, hash, err

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net/http"
 	"time"
+
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 const (
@@ -11,6 +13,9 @@ const (
 	SignInPath   = "/.ringserve/login"
 	signOutPath  = "/.ringserve/logout"
 	registerPath = "/.ringserve/register"
+
+	// openParameter asks the page of a user who is signed in to go on to "next".
+	openParameter = "open"
 )
 
 var errDiffer = errors.New("the two passwords differ")
@@ -36,36 +41,71 @@ type form struct {
 
 func (f form) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
-	var err error
-	shown := f.blank
-	switch {
-	case isRead(r) && shown.Action != "":
-		if shown.User, err = f.gate.sessionUser(r); err == nil {
-			shown.Title = "Signed in"
-		} else if errors.Is(err, errStranger) {
-			err = nil
-		}
-		shown.Next = localTarget(r.URL.Query().Get("next"))
+	// With a deadline, a wait for a hash or the database does not count as idle.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(authz.Timeout))
+	switch hasPage := f.blank.Action != ""; {
 	case r.Method == http.MethodPost:
-		if err = f.gate.readForm(r); err == nil {
-			err = f.submit(w, r)
-		}
-		if shown.Name, shown.Next = r.PostForm.Get("name"), localTarget(r.Form.Get("next")); err == nil {
-			redirect(w, shown.Next)
-			return
-		}
+		f.post(w, r)
+	case isRead(r) && hasPage:
+		f.show(w, r)
+	case isNavigation(r):
+		redirect(w, SignInPath) // That page has the button for signing out.
 	default:
-		if w.Header().Set("Allow", "POST"); shown.Action != "" {
-			w.Header().Set("Allow", "GET, HEAD, POST")
+		allowed := "POST"
+		if hasPage {
+			allowed = "GET, HEAD, POST"
 		}
+		w.Header().Set("Allow", allowed)
 		http.Error(w, "Send this form by POST.", http.StatusMethodNotAllowed)
-		return
 	}
-	status := http.StatusOK
-	if err != nil {
-		status, shown.Problem = explain(w.Header(), err)
+}
+
+func (f form) show(w http.ResponseWriter, r *http.Request) {
+	shown, query := f.blank, r.URL.Query()
+	shown.Next = localTarget(query.Get("next"))
+	user, err := f.gate.sessionUser(r)
+	switch {
+	case errors.Is(err, errStranger):
+		shown.send(w, http.StatusOK)
+	case err != nil:
+		shown.sendProblem(w, err)
+	default:
+		f.gate.showSignedIn(w, user, shown.Next, query.Has(openParameter))
 	}
-	shown.send(w, status)
+}
+
+// showSignedIn makes the browser go on to next if open is set. If that is a download, this page stays.
+func (g *Gate) showSignedIn(w http.ResponseWriter, user, next string, open bool) {
+	shown := page{Title: "Signed in", User: user, Next: folderOf(next)}
+	if !g.NoListing || shown.Next == next {
+		shown.Folder = shown.Next
+	}
+	if open {
+		shown.Opening = next
+		w.Header().Set("Refresh", "0; url="+next)
+	}
+	shown.send(w, http.StatusOK)
+}
+
+func (f form) post(w http.ResponseWriter, r *http.Request) {
+	err := f.gate.readForm(w, r)
+	if err == nil {
+		err = f.submit(w, r)
+	}
+	shown := f.blank
+	shown.Name, shown.Next = r.PostForm.Get("name"), localTarget(r.Form.Get("next"))
+	switch signsIn := f.blank.Action != ""; {
+	case err != nil:
+		if !signsIn {
+			shown.Folder = folderOf(shown.Next)
+		}
+		shown.sendProblem(w, err)
+	case signsIn && showsPage(r) && folderOf(shown.Next) != shown.Next:
+		// A redirect to a download would leave the form on the screen.
+		redirect(w, signInURL(shown.Next)+"&"+openParameter)
+	default:
+		redirect(w, shown.Next)
+	}
 }
 
 func (g *Gate) signIn(w http.ResponseWriter, r *http.Request) error {

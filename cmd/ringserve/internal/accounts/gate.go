@@ -8,27 +8,26 @@ import (
 	"errors"
 	"net/http"
 	"runtime"
+	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/password"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/throttle"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
-const (
-	linkUser      = "(link)" // No account can have this name.
-	waitingHashes = 32
-)
+const waitingHashes = 32
 
-var (
-	errNeedsLink = errors.New("this needs a signed link")
-	errCrossSite = errors.New("the request came from another site")
-)
+var errNeedsLink = errors.New("this needs a signed link")
 
 // A Gate is safe for concurrent use.
 type Gate struct {
+	// These keep pages from linking to a refusal. They must be set before any request.
+	RootIsProtected, NoListing bool
+
+	secretLost       bool
 	secret           sign.Secret  // Nil without links.
 	store            *store.Store // Nil without accounts.
 	openRegistration bool
@@ -52,31 +51,32 @@ func New(secret sign.Secret, openRegistration bool) *Gate {
 // Admit makes it admit a store's users too. It must come before any request.
 func (g *Gate) Admit(users *store.Store) { g.store = users }
 
+// SuspendLinks makes it answer links with 503, for a secret that cannot be read. It must come before any request.
+func (g *Gate) SuspendLinks() { g.secretLost = true }
+
 // Authorize is for httpx.Config.
 func (g *Gate) Authorize(r *http.Request) (user string, refused http.Handler) {
-	linkErr := sign.ErrUnsigned
-	if g.secret != nil && isRead(r) {
-		var grant sign.Grant
-		grant, linkErr = g.secret.Verify(r.URL, time.Now())
-		if grant.Folder != "" {
-			linkErr = sign.ErrAltered // httpx does not limit a grant to a folder yet.
-		}
-		if linkErr == nil {
-			return linkUser, nil
-		}
-	}
-	err := errNeedsLink
-	if g.origins.Check(r) != nil { // A protected program may take a POST.
-		err = errCrossSite
-	} else if g.store != nil {
-		if user, err = g.identify(r); err == nil {
+	link, linkErr := g.checkLink(r)
+	// A link to one file needs no database. In a folder, an account shows more than a link does.
+	if linkErr != nil || link.Folder != "" || strings.HasSuffix(r.URL.Path, "/") {
+		user, err := g.identify(r)
+		if err == nil {
 			return user, nil
 		}
+		if linkErr != nil {
+			return "", refusal{g, refusalCause(err, linkErr)}
+		}
 	}
-	if !errors.Is(linkErr, sign.ErrUnsigned) && (errors.Is(err, errStranger) || errors.Is(err, errNeedsLink)) {
-		err = linkErr
+	authz.SetTerms(r, authz.Terms{Link: link})
+	return linkUser, nil
+}
+
+// refusalCause blames the link if there is one, unless the request also tried to sign in.
+func refusalCause(userErr, linkErr error) error {
+	if !errors.Is(linkErr, sign.ErrUnsigned) && (errors.Is(userErr, errStranger) || errors.Is(userErr, errNeedsLink)) {
+		return linkErr
 	}
-	return "", refusal{err, r.URL.RequestURI()}
+	return userErr
 }
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }

@@ -2,8 +2,8 @@ package accounts
 
 import (
 	"errors"
-	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -56,14 +56,22 @@ func TestAMemoSharesOneCheckAndGoesStale(t *testing.T) {
 	})
 }
 
+// A deadlineRecorder passes a read deadline on to the request's body.
+type deadlineRecorder struct {
+	*httptest.ResponseRecorder
+	body net.Conn
+}
+
+func (w deadlineRecorder) SetReadDeadline(t time.Time) error { return w.body.SetReadDeadline(t) }
+
 func TestFormsThatNeverArriveAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		login, statuses := New(nil, false).Routes()[SignInPath], make(chan int)
-		body, sender := io.Pipe()
-		defer sender.Close()
 		for range maxArriving + 2 {
 			go func() {
-				w := httptest.NewRecorder()
+				body, sender := net.Pipe()
+				defer sender.Close()
+				w := deadlineRecorder{httptest.NewRecorder(), body}
 				login.ServeHTTP(w, httptest.NewRequest(http.MethodPost, SignInPath, body))
 				statuses <- w.Code
 			}()

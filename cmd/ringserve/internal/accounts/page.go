@@ -29,7 +29,15 @@ type page struct {
 	Action, Next             string
 	Name                     string // As it was typed.
 	User                     string // Who is signed in.
+	Opening                  string // Where the browser goes next by itself.
+	Folder, SignIn           string // Links that lead on. Either may be empty.
 	Registering, MayRegister bool
+}
+
+func (p page) sendProblem(w http.ResponseWriter, err error) {
+	status, text := explain(w.Header(), err)
+	p.Problem = text
+	p.send(w, status)
 }
 
 func (p page) send(w http.ResponseWriter, status int) {

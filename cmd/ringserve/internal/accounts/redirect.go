@@ -25,6 +25,12 @@ func localTarget(next string) string {
 	return target.String()
 }
 
+// folderOf returns a local target itself if it is a folder's page, and else the folder that holds it.
+func folderOf(target string) string {
+	path, _, _ := strings.Cut(target, "?")
+	return path[:strings.LastIndexByte(path, '/')+1]
+}
+
 // redirect sends target as it is, where http.Redirect would rewrite it after it was checked.
 func redirect(w http.ResponseWriter, target string) {
 	w.Header().Set("Location", target)

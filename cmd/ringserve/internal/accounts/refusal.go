@@ -17,8 +17,8 @@ import (
 
 // A refusal answers a request for something protected.
 type refusal struct {
-	err    error
-	target string
+	gate *Gate
+	err  error
 }
 
 func (f refusal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -26,24 +26,35 @@ func (f refusal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status, text := explain(w.Header(), f.err)
 	switch unknown := errors.Is(f.err, errStranger) || errors.Is(f.err, errWrong); {
 	case unknown && isNavigation(r):
-		redirect(w, SignInPath+"?next="+url.QueryEscape(f.target))
+		redirect(w, signInURL(r.URL.RequestURI()))
 	case unknown:
 		w.Header().Set("WWW-Authenticate", `Basic realm="ringserve", charset="UTF-8"`)
 		http.Error(w, text, http.StatusUnauthorized)
 	case isNavigation(r):
-		page{Title: http.StatusText(status), Problem: text}.send(w, status)
+		shown := page{Title: http.StatusText(status), Problem: text}
+		if status == http.StatusForbidden && f.gate.store != nil {
+			shown.SignIn = signInURL(r.URL.EscapedPath())
+		}
+		if !f.gate.RootIsProtected && !f.gate.NoListing && r.URL.Path != "/" {
+			shown.Folder = "/"
+		}
+		shown.send(w, status)
 	default:
 		http.Error(w, text, status)
 	}
 }
 
-// isNavigation cannot go by Sec-Fetch-Mode alone, which browsers leave out over plain
-// HTTP, nor by Accept alone, in which some downloaders ask for HTML.
-func isNavigation(r *http.Request) bool {
+func signInURL(next string) string { return SignInPath + "?next=" + url.QueryEscape(next) }
+
+func isNavigation(r *http.Request) bool { return isRead(r) && showsPage(r) }
+
+// showsPage is true if a browser will display the response. It cannot go by Sec-Fetch-Mode alone,
+// which browsers leave out over plain HTTP, nor by Accept alone, in which some downloaders ask for HTML.
+func showsPage(r *http.Request) bool {
 	if mode := r.Header.Get("Sec-Fetch-Mode"); mode != "" {
-		return isRead(r) && mode == "navigate"
+		return mode == "navigate"
 	}
-	return isRead(r) && strings.Contains(r.Header.Get("Accept"), "text/html") && strings.HasPrefix(r.UserAgent(), "Mozilla/")
+	return strings.Contains(r.Header.Get("Accept"), "text/html") && strings.HasPrefix(r.UserAgent(), "Mozilla/")
 }
 
 // explain is the one place where an error becomes a status and words for a visitor. It sets Retry-After.
@@ -55,9 +66,12 @@ func explain(header http.Header, err error) (status int, text string) {
 	}
 	text = strings.ToUpper(err.Error()[:1]) + err.Error()[1:] + "."
 	switch {
-	case errors.Is(err, store.ErrUnavailable), errors.Is(err, password.ErrBusy), errors.Is(err, errManyForms):
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, password.ErrBusy), errors.Is(err, errManyForms), errors.Is(err, errCheckFailed):
 		header.Set("Retry-After", "5")
 		return http.StatusServiceUnavailable, "Accounts are unavailable just now. Try again in a moment."
+	case errors.Is(err, errNoSecret):
+		header.Set("Retry-After", "5")
+		return http.StatusServiceUnavailable, text
 	case errors.Is(err, store.ErrTaken):
 		return http.StatusConflict, text
 	case errors.Is(err, errSlowForm):

@@ -64,12 +64,18 @@ func (g *Gate) endSession(r *http.Request) error {
 	return err
 }
 
-// setCookie believes X-Forwarded-Proto from anyone, since it can only make the sender's own cookie stricter.
 func setCookie(w http.ResponseWriter, r *http.Request, token string, life time.Duration) {
+	cookie := newCookie(r, cookieName, token)
+	cookie.Path, cookie.MaxAge = "/", int(life.Seconds())
+	http.SetCookie(w, cookie)
+}
+
+// newCookie believes X-Forwarded-Proto from anyone, since it can only make the sender's own cookie stricter.
+func newCookie(r *http.Request, name, value string) *http.Cookie {
 	scheme, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Proto"), ",")
-	http.SetCookie(w, &http.Cookie{
-		Name: cookieName, Value: token, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true,
+	return &http.Cookie{
+		Name: name, Value: value, HttpOnly: true,
 		SameSite: http.SameSiteLaxMode, // Strict would sign out whoever follows a link from elsewhere.
 		Secure:   r.TLS != nil || strings.EqualFold(strings.TrimSpace(scheme), "https"),
-	})
+	}
 }

@@ -18,10 +18,10 @@ func (s Source) Allowance() sandbox.Allowance {
 	}
 	switch {
 	case s.File != "":
-		return allow("writing the database", landlock.PathAccess(ll.AccessFSReadFile|ll.AccessFSWriteFile|ll.AccessFSTruncate, s.Files()...).IgnoreIfMissing())
+		return allow("writing the database", sandbox.PathAccess(ll.AccessFSReadFile|ll.AccessFSWriteFile|ll.AccessFSTruncate, s.Files()...).IgnoreIfMissing())
 	case s.socket != "":
 		// A database that restarts makes its socket anew, so a rule for the socket itself would lapse.
-		return allow("the sockets in the database's folder", landlock.PathAccess(ll.AccessFSResolveUnix, existingParent(s.socket)))
+		return allow("the sockets in the database's folder", sandbox.PathAccess(ll.AccessFSResolveUnix, existingParent(s.socket)))
 	case !s.NeedsFiles():
 		return allow(fmt.Sprint("connecting to port ", s.port), landlock.ConnectTCP(s.port))
 	}

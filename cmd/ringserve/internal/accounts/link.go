@@ -1,0 +1,72 @@
+package accounts
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
+	"github.com/ringserve/ringserve/internal/authz"
+)
+
+const (
+	linkUser       = "(link)" // No account can have this name.
+	linkCookieName = "ringserve_link"
+	maxLinkCookies = 16
+)
+
+var errNoSecret = errors.New("signed links are unavailable just now")
+
+// checkLink verifies the link in the URL, or if there is none, a folder link in a cookie.
+// The cookie serves pages whose own links have no signature, such as an index.html.
+func (g *Gate) checkLink(r *http.Request) (*authz.Link, error) {
+	switch {
+	case !isRead(r):
+		return nil, sign.ErrUnsigned
+	case g.secretLost && (r.URL.Query().Has("signature") || len(linkCookies(r)) > 0):
+		return nil, errNoSecret
+	case g.secret == nil:
+		return nil, sign.ErrUnsigned
+	}
+	grant, err := g.secret.Verify(r.URL, time.Now())
+	switch {
+	case errors.Is(err, sign.ErrUnsigned):
+		return g.checkLinkCookies(r)
+	case err != nil:
+		return nil, err
+	case grant.Folder == "":
+		return &authz.Link{}, nil
+	}
+	link := &authz.Link{Folder: grant.Folder}
+	// Wget keeps cookies, and would make the query part of each file's name.
+	if !strings.HasPrefix(r.UserAgent(), "Wget/") {
+		link.Query = grant.Query
+	}
+	if !slices.Contains(linkCookies(r), grant.Query) {
+		// It has no Path, so the client returns it only for the folder of this request.
+		link.SetCookie = newCookie(r, linkCookieName, grant.Query).String()
+	}
+	return link, nil
+}
+
+// checkLinkCookies ignores those that are not valid here, since a browser sends them unasked.
+func (g *Gate) checkLinkCookies(r *http.Request) (*authz.Link, error) {
+	for _, query := range linkCookies(r) {
+		grant, err := g.secret.Verify(&url.URL{Path: r.URL.Path, RawQuery: query}, time.Now())
+		if err == nil && grant.Folder != "" {
+			return &authz.Link{Folder: grant.Folder}, nil
+		}
+	}
+	return nil, sign.ErrUnsigned
+}
+
+func linkCookies(r *http.Request) (queries []string) {
+	cookies := r.CookiesNamed(linkCookieName)
+	for _, cookie := range cookies[:min(len(cookies), maxLinkCookies)] {
+		queries = append(queries, cookie.Value)
+	}
+	return queries
+}
