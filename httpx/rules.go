@@ -36,12 +36,13 @@ type field struct {
 func newRules(described []Rule) (rules, error) {
 	slices.SortStableFunc(described, func(a, b Rule) int { return len(nameOf(a.Prefix)) - len(nameOf(b.Prefix)) })
 	var made rules
+	fieldsAt := map[string][]field{}
 	for _, d := range described {
 		if !strings.HasPrefix(d.Prefix, "/") {
 			return nil, fmt.Errorf("rule %q needs a prefix that starts with a slash", d.Prefix)
 		}
 		r := rule{prefix: nameOf(d.Prefix), admits: d.Admits}
-		r.fields = slices.Clone(made.fieldsFor([]byte(r.prefix)))
+		r.fields = slices.Clone(inheritedFields(fieldsAt, r.prefix))
 		for _, name := range slices.Sorted(maps.Keys(d.Header)) {
 			f, err := newField(http.CanonicalHeaderKey(name), d.Header[name])
 			if err != nil {
@@ -49,9 +50,21 @@ func newRules(described []Rule) (rules, error) {
 			}
 			r.fields = append(slices.DeleteFunc(r.fields, func(old field) bool { return bytes.Equal(old.start, f.start) }), f)
 		}
-		made = slices.Insert(made, 0, r)
+		fieldsAt[r.prefix] = r.fields
+		made = append(made, r)
 	}
+	slices.Reverse(made)
 	return made, nil
+}
+
+// inheritedFields returns the fields of the longest prefix that covers name.
+func inheritedFields(fieldsAt map[string][]field, name string) []field {
+	for {
+		if fields, found := fieldsAt[name]; found || name == "" {
+			return fields
+		}
+		name = name[:max(strings.LastIndexByte(name, '/'), 0)]
+	}
 }
 
 // Check returns what Start would say of the rule.
