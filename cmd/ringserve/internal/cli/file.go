@@ -146,6 +146,8 @@ func (in *Invocation) takeRoot() {
 	case key != "":
 		root.SetString(key)
 		in.fromFile["root"] = true
+	case in.file != nil && len(in.file.offsets) == 0:
+		in.warnf("%q holds no settings, so the current folder is served", in.file.path)
 	}
 }
 

@@ -28,7 +28,7 @@ type Invocation struct {
 	// Activated is the roles of the sockets that systemd has passed.
 	Activated []wire.Role
 
-	// Warnings are probable mistakes in the variables, a line each.
+	// Warnings are probable mistakes in the variables or the file, a line each.
 	Warnings []string
 
 	ctx      *kong.Context
