@@ -79,7 +79,7 @@ func TestCheckRefusesWhatWouldNotStart(t *testing.T) {
 		"--listen=127.0.0.1:0 --listen-tls=unix:s --redirect-https " + withCertificate: "no TLS listener on a TCP port",
 		"--digests --digest-file=missing/digests":                                      "--digest-file: cannot open missing/digests: no such file",
 		"--digests --digest-file=link":                                                 "not a link",
-		"--digests --digest-file=notes":                                                "notes is not a file of digests",
+		"--digests --digest-file=notes":                                                "is not a file of digests",
 		"--protect=/ --accounts=../damaged.db":                                         "check that the file is whole",
 		"--protect=/ --accounts=../newer.db":                                           "schema version 99",
 		"--ring-features=+nonsense":                                                    "nonsense",
@@ -139,6 +139,8 @@ func TestCheckBesideARunningServer(t *testing.T) {
 		}
 		expectSilence()
 		p := f.ringserve(flags...).serve()
+		_, port, _ := net.SplitHostPort(p.address)
+		expectSilence("--listen=0.0.0.0:"+port, "--listen=[::]:"+port)
 		expectSilence("--listen", p.address, "--listen=127.0.0.1:0", "--listen=127.0.0.1:0")
 		p.get("/", 200, "")
 		f.ctl("status")
@@ -169,12 +171,20 @@ func TestCheckAllowsForSocketsFromSystemd(t *testing.T) {
 	passed("ringserve.socket").expectError(exitFailure, "nothing would use it")
 }
 
+func TestCheckWarnsOfADatabaseWithoutUsers(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	dsn := f.withAda("users.db")
+	f.user(dsn, "", "remove", "ada").succeed()
+	expectParts(t, f.checkWarnings("--protect=/", "--accounts", dsn), "has no users")
+}
+
 func TestCheckAsksMySQL(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "auto")
 	db := mariadbtest.Start(t)
 	dsn := db.Create("files")
-	f.checkWarnings("--protect=/", "--accounts", dsn)
+	expectParts(t, f.checkWarnings("--protect=/", "--accounts", dsn), "has no users")
 	db.Exec("CREATE TABLE files.ringserve_schema (version INTEGER); INSERT INTO files.ringserve_schema VALUES (99)") // So check made none.
 	f.expectCheckLikeStart("--protect=/ --accounts="+dsn, "schema version 99", unchanged)
 	f.expectCheckLikeStart("--protect=/ --accounts="+db.DSN("127.0.0.1", "other"), "check the password", unchanged)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -14,13 +13,13 @@ import (
 	"syscall"
 
 	"github.com/coreos/go-systemd/v22/activation"
-	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cgi"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/supervisor"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/internal/digestfile"
 )
 
 // Check is "ringserve check". It takes each step of a start that changes nothing, and
@@ -65,7 +64,10 @@ func (c *Check) check(invocation *cli.Invocation) (warnings []string, err error)
 	if err := p.service.TryStart(len(plan.Addresses) + len(invocation.Activated)); err != nil {
 		return nil, err
 	}
-	return append(warnings, p.service.Warnings...), checkDatabase()
+	if err := checkDatabase(); err != nil {
+		return nil, err
+	}
+	return append(warnings, p.service.Warnings...), nil
 }
 
 // passedSockets returns the roles of the sockets that systemd has passed to this process.
@@ -104,40 +106,33 @@ func (p *preparation) checkRedirect() error {
 	return errors.New("--redirect-https: there is no TLS listener on a TCP port to redirect to; add one, such as --listen-tls :443")
 }
 
-// checkDigestFile gives the trial a copy of the file's beginning, so that it checks the format.
 func (p *preparation) checkDigestFile() error {
 	if !p.Files.Digests {
 		return nil
 	}
 	path := cmp.Or(p.Files.DigestFile, cachedDigests())
-	head, err := readDigestHead(path)
-	switch {
-	case err != nil && p.Files.DigestFile == "": // The server does without the default file.
-		return nil
-	case err != nil:
+	switch err := inspectDigests(path); {
+	case errors.Is(err, digestfile.ErrUnknown):
+		return fmt.Errorf("--digest-file: cannot use %s: %w; remove it, or name another", path, err)
+	case err != nil && p.Files.DigestFile != "": // The server can do without the default file.
 		return fmt.Errorf("--digest-file: cannot open %s: %w; name a file, not a link, in a folder that this user can write to", path, cli.Cause(err))
 	}
-	fd, err := unix.MemfdCreate("digests", unix.MFD_CLOEXEC)
-	if err != nil {
-		return fmt.Errorf("--digest-file: cannot make a copy of %s in memory: %w", path, err)
-	}
-	p.config.DigestFile = os.NewFile(uintptr(fd), path)
-	_, err = p.config.DigestFile.Write(head)
-	return err
+	return nil
 }
 
-func readDigestHead(path string) ([]byte, error) {
+func inspectDigests(path string) error {
 	if err := cli.CheckWritable(path); err != nil {
-		return nil, err
+		return err
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	return io.ReadAll(io.NewSectionReader(file, 0, 4<<10))
+	_, err = digestfile.Check(file)
+	return err
 }
 
 func (p *preparation) checkProgramTemp() error {
@@ -186,6 +181,10 @@ func (p *preparation) prepareDatabaseCheck() (func() error, error) {
 				return fmt.Errorf("--accounts: the user who serves cannot reach %s: %w; let that user enter the folders above it", source.File, cli.Cause(err))
 			}
 		}
-		return users.Check()
+		noUsers, err := users.Check()
+		if noUsers {
+			p.service.Warnf("%s", source.NoUsersMessage())
+		}
+		return err
 	}, nil
 }

@@ -7,44 +7,50 @@ import (
 	"fmt"
 	"net/url"
 
+	"github.com/go-sql-driver/mysql"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// Check returns what would keep a server from starting on the database, and only reads.
-// A database that is missing, empty, busy or down is no error.
-func (s *Store) Check() error {
+var errNoMySQLTable = &mysql.MySQLError{Number: 1146}
+
+// Check returns what would keep a server from starting on the database, and only reads. A database
+// that is missing, busy or down is no error. It also reports one that certainly has no users.
+func (s *Store) Check() (noUsers bool, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	version, err := s.readVersion(ctx)
+	version, err := s.readOnly(ctx)
 	switch {
 	case version > len(migrations):
-		return fmt.Errorf("--accounts: cannot use %v: %w to schema version %d, and this one knows %d; upgrade ringserve", s.source, errNewer, version, len(migrations))
+		return false, fmt.Errorf("--accounts: cannot use %v: %w to schema version %d, and this one knows %d; upgrade ringserve", s.source, errNewer, version, len(migrations))
 	case denied(err):
-		return fmt.Errorf("--accounts: cannot use %v: %w; check the password, that the database exists, and the user's rights in it", s.source, err)
+		return false, fmt.Errorf("--accounts: cannot use %v: %w; check the password, that the database exists, and the user's rights in it", s.source, err)
 	case damaged(err):
-		return fmt.Errorf("--accounts: cannot use %v: %w; check that the file is whole", s.source, err)
+		return false, fmt.Errorf("--accounts: cannot use %v: %w; check that the file is whole", s.source, err)
 	}
-	return nil
+	return errors.Is(err, sql.ErrNoRows) || errors.Is(err, errNoMySQLTable), nil
 }
 
-func (s *Store) readVersion(ctx context.Context) (int, error) {
+// readOnly reads the schema's version and then one user, without a migration. If there is no
+// user, the error is sql.ErrNoRows.
+func (s *Store) readOnly(ctx context.Context) (version int, err error) {
 	db := s.db
 	if s.source.File != "" {
 		name := url.URL{Scheme: "file", Path: s.source.File, RawQuery: "mode=ro&_pragma=trusted_schema(off)"}
-		readOnly, err := sql.Open("sqlite", name.String())
-		if err != nil {
+		if db, err = sql.Open("sqlite", name.String()); err != nil {
 			return 0, err
 		}
-		defer readOnly.Close()
-		db = readOnly
+		defer db.Close()
 	}
 	conn, err := db.Conn(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer conn.Close()
-	return schemaVersion(ctx, conn)
+	if version, err = schemaVersion(ctx, conn); err != nil {
+		return 0, err
+	}
+	return version, conn.QueryRowContext(ctx, `SELECT name FROM ringserve_users LIMIT 1`).Scan(new(string))
 }
 
 func damaged(err error) bool {
