@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -8,6 +9,9 @@ import (
 )
 
 const retryAfter = 500 * time.Millisecond
+
+// errUnchanged ends a write that had no row to change. It does not show that the database can be written.
+var errUnchanged = errors.New("no row was changed")
 
 // A breaker lets one call at a time try a database that has failed, so that the rest do not wait for it.
 type breaker struct {
@@ -32,11 +36,14 @@ func (b *breaker) admit(timeout time.Duration) error {
 	return nil
 }
 
-// record notes how a call ended, and wraps its error in ErrUnavailable.
+// record notes how a call ended, and wraps any error but errUnchanged in ErrUnavailable.
 func (b *breaker) record(err error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {
+	case errors.Is(err, errUnchanged):
+		b.retry = time.Time{}
+		return err
 	case err != nil && b.failure == nil:
 		b.log.Error(b.failMessage, "error", err)
 	case err == nil && b.failure != nil:

@@ -141,43 +141,46 @@ func stmt(query string, args ...any) statement { return statement{query, args} }
 
 // change runs statements as one, and returns ifNone if the first finds no row to change.
 func (s *Store) change(ifNone error, first statement, rest ...statement) error {
-	var changed int64
-	err := s.do(&s.writes, writeTimeout, func(ctx context.Context) (err error) {
+	err := s.do(&s.writes, writeTimeout, func(ctx context.Context) error {
 		select {
 		case s.writers <- struct{}{}:
 			defer func() { <-s.writers }()
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		changed, err = s.transact(ctx, first, rest)
+		err := s.transact(ctx, first, rest)
 		if deadlocked(err) {
-			changed, err = s.transact(ctx, first, rest)
+			err = s.transact(ctx, first, rest)
 		}
 		return err
 	})
-	if err == nil && changed == 0 {
+	if errors.Is(err, errUnchanged) {
 		return ifNone
 	}
 	return err
 }
 
-func (s *Store) transact(ctx context.Context, first statement, rest []statement) (changed int64, err error) {
+func (s *Store) transact(ctx context.Context, first statement, rest []statement) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // After a commit it does nothing.
 	result, err := tx.ExecContext(ctx, first.query, first.args...)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	if changed, err = result.RowsAffected(); err != nil || changed == 0 {
-		return 0, err
+	changed, err := result.RowsAffected()
+	if err != nil {
+		return err
+	}
+	if changed == 0 {
+		return errUnchanged
 	}
 	for _, next := range rest {
 		if _, err := tx.ExecContext(ctx, next.query, next.args...); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	return changed, tx.Commit()
+	return tx.Commit()
 }
