@@ -102,7 +102,10 @@ func (f *folderRequest) describe(o *opened) page.Folder {
 	}
 	if link != nil {
 		listed.Query = link.Query
-		listed.CanList = func(name string) bool { return next.checkFolderName([]byte(name)) == nil }
+		listed.CanList = func(name string) bool {
+			// A folder link offers no way out of its folder, so a program that mirrors it stays there.
+			return (namesOnly || f.allowsName([]byte(name))) && next.checkFolderName([]byte(name)) == nil
+		}
 	}
 	listed.Rows = func(yield func(page.Row) bool) {
 		for c := range o.children {

@@ -60,7 +60,7 @@ func TestFolderLinks(t *testing.T) {
 		p.fetchPrivate(401, "Cookie: "+cookie)
 
 		f.must(os.Remove(f.path("root/private/dir/page/index.html"))) // Its refusal would be wget's exit status.
-		f.tool("wget", "--no-config", "-nv", "-r", "-np", "-nH", p.url(link)).succeed()
+		f.tool("wget", "--no-config", "-nv", "-r", "-nH", p.url(link)).succeed()
 		for name, content := range tree {
 			f.expectFile("out/private/dir/"+name, content)
 		}
