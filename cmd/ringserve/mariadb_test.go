@@ -15,7 +15,8 @@ func TestAccountsInMariaDB(t *testing.T) {
 	f := newFixture(t, "auto")
 	certificate := testenv.NewCertificate(t, "localhost")
 	authority := f.write("db.crt", certificate.CertPEM)
-	db := mariadbtest.Start(t, "--ssl-cert="+authority, "--ssl-key="+f.write("db.key", certificate.KeyPEM))
+	// With the first two options a connection would stay in one transaction, and miss revocations.
+	db := mariadbtest.Start(t, "--autocommit=0", "--completion-type=CHAIN", "--ssl-cert="+authority, "--ssl-key="+f.write("db.key", certificate.KeyPEM))
 	bySocket, byAddress := db.Create("files"), db.DSN("127.0.0.1", "files")
 	jailed := []string{"--accounts", byAddress}
 	if os.Geteuid() == 0 {
@@ -25,6 +26,28 @@ func TestAccountsInMariaDB(t *testing.T) {
 	f.user(byAddress, adaPassword, "add", "ada").succeed()
 	session := one.signIn("ADA", adaPassword)
 	f.protecting("--accounts", byAddress+"_not").expectError(1, "--accounts", "files:xxxxx@", "the database exists")
+
+	t.Run("socket authentication", func(t *testing.T) {
+		testenv.Root(t, "change user")
+		db.Exec("CREATE USER nobody@localhost IDENTIFIED VIA unix_socket; GRANT ALL ON files.* TO nobody@localhost")
+		for _, engine := range []string{"auto", "epoll"} {
+			newFixture(t, engine).protecting("--accounts", "mysql://nobody@/files?socket="+db.Socket, "--user=nobody").serve().fetchPrivate(200, session)
+		}
+	})
+
+	t.Run("replaced hosts file", func(t *testing.T) {
+		testenv.Root(t, "mount a folder on /etc")
+		for _, engine := range []string{"auto", "epoll"} {
+			f := newFixture(t, engine)
+			f.write("etc/nsswitch.conf", "hosts: files\n")
+			f.write("etc/hosts", "127.0.0.1 other.test\n")
+			p := f.protecting("--accounts", db.DSN("db.test", "files")).
+				through("unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc && exec "$@"`, f.path("etc")).serve()
+			p.fetchPrivate(503, session)
+			f.must(os.Rename(f.write("etc/hosts.new", "127.0.0.1 db.test\n"), f.path("etc/hosts")))
+			p.awaitPrivate(200, session)
+		}
+	})
 
 	db.Signal(syscall.SIGSTOP)
 	other.awaitPrivate(503, session) // Its threads do not all stop at once.
