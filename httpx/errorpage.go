@@ -157,5 +157,5 @@ func (x *exchange) authorizeErrorPage(folder *page.Link, answered func(*view)) {
 
 func (x *exchange) sendErrorPage() {
 	body, policy := page.Error(x.errorPage.Problem)
-	x.sendErrorBody("text/html; charset=utf-8", "Vary: Accept\r\nContent-Security-Policy: "+policy+"\r\n", body)
+	x.sendErrorBody(x.errorPage.Wait, "text/html; charset=utf-8", "Vary: Accept\r\nContent-Security-Policy: "+policy+"\r\n", body)
 }

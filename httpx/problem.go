@@ -54,19 +54,25 @@ func (x *exchange) fail(status int, p problem) {
 
 // sendError sends the error that x.response plans. A bare status for a program allocates nothing.
 func (x *exchange) sendError(p problem) {
-	x.response.RetryAfter = int64(p.retryAfter / time.Second)
+	if x.response.Status == http.StatusServiceUnavailable && p.retryAfter == 0 {
+		p.retryAfter = time.Second
+	}
 	switch {
 	case plan.PrefersHTML(x.head):
 		x.startErrorPage(p)
-	case p.why != nil:
-		x.sendErrorBody("text/plain; charset=utf-8", "", p.text(x.response.Status))
+	case p.why != nil || p.retryAfter > time.Second:
+		x.sendErrorBody(p.retryAfter, "text/plain; charset=utf-8", "", p.text(x.response.Status))
 	default:
 		x.sendPlan(x.response.AppendHead(x.driver.scratch[:0], &x.driver.clock))
 	}
 }
 
 func (p problem) text(status int) []byte {
-	text := fmt.Appendf(nil, "%d %s: %v.\n", status, http.StatusText(status), p.why)
+	text := fmt.Appendf(nil, "%d %s", status, http.StatusText(status))
+	if p.why != nil {
+		text = fmt.Appendf(text, ": %v.", p.why)
+	}
+	text = append(text, '\n')
 	if !p.until.IsZero() {
 		text = fmt.Appendf(text, "This lasts until %s, which is in %v.\n", p.until.UTC().Format(http.TimeFormat), p.retryAfter)
 	}
@@ -74,10 +80,13 @@ func (p problem) text(status int) []byte {
 }
 
 // sendErrorBody sends a body that is for this client alone, so no cache may keep it.
-func (x *exchange) sendErrorBody(contentType, fields string, body []byte) {
+func (x *exchange) sendErrorBody(retryAfter time.Duration, contentType, fields string, body []byte) {
 	x.response.ReplaceText(contentType, len(body))
 	head := x.response.AppendHead(x.driver.scratch[:0], &x.driver.clock)
 	head = append(append(head, "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"...), fields...)
+	if retryAfter > 0 {
+		head = fmt.Appendf(head, "Retry-After: %d\r\n", retryAfter/time.Second)
+	}
 	x.sendHead(head, x.response.Status)
 	if x.request.Method != parse.Head {
 		_, _ = x.conn.Write(body)

@@ -77,9 +77,10 @@ func (p *Response) appendStatusFields(dst []byte) []byte {
 		dst = append(dst, "Allow: GET, HEAD, OPTIONS\r\n"...)
 	case http.StatusRequestedRangeNotSatisfiable:
 		dst = appendContentRange(append(dst, "Accept-Ranges: bytes\r\n"...), Span{}, p.file.Size)
-	}
-	if p.RetryAfter > 0 || p.Status == http.StatusServiceUnavailable {
-		dst = append(strconv.AppendInt(append(dst, "Retry-After: "...), max(p.RetryAfter, 1), 10), "\r\n"...)
+	case http.StatusServiceUnavailable:
+		if p.content == statusText {
+			dst = append(dst, "Retry-After: 1\r\n"...)
+		}
 	}
 	return dst
 }

@@ -24,9 +24,6 @@ type Response struct {
 	Status int
 	Length int64 // The bytes of body that will follow: 0 for HEAD and 304.
 
-	// RetryAfter is in seconds. If it is zero, a 503 says 1 and other statuses say nothing.
-	RetryAfter int64
-
 	file          File
 	span          Span
 	parts         []Span
@@ -63,6 +60,7 @@ func (p *Response) Plain(r *parse.Request, status int) {
 }
 
 // ReplaceText makes the head of a planned error describe another body, which the caller sends.
+// The caller also adds any Retry-After.
 func (p *Response) ReplaceText(contentType string, length int) {
 	p.content, p.file.Type, p.contentLength = callersText, contentType, int64(length)
 	p.Length, p.pieces = 0, 0
