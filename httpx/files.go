@@ -190,7 +190,7 @@ func (x *exchange) findTwin() bool {
 		case err == conn.ErrPending: //nolint:errorlint // As above.
 			return false
 		case err != nil:
-		case twin.IsDir() || twin.ModTime().Before(f.modTime):
+		case twin.IsDir() || isStale(twin.ModTime(), f.modTime):
 			twin.Close()
 		default:
 			x.answerFile(twin, encoding)
@@ -199,6 +199,16 @@ func (x *exchange) findTwin() bool {
 	}
 	x.step = findIdentity
 	return true
+}
+
+// isStale reports whether a compressed file is older than its original, at the precision of
+// its own time. Compressors copy the original's time, and brotli and pigz cut it to seconds.
+func isStale(compressed, original time.Time) bool {
+	precision := time.Second
+	for time.Duration(compressed.Nanosecond())%precision != 0 {
+		precision /= 10
+	}
+	return compressed.Before(original.Truncate(precision))
 }
 
 // findIdentity usually gets the look-up that found the file before.
@@ -221,6 +231,9 @@ func (x *exchange) findIdentity() bool {
 func (x *exchange) answerFile(file *conn.File, encoding plan.Encoding) {
 	d, modTime := x.driver, file.ModTime()
 	x.file = file
+	if x.finding.kind.Gzipped {
+		encoding = plan.Gzip
+	}
 	x.response.File(&x.request, plan.File{
 		Size: file.Size(), ModTime: modTime.Unix(), ModNanos: int32(modTime.Nanosecond()),
 		Type: x.finding.kind.Name, Encoding: encoding, Varies: x.finding.varies(),

@@ -128,7 +128,7 @@ func TestUncachedDownloadsShareASmallPool(t *testing.T) {
 func TestMediaTypes(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		for name, want := range map[string]string{
-			"a.html":   "text/html; charset=utf-8",
+			"a.html":   "text/html",
 			"a.TXT":    "text/plain; charset=utf-8",
 			"a.css":    "text/css; charset=utf-8",
 			"a.mjs":    "text/javascript; charset=utf-8",

@@ -110,7 +110,7 @@ func TestFolderWithoutSlashRedirects(t *testing.T) {
 func TestFolderGivesIndexElseListing(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		f.write("site/index.html", "<p>home")
-		f.get("/site/").is(200, "<p>home").has("Content-Type", "text/html; charset=utf-8")
+		f.get("/site/").is(200, "<p>home").has("Content-Type", "text/html")
 		f.get("/site/", "Range: bytes=3-").is(206, "home")
 		f.get("/site").status(301)
 

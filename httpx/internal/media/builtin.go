@@ -1,6 +1,6 @@
 package media
 
-// builtIn is in mime.types format. Source code and checksums are plain text,
+// builtIn is in mime.types format. Source code, settings and checksums are plain text,
 // because browsers show that and download what they do not know.
 const builtIn = `
 # The web
@@ -27,6 +27,7 @@ text/plain                       txt text log conf cfg ini list lst rst adoc tex
 text/plain                       c h cc cpp hpp go rs py rb pl java sh bash ps1 bat
 text/plain                       asc md5 sha1 sha256 sha512 md5sum sha256sum sha512sum
 text/plain                       dsc changes buildinfo repo spec
+text/plain                       yaml yml toml sql properties service mk cmake lock sfv sha224 sha384 sha1sum
 text/markdown                    md markdown
 text/csv                         csv
 text/tab-separated-values        tsv
@@ -44,7 +45,7 @@ image/jp2                        jp2
 image/jpeg                       jpg jpeg jpe jfif
 image/jxl                        jxl
 image/png                        png
-image/svg+xml                    svg
+image/svg+xml                    svg svgz
 image/tiff                       tif tiff
 image/vnd.microsoft.icon         ico
 image/webp                       webp
@@ -122,9 +123,6 @@ application/jsonl                    jsonl
 application/x-ndjson                 ndjson
 application/geo+json                 geojson
 application/x-ipynb+json             ipynb
-application/yaml                     yaml yml
-application/toml                     toml
-application/sql                      sql
 application/cbor                     cbor
 application/vnd.apache.parquet       parquet
 application/vnd.apache.arrow.file    arrow feather

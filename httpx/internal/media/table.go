@@ -22,6 +22,7 @@ const (
 type Type struct {
 	Name       string // The whole Content-Type value, with a charset for text.
 	Compresses bool   // A compressed twin of the file is worth looking for.
+	Gzipped    bool   // The file itself is in that content coding.
 }
 
 // A Table maps extensions to types. It never changes, so loops may share it.
@@ -31,7 +32,7 @@ type Table struct {
 
 // NewTable returns the built-in table, with extra added to it or replacing its
 // entries. extra maps an extension, without its dot, to a type. Text that names
-// no charset is taken to be UTF-8.
+// no charset is taken to be UTF-8, unless it is HTML or XML.
 func NewTable(extra map[string]string) (*Table, error) {
 	t := &Table{types: make(map[string]Type)}
 	standard, err := Read(strings.NewReader(builtIn))
@@ -45,9 +46,14 @@ func NewTable(extra map[string]string) (*Table, error) {
 			if err != nil {
 				return nil, err
 			}
-			if t.types[key], err = describe(entries[extension]); err != nil {
+			kind, err := describe(entries[extension])
+			if err != nil {
 				return nil, fmt.Errorf("extension %q: %w", extension, err)
 			}
+			if key == "svgz" && kind.Name == "image/svg+xml" {
+				kind.Compresses, kind.Gzipped = false, true
+			}
+			t.types[key] = kind
 		}
 	}
 	return t, nil
@@ -74,6 +80,9 @@ func (t *Table) Lookup(name []byte) Type {
 		if found, ok := t.types[string(tail[dots[n-1]:])]; ok {
 			return found
 		}
+	}
+	if isTextName(name) {
+		return plainText
 	}
 	return Type{Name: "application/octet-stream"}
 }
@@ -107,14 +116,23 @@ func describe(name string) (Type, error) {
 	if err != nil || !strings.Contains(essence, "/") || len(name) > maxType || strings.ContainsFunc(name, unprintable) {
 		return Type{}, fmt.Errorf("%.80q is not a media type, such as text/html", name)
 	}
-	if isText(essence) && parameters["charset"] == "" {
+	if isText(essence) && !declaresCharset(essence) && parameters["charset"] == "" {
 		parameters["charset"] = "utf-8"
 	}
 	return Type{Name: mime.FormatMediaType(essence, parameters), Compresses: compresses(essence)}, nil
 }
 
-// isText leaves out JSON, which has no charset (RFC 8259 section 11), and XML,
-// where one would overrule the file's own declaration (RFC 7303 section 3.2).
+// declaresCharset is true of HTML and XML, where a charset in the head would overrule the
+// file's own declaration (for XML, RFC 7303 section 3.2).
+func declaresCharset(essence string) bool {
+	switch essence {
+	case "text/html", "text/xml", "text/xsl", "text/xml-dtd", "text/xml-external-parsed-entity":
+		return true
+	}
+	return strings.HasSuffix(essence, "+xml")
+}
+
+// isText leaves out JSON, which has no charset (RFC 8259 section 11).
 func isText(essence string) bool {
 	return strings.HasPrefix(essence, "text/") || essence == "application/javascript" || essence == "application/x-javascript"
 }
