@@ -3,8 +3,6 @@ package httpx
 import (
 	"errors"
 	"fmt"
-	"mime"
-	"strings"
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/archive"
@@ -33,8 +31,10 @@ func (x *exchange) answerArchive(l layout) {
 	}
 	head := x.response.AppendHead(d.scratch[:0], &d.clock)
 	if x.response.Succeeds() {
-		name := map[string]string{"filename": strings.ToValidUTF8(l.Name(), "_") + ".tar"}
-		head = fmt.Appendf(head, "Content-Disposition: %s\r\n", mime.FormatMediaType("attachment", name))
+		head = fmt.Appendf(head, "Content-Disposition: %s\r\n", l.Disposition())
+	}
+	if l.Unreadable > 0 {
+		head = fmt.Appendf(head, "Unreadable-Entries: %d\r\n", l.Unreadable)
 	}
 	if len(x.view.site.protected) > 0 {
 		head = append(head, "Vary: Authorization, Cookie\r\n"...)

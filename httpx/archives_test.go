@@ -65,7 +65,7 @@ func TestAnArchiveIsTheFolderAndAnyRangeOfIt(t *testing.T) {
 		f.path("copy/é d/void/x")
 		f.evict("é d/sub/big", 0)
 		const target = "/%C3%A9%20d/?tar="
-		whole := f.get(target).has("Content-Disposition", "attachment; filename*=utf-8''%C3%A9%20d.tar").has("Last-Modified", "")
+		whole := f.get(target).has("Content-Disposition", `attachment; filename="e d.tar"; filename*=utf-8''%C3%A9%20d.tar`).has("Last-Modified", "")
 		got := members(whole)
 		for name, content := range files {
 			if found, ok := got["é d/"+name]; !ok || found != content {

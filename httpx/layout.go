@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/netip"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/archive"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/folder"
 )
 
 // rootName is that of the root's archive. The folder's own differs between replicas.
@@ -50,6 +52,9 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 		if err == nil {
 			err = a.Finish()
 		}
+		if err == nil && a.Unreadable > 0 {
+			f.server.log.Warn("an archive leaves out what the server may not read", "folder", "/"+string(f.name), "entries", a.Unreadable)
+		}
 		return a, err
 	})
 	switch {
@@ -62,39 +67,74 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// addMembers adds what the last folder of trail holds. It follows links as a request
-// would, but not back to a folder that it is in.
+// addMembers adds what the last folder of trail holds.
 func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*opened) error {
 	o := trail[len(trail)-1]
-	defer func() { a.Partial = a.Partial || o.partial }()
+	entries := make([]*folder.Entry, 0, len(o.contents.Entries))
 	for c := range o.children {
-		if c.locked || c.Unreadable {
-			continue
+		switch {
+		case c.locked:
+		case c.Unreadable:
+			a.Unreadable++
+		default:
+			entries = append(entries, c.Entry)
 		}
-		if !c.Dir {
-			if _, err := a.Add(parent, c.Entry); err != nil {
-				return err
-			}
-			continue
-		}
-		inner, err := trail[0].openFolder(ctx, bytes.Clone(c.name), readMembers)
-		if isMissing(err) || isAny(err, syscall.EACCES, syscall.EPERM, syscall.ELOOP, conn.ErrSymlink, errNotAdmitted, errProtected) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(trail, func(outer *opened) bool {
-			return outer.mount == inner.mount && outer.contents.Real == inner.contents.Real
-		}) {
-			continue
-		}
-		member, err := a.Add(parent, c.Entry)
-		if err == nil {
-			err = addMembers(ctx, a, member, append(trail, inner))
+	}
+	a.Partial = a.Partial || o.partial
+	if o.isUnsearchable() {
+		a.Unreadable++
+	}
+	slices.SortFunc(entries, folder.CompareMembers)
+	for _, e := range entries {
+		var err error
+		if e.Dir {
+			err = addFolder(ctx, a, parent, trail, e)
+		} else {
+			_, err = a.Add(parent, e)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addFolder adds an entry of the last folder of trail. It follows links as a request would,
+// but not back to a folder that it is in.
+func addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*opened, e *folder.Entry) error {
+	o := trail[len(trail)-1]
+	inner, err := o.openFolder(ctx, appendChild(bytes.Clone(o.name), e.Name), readMembers)
+	switch {
+	case isAny(err, syscall.EACCES, syscall.EPERM):
+		a.Unreadable++
+		return nil
+	case isMissing(err) || isAny(err, syscall.ELOOP, conn.ErrSymlink, errNotAdmitted, errProtected):
+		return nil
+	case err != nil:
+		return err
+	}
+	isInner := func(outer *opened) bool {
+		return outer.mount == inner.mount && outer.contents.Real == inner.contents.Real
+	}
+	if slices.ContainsFunc(trail, isInner) {
+		return nil
+	}
+	member, err := a.Add(parent, e)
+	if err != nil {
+		return err
+	}
+	return addMembers(ctx, a, member, append(trail, inner))
+}
+
+// isUnsearchable reports whether a folder looks empty because the server lacks its execute
+// permission. The kernel then refuses every name in it, whether that exists or not.
+func (o *opened) isUnsearchable() bool {
+	if len(o.contents.Entries) > 0 {
+		return false
+	}
+	file, _, err := o.mount.root.Open(string(appendChild(bytes.Clone(o.path), "any")))
+	if err == nil {
+		_ = file.Close()
+	}
+	return errors.Is(err, syscall.EACCES)
 }

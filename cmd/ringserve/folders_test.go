@@ -105,9 +105,16 @@ func TestAnArchiveLeavesOutWhatCannotBeRead(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		f.must(os.Chmod(f.write("root/secret", "secret"), 0))
 		f.must(os.Mkdir(f.path("root/closed"), 0))
+		f.must(os.Chmod(filepath.Dir(f.write("root/unsearchable/file", "")), 0o444))
+		defer func() { f.must(os.Chmod(f.dir+"/root/unsearchable", 0o755)) }()
+		f.must(os.Chmod(f.write("root/.hidden", "not counted"), 0))
 		p := f.ringserve().unprivileged().serve()
+		if count := p.get("/?tar", 200, "").Get("Unreadable-Entries"); count != "3" {
+			t.Errorf("Unreadable-Entries is %q", count)
+		}
+		p.stderr.await(t, "an archive leaves out")
 		f.tool("curl", "-q", "-fsS", "-OJ", p.url("/?tar")).succeed()
-		if listed := f.tool("tar", "-tf", "files.tar").start().expectExit(0).stdout.String(); listed != "files/\nfiles/ten\n" {
+		if listed := f.tool("tar", "-tf", "files.tar").start().expectExit(0).stdout.String(); listed != "files/\nfiles/unsearchable/\nfiles/ten\n" {
 			t.Errorf("it holds %q", listed)
 		}
 	})
@@ -188,7 +195,7 @@ func TestAListingInChromium(t *testing.T) {
 		b.allowError("favicon.ico")
 		b.open(p.url("/pub/")).click("tbody a")
 		b.await("h1 > *", "/", "pub/", `<b>"it's"/`)
-		b.await("tbody a", "old/", markup, "v1.9.iso", "v1.10.iso", "Éclair.txt")
+		b.await("tbody a", "old/", markup, "Éclair.txt", "v1.9.iso", "v1.10.iso")
 		b.click("th:nth-child(2) button")
 		b.await("tbody a", "old/", "v1.10.iso", "v1.9.iso", "Éclair.txt", markup)
 		b.press("m")

@@ -37,6 +37,9 @@ var zeros [2 * block]byte
 type Archive struct {
 	Partial bool // Somebody with more rights would get more.
 
+	// Unreadable counts the files and folders that were left out because the server may not read them.
+	Unreadable int
+
 	members []member
 	newest  int64 // Folders get this time: their own changes with hidden and passing files.
 	size    int64
@@ -114,8 +117,12 @@ func (a *Archive) appendHeader(dst []byte, i int) ([]byte, error) {
 
 func (a *Archive) Name() string  { return a.members[Top].name }
 func (a *Archive) Size() int64   { return a.size }
-func (a *Archive) Sum() [32]byte { return a.sum }
 func (a *Archive) Memory() int64 { return a.memory + int64(cap(a.members)-len(a.members))*memberSize }
+
+// Sum differs between two archives that have the same bytes, if they leave out different numbers of entries.
+func (a *Archive) Sum() [32]byte {
+	return sha256.Sum256(fmt.Appendf(nil, "%x %t %d", a.sum, a.Partial, a.Unreadable))
+}
 
 // Tag is for an ETag.
 func (a *Archive) Tag() string { return "tar-" + hex.EncodeToString(a.sum[:16]) }

@@ -2,20 +2,56 @@ package folder
 
 import (
 	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
 
-func TestOrder(t *testing.T) {
-	names := strings.Fields("Z/ zz/ 2 010 10 99999999999999999999 100000000000000000000 A a a1 a01b B v1.9 v1.9.1 v1.10 V1.11 é1 É2 \xfe \xff")
+func expectOrder(t *testing.T, compare func(a, b *Entry) int, ordered string) {
+	t.Helper()
+	names := strings.Fields(ordered)
 	entry := func(name string) *Entry {
 		return &Entry{Name: strings.TrimSuffix(name, "/"), Dir: strings.HasSuffix(name, "/")}
 	}
 	for i, a := range names {
 		for j, b := range names {
-			if got := Compare(entry(a), entry(b)); got != cmp.Compare(i, j) {
+			if got := compare(entry(a), entry(b)); got != cmp.Compare(i, j) {
 				t.Errorf("%q against %q gives %d", a, b, got)
 			}
+		}
+	}
+}
+
+func TestOrderOfMembers(t *testing.T) {
+	expectOrder(t, CompareMembers, "Z/ zz/ 2 010 10 99999999999999999999 100000000000000000000 A a a1 a01b B v1.9 v1.9.1 v1.10 V1.11 é1 É2 \xfe \xff")
+}
+
+func TestOrderOfAListing(t *testing.T) {
+	expectOrder(t, Compare, "Ö/ Z/ 2 010 10 A a adze Æon afar é2 É10 eclair E\u0301clair Éclair edge lodz Łódź lore ǿl om "+
+		"Straße strasse2 v1.0.9 v1.1 v1.9 v1.10 Việt vif zebra άλφα βήτα ёж ель ия йод 日本 \xfe \xff")
+}
+
+func TestCompareDoesNotAllocate(t *testing.T) {
+	a, b := &Entry{Name: strings.Repeat("Łódź", 30)}, &Entry{Name: strings.Repeat("Lodz", 30)}
+	if n := testing.AllocsPerRun(10, func() { Compare(a, b) }); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func BenchmarkSort(b *testing.B) {
+	for _, stem := range []string{"package", "zdjęcie-Łódź", "фотография", "日本の写真"} {
+		var entries []*Entry
+		for _, i := range rand.Perm(100_000) {
+			entries = append(entries, &Entry{Name: fmt.Sprintf("%s-%d.deb", stem, i)})
+		}
+		for name, compare := range map[string]func(a, b *Entry) int{"listing": Compare, "archive": CompareMembers} {
+			b.Run(stem+"/"+name, func(b *testing.B) {
+				for b.Loop() {
+					slices.SortFunc(slices.Clone(entries), compare)
+				}
+			})
 		}
 	}
 }
