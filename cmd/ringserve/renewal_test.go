@@ -64,12 +64,13 @@ func TestARootThatIsALinkIsFollowed(t *testing.T) {
 				testenv.Root(t, "change root")
 			}
 			eachEngine(t, func(t *testing.T, f *fixture) {
+				t.Parallel()
 				f.write("releases/1/page", "one")
 				f.write("releases/2/page", "two")
 				f.relink("current", "releases/1")
 				p := f.ringserve(append([]string{f.path("current"), "--admin=127.0.0.1:0"}, flags...)...).serve()
 				f.relink("current", "releases/2")
-				p.awaitAnswer("/page", 200, "two")
+				p.awaitAnswer("/page", 200, "two") // Without a health check to prompt it.
 
 				// Serving one file would open the folder around it to the sandbox.
 				f.relink("current", "releases/1/page")
@@ -86,6 +87,7 @@ func TestARootThatIsALinkIsFollowed(t *testing.T) {
 
 func TestAReplacedCurrentFolderIsServed(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
 		p := f.ringserve("--protect=/private", "--secret-file", f.write("secret", strings.Repeat("s", 40))).serve()
 		f.remove("root")
 		f.write("root/vault/key", "key")
@@ -97,6 +99,7 @@ func TestAReplacedCurrentFolderIsServed(t *testing.T) {
 
 func TestASingleFileIsFollowed(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
 		f.write("images/1.iso", "one")
 		f.write("images/2.iso", "two")
 		f.relink("images/latest.iso", "1.iso")
@@ -109,6 +112,7 @@ func TestASingleFileIsFollowed(t *testing.T) {
 func TestAnUnmountedDiskIsUnhealthy(t *testing.T) {
 	testenv.Root(t, "mount a file system")
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
 		f.write("disk/image", "beneath the mount point")
 		mount := func(content string) {
 			if err := syscall.Mount("tmpfs", f.path("disk"), "tmpfs", 0, "size=1m"); err != nil {

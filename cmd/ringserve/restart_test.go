@@ -39,6 +39,7 @@ func (f *fixture) remove(names ...string) {
 
 func TestARestartDoesWithoutMissingTrees(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
 		f.write("root/iso/covered", "covered")
 		f.write("root/vault/key", "key")
 		f.write("disk/image", "image")
@@ -84,6 +85,7 @@ func TestARestartDoesWithoutMissingTrees(t *testing.T) {
 
 func TestARestartDoesWithoutMediaTypesCountriesAndPrograms(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
 		f.write("root/a.zzz", "a")
 		f.write("root/cgi/covered", "covered")
 		for _, name := range []string{"denied", "allowed", "listed"} {
@@ -129,6 +131,7 @@ func TestARestartDoesWithoutMediaTypesCountriesAndPrograms(t *testing.T) {
 
 func TestARestartDoesWithoutItsLogs(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
 		f.must(syscall.Mkfifo(f.path("pipe"), 0o600))
 		reader, err := os.OpenFile(f.path("pipe"), os.O_RDWR, 0)
 		f.must(err)
@@ -155,6 +158,7 @@ func TestARestartDoesWithoutItsLogs(t *testing.T) {
 
 func TestARestartDoesWithoutItsDigestFile(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
 		sum := fmt.Sprintf("%x  ten\n", sha256.Sum256([]byte(ten)))
 		flags := []string{"--digests", "--digest-file", f.path("cache/digests")}
 
@@ -186,6 +190,7 @@ func TestARestartDoesWithoutItsDigestFile(t *testing.T) {
 func TestARestartDoesWithoutATreeThatItsUserCannotEnter(t *testing.T) {
 	testenv.Root(t, "change user")
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
 		f.write("disk/image", "image")
 		p := f.ringserve("--user=65534:65534", "--mount=/iso="+f.path("disk")).serve()
 		f.must(os.Chmod(f.path("disk"), 0o700))

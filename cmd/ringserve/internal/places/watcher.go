@@ -11,9 +11,14 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
-// interval is the time between inspections. Polling sees what inotify does not: mounts,
-// every link on the way, and changes that other machines make.
-const interval = time.Second
+const (
+	// interval is the time between inspections. Polling sees what inotify does not: mounts,
+	// every link on the way, and changes that other machines make.
+	interval = 2 * time.Second
+
+	// Refresh waits at most this long, and inspects no more often.
+	refreshTime = 100 * time.Millisecond
+)
 
 // Config says what a Watcher looks at.
 type Config struct {
@@ -32,11 +37,13 @@ type Config struct {
 
 // A Watcher has a goroutine for each file system, so one that hangs delays only its own places.
 type Watcher struct {
-	config  Config
-	changed chan struct{}
+	config    Config
+	changed   chan struct{}
+	refreshes []chan chan struct{} // One for each goroutine, which closes what it receives after an inspection.
 
-	mu     sync.Mutex
-	states []state // One for each place.
+	mu        sync.Mutex
+	refreshed time.Time
+	states    []state // One for each place.
 }
 
 // A state is what the latest inspection of a place means for the process.
@@ -54,9 +61,41 @@ func Watch(ctx context.Context, config Config) *Watcher {
 		byDevice[place.Found.Device] = append(byDevice[place.Found.Device], i)
 	}
 	for _, indexes := range byDevice {
-		go w.poll(ctx, indexes)
+		refresh := make(chan chan struct{})
+		w.refreshes = append(w.refreshes, refresh)
+		go w.poll(ctx, indexes, refresh)
 	}
 	return w
+}
+
+// Refresh inspects the places now, except on a file system whose last inspection has not ended.
+func (w *Watcher) Refresh() {
+	w.mu.Lock()
+	due := time.Since(w.refreshed) >= refreshTime
+	if due {
+		w.refreshed = time.Now()
+	}
+	w.mu.Unlock()
+	if !due {
+		return
+	}
+	var started []chan struct{}
+	for _, refresh := range w.refreshes {
+		done := make(chan struct{})
+		select {
+		case refresh <- done:
+			started = append(started, done)
+		default:
+		}
+	}
+	late := time.After(refreshTime)
+	for _, done := range started {
+		select {
+		case <-done:
+		case <-late:
+			return
+		}
+	}
 }
 
 // Problems returns a line for each served place that is missing or out of date.
@@ -85,7 +124,7 @@ func (w *Watcher) Change() string {
 	return w.states[i].change
 }
 
-func (w *Watcher) poll(ctx context.Context, indexes []int) {
+func (w *Watcher) poll(ctx context.Context, indexes []int, refresh <-chan chan struct{}) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
@@ -94,6 +133,9 @@ func (w *Watcher) poll(ctx context.Context, indexes []int) {
 			return
 		case <-ticker.C:
 			w.inspect(indexes)
+		case done := <-refresh:
+			w.inspect(indexes)
+			close(done)
 		}
 	}
 }

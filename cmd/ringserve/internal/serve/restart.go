@@ -16,7 +16,7 @@ const (
 	// hungAfter is how long a restart waits for a file system, while clients wait too.
 	hungAfter = 3 * time.Second
 
-	// maxWatchedLinks bounds the paths that watchForLink has inspected each second.
+	// maxWatchedLinks bounds the paths that watchForLink adds to every inspection.
 	maxWatchedLinks = 256
 )
 

@@ -37,13 +37,18 @@ func returnToFolder(name wire.Path) {
 }
 
 // watchPlaces goes on until ctx ends. Its calls have no time limit, so that a hung file
-// system holds one call and not one for each second.
+// system holds one call and not one for each inspection.
 func (p *process) watchPlaces(ctx context.Context, log *slog.Logger) {
 	p.places = places.Watch(ctx, places.Config{
 		Places: p.service.Places, Omitted: p.service.OmittedPlaces, Jailed: p.service.Sandbox.Jail != "", Log: log,
 		Remote: func(indexes []int) ([]wire.Finding, error) { return wire.Inspect.Call(ctx, p.link.Load(), indexes) },
 	})
 	go p.renewOnChange(ctx, log)
+}
+
+func (p *process) freshProblems() []string {
+	p.places.Refresh()
+	return p.places.Problems()
 }
 
 func (p *process) renewOnChange(ctx context.Context, log *slog.Logger) {

@@ -128,7 +128,7 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 		go p.retryLog(sink)
 	}
 	gather := func() (wire.Gathered, error) { return call(p, wire.Gather, link.None{}) }
-	p.admin = admin.New(admins, func() { p.control.Counters() }, p.places.Problems, gather, p.log)
+	p.admin = admin.New(admins, func() { p.control.Counters() }, p.freshProblems, gather, p.log)
 	return nil
 }
 
