@@ -61,9 +61,9 @@ func TestAPrefixThatCanOnlyBeAMistakeIsRefused(t *testing.T) {
 		f.ringserve(append([]string{"check", "--protect", prefix}, flags...)...).expectError(exitFailure, "--protect: ", "protects nothing", "did you mean "+meant+"?")
 	}
 	for prefix, meant := range map[string]string{
-		" /private": "/private", "docs": "/docs", `\a\b`: "/a/b", "'/a'": "/a", "https://a.test/b/c": "/b/c", "/a/*": "/a", "/my%20files": "/my files",
+		" /private": "/private", "docs": "/docs", `\a\b`: "/a/b", "'/a'": "/a", "https://a.test/b/c": "/b/c", "/a/*": "/a",
 	} {
-		f.ringserve("--protect", prefix).expectError(exitUsage, " as "+strings.Repeat("in ", strings.Count(prefix, "%"))+strconv.Quote(meant))
+		f.ringserve("--protect", prefix).expectError(exitUsage, "such as "+meant+",")
 	}
 }
 

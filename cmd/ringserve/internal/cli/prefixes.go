@@ -40,7 +40,7 @@ func (p *Prefixes) Decode(ctx *kong.DecodeContext) error {
 // CheckPrefix refuses a prefix that is wrong whatever is on disk.
 func CheckPrefix(prefix string) error {
 	if !strings.HasPrefix(prefix, "/") || strings.HasSuffix(prefix, "*") || slices.Contains(strings.Split(prefix, "/"), "..") {
-		return fmt.Errorf("%q is not a prefix; write a path such as %q, which covers all beneath it", prefix, wellFormed(prefix))
+		return fmt.Errorf("%q is not a prefix; write a path such as %s, which covers all beneath it", prefix, wellFormed(prefix))
 	}
 	if decoded, err := url.PathUnescape(prefix); err == nil && decoded != prefix {
 		return fmt.Errorf("%q is percent-encoded; write the names as they are on disk, as in %q", prefix, decoded)
