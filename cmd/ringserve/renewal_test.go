@@ -130,6 +130,7 @@ func TestAnUnmountedDiskIsUnhealthy(t *testing.T) {
 		p.killServing()
 		p.get("/iso/image", 503, "")
 		p.awaitHealth(503, "no longer mounted")
+		expectNoParts(t, p.stderr.String(), "started a new serving process")
 		mount("second")
 		p.awaitAnswer("/iso/image", 200, "second")
 		p.awaitHealth(200, "ok")

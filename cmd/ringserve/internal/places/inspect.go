@@ -59,7 +59,8 @@ func Inspect(place wire.Place) wire.Finding {
 		found.Version, err = version(place.Kind, path, info)
 	}
 	found.Denied = errors.Is(err, fs.ErrPermission)
-	if place.Real != "" && !found.Denied && (err != nil || found.Version != place.Found.Version) {
+	unchanged := err == nil && place.Found.Problem == "" && found.Version == place.Found.Version
+	if place.Real != "" && !found.Denied && !unchanged {
 		err = cmp.Or(checkMounted(place, path), err, checkType(place, info))
 	}
 	if err != nil {
