@@ -143,6 +143,7 @@ func TestAHungInspectionHoldsUpNoStop(t *testing.T) {
 		f.must(os.Mkdir(f.path("fuse"), 0o755))
 		remote := fusetest.Mount(t, f.path("fuse"), map[string]string{"file": "file"})
 		p := f.controlled(f.path("fuse/file"), "--drain-timeout=1h")
+		remote.IgnoreInterrupts()
 		remote.Hang(fusetest.Lookup)
 		defer remote.Recover()
 		testenv.Eventually(t, "the file system holds an inspection", func() bool { return remote.Held() > 0 })

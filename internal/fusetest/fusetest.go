@@ -30,6 +30,8 @@ type FS struct {
 	failing Op
 	errno   unix.Errno
 	toFail  int
+
+	ignoreInterrupts bool
 }
 
 // Mount serves files, by name, at dir until the test ends.
@@ -65,6 +67,14 @@ func (fs *FS) Hang(ops ...Op) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	fs.hanging = ops
+}
+
+// IgnoreInterrupts keeps a request held even when its caller is killed, so that the
+// caller's process cannot exit until Recover.
+func (fs *FS) IgnoreInterrupts() {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	fs.ignoreInterrupts = true
 }
 
 // Held returns how many requests are unanswered.
@@ -114,7 +124,7 @@ func (fs *FS) dispatch(r request) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	switch {
-	case r.op == forget || r.op == batchForget:
+	case r.op == forget || r.op == batchForget || r.op == interrupt && fs.ignoreInterrupts:
 	case r.op == interrupt:
 		if target, ok := fs.held[order.Uint64(r.body)]; ok {
 			delete(fs.held, target.unique)
