@@ -64,10 +64,10 @@ func (p progress) estimate(now mark) (rate int64, stalled bool) {
 	for i := p.count - 2; i >= 0 && last.age-first.age < 4*longestGap; i-- {
 		first = p.marks[i]
 	}
-	if last.age-first.age < sampleInterval {
-		if last.received < receiveBuffer {
-			return 0, false
-		}
+	switch span := last.age - first.age; {
+	case last.received < receiveBuffer && span < 4*sampleInterval:
+		return 0, false // The client's buffer may still be filling.
+	case span < sampleInterval:
 		first, last = mark{}, mark{max(now.age, time.Millisecond), last.received}
 	}
 	return int64(float64(last.received-first.received) / (last.age - first.age).Seconds()), false

@@ -52,3 +52,12 @@ func TestAReaderThatStopsIsStalledUntilItResumes(t *testing.T) {
 		}
 	})
 }
+
+func TestABufferThatFillsLateIsNoRate(t *testing.T) {
+	received := func(age time.Duration) int64 { return min(int64(age.Seconds()*(64<<10)), 126<<10) }
+	watchProgress(6*time.Second, received, func(age time.Duration, rate int64, _ bool) {
+		if rate != 0 {
+			t.Fatalf("at %v, a client that has read nothing has the rate %d", age, rate)
+		}
+	})
+}

@@ -117,3 +117,13 @@ func TestAStuckOldProcessIsNoOutage(t *testing.T) {
 		b.await("#transfers .path, #notice", "/big")
 	})
 }
+
+func TestStatusSaysWhyAServerIsUnhealthy(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.write("www/ten", ten)
+		f.controlled(f.path("www"))
+		f.must(os.RemoveAll(f.path("www")))
+		f.awaitStatus("it is unhealthy", func(now status.Status) bool { return now.State == status.Unhealthy })
+		expectParts(t, f.ctl("status"), "unhealthy", "Problem", f.path("www"))
+	})
+}
