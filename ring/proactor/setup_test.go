@@ -54,3 +54,15 @@ func TestPagesAreRegisteredAsTheyAreUsed(t *testing.T) {
 		t.Error("one buffer holds parts of two pages")
 	}
 }
+
+func TestSetupWaitsForLockedMemoryThatIsReleasedLate(t *testing.T) {
+	results := []error{unix.ENOMEM, unix.ENOMEM, unix.EPERM, nil}
+	_, err := withLockedMemory(func() (int, error) {
+		next := results[0]
+		results = results[1:]
+		return 0, next
+	})
+	if !errors.Is(err, unix.EPERM) {
+		t.Errorf("got %v, want the first error that is not ENOMEM", err)
+	}
+}
