@@ -10,6 +10,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/redact"
 )
 
@@ -35,7 +36,7 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, s script) {
 	defer cancel(nil)
 	defer context.AfterFunc(g.ctx, func() { cancel(nil) })()
 	if !g.takeSlot(ctx) {
-		refuse(w, http.StatusServiceUnavailable)
+		httpx.Error(w, http.StatusServiceUnavailable)
 		return
 	}
 	ctx, stopClock := context.WithTimeoutCause(ctx, g.config.Timeout, errTimeout)
@@ -45,7 +46,7 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, s script) {
 	p, refusal := x.launch()
 	if refusal != 0 {
 		x.clearAway()
-		refuse(w, refusal)
+		httpx.Error(w, refusal)
 		return
 	}
 	defer p.stdout.Close()
@@ -122,14 +123,14 @@ func (x *exchange) fail(p *program, reason error) {
 	case cause == nil:
 		<-p.ended
 		x.log.Error("a program gave a bad head", "error", reason, "ended", p.state.String())
-		refuse(x.w, http.StatusBadGateway)
+		httpx.Error(x.w, http.StatusBadGateway)
 	case errors.Is(cause, errTimeout):
 		x.log.Error("a program was killed", "error", cause)
-		refuse(x.w, http.StatusGatewayTimeout)
+		httpx.Error(x.w, http.StatusGatewayTimeout)
 	case errors.Is(cause, errUpload):
-		refuse(x.w, http.StatusBadRequest)
+		httpx.Error(x.w, http.StatusBadRequest)
 	default:
-		refuse(x.w, http.StatusServiceUnavailable)
+		httpx.Error(x.w, http.StatusServiceUnavailable)
 	}
 }
 

@@ -2,7 +2,6 @@ package cgi
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/httpx"
 )
 
 // A folder is the handler for one prefix.
@@ -31,16 +32,16 @@ func (f *folder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	root, err := os.OpenRoot(f.dir)
 	if err != nil {
 		f.log.Error("cannot open the programs' folder; let the server's user read it, and enter those above it", "error", err)
-		refuse(w, http.StatusInternalServerError)
+		httpx.Error(w, http.StatusInternalServerError)
 		return
 	}
 	found, refusal := f.find(root, strings.TrimPrefix(r.URL.Path, f.prefix+"/"))
 	if root.Close(); refusal != 0 {
-		refuse(w, refusal)
+		httpx.Error(w, refusal)
 		return
 	}
 	if slices.ContainsFunc(f.config.Guards, found.evades) {
-		refuse(w, http.StatusForbidden)
+		httpx.Error(w, http.StatusForbidden)
 		return
 	}
 	f.serve(w, r, found)
@@ -89,11 +90,4 @@ func (f *folder) find(root *os.Root, rest string) (_ script, refusal int) {
 		}
 	}
 	return script{}, http.StatusForbidden
-}
-
-func refuse(w http.ResponseWriter, status int) {
-	if status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
-	}
-	http.Error(w, fmt.Sprint(status, " ", http.StatusText(status)), status)
 }

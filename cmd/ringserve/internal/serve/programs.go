@@ -48,27 +48,31 @@ func (p *preparation) addPrograms() error {
 	})
 	var dirs []string
 	for _, mount := range flags.CGI {
-		dir, err := p.addProgramFolder(gateway, mount)
+		err := p.tryProgramFolder(mount, func() error {
+			dir, err := p.addProgramFolder(gateway, mount)
+			if err == nil {
+				dirs = append(dirs, dir)
+			}
+			return err
+		})
 		if err != nil {
 			return fmt.Errorf("--cgi: %w", err)
 		}
-		dirs = append(dirs, dir)
 	}
-	for _, path := range flags.CGIRead {
-		if err := p.stampPlace(path); err != nil {
-			return fmt.Errorf("--cgi-read: cannot find %s: %w; name a folder or file that exists", path, cli.Cause(err))
-		}
+	if err := p.checkProgramPaths("--cgi-read", flags.CGIRead, "name a folder or file that exists"); err != nil {
+		return err
 	}
-	for _, path := range flags.CGIWrite {
-		if err := p.stampPlace(path); err != nil {
-			return fmt.Errorf("--cgi-write: cannot find %s: %w; make it first, for the user who serves", path, cli.Cause(err))
-		}
+	if err := p.checkProgramPaths("--cgi-write", flags.CGIWrite, "make it first, for the user who serves"); err != nil {
+		return err
 	}
-	p.service.AtExit = append(p.service.AtExit, gateway.Close)
+	if !p.Process.NoSandbox {
+		p.service.Follow(slices.Concat(cgi.SystemSettings(), flags.CGIRead, flags.CGIWrite)...)
+	}
 	p.service.BeforeSandbox = append(p.service.BeforeSandbox, func(log *slog.Logger) error {
 		if err := gateway.Open(log); err != nil {
-			return fmt.Errorf("--cgi: %w", err)
+			return p.doWithoutPrograms(fmt.Errorf("--cgi: %w", err))
 		}
+		p.service.AtExit = append(p.service.AtExit, gateway.Close)
 		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.Allowance{
 			Reason: "--cgi widens it to running its own and the system's programs, reading " +
 				strings.Join(append([]string{"their libraries and parts of /etc"}, flags.CGIRead...), ", ") + ", and writing " +
@@ -77,6 +81,19 @@ func (p *preparation) addPrograms() error {
 		})
 		return nil
 	})
+	return nil
+}
+
+// checkProgramPaths checks that the paths of a flag exist. A restart goes on without them.
+func (p *preparation) checkProgramPaths(flag string, paths []string, advice string) error {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil {
+			missing := fmt.Errorf("%s: cannot find %s: %w; %s", flag, path, cli.Cause(err), advice)
+			if err := p.doWithout(missing, "programs cannot use that path"); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 
