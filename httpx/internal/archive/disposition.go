@@ -23,6 +23,6 @@ func (a *Archive) Disposition() string {
 			return '_'
 		}
 		return r
-	}, string(letters.AppendPlain(nil, a.Name())))
+	}, letters.RemoveAccents(a.Name()))
 	return format(ascii) + "; filename*=" + parameter
 }

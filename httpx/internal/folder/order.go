@@ -1,7 +1,6 @@
 package folder
 
 import (
-	"bytes"
 	"cmp"
 	"strings"
 	"unicode"
@@ -10,17 +9,13 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/letters"
 )
 
-// nameMax is the longest name on most file systems. A longer one costs an allocation.
-const nameMax = 255
-
 // Compare is the order of a listing. It puts folders first, and then goes by name: in any
 // letter case, without accents, and with numbers by their value, so that v1.9 comes before
 // v1.10. No two names are equal.
 func Compare(a, b *Entry) int {
 	if a.Dir == b.Dir {
 		restA, restB := cutCommonStart(a.Name, b.Name)
-		var x, y [nameMax]byte
-		if order := natural(letters.AppendPlain(x[:0], restA), letters.AppendPlain(y[:0], restB)); order != 0 {
+		if order := natural(nameReader{rest: restA, plain: true}, nameReader{rest: restB, plain: true}); order != 0 {
 			return order
 		}
 	}
@@ -37,8 +32,7 @@ func CompareMembers(a, b *Entry) int {
 		return +1
 	}
 	restA, restB := cutCommonStart(a.Name, b.Name)
-	var x, y [nameMax]byte
-	if order := natural(append(x[:0], restA...), append(y[:0], restB...)); order != 0 {
+	if order := natural(nameReader{rest: restA}, nameReader{rest: restB}); order != 0 {
 		return order
 	}
 	return strings.Compare(a.Name, b.Name)
@@ -47,7 +41,7 @@ func CompareMembers(a, b *Entry) int {
 // cutCommonStart drops what two names share, which in a large folder is most of them. It
 // cuts only where that splits neither a character nor a number.
 func cutCommonStart(a, b string) (restA, restB string) {
-	const afterAccents = 0xce // From this byte on, each begins a character that AppendPlain does not drop.
+	const afterAccents = 0xce // From this byte on, each begins a character that is no accent.
 	start := 0
 	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
 		if a[i] < utf8.RuneSelf && !isDigit(a[i]) || a[i] >= afterAccents {
@@ -57,33 +51,69 @@ func cutCommonStart(a, b string) (restA, restB string) {
 	return a[start:], b[start:]
 }
 
-func natural(a, b []byte) int {
-	for len(a) > 0 && len(b) > 0 {
-		if isDigit(a[0]) && isDigit(b[0]) {
-			var x, y []byte
-			x, a = cutNumber(a)
-			y, b = cutNumber(b)
-			if order := cmp.Or(cmp.Compare(len(x), len(y)), bytes.Compare(x, y)); order != 0 {
+func natural(a, b nameReader) int {
+	for {
+		a.skipAccents()
+		b.skipAccents()
+		if a.atNumber() && b.atNumber() {
+			var x, y string
+			x, a.rest = cutNumber(a.rest)
+			y, b.rest = cutNumber(b.rest)
+			if order := cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(x, y)); order != 0 {
 				return order
 			}
 			continue
 		}
-		x, n := utf8.DecodeRune(a)
-		y, m := utf8.DecodeRune(b)
-		if x != y {
-			if order := cmp.Compare(unicode.ToLower(x), unicode.ToLower(y)); order != 0 {
-				return order
-			}
+		if x, y := a.next(), b.next(); x != y || x == endOfName {
+			return cmp.Compare(x, y)
 		}
-		a, b = a[n:], b[m:]
 	}
-	return cmp.Compare(len(a), len(b))
+}
+
+// endOfName comes before every character.
+const endOfName = -1
+
+// A nameReader yields a name's characters in lower case.
+type nameReader struct {
+	rest    string
+	pending rune // The second letter of a plain form, or zero.
+	plain   bool // Accents are removed.
+}
+
+func (n *nameReader) skipAccents() {
+	for n.plain && n.rest != "" && n.rest[0] >= utf8.RuneSelf {
+		r, size := utf8.DecodeRuneInString(n.rest)
+		if !letters.IsAccent(r) {
+			return
+		}
+		n.rest = n.rest[size:]
+	}
+}
+
+func (n *nameReader) atNumber() bool { return n.pending == 0 && n.rest != "" && isDigit(n.rest[0]) }
+
+func (n *nameReader) next() rune {
+	r := n.pending
+	switch {
+	case r != 0:
+		n.pending = 0
+	case n.rest == "":
+		return endOfName
+	default:
+		var size int
+		r, size = utf8.DecodeRuneInString(n.rest)
+		n.rest = n.rest[size:]
+		if n.plain && r >= utf8.RuneSelf {
+			r, n.pending = letters.Plain(r)
+		}
+	}
+	return unicode.ToLower(r)
 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }
 
 // cutNumber returns it without leading zeros. As text it can be of any length.
-func cutNumber(text []byte) (number, rest []byte) {
+func cutNumber(text string) (number, rest string) {
 	start := 0
 	for start < len(text) && text[start] == '0' {
 		start++

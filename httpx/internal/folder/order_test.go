@@ -2,9 +2,6 @@ package folder
 
 import (
 	"cmp"
-	"fmt"
-	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -37,21 +34,5 @@ func TestCompareDoesNotAllocate(t *testing.T) {
 	a, b := &Entry{Name: strings.Repeat("Łódź", 30)}, &Entry{Name: strings.Repeat("Lodz", 30)}
 	if n := testing.AllocsPerRun(10, func() { Compare(a, b) }); n != 0 {
 		t.Errorf("%v allocations", n)
-	}
-}
-
-func BenchmarkSort(b *testing.B) {
-	for _, stem := range []string{"package", "zdjęcie-Łódź", "фотография", "日本の写真"} {
-		var entries []*Entry
-		for _, i := range rand.Perm(100_000) {
-			entries = append(entries, &Entry{Name: fmt.Sprintf("%s-%d.deb", stem, i)})
-		}
-		for name, compare := range map[string]func(a, b *Entry) int{"listing": Compare, "archive": CompareMembers} {
-			b.Run(stem+"/"+name, func(b *testing.B) {
-				for b.Loop() {
-					slices.SortFunc(slices.Clone(entries), compare)
-				}
-			})
-		}
 	}
 }
