@@ -52,6 +52,6 @@ func (x *exchange) turnAway(err error) {
 		p.retryAfter = (refusal.Until.Sub(now) + time.Second - 1).Truncate(time.Second)
 		p.until = now.Add(p.retryAfter)
 	}
-	x.keepAlive = false
+	x.keepAlive, x.admitted = false, refusal.Reason == conn.OverQuota // A quota still allows listings.
 	x.fail(status, p)
 }

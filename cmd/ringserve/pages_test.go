@@ -3,6 +3,8 @@ package main
 import (
 	"crypto/sha256"
 	"fmt"
+	"html"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -127,4 +129,26 @@ func checkArrowKeys(b *browser) {
 	b.await("a:focus", "449/")
 	b.press(kb.ArrowUp)
 	b.expectTrue("Up from the first row leads to the filter", "document.activeElement == filter")
+}
+
+func TestAnErrorPageKeepsWithinASignedLink(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.write("root/private/dir/sub/file", guarded)
+		_, folderQuery, _ := strings.Cut(f.signed("/private/dir/", "--recursive"), "?")
+		fileLink := f.signed("/private/dir/sub/gone")
+		p := f.protecting("--secret-file", f.path("secret")).serve()
+		for target, want := range map[string]string{
+			"/private/dir/sub/gone/x?" + folderQuery: "/private/dir/sub/",
+			fileLink:                                 "/",
+		} {
+			page, err := io.ReadAll(p.dial().request(target, "Accept: text/html").response().Body)
+			f.must(err)
+			_, href, _ := strings.Cut(string(page), `id="nearest" href="`)
+			href, _, _ = strings.Cut(html.UnescapeString(href), `"`)
+			if folder, _, _ := strings.Cut(href, "?"); folder != want {
+				t.Fatalf("%s leads to %q, want %s", target, href, want)
+			}
+			p.get(href, 200, "")
+		}
+	})
 }
