@@ -34,7 +34,11 @@ type delivery struct {
 // then the connection may be idle for longer than IdleTimeout. A deadline waits
 // for earlier output to reach the peer. It replaces any other; zero clears it.
 func (c *Conn) SetDeadline(d time.Duration) {
-	if c.clock.deadline = 0; d != 0 {
+	if c.clock.deadline > 0 && !c.clock.underWay && !c.busy() {
+		c.clock.progressed = c.loop.now // The wait under the last deadline does not count as idle.
+	}
+	c.clock.deadline = 0
+	if d != 0 {
 		c.clock.deadline = max(c.loop.now+min(d, longestWait), 1)
 	}
 }

@@ -38,7 +38,8 @@ type Config struct {
 	Rules []Rule
 
 	// Protect is prefixes that only those may have whom Authorize admits. It covers
-	// those places on disk, whichever link, mount or site leads to them.
+	// those places on disk, whichever link, mount or site leads to them. Their responses
+	// have "Cache-Control: private, no-store" in place of any other.
 	Protect []string
 
 	// Authorize says who a request is from, or gives a handler that refuses it. It runs off
