@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/loop"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 const (
@@ -18,28 +20,29 @@ const (
 	maxBurst = 16
 
 	acceptPause     = 100 * time.Millisecond
-	complaintPeriod = 10 * time.Second
+	warningInterval = 10 * time.Second
 )
 
-// door is where a loop takes in clients, for as long as it has room for them.
-type door struct {
-	loop      *loop
-	acceptors []acceptor
-	armed     int
-	state     doorState
-	held      bool
-	pause     timer
-	complain  time.Duration // When a failure may next be logged.
+// An acceptorSet accepts clients for a loop, on every listener, for as long as the loop has room for them.
+type acceptorSet struct {
+	loop        *socketLoop
+	acceptors   []acceptor
+	armed       int
+	state       acceptState
+	postponed   bool // See connapi.Listening.
+	pause       loop.Timer
+	nextWarning time.Duration // When a failure may next be logged.
 }
 
-type doorState uint8
+type acceptState uint8
 
 const (
-	doorOpen     doorState = iota
-	doorShutting           // Its accepts are being cancelled.
-	doorShut
+	accepting         acceptState = iota
+	cancellingAccepts             // Its accepts are being cancelled.
+	acceptsStopped
 )
 
+// An acceptor is one loop's accepts on one listener.
 type acceptor struct {
 	listener     *Listener
 	accepts      [maxBurst]accept
@@ -47,7 +50,7 @@ type acceptor struct {
 }
 
 type accept struct {
-	door     *door
+	set      *acceptorSet
 	acceptor *acceptor
 	op       aio.Op
 	peer     aio.Peer
@@ -62,31 +65,32 @@ type arrival struct {
 	listener *Listener
 }
 
-func (d *door) init(l *loop) error {
-	d.loop, d.pause.Value = l, d
-	d.acceptors = make([]acceptor, len(l.server.listeners))
+func (s *acceptorSet) init(l *socketLoop) error {
+	s.loop = l
+	s.acceptors = make([]acceptor, len(l.server.listeners))
 	for i, listener := range l.server.listeners {
 		fd := listener.fd
-		if l.index > 0 && l.server.config.Tuning.ReusePort {
+		if l.Index > 0 && l.server.config.Tuning.ReusePort {
 			var err error
 			if fd, err = listener.addSibling(); err != nil {
 				return err
 			}
 		}
-		from := &d.acceptors[i]
-		from.listener, from.burst, d.held = listener, 1, d.held || listener.held
+		from := &s.acceptors[i]
+		from.listener, from.burst = listener, 1
+		s.postponed = s.postponed || private.Get(listener).Postponed
 		for j := range from.accepts {
 			a := &from.accepts[j]
-			a.door, a.acceptor = d, from
+			a.set, a.acceptor = s, from
 			a.op = aio.Op{Owner: a, Kind: aio.Accept, Socket: aio.Socket{FD: int32(fd), Slot: int32(i)}, Peer: &a.peer}
 		}
 	}
 	return nil
 }
 
-// admit fills the loop's room: with clients already accepted, then with accepts.
-func (d *door) admit() {
-	l := d.loop
+// acceptMore fills the loop's free slots with clients that are already accepted, and then submits accepts.
+func (s *acceptorSet) acceptMore() {
+	l := s.loop
 	for l.slots.room() > 0 {
 		client, ok := l.server.overflow.pop()
 		if !ok {
@@ -94,22 +98,23 @@ func (d *door) admit() {
 		}
 		l.slots.take().begin(client)
 	}
-	if d.state == doorShutting && d.armed == 0 {
-		if d.state = doorShut; l.server.accepting.Add(-1) == 0 {
+	if s.state == cancellingAccepts && s.armed == 0 {
+		s.state = acceptsStopped
+		if l.server.accepting.Add(-1) == 0 {
 			l.server.closeListeners()
-			close(l.server.deaf)
+			close(l.server.acceptStopped)
 		}
 	}
 	room := l.slots.room()
-	if _, paused := d.pause.When(); paused || d.held || d.state != doorOpen || room == 0 {
+	if _, paused := s.pause.When(); paused || s.postponed || s.state != accepting || room == 0 {
 		return
 	}
-	for i := range d.acceptors {
-		from := &d.acceptors[i]
-		for j := 0; from.armed == 0 || from.armed < from.burst && d.armed < room; j++ {
+	for i := range s.acceptors {
+		from := &s.acceptors[i]
+		for j := 0; from.armed == 0 || from.armed < from.burst && s.armed < room; j++ {
 			if a := &from.accepts[j]; !a.armed {
 				a.setArmed(true)
-				l.submit(&a.op)
+				l.Submit(&a.op)
 			}
 		}
 	}
@@ -117,17 +122,18 @@ func (d *door) admit() {
 
 func (a *accept) setArmed(armed bool) {
 	change := -1
-	if a.armed = armed; armed {
-		change, a.turn = +1, a.door.loop.turn
+	a.armed = armed
+	if armed {
+		change, a.turn = +1, a.set.loop.Turn
 	}
 	a.acceptor.armed += change
-	a.door.armed += change
+	a.set.armed += change
 }
 
 func (a *accept) Complete(op *aio.Op) {
-	l, from := a.door.loop, a.acceptor
+	l, from := a.set.loop, a.acceptor
 	a.setArmed(false)
-	if op.Err == 0 && l.crowded && l.turn == a.turn+1 {
+	if op.Err == 0 && l.Crowded && l.Turn == a.turn+1 {
 		from.burst = min(from.burst+1, maxBurst)
 	} else {
 		from.burst = 1
@@ -144,26 +150,24 @@ func (a *accept) Complete(op *aio.Op) {
 		}
 	case unix.ECANCELED, unix.ECONNABORTED, unix.EINTR, unix.EAGAIN, unix.EPROTO:
 	default: // Out of descriptors or memory. The client stays in the kernel's queue.
-		l.timers.Set(&a.door.pause, l.now+acceptPause)
-		if l.now >= a.door.complain {
-			a.door.complain = l.now + complaintPeriod
+		l.Timers.Set(&a.set.pause, l.Now+acceptPause)
+		if l.Now >= a.set.nextWarning {
+			a.set.nextWarning = l.Now + warningInterval
 			l.server.log.Warn("cannot accept; will keep trying", "address", from.listener.addr, "error", op.Err)
 		}
 	}
 }
 
-// expire ends the pause, which admit will notice.
-func (d *door) expire() {}
-
-func (d *door) shut() {
-	if d.state != doorOpen {
+// stop cancels the accepts in flight, for good.
+func (s *acceptorSet) stop() {
+	if s.state != accepting {
 		return
 	}
-	d.state = doorShutting
-	for i := range d.acceptors {
-		for j := range d.acceptors[i].accepts {
-			if a := &d.acceptors[i].accepts[j]; a.armed {
-				d.loop.engine.Cancel(&a.op)
+	s.state = cancellingAccepts
+	for i := range s.acceptors {
+		for j := range s.acceptors[i].accepts {
+			if a := &s.acceptors[i].accepts[j]; a.armed {
+				s.loop.Engine.Cancel(&a.op)
 			}
 		}
 	}
@@ -190,7 +194,8 @@ func (o *overflow) pop() (client arrival, ok bool) {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if ok = len(o.clients) > 0; ok {
+	ok = len(o.clients) > 0
+	if ok {
 		client, o.clients = o.clients[0], o.clients[1:]
 		o.length.Add(-1)
 	}

@@ -12,10 +12,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ringserve/ringserve/conn/internal/beneath"
-	"github.com/ringserve/ringserve/conn/internal/disk"
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/engines"
+	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/loop"
 )
 
 // An Engine is a way of doing I/O. Every engine gives the same answers.
@@ -98,7 +99,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.Engine = cmp.Or(c.Engine, Auto)
 	c.MaxConns = cmp.Or(c.MaxConns, 16384)
 	c.Loops = min(cmp.Or(c.Loops, runtime.GOMAXPROCS(0)), c.MaxConns)
-	c.IdleTimeout = min(cmp.Or(c.IdleTimeout, time.Minute), longestWait)
+	c.IdleTimeout = min(cmp.Or(c.IdleTimeout, time.Minute), loop.LongestWait)
 	c.HandshakeTimeout = cmp.Or(c.HandshakeTimeout, 10*time.Second)
 	c.MaxInput = cmp.Or(c.MaxInput, control.DefaultMaxInput)
 	c.BufferMemory = cmp.Or(c.BufferMemory, min(int64(max(c.Loops, 4))*8<<20, engines.Memory()/4))
@@ -113,8 +114,8 @@ func (c Config) withDefaults() (Config, error) {
 	return c, err
 }
 
-// A budget divides the limit on open files, so that accepting a client and
-// opening a file do not fail for each other's sake.
+// A budget divides the limit on open files, so that neither accepting
+// a client nor opening a file fails because the other has taken every descriptor.
 type budget struct {
 	conns, files int // Over all loops.
 	brief        int // For each loop: look-ups under way, and likewise surplus connections.
@@ -126,7 +127,7 @@ func newBudget(c Config, listeners int) (budget, error) {
 		return budget{}, fmt.Errorf("read the limit on open files: %w", err)
 	}
 	limit := int(min(rlimit.Cur, math.MaxInt32))
-	roots := max(beneath.OpenRoots(), 1)
+	roots := max(files.OpenRoots(), 1)
 	rest := limit - 15 - roots - listeners - 4*c.Loops - limit/16
 	conns := min(c.MaxConns, rest*9/10, rest-c.Loops)
 	if conns < c.Loops {
@@ -134,6 +135,3 @@ func newBudget(c Config, listeners int) (budget, error) {
 	}
 	return budget{conns: conns, files: rest - conns, brief: min(max(limit/64/c.Loops, 1), 64)}, nil
 }
-
-// share returns one loop's part of total.
-func share(total, loop, loops int) int { return (total + loops - 1 - loop) / loops }

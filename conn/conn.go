@@ -3,13 +3,17 @@ package conn
 import (
 	"net"
 	"net/netip"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/connapi"
+	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/fifo"
+	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/loop"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // A Handler speaks a protocol, for all the connections of one loop.
@@ -19,6 +23,7 @@ type Handler interface {
 	// is sent: input has come or ended, output has gone, a file is open, a deadline
 	// has passed, a Waker was used, or the server began to drain. It is also called
 	// again if it consumed only part of the input, and at times for no reason.
+	// After [Conn.SetDuplex] it does not wait for output to be sent.
 	Serve(c *Conn)
 
 	// Closed is called once, last, however the connection ended. It releases what
@@ -33,33 +38,34 @@ type Conn struct {
 	// State is the handler's. It is nil when the connection is new.
 	State any
 
-	loop     *loop
+	protocolAccess
+
+	loop     *socketLoop
+	task     loop.Task
 	socket   aio.Socket
 	peer     netip.AddrPort
-	client   netip.Addr
 	listener *Listener
 
-	phase       phase
-	surplus     bool
-	awaitsProxy bool // For its PROXY header.
-	unseen      bool // Something has changed since the last Serve.
-	countedAs   bool // Whether loop.busy includes it.
+	phase         phase
+	surplus       bool
+	duplex        bool
+	awaitsProxy   bool // Its PROXY header has not all come.
+	needsServe    bool // Something has changed since the last Serve.
+	countedAsBusy bool // socketLoop.busy includes it.
 
-	in       input
-	out      output
-	opening  opening
-	clock    clock
-	tls      *tlsLayer   // Nil on a plain connection.
-	member   *membership // Nil unless Sharing has something to count.
-	meter    *meter      // Nil unless a large file is being sent.
-	bulkLink fifo.Link[*Conn]
+	in        input
+	out       output
+	clock     clock
+	tls       *tlsLayer // Nil on a plain connection.
+	seat      fair.Seat
+	opening   files.Opening
+	transfers fifo.Queue[*Transfer]
 
 	unadmittedLink fifo.Link[*Conn]
 	refusedSince   time.Duration // When it was put in unadmitted.refused.
-
-	generation atomic.Uint32
-	mailed     atomic.Bool
 }
+
+type protocolAccess = private.Value[connapi.Conn]
 
 // RemoteAddr returns the peer's address, or the one that its PROXY header gave. On a
 // Unix socket it is otherwise not valid.
@@ -80,7 +86,7 @@ func (c *Conn) localAddr() net.Addr {
 func (c *Conn) Listener() *Listener { return c.listener }
 
 // Now returns the time at which the loop's current turn began.
-func (c *Conn) Now() time.Time { return c.loop.wall }
+func (c *Conn) Now() time.Time { return c.loop.Wall }
 
 // Draining reports whether the server is shutting down. The handler should then
 // finish what is under way, and close.

@@ -4,36 +4,31 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/ringserve/ringserve/conn/internal/fair"
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/fair"
 )
 
-func init() {
-	control.Conn = func(server any) control.Server { return controller{server.(*Server)} }
-	control.Postpone = func(listener any) { listener.(*Listener).held = true }
-}
+// A counter is a Handler that adds to the server's counters.
+type counter interface{ Count(control.Counters) }
 
-// A reporter is a Handler that adds to what the command shows.
-type reporter interface {
-	Count(control.Counters)
-}
-
-// controller does its work on the loops, so that they count without atomics.
+// controller is a Server as a control.Server. It does its work on the loops, so that they count without atomics.
 type controller struct{ *Server }
 
-// visit runs f on each loop in turn.
-func (s controller) visit(f func(*loop)) {
+// onEachLoop runs f on each loop in turn.
+func (s controller) onEachLoop(f func(*socketLoop)) {
 	for _, l := range s.loops {
-		l.errand(f)
+		l.Call(func() { f(l) })
 	}
 }
 
 func (s controller) Counters() control.Counters {
 	counters := control.Counters{}
-	s.visit(func(l *loop) {
-		l.work.count(counters)
-		if reporter, ok := l.handler.(reporter); ok {
-			reporter.Count(counters)
+	s.onEachLoop(func(l *socketLoop) {
+		counters[control.Accepted] += l.accepted
+		l.transfers.Count(counters)
+		l.limiter.Count(counters)
+		if handler, ok := l.handler.(counter); ok {
+			handler.Count(counters)
 		}
 	})
 	return counters
@@ -41,10 +36,14 @@ func (s controller) Counters() control.Counters {
 
 func (s controller) Snapshot() control.Snapshot {
 	snapshot := control.Snapshot{Disk: s.disk.Snapshot()}
-	s.visit(func(l *loop) { l.addTo(&snapshot) })
+	s.onEachLoop(func(l *socketLoop) {
+		snapshot.Conns += l.slots.open()
+		snapshot.Draining = snapshot.Draining || l.stage >= draining
+		snapshot.Transfers = l.transfers.Describe(snapshot.Transfers)
+	})
 	for _, standing := range s.standings(s.clients.Records) {
 		if !standing.BannedUntil.IsZero() {
-			snapshot.Bans = append(snapshot.Bans, control.Ban{Network: s.config.Sharing.networkOf(standing.Client), Until: standing.BannedUntil})
+			snapshot.Bans = append(snapshot.Bans, control.Ban{Network: s.policy.NetworkOf(standing.Client), Until: standing.BannedUntil})
 		}
 	}
 	return snapshot
@@ -54,51 +53,46 @@ func (s controller) DiskBusy(device uint64) bool { return s.disk.Busy(device) }
 
 func (s controller) SetLimits(limits control.Limits) {
 	s.clients.SetLimits(limits)
-	s.visit(func(l *loop) {
-		l.limits = limits
+	s.onEachLoop(func(l *socketLoop) {
+		l.limiter.Limits = limits
 		for c := range l.slots.inUse {
 			if c.phase >= lingering {
 				continue
 			}
-			if c.member == nil {
-				c.joinClients()
-			}
-			if limits.Paces() {
-				c.giveUpDepth()
+			c.seat.FollowLimits()
+			if limits.Paces() && !c.out.flushing {
+				c.out.restoreQueue()
 			}
 		}
 	})
 }
 
 func (s controller) SetBans(bans []control.Ban) {
-	s.visit(func(l *loop) {
-		l.bans = banList{}
+	s.onEachLoop(func(l *socketLoop) {
+		l.limiter.ClearBans()
 		l.addBans(bans...)
 	})
 }
 
-func (s controller) AddBan(ban control.Ban) { s.visit(func(l *loop) { l.addBans(ban) }) }
+func (s controller) AddBan(ban control.Ban) { s.onEachLoop(func(l *socketLoop) { l.addBans(ban) }) }
 
-func (l *loop) addBans(bans ...control.Ban) {
-	for _, ban := range bans {
-		l.bans.add(ban, l.wall)
-	}
-	l.cut(func(c *Conn) bool {
-		_, banned := l.bans.find(c.client, l.wall)
-		return banned && c.phase < lingering
-	})
+func (l *socketLoop) addBans(bans ...control.Ban) {
+	l.limiter.AddBans(bans...)
+	l.cut(func(c *Conn) bool { return c.phase < lingering && l.limiter.Bans(c.seat.Address()) })
 }
 
 func (s controller) Kick(target control.Target) (count int) {
-	s.visit(func(l *loop) {
-		count += l.cut(func(c *Conn) bool {
-			return target.Network.Contains(c.client) || c.meter != nil && c.meter.id == target.Transfer
-		})
+	s.onEachLoop(func(l *socketLoop) {
+		count += l.cut(func(c *Conn) bool { return target.Network.Contains(c.seat.Address()) })
+		if l.transfers.Cut(target.Transfer) {
+			count++
+		}
 	})
 	return count
 }
 
-func (l *loop) cut(chosen func(*Conn) bool) (count int) {
+// cut resets the chosen connections, and counts them.
+func (l *socketLoop) cut(chosen func(*Conn) bool) (count int) {
 	for c := range l.slots.inUse {
 		if c.phase < joining && chosen(c) {
 			c.reset()
@@ -109,15 +103,16 @@ func (l *loop) cut(chosen func(*Conn) bool) (count int) {
 	return count
 }
 
-// clock returns a moment in both of the ways that time is told.
+// clock returns one moment, as a wall time and as the loops' time.
 func (s controller) clock() (wall time.Time, now time.Duration) {
-	s.loops[0].errand(func(l *loop) { wall, now = l.wall, l.now })
+	l := s.loops[0]
+	l.Call(func() { wall, now = l.Wall, l.Now })
 	return wall, now
 }
 
 func (s controller) Pardon(network netip.Prefix) int {
 	_, now := s.clock()
-	return s.clients.Pardon(func(client netip.Addr) bool { return s.config.Sharing.networkOf(client).Overlaps(network) }, now)
+	return s.clients.Pardon(func(client netip.Addr) bool { return s.policy.NetworkOf(client).Overlaps(network) }, now)
 }
 
 func (s controller) HandOver() []control.Standing { return s.standings(s.clients.HandOver) }
@@ -143,7 +138,7 @@ func (s controller) Adopt(standings []control.Standing) {
 	at := func(when time.Time) time.Duration { return now + max(when.Sub(wall), 0) }
 	for _, standing := range standings {
 		s.clients.Adopt(fair.Record{
-			Client: s.config.Sharing.clientOf(standing.Client), Used: standing.Used,
+			Client: s.policy.ClientOf(standing.Client), Used: standing.Used,
 			PeriodEnd: at(standing.PeriodEnd), BannedUntil: at(standing.BannedUntil),
 		}, now)
 	}
@@ -151,9 +146,9 @@ func (s controller) Adopt(standings []control.Standing) {
 
 func (s controller) Retire() {
 	s.enter(retiring)
-	<-s.deaf
+	<-s.acceptStopped
 }
 
-func (s controller) Open() { s.visit(func(l *loop) { l.door.held = false }) }
+func (s controller) Open() { s.onEachLoop(func(l *socketLoop) { l.acceptors.postponed = false }) }
 
 func (s controller) Done() <-chan struct{} { return s.done }

@@ -1,175 +1,102 @@
 package conn
 
 import (
-	"context"
-	"crypto/tls"
-	"errors"
-	"log/slog"
-	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/ringserve/ringserve/conn/internal/tlswire"
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/fifo"
+	"github.com/ringserve/ringserve/internal/loop"
 )
 
 const (
 	// maxHandshakes is how many are under way over all loops. Each has a goroutine
-	// and about 30 KiB. Further clients wait, and make the server give up on any
-	// handshake that has had handshakeShare.
+	// and about 30 KiB. Further clients wait, and make the server end any
+	// handshake that has run for longer than handshakeGrace.
 	maxHandshakes  = 2048
-	handshakeShare = time.Second
-
-	recordHandshake = 22 // The first byte of every TLS connection.
+	handshakeGrace = time.Second
 )
 
-// A handshake runs crypto/tls on a goroutine, since that cannot be told to come
-// back later. The goroutine runs only during a step, which is an operation in a
-// lane: so it never shares memory with the loop. See also handshakeCPUs.
-type handshake struct {
-	resume chan struct{}
-	paused chan struct{}
-	began  time.Duration
-	done   bool
-	err    error
-
-	ctx    context.Context // It ends with the handshake or the connection.
-	cancel context.CancelFunc
-	cpus   handshakeCPUs
-	hasCPU bool
-}
-
-var errHandshakeAborted = errors.New("the handshake was aborted")
-
-// handshakes is a loop's.
+// handshakes is a loop's queues of them.
 type handshakes struct {
-	loop             *loop
-	waiting, running fifo.Queue[*Conn]
-	timer            timer
+	waiting, running fifo.Queue[*tlsLayer]
+	timer            loop.Timer
 }
 
-// shake stands in for the handler until the handshake is over.
-func (c *Conn) shake() {
-	t, hs := c.tls, &c.loop.handshakes
+// serveHandshake is called in place of the handler until the handshake is over.
+func (t *tlsLayer) serveHandshake() {
+	c := t.conn
 	switch input := c.Input(); {
 	case c.Expired(), len(input) == 0 && c.InputEnded():
 		c.end()
 	case len(input) == 0:
-		if c.Draining() && t.handshake == nil {
+		if c.Draining() && t.session == nil {
 			c.Close()
 		}
-	case t.handshake != nil:
-		t.wire.in = slices.Clone(input)
+	case t.session != nil:
+		t.session.Feed(slices.Clone(input))
 		c.Consume(len(input))
-		c.out.op.Func, c.out.op.Lane = t.handshake.step, c.loop.server.handshakeLane
-		c.submitOutgoing(aio.Call, 0)
-	case input[0] != recordHandshake:
+		c.out.submit(shakingHands, aio.Op{Kind: aio.Call, Func: t.session.Step, Lane: c.loop.server.handshakeLane})
+	case !tlswire.BeginsHandshake(input[0]):
 		c.tls = nil
 		if refusal := c.loop.server.config.NotTLS; refusal != nil {
 			_, _ = c.Write(refusal(c.Now()))
 		}
 		c.Close()
-	case !t.link.Queued():
-		hs.waiting.Push(&t.link, c)
+	case !t.handshakeLink.Queued():
+		c.loop.handshakes.waiting.Push(&t.handshakeLink, t)
 	}
 }
 
-// admit starts the handshakes that there is room for.
-func (hs *handshakes) admit() {
-	l := hs.loop
+// startWaiting starts the handshakes that there is room for.
+func (hs *handshakes) startWaiting(l *socketLoop) {
 	for hs.waiting.Len() > 0 {
-		if hs.running.Len() >= max(maxHandshakes/len(l.server.loops), 1) {
+		if hs.running.Len() >= max(maxHandshakes/l.Count, 1) {
 			oldest := hs.running.First()
-			if due := oldest.tls.handshake.began + handshakeShare; due > l.now {
-				hs.timer.Value = hs
-				l.timers.Set(&hs.timer, due)
+			if due := oldest.handshakeBegan + handshakeGrace; due > l.Now {
+				l.Timers.Set(&hs.timer, due)
 				return
 			}
-			oldest.end()
-			oldest.advance()
+			oldest.conn.end()
+			oldest.conn.advance()
 		}
-		c := hs.waiting.First()
-		hs.running.Push(&c.tls.link, c)
-		c.startHandshake()
+		t := hs.waiting.First()
+		c := t.conn
+		hs.running.Push(&t.handshakeLink, t)
+		t.session, t.handshakeBegan = l.server.tlsServers[c.listener.tls].NewSession(c.localAddr(), c.peer), l.Now
 		c.notify()
 	}
 }
 
-// expire need only end the turn.
-func (hs *handshakes) expire() {}
-
-func (c *Conn) startHandshake() {
-	t, server := c.tls, c.loop.server
-	h := &handshake{resume: make(chan struct{}), paused: make(chan struct{}, 1), began: c.loop.now, cpus: server.handshakeCPUs}
-	h.ctx, h.cancel = context.WithCancel(context.Background())
-	t.wire.local, t.wire.peer = c.localAddr(), c.peer
-	t.handshake, t.wire.handshake, t.session = h, h, tls.Server(&t.wire, server.tlsConfigs[c.listener.tls])
-	go h.run(t.session, server.log)
-}
-
-// run is the handshake's goroutine. A callback that panics ends only its own connection, as in net/http.
-func (h *handshake) run(session *tls.Conn, log *slog.Logger) {
-	err := errHandshakeAborted
-	defer func() {
-		if cause := recover(); cause != nil {
-			log.Error("a TLS callback panicked", "panic", cause, "stack", string(debug.Stack()))
-		}
-		h.releaseCPU()
-		h.err, h.done = err, true
-		close(h.paused)
-	}()
-	if h.awaitStep() {
-		err = session.HandshakeContext(h.ctx)
-	}
-}
-
-// leaveHandshakes also ends the context that the program's callbacks are given.
+// leaveHandshakes also cancels a callback that the handshake is waiting for.
 func (t *tlsLayer) leaveHandshakes() {
-	t.link.Leave()
-	if t.handshake != nil {
-		t.handshake.cancel()
+	t.handshakeLink.Leave()
+	if t.session != nil {
+		t.session.Cancel()
 	}
 }
 
-// step runs the handshake until it needs more input, or is over.
-func (h *handshake) step() {
-	h.resume <- struct{}{}
-	<-h.paused
-}
-
-// pause returns false if there will be no further step.
-func (h *handshake) pause() bool {
-	h.releaseCPU()
-	select {
-	case h.paused <- struct{}{}:
-	default: // Nobody took the last one: it has been abandoned.
-	}
-	return h.awaitStep()
-}
-
-func (h *handshake) awaitStep() bool {
-	_, wanted := <-h.resume
-	return wanted && h.acquireCPU()
-}
-
-// stepped takes the result of a step.
-func (c *Conn) stepped(op *aio.Op) {
-	t, h := c.tls, c.tls.handshake
-	c.out.sealed = c.loop.buffers.append(c.out.sealed, t.wire.out)
-	t.wire.out, c.unseen = nil, true
-	switch {
-	case op.Err != 0:
+// stepDone takes the result of a step of the handshake.
+func (t *tlsLayer) stepDone(op *aio.Op) {
+	c := t.conn
+	if op.Err != 0 || c.phase == joining {
 		c.end()
-	case h.err != nil:
-		c.loop.server.log.Debug("TLS handshake failed", "client", c.peer, "error", h.err)
+		return
+	}
+	output, done, err := t.session.StepResult()
+	_, _ = t.Write(output)
+	c.needsServe = true
+	switch {
+	case err != nil:
+		c.loop.Log.Debug("TLS handshake failed", "client", c.peer, "error", err)
 		c.Close()
-	case h.done:
-		t.leaveHandshakes()
-		t.handshake, t.wire.handshake, t.wire.conn = nil, nil, c
+	case done:
+		t.handshakeLink.Leave()
 		c.SetDeadline(0)
-		// What came meanwhile was kept as input, but is ciphertext.
-		early := slices.Concat(t.wire.in, c.in.unread)
+		// What arrived during the step was kept as input, but is ciphertext.
+		early := slices.Concat(t.session.Establish(t), c.in.unread)
 		c.Consume(len(c.in.unread))
-		c.unseal(early)
+		t.unseal(early)
 	}
 }

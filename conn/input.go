@@ -13,15 +13,16 @@ const (
 // An inputNeeder is a Handler that knows when it is waiting for something other than input.
 type inputNeeder interface{ NeedsInput(*Conn) bool }
 
+// input is what a connection has received and its handler has not consumed.
 type input struct {
-	op aio.Op
+	conn *Conn
+	op   aio.Op
 
 	// unread is the end of kept. When nothing was left over it is the engine's own
 	// buffer instead, for the length of one Serve: most input is never copied.
 	unread []byte
 	kept   []byte
 
-	turn     uint64 // When bytes last arrived.
 	inFlight bool
 	ended    bool
 }
@@ -37,21 +38,22 @@ func (c *Conn) Consume(n int) { c.in.unread = c.in.unread[n:] }
 // will not grow. It can still receive: the connection lasts until Close.
 func (c *Conn) InputEnded() bool { return c.in.ended }
 
-// receive also stops for a peer that asks TLS for answers and does not read them.
-func (c *Conn) receive() {
-	in, l := &c.in, c.loop
+// startReceive also stops for a peer that asks TLS for answers and does not read them.
+func (in *input) startReceive() {
+	c, l := in.conn, in.conn.loop
 	if in.inFlight || in.ended || len(in.unread) >= l.server.config.MaxInput || len(c.out.sealed) > 2*sealBatch {
 		return
 	}
-	if l.keptInput > tightInput && len(in.unread) > 0 && !c.needsInput() {
+	if l.keptInput > tightInput && len(in.unread) > 0 && !in.needsMore() {
 		return
 	}
 	in.inFlight = true
-	l.submit(&in.op)
+	l.Submit(&in.op)
 }
 
-// needsInput reports whether a connection that has unconsumed input may be waiting for more.
-func (c *Conn) needsInput() bool {
+// needsMore reports whether a connection that has unconsumed input may be waiting for more.
+func (in *input) needsMore() bool {
+	c := in.conn
 	if c.busy() {
 		return false
 	}
@@ -60,19 +62,17 @@ func (c *Conn) needsInput() bool {
 }
 
 // limitReceives is called before each wait.
-func (l *loop) limitReceives() {
+func (l *socketLoop) limitReceives() {
 	limit := 0
 	if l.keptInput > tightInput {
 		limit = tightRecv
 	}
-	l.engine.LimitRecv(limit)
+	l.Engine.LimitRecv(limit)
 }
 
-// receiving is a Conn as the owner of its Recv.
-type receiving Conn
-
-func (r *receiving) Complete(op *aio.Op) {
-	c, in := (*Conn)(r), &r.in
+// Complete takes the result of the Recv.
+func (in *input) Complete(op *aio.Op) {
+	c := in.conn
 	in.inFlight = false
 	switch {
 	case op.Err != 0:
@@ -80,44 +80,43 @@ func (r *receiving) Complete(op *aio.Op) {
 	case op.N == 0:
 		in.ended = true
 	case c.phase == lingering:
-		c.clock.progressed = c.loop.now
+		c.clock.progressed = c.loop.Now
 	case c.phase == flushing && c.tls.established():
-		c.unseal(op.Buf) // The input is dropped, but a key update is still owed its answer.
+		c.tls.unseal(op.Buf) // The input is dropped, but a key update must still be answered.
 	case c.phase == active:
-		in.turn, c.clock.progressed = c.loop.turn, c.loop.now
+		c.opening.AskedIn, c.clock.progressed = c.loop.Turn, c.loop.Now
 		switch {
 		case c.tls.established():
-			c.unseal(op.Buf)
+			c.tls.unseal(op.Buf)
 		case in.kept == nil:
 			in.unread = op.Buf
 		default:
-			c.addInput(op.Buf)
+			in.add(op.Buf)
 		}
 	}
 	c.notify()
 }
 
-func (c *Conn) addInput(more []byte) {
-	in := &c.in
+func (in *input) add(more []byte) {
 	if len(in.unread) < len(in.kept) {
 		in.kept = in.kept[:copy(in.kept, in.unread)]
 	}
-	c.setKept(c.loop.buffers.append(in.kept, more))
+	in.setKept(in.conn.loop.Buffers.Append(in.kept, more))
 }
 
 // setKept makes kept the unread input, and counts its memory.
-func (c *Conn) setKept(kept []byte) {
-	c.loop.keptInput += cap(kept) - cap(c.in.kept)
-	c.in.kept, c.in.unread = kept, kept
+func (in *input) setKept(kept []byte) {
+	in.conn.loop.keptInput += cap(kept) - cap(in.kept)
+	in.kept, in.unread = kept, kept
 }
 
-// keepInput makes unread input outlast the turn, or frees its buffer if there is none.
-func (c *Conn) keepInput() {
-	switch in := &c.in; {
+// keep makes unread input outlast the turn, or frees its buffer if there is none.
+func (in *input) keep() {
+	switch c := in.conn; {
 	case len(in.unread) == 0 || c.phase != active:
-		c.loop.buffers.put(in.kept)
-		c.setKept(nil)
+		c.loop.Buffers.Put(in.kept)
+		in.setKept(nil)
 	case in.kept == nil:
-		c.setKept(c.loop.buffers.append(nil, in.unread))
+		in.setKept(c.loop.Buffers.Append(nil, in.unread))
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/connapi"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // A phase is where a connection is in its life. It only moves down this list,
@@ -13,52 +15,58 @@ type phase uint8
 const (
 	vacant phase = iota
 
-	// active: the handler is called.
+	// In active, the handler is called.
 	active
 
-	// flushing: the handler has closed, and its last output is being sent.
+	// In flushing, the handler has closed, and its last output is being sent.
 	flushing
 
-	// lingering: the peer has been told that nothing more comes. Closing with input
+	// In lingering, the peer has been told that nothing more comes. Closing with input
 	// unread or still to come would reset the connection, and could destroy output
-	// that the peer has not read: so input is read and dropped for a while.
+	// that the peer has not read. So input is read and dropped for a while.
 	lingering
 
-	// joining: waiting for the engine to return everything that refers to the slot.
+	// In joining, the connection waits for the engine to return every operation that refers to its slot.
 	joining
 
-	// closing: waiting for the socket's close.
+	// In closing, it waits for the socket's close.
 	closing
 )
 
-func (c *Conn) init(l *loop, slot int) {
+// init is called once for each slot.
+func (c *Conn) init(l *socketLoop, slot int) {
 	c.loop, c.socket.Slot = l, int32(slot)
-	c.in.op = aio.Op{Owner: (*receiving)(c), Kind: aio.Recv}
-	c.out.op.Owner = (*sending)(c)
-	c.clock.timer.Value = c
+	c.in.conn, c.out.conn, c.clock.conn = c, c, c
+	c.in.op = aio.Op{Owner: &c.in, Kind: aio.Recv}
+	c.clock.timer.Value = &c.clock
+	c.task.Init(&l.Loop, (*waking)(c))
+	c.seat.Init(l.limiter, &c.task)
+	private.Set[connapi.Conn](c, (*protocolView)(c))
 }
 
 func (c *Conn) begin(client arrival) {
+	l, config := c.loop, &c.loop.server.config
 	c.socket.FD, c.peer, c.listener = client.fd, client.peer, client.listener
-	c.in.op.Socket, c.out.op.Socket = c.socket, c.socket
-	c.in.turn, c.clock.progressed = c.loop.turn, c.loop.now
-	c.phase = active
-	c.loop.work.accepted++
-	config := &c.loop.server.config
-	c.client, c.awaitsProxy = c.peer.Addr(), config.Proxies.Protocol && config.Proxies.Trusts(c.peer.Addr())
+	c.in.op.Socket, c.clock.progressed, c.phase = c.socket, l.Now, active
+	c.opening.Init(l.files, &c.task)
+	c.out.ticket.Init(&c.seat, &c.task)
+	l.accepted++
+
+	c.awaitsProxy = config.Proxies.Protocol && config.Proxies.Trusts(c.peer.Addr())
 	if c.awaitsProxy {
-		c.client = netip.Addr{}
+		c.seat.Take(netip.Addr{})
+	} else {
+		c.seat.Take(c.peer.Addr())
 	}
-	c.joinClients()
-	c.screen()
+	l.unadmitted.addIfRefused(c)
 	if client.listener.tls != nil {
-		c.tls = new(tlsLayer)
+		c.tls = &tlsLayer{conn: c}
 	}
 	if c.awaitsProxy || c.tls != nil {
 		c.SetDeadline(config.HandshakeTimeout)
 	}
-	// A client that left before its address could be had must not pass for a local one.
-	if c.loop.stage == cutting || !c.peer.IsValid() && c.listener.addr.Network() != "unix" {
+	// A client that left before its address could be read must not be taken for one on a Unix socket.
+	if l.stage == cutting || !c.peer.IsValid() && c.listener.addr.Network() != "unix" {
 		c.reset()
 	}
 	c.notify()
@@ -77,26 +85,25 @@ func (c *Conn) Abort() { c.reset() }
 
 // notify arranges a call of Serve.
 func (c *Conn) notify() {
-	c.unseen = true
+	c.needsServe = true
 	c.advance()
 }
 
 // advance does whatever the connection's state allows. Every event ends here, so
-// none has to know what should come next.
+// no event has to know what should come next.
 func (c *Conn) advance() {
-	if c.member != nil {
-		c.member.follow()
+	c.out.followClaim()
+	if c.seat.NewlyBanned() {
+		c.loop.unadmitted.addIfRefused(c)
 	}
-	if c.phase == active && c.unseen && !c.busy() {
+	if c.needsServe && c.mayServe() {
 		c.serve()
 	}
-	c.keepInput()
-	if c.phase == active || c.phase == flushing {
-		c.send()
-	}
+	c.in.keep()
+	c.out.startSend()
 	if c.phase == flushing && !c.out.pending() {
-		if c.sayGoodbye() {
-			c.send()
+		if c.tls.sendCloseNotify() {
+			c.out.startSend()
 		} else {
 			c.linger()
 		}
@@ -104,18 +111,18 @@ func (c *Conn) advance() {
 	if c.phase == lingering && c.in.ended {
 		c.end()
 	}
-
 	switch c.phase {
 	case active, flushing, lingering:
-		c.receive()
-		c.watch()
+		c.in.startReceive()
+		c.clock.setTimer()
 	case joining:
 		c.join()
 	case vacant, closing:
 	}
-	c.followMeter()
-	if busy := c.phase < joining && c.busy(); busy != c.countedAs {
-		if c.countedAs = busy; busy {
+
+	if busy := c.phase < joining && c.busy(); busy != c.countedAsBusy {
+		c.countedAsBusy = busy
+		if busy {
 			c.loop.busy++
 		} else {
 			c.loop.busy--
@@ -123,24 +130,25 @@ func (c *Conn) advance() {
 	}
 }
 
-func (c *Conn) busy() bool { return c.out.inFlight || c.out.pending() || c.opening.awaited != nil }
+// busy reports whether the connection has output to send, or waits for Open.
+func (c *Conn) busy() bool { return c.out.inFlight || c.out.pending() || c.opening.Pending() }
+
+func (c *Conn) mayServe() bool { return c.phase == active && (c.duplex || !c.busy()) }
 
 func (c *Conn) serve() {
-	c.unseen = false
+	c.needsServe = false
 	if c.awaitsProxy && !c.readProxyHeader() {
 		return
 	}
 	if c.tls != nil && !c.tls.established() {
-		c.shake()
+		c.tls.serveHandshake()
 		return
 	}
 	unread := len(c.in.unread)
 	c.loop.handler.Serve(c)
-	if c.opening.awaited == nil {
-		c.forgetFiles()
-	}
-	if left := len(c.in.unread); left > 0 && left < unread && c.phase == active && !c.busy() {
-		c.Waker().Wake() // In the next turn, so that others get theirs.
+	c.opening.Forget()
+	if left := len(c.in.unread); left > 0 && left < unread && c.mayServe() {
+		c.task.Waker().Wake() // It goes on in the next turn, so that other connections get theirs.
 	}
 }
 
@@ -149,15 +157,15 @@ func (c *Conn) linger() {
 	c.loop.unadmitted.addLingering(c)
 	c.leaveQueues()
 	if !c.in.ended {
-		c.loop.engine.CloseWrite(c.socket)
-		c.clock.deadline = c.loop.now + lingerLimit
+		c.loop.Engine.CloseWrite(c.socket)
+		c.clock.deadline = c.loop.Now + lingerLimit
 	}
 }
 
 // reset is end, but drops what the peer has not taken.
 func (c *Conn) reset() {
 	if c.phase != vacant && c.phase < joining {
-		c.loop.engine.ResetOnClose(c.socket)
+		c.loop.Engine.ResetOnClose(c.socket)
 		c.fail()
 	}
 }
@@ -166,60 +174,68 @@ func (c *Conn) reset() {
 func (c *Conn) fail() {
 	if c.phase < joining {
 		o := &c.out
-		o.lost = min(int64(c.loop.engine.Unsent(c.socket)+len(o.sealed)+len(o.leaving)-o.left), o.sent)
+		o.lost = min(int64(c.loop.Engine.Unsent(c.socket)+o.unsentCiphertext()), o.sent)
 		c.end()
 	}
 }
 
-// end stops all work. The caller goes on to advance.
+// end stops all work. The caller then calls advance.
 func (c *Conn) end() {
 	if c.phase >= joining {
 		return
 	}
 	l := c.loop
 	c.phase = joining
-	c.generation.Add(1)
-	l.timers.Stop(&c.clock.timer)
+	c.task.Invalidate()
+	l.Timers.Stop(&c.clock.timer)
 	c.unadmittedLink.Leave()
 	c.leaveQueues()
 	if c.in.inFlight {
-		l.engine.Cancel(&c.in.op)
+		l.Engine.Cancel(&c.in.op)
 	}
 	if c.out.inFlight {
-		l.engine.Cancel(&c.out.op)
+		l.Engine.Cancel(&c.out.op)
 	}
 	if c.out.inFlight && c.out.op.Lane != nil {
-		l.engine.CloseWrite(c.socket) // It may wait for a disk, and the peer need not.
+		l.Engine.CloseWrite(c.socket) // The operation may wait for a disk, and the peer need not.
 	}
 }
 
 func (c *Conn) leaveQueues() {
-	c.bulkLink.Leave()
-	c.stopOpening()
-	c.leaveClients()
-	c.stopMeter()
+	c.opening.Cancel()
+	c.out.cancel()
+	for t := range c.transfers.All {
+		t.cancel()
+	}
+	c.seat.Leave()
 	if c.tls != nil {
 		c.tls.leaveHandshakes()
 	}
 }
 
-// join releases the connection's memory and files, but only once the kernel can
-// no longer touch them.
+// join releases the connection's memory and files, once the kernel can no longer touch them.
 func (c *Conn) join() {
 	if c.in.inFlight || c.out.inFlight {
 		return
 	}
 	c.phase = closing
+	c.in.keep()
+	c.out.release()
 	c.loop.handler.Closed(c)
-	c.dropOutput()
-	c.giveUpDepth()
-	c.dropTLS()
-	c.submitOutgoing(aio.Close, 0)
+	for t := range c.transfers.All {
+		t.Close()
+	}
+	c.out.restoreQueue()
+	if c.tls != nil && c.tls.session != nil {
+		c.tls.session.Close()
+	}
+	c.tls = nil
+	c.out.submit(closingSocket, aio.Op{Kind: aio.Close})
 }
 
 // vacate follows the socket's close.
 func (c *Conn) vacate() {
-	c.phase, c.State = vacant, nil
+	c.phase, c.State, c.duplex = vacant, nil, false
 	c.in.ended = false
 	c.out.totals = totals{}
 	c.clock.deadline, c.clock.delivery = 0, delivery{}

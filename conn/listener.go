@@ -15,19 +15,23 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/connapi"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // A Listener is a listening socket. A server takes over those that it is started
 // with, and closes them when it stops accepting.
 type Listener struct {
+	listeningAccess
 	fd       int
 	siblings []int
 	tls      *tls.Config
 	addr     net.Addr
 	adopted  bool // Its socket file is somebody else's to remove.
-	held     bool // See control.Postpone.
 	close    sync.Once
 }
+
+type listeningAccess = private.Value[connapi.Listening]
 
 // Listen listens on "host:port", ":port" or "unix:PATH". Port 0 picks a free
 // port. A Unix socket that nothing listens on any more is replaced.

@@ -1,38 +1,36 @@
 package conn
 
 import (
-	"time"
-
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/fair"
+	"github.com/ringserve/ringserve/internal/transfer"
 )
 
-const (
-	// batchSize is how much output makes a connection Full: its budget for a turn.
-	batchSize = 64 << 10
+// batchSize is how much output makes a connection Full. It is the connection's budget for a turn.
+const batchSize = 64 << 10
 
-	// tightMemory is the use of a loop's buffers above which batches are as small
-	// as they can be, so that many clients that never read hold little each.
-	tightMemory = 4 << 20
-)
-
-// output is what a connection has still to send: bytes, with spans of files among them.
+// output is what a connection has still to send: bytes, with transfers among them.
 type output struct {
-	op       aio.Op // Whatever is outgoing, and at last the Close.
+	conn *Conn
+
+	op       aio.Op // A connection has one outgoing operation at a time.
+	purpose  purpose
 	inFlight bool
 
-	bytes []byte
-	taken int // How many of bytes the socket has.
-	spans []span
-	done  int // How many of spans it has.
+	bytes    []byte
+	taken    int    // How many of bytes the socket has.
+	replaced []byte // What bytes was before it grew, while a send still uses that.
+	bodies   []body
+	done     int // How many of bodies the socket has.
 
-	// Some output passes through a buffer of its own, ahead of all the rest:
-	// ciphertext, and spans that are cheaper to copy than to send from the file.
+	// Ciphertext has buffers of its own, and goes ahead of all the rest.
 	sealed  []byte
 	leaving []byte // What sealed was when its send began.
 	left    int    // How many of leaving the socket has.
 
-	readBegan time.Duration
-	stream    *stream // Set once the current span has missed the page cache.
+	ticket fair.Ticket     // For what Write and SendFile add.
+	meter  *transfer.Meter // That of the last body, if it is sent and the client has yet to receive it.
+
 	socketQueue
 	totals
 }
@@ -42,28 +40,35 @@ type totals struct {
 	written int64
 	sent    int64
 	lost    int64 // Taken by the socket, and never to leave it.
+	prepaid int64 // How many of the unsent bytes came from transfers, which have applied the rate already.
 	blocked bool  // The socket is full.
+
+	// These are positions in the output.
+	meterEnd          int64 // The end of the last body that had a meter.
+	claimEnd, headEnd int64 // See AdmitFile.
 }
 
-// A span is part of a large file, to be sent after the first `at` bytes of output.
-type span struct {
-	at             int
-	file           *descriptor
-	start          int64
-	offset, length int64 // What is left.
+// A body is a transfer that is sent after the first `at` of the output's bytes.
+type body struct {
+	*transfer.Transfer
+	at  int
+	end int64 // Its position in the output.
 }
 
 func (o *output) pending() bool {
-	return o.taken < len(o.bytes) || o.done < len(o.spans) || o.sealed != nil || o.leaving != nil
+	return o.taken < len(o.bytes) || o.hasBody() || o.sealed != nil || o.leaving != nil
 }
 
-func (o *output) span() *span { return &o.spans[o.done] }
+func (o *output) hasBody() bool { return o.done < len(o.bodies) }
+
+// body returns the first that is unsent.
+func (o *output) body() *body { return &o.bodies[o.done] }
 
 // Write adds a copy of p to the output, which is sent when Serve returns. It
 // takes any amount and never fails: see Full.
 func (c *Conn) Write(p []byte) (int, error) {
 	if c.phase == active {
-		c.out.bytes = c.loop.buffers.append(c.out.bytes, p)
+		c.out.addBytes(p)
 		c.out.written += int64(len(p))
 	}
 	return len(p), nil
@@ -73,23 +78,28 @@ func (c *Conn) Write(p []byte) (int, error) {
 // f.Size. The handler may close f at once. If the file turns out to have shrunk or
 // cannot be read, the connection is closed at that point.
 func (c *Conn) SendFile(f *File, offset, length int64) {
-	if offset < 0 || length < 0 || length > f.size-offset {
+	if offset < 0 || length < 0 || length > f.Size()-offset {
 		panic("conn: SendFile beyond the file")
 	}
-	if f.descriptor == nil {
-		_, _ = c.Write(f.content[offset:][:length])
-	} else if c.phase == active && length > 0 {
-		f.descriptor.users++
-		c.out.spans = append(c.out.spans, span{len(c.out.bytes), f.descriptor, offset, offset, length})
-		c.out.written += length
+	if file := f.internal(); file.Descriptor() == nil {
+		_, _ = c.Write(file.Content()[offset:][:length])
+	} else if length > 0 {
+		t := c.loop.transfers.New(&c.seat, length)
+		t.UseTicket(&c.out.ticket)
+		t.SetSpan(file, offset, length)
+		c.out.addBody(t)
 	}
 }
 
 // Full reports that enough output is waiting. A handler with more to write should
 // return from Serve, and go on when it is called again.
-func (c *Conn) Full() bool {
-	o := &c.out
-	return len(o.spans) > 0 || len(o.bytes) >= batchSize || len(o.bytes) > 0 && c.loop.buffers.lentBytes > tightMemory
+func (c *Conn) Full() bool { return c.out.hasBody() || c.out.batchIsFull() }
+
+// batchIsFull is true of any bytes while the loop's memory is tight, so that many
+// clients that never read hold little each.
+func (o *output) batchIsFull() bool {
+	unsent := len(o.bytes) - o.taken
+	return unsent >= batchSize || unsent > 0 && o.conn.loop.Buffers.Tight()
 }
 
 // Written returns how many bytes the handler has added to the output in all.
@@ -99,46 +109,88 @@ func (c *Conn) Written() int64 { return c.out.written }
 // it leaves out what the kernel never sent.
 func (c *Conn) Sent() int64 { return c.out.sent - c.out.lost }
 
-func (c *Conn) advanceBytes(n int) {
-	c.member.spend(n, false)
-	c.out.taken += n
-	c.loop.work.bytes[fromOutput] += uint64(n)
+func (o *output) addBytes(p []byte) {
+	if len(o.bytes)+len(p) > cap(o.bytes) {
+		o.moveBytes(len(p))
+	}
+	o.bytes = append(o.bytes, p...)
 }
 
-// advanceSpan records that the socket took n of the `offered` bytes of the current span.
-func (c *Conn) advanceSpan(n, offered int, how way) {
-	o := &c.out
-	c.loop.work.bytes[how] += uint64(n)
-	s := o.span()
-	o.blocked = n < offered
-	s.offset += int64(n)
-	c.member.spend(n, true)
-	if o.stream != nil {
-		o.stream.sent(n)
+// moveBytes moves the unsent bytes to a buffer that has room for more. The old
+// buffer is not reused while the kernel may be reading it.
+func (o *output) moveBytes(more int) {
+	buffers, old := &o.conn.loop.Buffers, o.bytes
+	o.bytes = append(buffers.Get(len(old)-o.taken+more), old[o.taken:]...)
+	for i := o.done; i < len(o.bodies); i++ {
+		o.bodies[i].at -= o.taken
 	}
-	if s.length -= int64(n); s.length == 0 {
-		c.uncork()
-		c.endStream()
-		s.file.release()
-		o.done++
-	}
-}
-
-func (c *Conn) endStream() {
-	if c.out.stream != nil {
-		c.out.stream.close()
+	o.taken = 0
+	if o.inFlight && o.purpose == sendingBytes && o.replaced == nil {
+		o.replaced = old
+	} else {
+		buffers.Put(old)
 	}
 }
 
-func (c *Conn) dropOutput() {
-	o := &c.out
-	c.endStream()
-	for _, s := range o.spans[o.done:] {
-		s.file.release()
+// addBody takes over t. What t has in memory joins the bytes at once, so that it shares their send.
+func (o *output) addBody(t *transfer.Transfer) {
+	if o.conn.phase != active {
+		t.Close()
+		return
 	}
-	c.loop.buffers.put(o.bytes)
-	c.loop.buffers.put(o.sealed)
-	c.loop.buffers.put(o.leaving)
+	o.written += t.Remaining()
+	if t.Metered() {
+		o.stopMeter()
+		o.meterEnd = o.written
+	}
+	isFirst := !o.hasBody()
+	o.bodies = append(o.bodies, body{t, len(o.bytes), o.written})
+	t.Start(o)
+	if isFirst {
+		o.pullBody()
+	}
+}
+
+// finishBody follows the last piece of the first body.
+func (o *output) finishBody() {
+	b := o.body()
+	if meter := b.DetachMeter(o); meter != nil {
+		o.stopMeter()
+		o.meter = meter
+	}
+	b.Close()
+	o.done++
+	if !o.hasBody() {
+		o.bodies, o.done = o.bodies[:0], 0
+	}
+}
+
+func (o *output) stopMeter() {
+	if o.meter != nil {
+		o.meter.Stop()
+		o.meter = nil
+	}
+}
+
+// cancel frees the output's limits when the connection will send no more.
+func (o *output) cancel() {
+	for _, b := range o.bodies[o.done:] {
+		b.Lose(max(b.end-b.Remaining()-o.conn.Sent(), 0))
+		b.Cancel()
+	}
+	o.endClaim()
+	o.stopMeter()
+}
+
+// release frees the output's memory and files. No operation may be in flight.
+func (o *output) release() {
+	for _, b := range o.bodies[o.done:] {
+		b.Close()
+	}
+	buffers := &o.conn.loop.Buffers
+	buffers.Put(o.bytes)
+	buffers.Put(o.sealed)
+	buffers.Put(o.leaving)
 	o.sealed, o.leaving, o.left = nil, nil, 0
-	o.bytes, o.taken, o.spans, o.done = nil, 0, o.spans[:0], 0
+	o.bytes, o.taken, o.bodies, o.done = nil, 0, o.bodies[:0], 0
 }

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 
 	"github.com/ringserve/ringserve/conn/internal/proxyproto"
+	"github.com/ringserve/ringserve/internal/fair"
 )
 
 // maxProxyHeader leaves room for the extensions that clouds and TLS proxies add.
@@ -25,7 +26,7 @@ func (p *Proxies) Trusts(address netip.Addr) bool {
 	if !address.IsValid() {
 		return p.Unix
 	}
-	return holds(p.Trusted, address)
+	return fair.Networks(p.Trusted).Contains(address)
 }
 
 // SetClient is for a protocol in which a proxy names the client of each request.
@@ -33,15 +34,15 @@ func (p *Proxies) Trusts(address netip.Addr) bool {
 // With an address that is not valid, the connection is a client to itself.
 func (c *Conn) SetClient(address netip.Addr) {
 	address = address.Unmap()
-	if address != c.client && c.phase == active {
-		c.leaveClients()
+	if address != c.seat.Address() && c.phase == active {
+		c.out.endClaim()
 		c.unadmittedLink.Leave()
-		c.client = address
-		c.joinClients()
+		c.seat.Leave()
+		c.seat.Take(address)
 	}
 }
 
-// readProxyHeader stands in for the handler, and reports whether its part is over.
+// readProxyHeader is called in place of the handler, and reports whether the header has been read.
 func (c *Conn) readProxyHeader() bool {
 	server, input := c.loop.server, c.Input()
 	client, length, err := proxyproto.Parse(input, min(maxProxyHeader, server.config.MaxInput))
@@ -55,13 +56,14 @@ func (c *Conn) readProxyHeader() bool {
 		return false
 	}
 	c.Consume(length)
-	if c.awaitsProxy = false; client.IsValid() {
+	c.awaitsProxy = false
+	if client.IsValid() {
 		c.peer = client
 	}
 	if c.tls == nil {
 		c.SetDeadline(0)
 	}
 	c.SetClient(c.peer.Addr())
-	c.screen()
+	c.loop.unadmitted.addIfRefused(c)
 	return true
 }

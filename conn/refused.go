@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/internal/fifo"
+	"github.com/ringserve/ringserve/internal/loop"
 )
 
 const (
@@ -18,49 +19,43 @@ const (
 // unadmitted is a loop's connections that hold a slot and do not count against their
 // client's limits. Without a bound on them, one address could take every slot by sending nothing.
 type unadmitted struct {
-	loop      *loop
 	refused   fifo.Queue[*Conn] // Admit would refuse these. Oldest first.
 	lingering fifo.Queue[*Conn] // These have had their last response.
-	timer     timer
+	timer     loop.Timer
 }
 
-// screen queues c if Admit would refuse it. A trusted proxy is not judged by its own address.
-func (c *Conn) screen() {
+// addIfRefused queues c if Admit would refuse it. A trusted proxy's own address does not count.
+func (u *unadmitted) addIfRefused(c *Conn) {
 	l := c.loop
-	if c.phase != active || c.unadmittedLink.Queued() || !c.wouldBeRefused() || l.server.config.Proxies.Trusts(c.client) {
+	if c.phase != active || c.unadmittedLink.Queued() || !c.seat.WouldRefuse() || l.server.config.Proxies.Trusts(c.seat.Address()) {
 		return
 	}
-	c.refusedSince = l.now
-	l.unadmitted.refused.Push(&c.unadmittedLink, c)
-}
-
-func (c *Conn) wouldBeRefused() bool {
-	return c.addressRefusal().Reason != 0 || c.member != nil && c.loop.server.clients.Refuses(&c.member.Member, c.loop.now)
+	c.refusedSince = l.Now
+	u.refused.Push(&c.unadmittedLink, c)
 }
 
 // addLingering is called when c is about to give up its place among its client's connections.
 func (u *unadmitted) addLingering(c *Conn) {
-	if c.unadmittedLink.Queued() || u.loop.limits.ClientConns > 0 {
+	if c.unadmittedLink.Queued() || c.loop.limiter.Limits.ClientConns > 0 {
 		u.lingering.Push(&c.unadmittedLink, c)
 	}
 }
 
 // evict closes the oldest of these connections: those that are out of time, those beyond
 // maxRefused, and one more if the loop has no free slot.
-func (u *unadmitted) evict() {
-	l := u.loop
+func (u *unadmitted) evict(l *socketLoop) {
 	needsSlot := l.slots.admitted == l.slots.limit
 	for u.refused.Len() > 0 {
 		c := u.refused.First()
 		due := c.refusedSince + refusalTime
 		// The newest connection keeps its time, or a loop with one slot could never say why it refuses.
-		tooMany := u.refused.Len() > max(maxRefused/len(l.server.loops), 1) || needsSlot && u.refused.Len() > 1
-		if l.now < due && !tooMany {
-			l.timers.Set(&u.timer, due)
+		tooMany := u.refused.Len() > max(maxRefused/l.Count, 1) || needsSlot && u.refused.Len() > 1
+		if l.Now < due && !tooMany {
+			l.Timers.Set(&u.timer, due)
 			break
 		}
 		c.unadmittedLink.Leave()
-		if c.wouldBeRefused() {
+		if c.seat.WouldRefuse() {
 			c.reset()
 			c.advance()
 			needsSlot = false
@@ -72,6 +67,3 @@ func (u *unadmitted) evict() {
 		c.advance()
 	}
 }
-
-// expire has nothing to do, since evict runs at the end of each turn.
-func (u *unadmitted) expire() {}

@@ -9,55 +9,22 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// A way is how bytes reached a socket.
-type way uint8
-
-const (
-	fromOutput way = iota // Heads, small files and whatever else the handler wrote.
-	bySendfile
-	bySplice
-	byCopy
-	byDirect
-	byZeroCopy
-	ways
-)
-
-var wayNames = [ways]string{"inline", "sendfile", "splice", "copy", "direct", "zerocopy"}
-
-// work is what a loop has done in its life.
-type work struct {
-	completions          uint64
-	accepted, transfers  uint64
-	diskReads, diskBytes uint64
-	bytes                [ways]uint64
-	refused              [len(reasonNames)]uint64
-	operations           map[string]uint64 // From the engine, when it closes.
-}
-
-func (w *work) count(counters control.Counters) {
-	counters[control.Accepted] += w.accepted
-	counters[control.DiskReads] += w.diskReads
-	counters[control.DiskBytes] += w.diskBytes
-	for way, n := range w.bytes {
-		counters[control.SentBy+wayNames[way]] += n
-	}
-	for reason := Denied; int(reason) < len(reasonNames); reason++ {
-		counters[control.Refused+reasonNames[reason]] += w.refused[reason]
-	}
-}
-
-// report tells an experimenter what the switches did, once the loops have ended.
+// report logs what the loops did, once they have ended. It shows the effect of the switches in Tuning.
 func (s *Server) report() {
-	operations, bytes := map[string]uint64{}, map[string]uint64{}
+	operations, counters := map[string]uint64{}, control.Counters{}
 	var waits, completions uint64
 	for _, l := range s.loops {
-		waits += l.turn
-		completions += l.work.completions
-		for name, n := range l.work.operations {
+		waits += l.Turn
+		completions += l.Completions
+		for name, n := range l.operations {
 			operations[name] += n
 		}
-		for way, n := range l.work.bytes {
-			bytes[wayNames[way]] += n
+		l.transfers.Count(counters)
+	}
+	bytes := map[string]uint64{}
+	for name, n := range counters {
+		if way, ok := strings.CutPrefix(name, control.SentBy); ok {
+			bytes[way] = n
 		}
 	}
 	s.log.Debug("operations", attributes(operations)...)

@@ -6,126 +6,180 @@ import (
 	"github.com/ringserve/ringserve/internal/aio"
 )
 
-// send starts the next outgoing operation, if it is time for one.
-func (c *Conn) send() {
-	o := &c.out
-	if o.stream != nil {
-		o.stream.advance()
-	}
-	if o.inFlight || !o.pending() {
-		return
-	}
-	end, flags := len(o.bytes), aio.Flags(0)
-	if o.done < len(o.spans) {
-		end, flags = o.span().at, aio.More
-	}
-	switch {
-	case o.leaving != nil || o.sealed != nil:
-		c.sendSealed(0)
-	case o.taken < end:
-		c.sendBytes(o.bytes[o.taken:end], flags)
-	case o.blocked:
-		c.submitOutgoing(aio.Writable, 0)
-	case !c.bulkLink.Queued():
-		c.loop.bulk.Push(&c.bulkLink, c)
-	}
-}
+// A purpose says what a connection's outgoing operation is for, and so what to do with its result.
+type purpose uint8
 
-func (c *Conn) sendBytes(bytes []byte, flags aio.Flags) {
-	switch bytes = bytes[:c.allowance(int64(len(bytes)), false)]; {
-	case len(bytes) == 0:
-	case c.tls == nil:
-		c.out.op.Buf = bytes
-		c.submitOutgoing(aio.Send, flags)
-	default:
-		bytes = bytes[:min(len(bytes), batchSize)]
-		if c.seal(bytes); c.phase < joining {
-			c.advanceBytes(len(bytes))
-			c.sendSealed(flags)
+const (
+	sendingBytes  purpose = iota // Part of output.bytes.
+	sendingSealed                // Part of output.leaving.
+	sendingPiece                 // Bytes that the first body has lent.
+	sendingFile                  // A span of the first body's file.
+	awaitingRoom
+	shakingHands
+	closingSocket
+)
+
+// startSend starts the next outgoing operation, if it is time for one.
+func (o *output) startSend() {
+	for c := o.conn; !o.inFlight && o.pending() && c.phase < joining; {
+		end, flags := len(o.bytes), aio.Flags(0)
+		if o.hasBody() {
+			end = o.body().at
+		}
+		if o.hasBody() && o.body().Remaining() > 0 {
+			flags = aio.More
+		}
+		switch {
+		case o.leaving != nil || o.sealed != nil:
+			o.sendSealed(0)
+		case o.taken < end:
+			o.sendBytes(o.bytes[o.taken:end], flags)
+			return
+		case o.blocked:
+			o.submit(awaitingRoom, aio.Op{Kind: aio.Writable})
+		case !o.pullBody():
+			return
+		case o.releaseIfSent():
+			c.task.Waker().Wake() // No operation is left whose result would call the handler.
 		}
 	}
 }
 
-func (c *Conn) sendSealed(flags aio.Flags) {
-	o := &c.out
+func (o *output) sendBytes(bytes []byte, flags aio.Flags) {
+	bytes = bytes[:o.allowance(int64(len(bytes)))]
+	switch c := o.conn; {
+	case len(bytes) == 0:
+	case c.tls == nil:
+		o.submit(sendingBytes, aio.Op{Kind: aio.Send, Buf: bytes, Flags: flags})
+	default:
+		bytes = bytes[:min(len(bytes), batchSize)]
+		c.tls.seal(bytes)
+		if c.phase < joining {
+			o.advanceBytes(len(bytes))
+			o.sendSealed(flags)
+		}
+	}
+}
+
+func (o *output) advanceBytes(n int) {
+	paid := min(int64(n), o.prepaid)
+	o.taken += n
+	o.prepaid -= paid
+	o.ticket.Spend(n - int(paid))
+	o.conn.loop.transfers.CountInline(n - int(paid))
+}
+
+func (o *output) sendSealed(flags aio.Flags) {
 	if o.leaving == nil {
 		o.leaving, o.sealed = o.sealed, nil
 	}
-	o.op.Buf = o.leaving[o.left:]
-	c.submitOutgoing(aio.Send, flags)
+	o.submit(sendingSealed, aio.Op{Kind: aio.Send, Buf: o.leaving[o.left:], Flags: flags})
 }
 
-// sealedSent moves a small remainder out of a large buffer, since the client may stall.
-func (c *Conn) sealedSent(n int) {
-	o, buffers := &c.out, &c.loop.buffers
-	if o.left += n; len(o.leaving)-o.left < cap(o.leaving)/4 {
-		rest := buffers.append(nil, o.leaving[o.left:])
-		buffers.put(o.leaving)
+// advanceSealed moves a small remainder out of a large buffer, since the client may stall.
+func (o *output) advanceSealed(n int) {
+	buffers := &o.conn.loop.Buffers
+	o.left += n
+	if len(o.leaving)-o.left < cap(o.leaving)/4 {
+		rest := buffers.Append(nil, o.leaving[o.left:])
+		buffers.Put(o.leaving)
 		o.leaving, o.left = rest, 0
 	}
 }
 
-// submitOutgoing gives up any turn to send a span, which would need the same
-// operation: TLS can have something to say while the connection waits for one.
-func (c *Conn) submitOutgoing(kind aio.Kind, flags aio.Flags) {
-	if c.out.inFlight {
+func (o *output) unsentCiphertext() int { return len(o.sealed) + len(o.leaving) - o.left }
+
+func (o *output) submit(why purpose, op aio.Op) {
+	if o.inFlight {
 		panic("conn: a second outgoing operation")
 	}
-	c.bulkLink.Leave()
-	c.out.op.Kind, c.out.op.Flags, c.out.inFlight = kind, flags, true
-	c.loop.submit(&c.out.op)
+	op.Owner, op.Socket = o, o.conn.socket
+	o.op, o.purpose, o.inFlight = op, why, true
+	o.conn.loop.Submit(&o.op)
 }
 
-// sending is a Conn as the owner of its outgoing operation.
-type sending Conn
-
-func (s *sending) Complete(op *aio.Op) {
-	c, o := (*Conn)(s), &s.out
+// Complete takes the result of the outgoing operation.
+func (o *output) Complete(op *aio.Op) {
+	c := o.conn
 	o.inFlight = false
-	switch op.Kind {
-	case aio.Close:
+	c.loop.Buffers.Put(o.replaced)
+	o.replaced = nil
+	switch o.purpose {
+	case closingSocket:
 		c.vacate()
 		return
-	case aio.Read:
-		c.spanRead(op)
-	case aio.Call:
-		c.stepped(op)
+	case shakingHands:
+		c.tls.stepDone(op)
 	default:
-		c.socketDone(op)
+		o.sendDone(op)
 	}
 	op.Buf, op.Lane, op.Func = nil, nil, nil
-	if c.phase < joining && !o.pending() {
-		c.dropOutput()
-		c.unseen = true
+	if c.phase < joining && o.hasBody() && o.body().Remaining() == 0 {
+		o.pullBody() // This ends the body now, so that the handler is called in this turn.
 	}
+	o.releaseIfSent()
 	c.advance()
 }
 
-func (c *Conn) socketDone(op *aio.Op) {
-	o := &c.out
-	if op.N > 0 {
-		c.clock.progressed = c.loop.now
+// releaseIfSent frees the buffers of an output that is all sent, and reports whether it is.
+func (o *output) releaseIfSent() bool {
+	if o.conn.phase >= joining || o.pending() {
+		return false
 	}
-	if o.leaving == nil {
+	o.release()
+	o.conn.needsServe = true
+	return true
+}
+
+func (o *output) sendDone(op *aio.Op) {
+	c := o.conn
+	if op.N > 0 {
+		c.clock.progressed = c.loop.Now
+	}
+	if o.purpose != sendingSealed {
 		o.sent += int64(op.N)
 	}
 	switch {
 	case c.phase == joining:
-	case op.Err == unix.EAGAIN:
-		o.blocked = true
-	case op.Kind == aio.SendFile || op.Kind == aio.Splice:
-		c.spanSent(op)
-	case op.Kind == aio.SendZeroCopy && (op.Err == unix.EOPNOTSUPP || op.Err == unix.ENOMEM || op.Err == unix.ENOBUFS):
-		o.stream.chunks.First().way = byCopy // A Unix socket, or no more memory may be locked.
+	case o.purpose == sendingFile || o.purpose == sendingPiece:
+		o.pieceDone(op)
 	case op.Err != 0:
 		c.fail()
-	case op.Kind == aio.Writable:
+	case o.purpose == awaitingRoom:
 		o.blocked = false
-	case o.leaving != nil:
-		c.sealedSent(op.N)
-	case o.stream != nil:
-		c.advanceSpan(op.N, len(op.Buf), o.stream.chunks.First().way)
+		o.endFlush()
+	case o.purpose == sendingSealed:
+		o.advanceSealed(op.N)
 	default:
-		c.advanceBytes(op.N)
+		o.advanceBytes(op.N)
 	}
+}
+
+// pieceDone tells the first body how much of its piece the socket took.
+func (o *output) pieceDone(op *aio.Op) {
+	b := o.body()
+	switch {
+	case op.Err == unix.EAGAIN:
+		o.blocked = true
+		b.Advance(0)
+	case op.Kind == aio.SendZeroCopy && (op.Err == unix.EOPNOTSUPP || op.Err == unix.ENOMEM || op.Err == unix.ENOBUFS):
+		b.AvoidZeroCopy() // This is a Unix socket, or no more memory may be locked.
+	case o.purpose == sendingFile && !isSocketError(op.Err):
+		o.blocked = op.N > 0 && op.N < op.Length
+		b.AdvanceFile(op.N, op.Err, op.Took)
+	case op.Err != 0:
+		o.conn.fail()
+	default:
+		o.blocked = op.N < len(op.Buf)
+		b.Advance(op.N)
+	}
+}
+
+// isSocketError reports whether sendfile's error cannot be the file's.
+func isSocketError(errno unix.Errno) bool {
+	switch errno {
+	case unix.EPIPE, unix.ECONNRESET, unix.ETIMEDOUT, unix.ENOTCONN, unix.EHOSTUNREACH, unix.ENETUNREACH:
+		return true
+	}
+	return false
 }

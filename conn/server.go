@@ -13,36 +13,43 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ringserve/ringserve/conn/internal/disk"
-	"github.com/ringserve/ringserve/conn/internal/fair"
+	"github.com/ringserve/ringserve/conn/internal/tlswire"
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/asynclog"
+	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/engines"
+	"github.com/ringserve/ringserve/internal/fair"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // A Server is a running set of loops. Any goroutine may call its methods.
 type Server struct {
+	controlAccess
+
 	config        Config
 	budget        budget
 	info          Info
 	log           *slog.Logger
 	flushLog      func()
 	listeners     []*Listener
-	loops         []*loop
+	loops         []*socketLoop
 	disk          *disk.Scheduler
 	clients       *fair.Table
+	policy        fair.Policy
 	handshakeLane *aio.Lane
-	handshakeCPUs handshakeCPUs
-	tlsConfigs    map[*tls.Config]*tls.Config // What is used in place of each listener's config.
+	tlsServers    map[*tls.Config]*tlswire.Server // By the listener's config.
 	epoch         time.Time
 
-	stage     atomic.Int32  // A stage.
-	admitted  atomic.Int64  // Connections over all loops, less the surplus ones.
-	accepting atomic.Int32  // Loops that still use the listeners.
-	deaf      chan struct{} // Closed when none does.
-	overflow  overflow
-	done      chan struct{}
+	stage         atomic.Int32  // A stage.
+	admitted      atomic.Int64  // Connections over all loops, less the surplus ones.
+	accepting     atomic.Int32  // Loops that still use the listeners.
+	acceptStopped chan struct{} // Closed when none does.
+	overflow      overflow
+	done          chan struct{}
 }
+
+type controlAccess = private.Value[control.Server]
 
 // A stage is how far a server is in shutting down.
 type stage int32
@@ -65,7 +72,8 @@ type Stats struct {
 // Start serves the listeners until Shutdown. It calls newHandler once for each
 // loop, one call at a time. If it fails, it closes the listeners.
 func Start(config Config, newHandler func() Handler, listeners ...*Listener) (*Server, error) {
-	s := &Server{listeners: listeners, deaf: make(chan struct{}), done: make(chan struct{})}
+	s := &Server{listeners: listeners, acceptStopped: make(chan struct{}), done: make(chan struct{})}
+	private.Set[control.Server](s, controller{s})
 	if err := s.start(config, newHandler); err != nil {
 		s.closeListeners()
 		return nil, err
@@ -74,9 +82,6 @@ func Start(config Config, newHandler func() Handler, listeners ...*Listener) (*S
 }
 
 func (s *Server) start(config Config, newHandler func() Handler) (err error) {
-	if len(s.listeners) == 0 {
-		return errors.New("conn: no listener to serve")
-	}
 	if s.config, err = config.withDefaults(); err != nil {
 		return err
 	}
@@ -87,35 +92,48 @@ func (s *Server) start(config Config, newHandler func() Handler) (err error) {
 	if err != nil {
 		return err
 	}
-	for index := range s.config.Loops {
-		l, err := newLoop(s, index, newHandler())
-		if err != nil {
-			return err
-		}
-		s.loops = append(s.loops, l)
-	}
 	if s.disk, err = disk.New(disk.Config{Pool: s.config.BufferMemory, Depth: s.config.Tuning.DiskDepth}); err != nil {
 		return err
 	}
-	s.tlsConfigs = map[*tls.Config]*tls.Config{}
-	for _, listener := range s.listeners {
-		if listener.tls != nil {
-			s.tlsConfigs[listener.tls] = withBlockingCallbacks(listener.tls)
-		}
-	}
-	s.clients = fair.NewTable(s.config.Sharing.limits())
-	s.handshakeLane = aio.NewLane(math.MaxInt) // A connection has one step at a time, and a step holds no thread.
-	s.handshakeCPUs = make(handshakeCPUs, (len(s.loops)+1)/2)
-	s.accepting.Store(int32(len(s.loops)))
+	s.clients, s.policy = fair.NewTable(s.config.Sharing.limits()), s.config.Sharing.policy()
 	s.log, s.flushLog = asynclog.New(s.config.Log)
+	s.prepareTLS()
 
-	if err = s.launch(choice); err != nil && choice.StepDown != nil {
-		err = s.launch(choice.StepDown(err))
+	if err = s.makeLoops(newHandler); err == nil {
+		if err = s.launch(choice); err != nil && choice.StepDown != nil {
+			err = s.launch(choice.StepDown(err))
+		}
 	}
 	if err != nil {
 		s.release()
 	}
 	return err
+}
+
+func (s *Server) prepareTLS() {
+	s.handshakeLane = aio.NewLane(math.MaxInt) // A connection has one step at a time, and a step holds no thread.
+	s.tlsServers = map[*tls.Config]*tlswire.Server{}
+	cpus := make(tlswire.CPUs, (s.config.Loops+1)/2)
+	for _, listener := range s.listeners {
+		if listener.tls != nil {
+			s.tlsServers[listener.tls] = tlswire.NewServer(listener.tls, cpus, s.log)
+		}
+	}
+}
+
+func (s *Server) makeLoops(newHandler func() Handler) error {
+	for index := range s.config.Loops {
+		l, err := newSocketLoop(s, index, newHandler())
+		if err != nil {
+			return err
+		}
+		if len(s.listeners) == 0 && l.loopUser == nil {
+			return errors.New("conn: no listener to serve")
+		}
+		s.loops = append(s.loops, l)
+	}
+	s.accepting.Store(int32(len(s.loops)))
+	return nil
 }
 
 // launch takes the loops through their start together. All rings exist before
@@ -136,13 +154,13 @@ func (s *Server) launch(choice engines.Choice) error {
 			made.Wait()
 			if cmp.Or(failures...) == nil {
 				if i == 0 {
-					s.epoch = l.engine.Now()
-					s.shareMemory(l.engine.Memory())
+					s.epoch = l.Engine.Now()
+					s.shareMemory(l.Engine.Memory())
 				}
-				pinned[i] = l.engine.Register(s.disk.Memory())
+				pinned[i] = l.Engine.Register(s.disk.Memory())
 				registered.Done()
 				registered.Wait()
-				l.run()
+				l.Run(s.epoch, l)
 			}
 		})
 	}
@@ -163,8 +181,8 @@ func (s *Server) launch(choice engines.Choice) error {
 
 func (s *Server) shareMemory(limit int64) {
 	s.disk.SetMemory(limit)
-	for i, l := range s.loops {
-		l.deepLeft = share(int(limit/deepMemoryCut/deepQueue), i, len(s.loops))
+	for _, l := range s.loops {
+		l.deepQueuesLeft = l.Share(int(limit / deepMemoryShare / deepQueue))
 	}
 }
 
@@ -184,9 +202,9 @@ func (s *Server) release() {
 	defer close(s.done)
 	defer s.flushLog()
 	for _, l := range s.loops {
-		if l.inFlight > 0 {
+		if l.InFlight() > 0 {
 			s.log.Warn("stopped without waiting for a file system that does not answer")
-			return // It may yet write to the pool.
+			return // The kernel may yet write to the pool, so that stays mapped.
 		}
 	}
 	s.disk.Close()
@@ -237,6 +255,6 @@ func (s *Server) enter(next stage) {
 
 func (s *Server) wakeLoops() {
 	for _, l := range s.loops {
-		l.engine.Wake()
+		l.Engine.Wake()
 	}
 }

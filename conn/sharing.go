@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/fair"
+	"github.com/ringserve/ringserve/internal/loop"
 )
 
 // Sharing limits what a client can take, over all its connections. A zero field
@@ -45,10 +47,9 @@ type Sharing struct {
 }
 
 func (s Sharing) withDefaults() (Sharing, error) {
-	s.BanTime = min(cmp.Or(s.BanTime, 10*time.Minute), longestWait)
-	s.QuotaPeriod = min(s.QuotaPeriod, longestWait)
+	s.BanTime = min(cmp.Or(s.BanTime, 10*time.Minute), loop.LongestWait)
+	s.QuotaPeriod = min(s.QuotaPeriod, loop.LongestWait)
 	s.PrefixV4, s.PrefixV6 = cmp.Or(s.PrefixV4, 32), cmp.Or(s.PrefixV6, 64)
-	s.Allow, s.Deny = slices.Clone(s.Allow), slices.Clone(s.Deny)
 	switch {
 	case min(s.Rate, s.ClientRate, s.Quota) < 0 || min(s.ClientConns, s.Slots, s.MaxSegments, s.PrefixV4, s.PrefixV6) < 0 || s.BanTime < 0:
 		return s, errors.New("conn: a limit in Sharing is negative")
@@ -60,14 +61,6 @@ func (s Sharing) withDefaults() (Sharing, error) {
 	return s, nil
 }
 
-// unmapped spells ::ffff:a.b.c.d as IPv4, as clients' addresses are.
-func unmapped(p netip.Prefix) netip.Prefix {
-	if p.Addr().Is4In6() && p.Bits() >= 96 {
-		return netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
-	}
-	return p
-}
-
 func (s *Sharing) limits() control.Limits {
 	return control.Limits{
 		Rate: s.Rate, ClientRate: s.ClientRate, ClientConns: s.ClientConns, Quota: s.Quota, QuotaPeriod: s.QuotaPeriod,
@@ -75,25 +68,6 @@ func (s *Sharing) limits() control.Limits {
 	}
 }
 
-// networkOf returns all the addresses that count as one client with this.
-func (s *Sharing) networkOf(address netip.Addr) netip.Prefix {
-	bits := s.PrefixV6
-	if address.Is4() {
-		bits = s.PrefixV4
-	}
-	network, _ := address.Prefix(bits) // The length was checked at the start.
-	return network
-}
-
-// clientOf returns the address that stands for all of a client's.
-func (s *Sharing) clientOf(address netip.Addr) netip.Addr { return s.networkOf(address).Addr() }
-
-func (s *Sharing) denies(address netip.Addr) bool {
-	return holds(s.Deny, address) || len(s.Allow) > 0 && !holds(s.Allow, address)
-}
-
-// holds takes ::ffff:a.b.c.d for a.b.c.d, in the address and in the networks.
-func holds(networks []netip.Prefix, address netip.Addr) bool {
-	address = address.Unmap()
-	return slices.ContainsFunc(networks, func(p netip.Prefix) bool { return unmapped(p).Contains(address) })
+func (s *Sharing) policy() fair.Policy {
+	return fair.Policy{PrefixV4: s.PrefixV4, PrefixV6: s.PrefixV6, Allow: slices.Clone(s.Allow), Deny: slices.Clone(s.Deny)}
 }

@@ -3,7 +3,7 @@ package conn
 // slots is a loop's connections. They are allocated at the start, but the kernel
 // gives them memory only when they are first used, and the latest freed is reused first.
 type slots struct {
-	loop    *loop
+	loop    *socketLoop
 	all     []Conn
 	touched int // Slots that have ever been used.
 	free    []*Conn
@@ -13,9 +13,9 @@ type slots struct {
 	surplus  int
 }
 
-func (s *slots) init(l *loop) {
+func (s *slots) init(l *socketLoop) {
 	server := l.server
-	s.loop, s.limit = l, share(server.budget.conns, l.index, server.config.Loops)
+	s.loop, s.limit = l, l.Share(server.budget.conns)
 	spare := 0
 	if server.config.RejectWhenFull {
 		spare = server.budget.brief

@@ -1,23 +1,28 @@
 package conn
 
-import "time"
+import (
+	"time"
 
+	"github.com/ringserve/ringserve/internal/loop"
+)
+
+// A lingering close ends when the peer closes, or has been quiet for
+// lingerQuiet, or after lingerLimit. It goes on while the peer is taking output.
 const (
-	// A lingering close ends when the peer closes, or has been quiet for
-	// lingerQuiet, or after lingerLimit. It goes on while the peer is taking output.
 	lingerQuiet         = time.Second
 	lingerQuietDraining = 200 * time.Millisecond
 	lingerLimit         = 5 * time.Second
-
-	// longestWait keeps sums of times from overflowing.
-	longestWait = 50 * 365 * 24 * time.Hour
 )
 
-// clock is a connection's sense of time. Its one timer is only ever moved
-// earlier, and looks again when it expires: so a request costs no timer work.
+// passed is the value of clock.deadline once Expired is to be true.
+const passed = -1
+
+// clock holds a connection's timeouts. Its one timer is only ever moved earlier,
+// and checks again when it expires, so a request costs no timer work.
 type clock struct {
-	timer      timer
-	progressed time.Duration
+	conn       *Conn
+	timer      loop.Timer
+	progressed time.Duration // The connection has been idle since then.
 	deadline   time.Duration // The handler's, or the end of lingering. Zero for none.
 	delivery
 }
@@ -34,73 +39,69 @@ type delivery struct {
 // then the connection may be idle for longer than IdleTimeout. A deadline waits
 // for earlier output to reach the peer. It replaces any other; zero clears it.
 func (c *Conn) SetDeadline(d time.Duration) {
-	if c.clock.deadline > 0 && !c.clock.underWay && !c.busy() {
-		c.clock.progressed = c.loop.now // The wait under the last deadline does not count as idle.
+	k, now := &c.clock, c.loop.Now
+	if k.deadline > 0 && !k.underWay && !c.busy() {
+		k.progressed = now // The wait under the last deadline does not count as idle.
 	}
-	c.clock.deadline = 0
+	k.deadline = 0
 	if d != 0 {
-		c.clock.deadline = max(c.loop.now+min(d, longestWait), 1)
+		k.deadline = max(now+min(d, loop.LongestWait), 1)
 	}
 }
 
 // Expired reports whether the deadline has passed.
 func (c *Conn) Expired() bool { return c.clock.deadline == passed }
 
-// passed is the deadline once the handler is to know of it.
-const passed = -1
-
-// watch makes sure that the timer expires in time for the next decision.
-func (c *Conn) watch() {
-	l, k := c.loop, &c.clock
+// setTimer makes sure that the timer expires in time for the next decision.
+func (k *clock) setTimer() {
+	c, l := k.conn, k.conn.loop
 	idle := l.server.config.IdleTimeout
-	due := k.progressed + idle
-	if c.phase == lingering {
-		if due = c.lingerEnd(); k.underWay && due <= l.now {
-			due = l.now + c.lingerQuiet()
-		}
-	} else if k.deadline > 0 && !c.busy() {
-		if due = k.deadline; k.underWay && due <= l.now {
-			due = l.now + c.lingerQuiet() // No event says when the peer has taken the rest.
-		}
+	due, hasDeadline := k.progressed+idle, true
+	switch {
+	case c.phase == lingering:
+		due = k.lingerEnd()
+	case k.deadline > 0 && !c.busy():
+		due = k.deadline
+	default:
+		hasDeadline = false
+	}
+	if hasDeadline && k.underWay && due <= l.Now {
+		due = l.Now + k.lingerQuiet() // No event says when the peer has taken the rest.
 	}
 	if c.out.sent != k.acknowledged {
-		due = min(due, l.now+idle/8)
+		due = min(due, l.Now+idle/8)
 	}
 	if at, set := k.timer.When(); !set || due < at {
-		l.timers.Set(&k.timer, due)
+		l.Timers.Set(&k.timer, due)
 	}
 }
 
-func (c *Conn) lingerQuiet() time.Duration {
-	if c.Draining() {
+func (k *clock) lingerQuiet() time.Duration {
+	if k.conn.Draining() {
 		return lingerQuietDraining
 	}
 	return lingerQuiet
 }
 
-func (c *Conn) lingerEnd() time.Duration {
-	return min(c.clock.progressed+c.lingerQuiet(), c.clock.deadline)
-}
+func (k *clock) lingerEnd() time.Duration { return min(k.progressed+k.lingerQuiet(), k.deadline) }
 
-func (c *Conn) expire() {
-	l, k := c.loop, &c.clock
-	c.checkDelivery()
-	if c.heldBack() {
-		k.progressed = l.now
-	}
-	stalled := l.now >= k.progressed+l.server.config.IdleTimeout
+func (k *clock) Expire() {
+	c, l := k.conn, k.conn.loop
+	k.checkDelivery()
+	k.progressed = max(k.progressed, k.waitedUntil())
+	stalled := l.Now >= k.progressed+l.server.config.IdleTimeout
 	switch {
 	case k.underWay || c.busy():
 		if stalled {
 			c.reset()
 		}
 	case c.phase == lingering:
-		if l.now >= c.lingerEnd() {
+		if l.Now >= k.lingerEnd() {
 			c.end()
 		}
 	case k.deadline > 0:
-		if l.now >= k.deadline {
-			k.deadline, k.progressed, c.unseen = passed, l.now, true
+		if l.Now >= k.deadline {
+			k.deadline, k.progressed, c.needsServe = passed, l.Now, true
 		}
 	case stalled:
 		c.end()
@@ -108,31 +109,38 @@ func (c *Conn) expire() {
 	c.advance()
 }
 
-func (c *Conn) checkDelivery() {
-	k := &c.clock
+func (k *clock) checkDelivery() {
+	c, engine := k.conn, k.conn.loop.Engine
 	if c.out.sent == k.acknowledged {
 		return
 	}
-	waiting := int64(c.loop.engine.Unacknowledged(c.socket))
-	if acknowledged := c.out.sent - waiting; acknowledged != k.acknowledged {
-		// A reply that went through long ago is no news.
-		if k.acknowledged = acknowledged; waiting > 0 || k.underWay || c.out.pending() {
-			k.progressed = c.loop.now
-		}
+	waiting := int64(engine.Unacknowledged(c.socket))
+	acknowledged := c.out.sent - waiting
+	// Acknowledgements of a reply that finished before this check do not reset the idle time.
+	if acknowledged != k.acknowledged && (waiting > 0 || k.underWay || c.out.pending()) {
+		k.progressed = c.loop.Now
 	}
-	k.underWay = waiting > 0
+	k.acknowledged, k.underWay = acknowledged, waiting > 0
 	if !k.underWay && !c.out.pending() {
-		c.giveUpDepth()
+		c.out.restoreQueue()
 	}
-	if k.underWay && c.in.ended && c.loop.engine.Broken(c.socket) {
+	if k.underWay && c.in.ended && engine.Broken(c.socket) {
 		c.fail() // There may be no operation in flight that would report the reset.
 	}
 }
 
-// heldBack reports whether the connection is idle only because the server has
-// made it queue.
-func (c *Conn) heldBack() bool {
-	return c.opening.awaited != nil && c.opening.awaited.step == parked ||
-		c.member != nil && c.member.holdsBack() ||
-		c.out.stream != nil && c.out.stream.moving()
+// waitedUntil returns the latest time at which one of the server's own queues or limits held the connection back.
+func (k *clock) waitedUntil() time.Duration {
+	c := k.conn
+	if c.seat.Waiting() {
+		return c.loop.Now
+	}
+	until := max(c.opening.WaitedUntil(), c.out.ticket.WaitedUntil())
+	if c.out.hasBody() {
+		until = max(until, c.out.body().WaitedUntil())
+	}
+	for t := range c.transfers.All {
+		until = max(until, t.waitedUntil())
+	}
+	return until
 }

@@ -4,24 +4,15 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
-	"net"
-	"net/netip"
 	"time"
 
+	"github.com/ringserve/ringserve/conn/internal/tlswire"
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
-const (
-	recordSize     = 16 << 10
-	recordOverhead = 85 // The most that any cipher suite adds to a record.
-
-	// sealBatch is the most that is encrypted for one send. With its overhead it
-	// fits a buffer's size, and it stays in the core's cache from read to send.
-	sealBatch = 15 * recordSize
-
-	// sealCost is how many bytes of a turn's budget each encrypted byte uses.
-	sealCost = 4
-)
+// sealBatch is the most that is encrypted for one send. With its overhead it
+// fits a buffer's size, and it stays in the core's cache from read to send.
+const sealBatch = 15 * tlswire.RecordSize
 
 // ListenTLS is [Listen] for connections that speak TLS. Handlers see only the
 // plain text. The config's callbacks run off the loops and may block, which holds
@@ -45,144 +36,69 @@ func (c *Conn) TLS() *tls.ConnectionState {
 	if !c.tls.established() {
 		return nil
 	}
-	state := c.tls.session.ConnectionState()
+	state := c.tls.session.State()
 	return &state
 }
 
-// A tlsLayer sits between a connection's input and output and its socket. After
-// the handshake it has no goroutine: records go to and from memory, on the loop.
+// A tlsLayer sits between a connection's input and output and its socket. It is nil on a plain connection.
 type tlsLayer struct {
-	session   *tls.Conn
-	wire      wire
-	handshake *handshake
-	link      fifo.Link[*Conn]
-	notified  bool // close_notify is in the output.
+	conn    *Conn
+	session *tlswire.Session // Nil until the handshake starts.
+
+	handshakeLink  fifo.Link[*tlsLayer]
+	handshakeBegan time.Duration
+	sentAlert      bool // close_notify or an error is in the output.
 }
 
-func (t *tlsLayer) established() bool { return t != nil && t.wire.conn != nil }
+func (t *tlsLayer) established() bool { return t != nil && t.session != nil && t.session.Established() }
 
-// unseal adds what ciphertext holds to the input. Answers that the protocol owes,
-// to a key update or in an alert, end up in the output.
-func (c *Conn) unseal(ciphertext []byte) {
-	t, plain := c.tls, c.loop.plaintext[:]
-	for t.wire.in = ciphertext; ; {
+// Write takes the session's ciphertext.
+func (t *tlsLayer) Write(ciphertext []byte) (int, error) {
+	o := &t.conn.out
+	o.sealed = t.conn.loop.Buffers.Append(o.sealed, ciphertext)
+	return len(ciphertext), nil
+}
+
+// unseal decrypts ciphertext into the input.
+func (t *tlsLayer) unseal(ciphertext []byte) {
+	c := t.conn
+	t.session.Feed(ciphertext)
+	defer t.session.Feed(nil)
+	for plain := c.loop.plaintext[:]; ; {
 		n, err := t.session.Read(plain)
 		if n > 0 {
-			c.addInput(plain[:n])
+			c.in.add(plain[:n])
 		}
 		switch {
-		case err == nil:
+		case err == nil && n > 0:
 			continue
-		case errors.Is(err, errDrained):
-		case errors.Is(err, io.EOF): // close_notify.
+		case errors.Is(err, io.EOF): // The peer has sent close_notify.
 			c.in.ended = true
-		default:
-			c.loop.server.log.Debug("TLS failed", "client", c.peer, "error", err)
-			t.notified = true
-			c.Close() // After the alert, if there is one.
+		case err != nil:
+			c.loop.Log.Debug("TLS failed", "client", c.peer, "error", err)
+			t.sentAlert = true
+			c.Close() // The alert goes first, if there is one.
 		}
-		t.wire.in = nil
 		return
 	}
 }
 
-// seal commits plain to the wire. Ciphertext cannot be made a second time, so from
+// seal encrypts plain into the output. Ciphertext cannot be made a second time, so from
 // here on the bytes count as sent, and it is kept until the socket takes it.
-func (c *Conn) seal(plain []byte) {
-	o := &c.out
+func (t *tlsLayer) seal(plain []byte) {
+	c, o := t.conn, &t.conn.out
 	o.sent += int64(len(plain))
-	if c.tls == nil {
-		o.sealed = c.loop.buffers.append(o.sealed, plain)
-		return
-	}
-	o.sealed = c.loop.buffers.grow(o.sealed, len(plain)+(len(plain)/recordSize+1)*recordOverhead)
-	if _, err := c.tls.session.Write(plain); err != nil {
+	o.sealed = c.loop.Buffers.Grow(o.sealed, tlswire.SealedSize(len(plain)))
+	if _, err := t.session.Write(plain); err != nil {
 		c.fail()
 	}
 }
 
-// sealable returns how much of a span to encrypt now: about what the socket has
-// room for, so that a client that stalls leaves no more than a record behind.
-func (c *Conn) sealable() int {
-	room := min(c.loop.engine.Room(c.socket), sealBatch)
-	return max(room/recordSize, 1) * recordSize
-}
-
-// sayGoodbye adds close_notify to the output, and reports whether it did.
-func (c *Conn) sayGoodbye() bool {
-	t := c.tls
-	if !t.established() || t.notified {
+// sendCloseNotify adds that alert to the output, and reports whether it did.
+func (t *tlsLayer) sendCloseNotify() bool {
+	if !t.established() || t.sentAlert {
 		return false
 	}
-	t.notified = true
-	return t.session.CloseWrite() == nil
+	t.sentAlert = true
+	return t.session.SendCloseNotify() == nil
 }
-
-// dropTLS is called once no step of the handshake can be running.
-func (c *Conn) dropTLS() {
-	if t := c.tls; t != nil && t.handshake != nil {
-		close(t.handshake.resume)
-	}
-	c.tls = nil
-}
-
-// wire is the net.Conn beneath crypto/tls. That remembers every error for good
-// except a temporary one from Read: so an empty wire gives that, and Write never fails.
-type wire struct {
-	local net.Addr
-	peer  netip.AddrPort
-
-	in []byte
-
-	// During the handshake, which is not on the loop.
-	out       []byte
-	handshake *handshake
-
-	// After it.
-	conn *Conn
-}
-
-type drained struct{}
-
-func (drained) Error() string   { return "no more input for now" }
-func (drained) Timeout() bool   { return true }
-func (drained) Temporary() bool { return true }
-
-var errDrained net.Error = drained{}
-
-func (w *wire) Read(p []byte) (int, error) {
-	for len(w.in) == 0 {
-		if w.conn != nil {
-			return 0, errDrained
-		}
-		if !w.handshake.pause() {
-			return 0, net.ErrClosed
-		}
-	}
-	n := copy(p, w.in)
-	w.in = w.in[n:]
-	return n, nil
-}
-
-func (w *wire) Write(p []byte) (int, error) {
-	if c := w.conn; c != nil {
-		c.out.sealed = c.loop.buffers.append(c.out.sealed, p)
-	} else {
-		w.out = append(w.out, p...)
-	}
-	return len(p), nil
-}
-
-func (w *wire) LocalAddr() net.Addr { return w.local }
-
-func (w *wire) RemoteAddr() net.Addr {
-	if !w.peer.IsValid() {
-		return &net.UnixAddr{Net: "unix", Name: "@"}
-	}
-	return net.TCPAddrFromAddrPort(w.peer)
-}
-
-func (*wire) Close() error                     { return nil }
-func (*wire) SetDeadline(time.Time) error      { return nil }
-func (*wire) SetReadDeadline(time.Time) error  { return nil }
-func (*wire) SetWriteDeadline(time.Time) error { return nil }

@@ -3,9 +3,9 @@ package conn
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/ringserve/ringserve/internal/engines"
+	"github.com/ringserve/ringserve/internal/transfer"
 )
 
 // Tuning is for experiments. It changes how the work is done, and never what a
@@ -51,6 +51,11 @@ const (
 	BodyZeroCopy Body = "zerocopy" // A buffered read, and SEND_ZC. It needs the ring.
 )
 
+var bodyWays = map[Body]transfer.Way{
+	BodyAuto: transfer.Automatic, BodySendfile: transfer.Sendfile, BodySplice: transfer.Splice,
+	BodyCopy: transfer.Copy, BodyDirect: transfer.Direct, BodyZeroCopy: transfer.ZeroCopy,
+}
+
 const (
 	minChunk = 4 << 10
 	maxChunk = 2 << 20
@@ -58,8 +63,9 @@ const (
 
 func (t Tuning) withDefaults() (Tuning, error) {
 	t.Body, t.ChunkSize = cmp.Or(t.Body, BodyAuto), cmp.Or(t.ChunkSize, maxChunk)
+	_, knownBody := bodyWays[t.Body]
 	switch {
-	case !slices.Contains([]Body{BodyAuto, BodySendfile, BodySplice, BodyCopy, BodyDirect, BodyZeroCopy}, t.Body):
+	case !knownBody:
 		return t, fmt.Errorf("unknown way of sending %q", t.Body)
 	case t.ChunkSize < minChunk || t.ChunkSize > maxChunk:
 		return t, fmt.Errorf("a chunk size of %d is not between 4 KiB and 2 MiB", t.ChunkSize)

@@ -10,10 +10,6 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-func init() {
-	control.HTTP = func(server any) control.Server { return control.Conn(server.(*Server).sockets) }
-}
-
 // Label describes the latest request on c. The name has the host where that chose the site,
 // and never the query, which may hold a signature.
 func (d *driver) Label(c *conn.Conn) control.Label {

@@ -1,9 +1,9 @@
 package httpx
 
-import "github.com/ringserve/ringserve/internal/control"
+import "github.com/ringserve/ringserve/internal/private"
 
 // SetListingMemory replaces maxShared. It must be called before the first request.
 func (s *Server) SetListingMemory(limit int64) {
 	s.shared.Limit = limit
-	control.HTTP(s).Counters() // This runs on each loop, which orders the write before their reads.
+	private.Get(s).Counters() // This runs on each loop, which orders the write before their reads.
 }

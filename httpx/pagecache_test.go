@@ -11,6 +11,7 @@ import (
 
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/private"
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
@@ -33,7 +34,7 @@ func TestShortFilesThatArePartlyCached(t *testing.T) {
 	})
 }
 
-func (f *fixture) counter(name string) uint64 { return control.HTTP(f.Server).Counters()[name] }
+func (f *fixture) counter(name string) uint64 { return private.Get(f.Server).Counters()[name] }
 
 // sendfile queues the cache's own pages, and truncation zeroes the rest of the
 // page that it cuts. So the response must not end while the socket holds such pages.

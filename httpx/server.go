@@ -15,6 +15,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/share"
 	"github.com/ringserve/ringserve/internal/asynclog"
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 const (
@@ -29,6 +30,8 @@ var logFormats = map[LogFormat]accesslog.Format{
 
 // A Server is a running file server. Any goroutine may call its methods.
 type Server struct {
+	controlAccess
+
 	sockets  *conn.Server
 	settings *settings
 	digests  *digest.Digests // Nil without them.
@@ -42,6 +45,8 @@ type Server struct {
 	access   *accesslog.Log
 	release  sync.Once
 }
+
+type controlAccess = private.Value[control.Server]
 
 // ListenAndServe serves on address, in the form that [conn.Listen] takes, until
 // ctx ends. It then gives responses under way a minute to finish.
@@ -95,7 +100,7 @@ func (s *Server) start(config Config, listeners []*conn.Listener) error {
 	if config.Digests {
 		busy := func(device uint64) bool {
 			<-started
-			return control.Conn(s.sockets).DiskBusy(device)
+			return private.Get(s.sockets).DiskBusy(device)
 		}
 		if s.digests, err = digest.New(config.DigestFile, busy, s.log); err != nil {
 			return err
@@ -108,8 +113,11 @@ func (s *Server) start(config Config, listeners []*conn.Listener) error {
 		config.Conn.MaxInput = max(limit, settings.maxHead)
 	}
 	config.Conn.HandshakeTimeout, config.Conn.NotTLS = settings.headTimeout, notTLS
-	s.sockets, err = conn.Start(config.Conn, s.newDriver, listeners...)
-	return err
+	if s.sockets, err = conn.Start(config.Conn, s.newDriver, listeners...); err != nil {
+		return err
+	}
+	private.Set(s, private.Get(s.sockets))
+	return nil
 }
 
 // Info returns the settings in force.

@@ -11,6 +11,7 @@ import (
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // stranger is a loopback address that the fixture's own clients do not have.
@@ -39,7 +40,7 @@ func TestSilentConnectionsCannotTakeEverySlot(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			serve(t, httpx.Config{Conn: conn.Config{MaxConns: 16, Sharing: sharing}}, func(t *testing.T, f *fixture) {
 				if name == "ban" {
-					control.HTTP(f.Server).AddBan(control.Ban{Network: stranger, Until: time.Now().Add(time.Hour)})
+					private.Get(f.Server).AddBan(control.Ban{Network: stranger, Until: time.Now().Add(time.Hour)})
 				}
 				for range 300 { // Waiting for their time to run out would take longer than a test's patience.
 					f.dialStranger()

@@ -10,19 +10,10 @@ import (
 	"time"
 )
 
-// These are set by the packages that they name. The first two take that package's *Server.
-var (
-	Conn func(server any) Server
-	HTTP func(server any) Server
-
-	// Postpone keeps a server that is started on a *conn.Listener from accepting, until Open.
-	Postpone func(listener any)
-)
-
 // DefaultMaxInput is the default of conn.Config.MaxInput, which httpx may raise.
 const DefaultMaxInput = 64 << 10
 
-// A Server may be called from any goroutine but a loop, even after it has stopped.
+// A Server is carried by each *conn.Server and *httpx.Server: see package private. It may be called from any goroutine but a loop, even after it has stopped.
 type Server interface {
 	Counters() Counters
 	Snapshot() Snapshot

@@ -90,7 +90,7 @@ func TestRulesRefuse(t *testing.T) {
 		"httpx":               module + "internal/aio",
 		"httpx/internal/plan": module + "ring/proactor",
 		"conn":                module + "fallback_epoll",
-		"conn/internal/disk":  "github.com/dustin/go-humanize",
+		"internal/disk":       "github.com/dustin/go-humanize",
 		"ring":                module + "internal/aio",
 		"internal/aio":        module + "internal/engines",
 		"bench/internal/lab":  module + "httpx",

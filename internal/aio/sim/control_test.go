@@ -6,11 +6,12 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // steer gives an order at a time, from outside the loops as the command does.
 func (s *scene) steer(at time.Duration, order func(control.Server)) {
-	s.After(at, func() { s.Outside(func() { order(control.HTTP(s.server)) }) })
+	s.After(at, func() { s.Outside(func() { order(private.Get(s.server)) }) })
 }
 
 func TestLimitsChangeUnderWay(t *testing.T) {

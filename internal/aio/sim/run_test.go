@@ -10,7 +10,9 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/aio/sim"
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/engines"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 var (
@@ -28,6 +30,7 @@ func eachSeed(t *testing.T, simulate func(*run)) {
 }
 
 type server interface {
+	private.Holder[control.Server]
 	Stats() conn.Stats
 	Shutdown(context.Context) error
 }

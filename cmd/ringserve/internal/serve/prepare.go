@@ -19,6 +19,7 @@ import (
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // A preparation turns settings into a service, and checks what they name on disk.
@@ -200,7 +201,7 @@ func (p *preparation) finish() (err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		return server, control.HTTP(server), nil
+		return server, private.Get(server), nil
 	}
 	return nil
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
-	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/connapi"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // trialPool keeps a trial from taking much memory beside a running server.
@@ -43,7 +44,7 @@ func (s *Service) TryStart(sockets int) error {
 		if err != nil {
 			return fmt.Errorf("cannot make a socket for each address: %w; raise the limit on open files with ulimit -n", err)
 		}
-		control.Postpone(listener)
+		private.Set(listener, connapi.Listening{Postponed: true})
 		listeners = append(listeners, listener)
 	}
 	config := cli.ConnConfig(s.Engine, s.Limits, slog.New(slog.DiscardHandler))

@@ -17,7 +17,8 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
-	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/connapi"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) {
@@ -157,7 +158,7 @@ func (p *process) adopt(inheritance wire.Inheritance) (listeners []*conn.Listene
 		if err != nil {
 			return nil, nil, err
 		}
-		control.Postpone(listener)
+		private.Set(listener, connapi.Listening{Postponed: true})
 		listeners, *addresses = append(listeners, listener), append(*addresses, listener.Addr())
 		if tcp, ok := listener.Addr().(*net.TCPAddr); ok && s.Engine.Experiments.Accept == "reuseport" {
 			s.Sandbox.More = append(s.Sandbox.More, sandbox.Port("--accept reuseport widens it to binding its ports", tcp.Port))

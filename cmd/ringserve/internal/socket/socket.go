@@ -12,6 +12,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/supervisor"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // Command holds the flags of "ringserve socket".
@@ -42,7 +43,10 @@ func (c *Command) Prepare(*cli.Invocation) (*serving.Service, error) {
 
 func (c *Command) start(config conn.Config, _ io.Writer, listeners []*conn.Listener) (serving.Server, control.Server, error) {
 	server, err := conn.Start(config, func() conn.Handler { return protocol{echo: c.Protocol == "echo"} }, listeners...)
-	return server, control.Conn(server), err
+	if err != nil {
+		return nil, nil, err
+	}
+	return server, private.Get(server), nil
 }
 
 type protocol struct{ echo bool }

@@ -1,0 +1,24 @@
+package conn
+
+import (
+	"github.com/ringserve/ringserve/internal/fair"
+	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/transfer"
+)
+
+// protocolView is a Conn as a connapi.Conn.
+type protocolView Conn
+
+func (p *protocolView) Admit() error {
+	err := p.seat.Admit()
+	if err == nil {
+		p.unadmittedLink.Leave()
+	}
+	return err
+}
+
+func (p *protocolView) Seat() *fair.Seat { return &p.seat }
+
+func (p *protocolView) Opening() *files.Opening { return &p.opening }
+
+func (p *protocolView) Send(t *transfer.Transfer) { p.out.addBody(t) }

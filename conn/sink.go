@@ -1,0 +1,108 @@
+package conn
+
+import (
+	"errors"
+	"io"
+	"math"
+
+	"github.com/ringserve/ringserve/conn/internal/tlswire"
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/transfer"
+)
+
+// A connection's output is the transfer.Sink of its bodies. This file turns their pieces into sends.
+
+func (o *output) TakesFiles() bool { return o.conn.tls == nil }
+
+// Room is about what the socket has room for, in whole records, so that a
+// client that stalls leaves no more than one record of ciphertext behind.
+func (o *output) Room() int {
+	room := min(o.conn.loop.Engine.Room(o.conn.socket), sealBatch)
+	return max(room/tlswire.RecordSize, 1) * tlswire.RecordSize
+}
+
+func (o *output) Ready(t *transfer.Transfer) {
+	if err := t.Err(); err != nil {
+		o.bodyFailed(err)
+	} else if o.inFlight && o.purpose == sendingSealed {
+		t.Advance(0) // TLS is answering the peer, which may never read the answer.
+	}
+	o.conn.advance()
+}
+
+// InTransit is a little high under TLS and on a Unix socket, where the kernel counts more than the body's bytes.
+func (o *output) InTransit() int64 {
+	taken := o.meterEnd
+	if o.hasBody() && o.body().Metered() {
+		taken -= o.body().Remaining()
+	}
+	acknowledged := o.sent - int64(o.conn.loop.Engine.Unacknowledged(o.conn.socket)+o.unsentCiphertext())
+	return max(taken-acknowledged, 0)
+}
+
+func (o *output) Abort() {
+	o.conn.reset()
+	o.conn.advance()
+}
+
+// pullBody takes pieces from the first body until one needs a send or the body must wait.
+// It reports whether the output has changed.
+func (o *output) pullBody() (changed bool) {
+	for b := o.body(); ; changed = true {
+		piece, err := b.Next(math.MaxInt)
+		switch {
+		case err == io.EOF: //nolint:errorlint // It is never wrapped.
+			o.finishBody()
+		case err != nil:
+			o.bodyFailed(err)
+		case piece.Flush:
+			o.flushSocket()
+		case piece.Length == 0:
+			return changed
+		case piece.Way == transfer.Inline && b.at == len(o.bytes):
+			o.addBytes(piece.Bytes)
+			o.prepaid += int64(piece.Length)
+			b.at = len(o.bytes)
+			b.Advance(piece.Length)
+			if b.Remaining() == 0 || !o.batchIsFull() {
+				continue
+			}
+		default:
+			o.sendPiece(&piece)
+		}
+		return true
+	}
+}
+
+// sendPiece never lets the kernel wait with a piece, which would pin its buffer to a stalled client.
+func (o *output) sendPiece(piece *transfer.Piece) {
+	if layer := o.conn.tls; layer != nil {
+		t := o.body().Transfer
+		layer.seal(piece.Bytes)
+		t.Advance(piece.Length)
+		o.blocked = piece.Length < sealBatch // The piece has probably used up the socket's room.
+		return
+	}
+	o.fitQueueTo(piece)
+	switch piece.Way {
+	case transfer.Sendfile, transfer.Splice:
+		op := aio.Op{Kind: aio.SendFile, File: piece.File, Offset: piece.Offset, Length: piece.Length, Lane: piece.Lane, Flags: piece.Flags}
+		if piece.Way == transfer.Splice {
+			op.Kind = aio.Splice
+		}
+		o.submit(sendingFile, op)
+	case transfer.ZeroCopy:
+		o.submit(sendingPiece, aio.Op{Kind: aio.SendZeroCopy, Buf: piece.Bytes, Flags: aio.NoWait})
+	default:
+		o.submit(sendingPiece, aio.Op{Kind: aio.Send, Buf: piece.Bytes, Flags: aio.NoWait})
+	}
+}
+
+// bodyFailed ends the connection. After a file's error the peer still gets what the socket has taken.
+func (o *output) bodyFailed(err error) {
+	if errors.Is(err, transfer.ErrFile) {
+		o.conn.end()
+	} else {
+		o.conn.reset()
+	}
+}

@@ -1,0 +1,77 @@
+package conn
+
+import (
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/transfer"
+)
+
+// A long cached transfer is cheapest when its socket holds megabytes and sends only
+// full packets. The kernel then transmits as acknowledgements come, and the loop is
+// seldom woken. But what a socket holds pins the page cache if the client stalls.
+// So only as many connections have a deep queue as a small part of memory allows.
+const (
+	deepQueue       = 4 << 20
+	deepMemoryShare = 16 // All deep queues together may pin one part in this many of memory.
+)
+
+// socketQueue is how a connection's socket is set.
+type socketQueue struct {
+	deep, corked bool
+	flushing     bool // The socket is writable only when it has nothing left to transmit.
+}
+
+// fitQueueTo is called before each piece is sent.
+func (o *output) fitQueueTo(piece *transfer.Piece) {
+	l, socket := o.conn.loop, o.conn.socket
+	if piece.Cached == 0 {
+		o.restoreQueue()
+	}
+	if piece.Cached < deepQueue || o.corked || !o.deep && l.deepQueuesLeft == 0 {
+		return
+	}
+	if !o.deep {
+		l.deepQueuesLeft--
+		l.Engine.LimitUnsent(socket, deepQueue)
+	}
+	o.deep, o.corked = true, true
+	l.Engine.Cork(socket, true)
+}
+
+// flushSocket makes the output wait until the socket has transmitted all that it holds.
+func (o *output) flushSocket() {
+	engine, socket := o.conn.loop.Engine, o.conn.socket
+	o.uncork()
+	if engine.Unsent(socket) > 0 {
+		o.flushing, o.blocked = true, true
+		engine.LimitUnsent(socket, 1)
+	}
+}
+
+// endFlush is called when the socket has become writable.
+func (o *output) endFlush() {
+	if o.flushing {
+		o.restoreQueue()
+	}
+}
+
+// uncork lets a packet go that is not full.
+func (o *output) uncork() {
+	if o.corked {
+		o.corked = false
+		o.conn.loop.Engine.Cork(o.conn.socket, false)
+	}
+}
+
+// restoreQueue restores the usual limit on unsent bytes. It is for when the socket's
+// queue is empty, or closed, or about to get pages that are not cached for good.
+func (o *output) restoreQueue() {
+	l := o.conn.loop
+	o.uncork()
+	if o.deep {
+		l.deepQueuesLeft++
+	}
+	if o.deep || o.flushing {
+		o.deep, o.flushing = false, false
+		l.Engine.LimitUnsent(o.conn.socket, aio.MaxUnsent)
+	}
+}

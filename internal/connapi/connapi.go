@@ -1,0 +1,44 @@
+// Package connapi is the part of conn's API that only this module's protocols use.
+// It is here so that it is no promise. See package private for how it is reached.
+package connapi
+
+import (
+	"github.com/ringserve/ringserve/internal/fair"
+	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/transfer"
+)
+
+// A Conn is carried by each *conn.Conn.
+type Conn interface {
+	// Admit is conn.Conn.Admit, but refuses with a *fair.Refusal.
+	Admit() error
+
+	// Seat returns the connection's, for making its transfers.
+	Seat() *fair.Seat
+
+	// Opening returns the one behind conn.Conn.Open. The connection cancels it when it ends.
+	Opening() *files.Opening
+
+	// Send adds a body to the output, and takes over the transfer. If the transfer fails,
+	// the connection ends. Unless it can be copied at once, it makes the connection Full.
+	Send(*transfer.Transfer)
+}
+
+// A LoopUser is a conn.Handler that uses its loop directly, and may have work there that
+// belongs to no connection. A server with such handlers needs no listener.
+type LoopUser interface {
+	// Attach is called once, before the loop runs.
+	Attach(*transfer.Manager)
+
+	// Busy reports whether there is such work. A draining loop does not stop until there is none.
+	Busy() bool
+
+	// Cut ends that work, when a shutdown has run out of time.
+	Cut()
+}
+
+// Listening is carried by each *conn.Listener.
+type Listening struct {
+	// Postponed keeps a server that is started on the listener from accepting, until control.Server.Open.
+	Postponed bool
+}

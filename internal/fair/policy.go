@@ -1,0 +1,47 @@
+package fair
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// A Policy says which addresses are served, and which count as one client. It never changes.
+type Policy struct {
+	PrefixV4, PrefixV6 int // Valid lengths for each family.
+	Allow, Deny        Networks
+}
+
+// NetworkOf returns all the addresses that count as one client with this one.
+func (p *Policy) NetworkOf(address netip.Addr) netip.Prefix {
+	bits := p.PrefixV6
+	if address.Is4() {
+		bits = p.PrefixV4
+	}
+	network, _ := address.Prefix(bits)
+	return network
+}
+
+// ClientOf returns the address that stands for all of a client's. It is the client's key
+// in the Table and in the disk scheduler.
+func (p *Policy) ClientOf(address netip.Addr) netip.Addr { return p.NetworkOf(address).Addr() }
+
+func (p *Policy) denies(address netip.Addr) bool {
+	return address.IsValid() && (p.Deny.Contains(address) || len(p.Allow) > 0 && !p.Allow.Contains(address))
+}
+
+// Networks is a list of them.
+type Networks []netip.Prefix
+
+// Contains takes ::ffff:a.b.c.d for a.b.c.d, in the address and in the networks.
+func (n Networks) Contains(address netip.Addr) bool {
+	address = address.Unmap()
+	return slices.ContainsFunc(n, func(p netip.Prefix) bool { return Unmap(p).Contains(address) })
+}
+
+// Unmap spells a network within ::ffff:0:0/96 as IPv4, as clients' addresses are.
+func Unmap(p netip.Prefix) netip.Prefix {
+	if p.Addr().Is4In6() && p.Bits() >= 96 {
+		return netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
+	}
+	return p
+}

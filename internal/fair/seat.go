@@ -1,0 +1,100 @@
+package fair
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/ringserve/ringserve/internal/loop"
+)
+
+// seatWait is how long a connection waits for another of its client's to end.
+// A resumed download can arrive before the server learns that the old connection was dropped.
+const seatWait = 500 * time.Millisecond
+
+// A Seat is a connection's place among its client's connections. The connection embeds it.
+type Seat struct {
+	limiter *Limiter
+	task    *loop.Task
+	address netip.Addr
+	entry   *entry        // Nil unless the limits have something to count.
+	waitEnd time.Duration // When it stops waiting for a free seat; zero if it has not begun to.
+}
+
+// Init is called once. The task is run when Admit may give another answer.
+func (s *Seat) Init(l *Limiter, task *loop.Task) { s.limiter, s.task = l, task }
+
+// Take counts the connection under an address, until Leave. With an address that is not
+// valid, the connection is a client to itself.
+func (s *Seat) Take(address netip.Addr) {
+	s.address = address
+	s.FollowLimits()
+}
+
+// FollowLimits starts to count the connection, if the limits have come to need that.
+func (s *Seat) FollowLimits() {
+	if l := s.limiter; s.entry == nil && l.Limits.Counts() {
+		s.entry = l.newEntry(s.task, s)
+		l.table.joinSeat(&s.entry.member, s.Client())
+	}
+}
+
+// Leave frees the seat. Address keeps its answer.
+func (s *Seat) Leave() {
+	if l := s.limiter; s.entry != nil {
+		l.table.leave(&s.entry.member, l.loop.Now)
+		l.freeEntry(s.entry)
+		s.entry, s.waitEnd = nil, 0
+	}
+}
+
+// Address returns the one that Take was given.
+func (s *Seat) Address() netip.Addr { return s.address }
+
+// Client returns the key of the client that the address counts as.
+func (s *Seat) Client() netip.Addr { return s.limiter.Policy.ClientOf(s.address) }
+
+// Admit says whether the client may be served, before each request. It returns nil,
+// a *Refusal, or loop.ErrPending while it waits for a free seat.
+func (s *Seat) Admit() error {
+	l := s.limiter
+	if refusal := l.addressRefusal(s.address); refusal.Reason != Admitted {
+		return l.refuse(refusal)
+	}
+	if s.entry == nil {
+		return nil
+	}
+	reason, until := l.table.admit(&s.entry.member, l.loop.Now)
+	if reason == TooManyConns {
+		if s.waitEnd == 0 {
+			s.waitEnd = l.loop.Now + seatWait
+			l.loop.Timers.Set(&s.entry.timer, s.waitEnd)
+		}
+		if s.Waiting() {
+			return loop.ErrPending
+		}
+	}
+	return l.errorFor(reason, until)
+}
+
+// Confirm is the part of Admit that counts connections and earned bans. It never waits.
+func (s *Seat) Confirm() error {
+	if l := s.limiter; s.entry != nil {
+		return l.errorFor(l.table.admit(&s.entry.member, l.loop.Now))
+	}
+	return nil
+}
+
+// Waiting reports whether Admit is waiting for a free seat.
+func (s *Seat) Waiting() bool { return s.limiter.loop.Now < s.waitEnd }
+
+// WouldRefuse reports whether Admit would not return nil now. It counts no refusal.
+func (s *Seat) WouldRefuse() bool {
+	l := s.limiter
+	return l.addressRefusal(s.address).Reason != Admitted || s.entry != nil && l.table.refuses(&s.entry.member, l.loop.Now)
+}
+
+// NewlyBanned reports whether the client has earned a ban since it was last admitted.
+func (s *Seat) NewlyBanned() bool { return s.entry != nil && s.entry.newlyBanned.Load() }
+
+// Expire ends the wait for a free seat.
+func (s *Seat) Expire() { s.task.Run() }

@@ -1,0 +1,93 @@
+package files
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/disk"
+	"github.com/ringserve/ringserve/internal/files/beneath"
+)
+
+// justSeen is how long after finding a file by name the loop may close it itself.
+// Later the file may have been deleted, and the last close then frees its blocks, which takes I/O.
+const justSeen = 10 * time.Millisecond
+
+// A Descriptor is an open large file, shared by a loop's transfers of it. Its exported
+// fields are for reading only.
+type Descriptor struct {
+	FD     int
+	ID     disk.FileID
+	Size   int64 // As of the latest look-up.
+	Name   []byte
+	Class  beneath.Class
+	Device *beneath.Device
+
+	table    *Table
+	users    int
+	key      disk.FileID   // Its place in Table.open.
+	seen     time.Duration // When a look-up last found it.
+	blocking bool          // ForReading has cleared O_NONBLOCK.
+
+	root     *beneath.Root
+	direct   directState
+	directFD int
+}
+
+// Retain adds a use, which Release must end.
+func (d *Descriptor) Retain() *Descriptor {
+	d.users++
+	return d
+}
+
+// Release ends a use. The last one closes the file.
+func (d *Descriptor) Release() {
+	d.users--
+	if d.users > 0 {
+		return
+	}
+	t, lane := d.table, closingLane(d.Class, d.Device)
+	if t.loop.Now-d.seen > justSeen {
+		lane = d.Device.Lookups
+	}
+	delete(t.open, d.key)
+	t.used--
+	t.close(d.FD, lane)
+	if d.direct == directOpen || d.direct == directRefused {
+		t.used--
+		t.close(d.directFD, lane)
+	}
+	t.spareDescriptors.Put(d)
+}
+
+// ForReading returns the descriptor for a read that may wait. It was opened with
+// O_NONBLOCK, which some kernels take to mean that a ring's read must not. The
+// kernel's read-ahead is turned off, since it would read outside the scheduler's order.
+func (d *Descriptor) ForReading() int {
+	if !d.blocking {
+		d.blocking = true
+		_, _ = unix.FcntlInt(uintptr(d.FD), unix.F_SETFL, 0) // This does not reach the file system.
+		if d.Class.CachesReads() {
+			_ = unix.Fadvise(d.FD, 0, 0, unix.FADV_RANDOM)
+		}
+	}
+	return d.FD
+}
+
+// Residency is Resident only where it is certain that reading cannot wait.
+func (d *Descriptor) Residency(offset int64, length int) aio.Residency {
+	switch d.Class {
+	case beneath.Memory:
+		return aio.Resident
+	case beneath.Local:
+		return d.table.loop.Engine.Residency(d.FD, offset, length)
+	default:
+		return aio.Unknown
+	}
+}
+
+// Evict drops part of the file from the page cache.
+func (d *Descriptor) Evict(from, to int64) {
+	d.table.startCleanup(aio.Op{Kind: aio.Evict, File: d.FD, Offset: from, Length: int(to - from), Lane: d.Device.Reads}, d.Retain())
+}

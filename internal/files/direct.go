@@ -1,0 +1,72 @@
+package files
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/files/beneath"
+)
+
+// A directState is whether a file has a second descriptor, with O_DIRECT.
+type directState uint8
+
+const (
+	directUntried directState = iota
+	directOpen
+	directRefused // Open, but its reads fail: the device needs a coarser alignment.
+	directImpossible
+)
+
+// Direct returns the descriptor for direct reads, if there is one that works.
+func (d *Descriptor) Direct() (fd int, ok bool) { return d.directFD, d.direct == directOpen }
+
+// DirectRefused records that a read from the descriptor of Direct gave EINVAL.
+func (d *Descriptor) DirectRefused() { d.direct = directRefused }
+
+// A Reopening opens a file again for direct reads. The only way is by name, so it
+// checks that the name still leads to the same file.
+type Reopening struct {
+	root     *beneath.Root
+	name     string
+	original int
+	fd       int // The result, or -1.
+}
+
+// Reopening returns nil if reopening has been tried, or no descriptor is to spare. Otherwise the
+// caller calls Run in a lane, and then Reopened on the loop even if Run was cancelled.
+func (d *Descriptor) Reopening() *Reopening {
+	if d.direct != directUntried || d.table.room() <= 0 {
+		return nil
+	}
+	return &Reopening{root: d.root, name: string(d.Name), original: d.FD, fd: -1}
+}
+
+// Run may block.
+func (r *Reopening) Run() {
+	walk := r.root.Walk(r.name)
+	walk.Finish()
+	if walk.Err != nil {
+		return
+	}
+	var stat unix.Stat_t
+	if unix.Fstat(r.original, &stat) == nil && stat.Dev == walk.Stat.Dev && stat.Ino == walk.Stat.Ino &&
+		stat.Ctim == walk.Stat.Ctim && stat.Size == walk.Stat.Size {
+		if _, err := unix.FcntlInt(uintptr(walk.FD), unix.F_SETFL, unix.O_DIRECT); err == nil {
+			r.fd = walk.FD
+			return
+		}
+	}
+	_ = unix.Close(walk.FD)
+}
+
+// Reopened takes the result. Several transfers may have tried at once.
+func (d *Descriptor) Reopened(r *Reopening) {
+	switch {
+	case d.direct == directUntried && r.fd >= 0:
+		d.direct, d.directFD = directOpen, r.fd
+		d.table.used++
+	case r.fd >= 0:
+		d.table.close(r.fd, d.Device.Lookups)
+	case d.direct == directUntried:
+		d.direct = directImpossible
+	}
+}

@@ -1,0 +1,103 @@
+package files
+
+import (
+	"hash/maphash"
+
+	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/disk"
+	"github.com/ringserve/ringserve/internal/fifo"
+	"github.com/ringserve/ringserve/internal/files/beneath"
+	"github.com/ringserve/ringserve/internal/loop"
+)
+
+// Limits is one loop's part of the limit on open files.
+type Limits struct {
+	Large   int // Descriptors of large files. A look-up that finds one more waits.
+	Lookups int // Look-ups that run on the loop at once. Each holds a descriptor briefly.
+}
+
+// A Table is one loop's look-ups and open files.
+type Table struct {
+	loop    *loop.Loop
+	limits  Limits
+	lookups lookups
+
+	open     map[disk.FileID]*Descriptor
+	used     int // Descriptors of large files.
+	cleanups int // Closes and evictions in flight.
+
+	spareFiles       fifo.Spares[File]
+	spareDescriptors fifo.Spares[Descriptor]
+	spareCleanups    fifo.Spares[cleanupOp]
+}
+
+func NewTable(l *loop.Loop, limits Limits) *Table {
+	return &Table{
+		loop: l, limits: limits, open: map[disk.FileID]*Descriptor{},
+		lookups: lookups{seed: maphash.MakeSeed(), newest: map[uint64]*lookup{}},
+	}
+}
+
+// Held returns how many descriptors of large files are open or being closed.
+func (t *Table) Held() int { return t.used + t.cleanups }
+
+func (t *Table) room() int { return t.limits.Large - t.used }
+
+// adopt takes over fd, and returns the descriptor that serves its file. It returns
+// nil if that would be a new one and mayAdd is false.
+func (t *Table) adopt(fd int, found *File, class beneath.Class, device *beneath.Device, mayAdd bool) *Descriptor {
+	id := disk.FileID{Device: found.device, Inode: found.inode}
+	key := id
+	if class.MayWait() {
+		// Such a file system may give a new file the number of one that is still open.
+		key = disk.FileID{Device: ^uint64(0), Inode: uint64(fd)}
+	}
+	d := t.open[key]
+	if d == nil && mayAdd {
+		d = t.spareDescriptors.Get()
+		*d = Descriptor{table: t, FD: fd, ID: id, key: key, Name: append(d.Name[:0], found.name...), Class: class, Device: device, root: found.root.dir}
+		t.open[key] = d
+		t.used++
+	} else {
+		t.close(fd, closingLane(class, device))
+	}
+	if d != nil {
+		d.users++
+		d.seen, d.Size = t.loop.Now, found.size
+	}
+	return d
+}
+
+func closingLane(class beneath.Class, device *beneath.Device) *aio.Lane {
+	if class.MayWait() {
+		return device.Lookups
+	}
+	return nil
+}
+
+// A cleanupOp is an operation on a file that nothing waits for.
+type cleanupOp struct {
+	table *Table
+	op    aio.Op
+	uses  *Descriptor // Released when the operation ends. It may be nil.
+}
+
+func (t *Table) close(fd int, lane *aio.Lane) {
+	t.startCleanup(aio.Op{Kind: aio.CloseFile, File: fd, Lane: lane}, nil)
+}
+
+func (t *Table) startCleanup(op aio.Op, uses *Descriptor) {
+	c := t.spareCleanups.Get()
+	c.table, c.op, c.uses = t, op, uses
+	c.op.Owner = c
+	t.cleanups++
+	t.loop.Submit(&c.op)
+}
+
+func (c *cleanupOp) Complete(*aio.Op) {
+	if c.uses != nil {
+		c.uses.Release()
+	}
+	c.table.cleanups--
+	c.table.spareCleanups.Put(c)
+}
