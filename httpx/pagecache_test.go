@@ -69,26 +69,26 @@ func (f *fixture) overlayRoot() {
 func TestOverlaySchedulesOnlyUncachedFiles(t *testing.T) {
 	t.Parallel()
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		content := noise()[:3<<20]
-		f.write("cached", content)
-		f.write("cold", content)
+		cached, cold := noise()[:200_000], noise()[:3<<20]
+		f.write("cached", cached)
+		f.write("cold", cold)
 		f.evict("cold", 0) // Through the overlay, a lower file cannot be synced.
 		f.overlayRoot()
 		f.start(httpx.Config{})
-		scheduled := func(target string) uint64 {
+		scheduled := func(target, content string) uint64 {
 			before := f.counter(control.DiskBytes)
 			f.get(target).is(200, content)
 			return f.counter(control.DiskBytes) - before
 		}
 
-		if read := scheduled("/cold"); read < uint64(len(content))/2 {
+		if read := scheduled("/cold", cold); read < uint64(len(cold))/2 {
 			t.Errorf("the scheduler read only %d bytes of a file that was not cached", read)
 		}
 		// A send that a busy machine delays counts as a miss, so one download proves nothing.
 		testenv.Eventually(t, "a cached file is sent without the scheduler", func() bool {
 			_, err := os.ReadFile(f.path("cached"))
 			f.must(err)
-			return scheduled("/cached") == 0
+			return scheduled("/cached", cached) == 0
 		})
 	})
 }
