@@ -17,7 +17,7 @@ spec:
       # The preStop sleep, --drain-timeout, and 10 seconds to spare.
       terminationGracePeriodSeconds: 75
       automountServiceAccountToken: false
-      # Or a service named ringserve sets RINGSERVE_PORT to a URL, which the server reads as --port.
+      # The server has no use for the variables that describe services.
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
