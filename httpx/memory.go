@@ -1,6 +1,7 @@
 package httpx
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/ringserve/ringserve/conn"
@@ -19,4 +20,10 @@ func readMembers(ctx context.Context, root *conn.Root, name string) (*folder.Con
 		return nil, err
 	}
 	return contents, share.Charge(ctx, int64(len(contents.Entries))*memberCost)
+}
+
+// awaitMemory is for work that makes garbage quickly and keeps nothing. It waits while the
+// heap is at its limit and is being collected, and fails once ctx has ended.
+func awaitMemory(ctx context.Context) error {
+	return cmp.Or(ctx.Err(), share.Charge(ctx, 0))
 }

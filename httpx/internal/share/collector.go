@@ -22,7 +22,7 @@ type collector struct {
 }
 
 func startCollector(b *Budget) *collector {
-	c := &collector{budget: b, stopped: make(chan struct{}), trigger: b.sixteenths(14)}
+	c := &collector{budget: b, stopped: make(chan struct{}), trigger: b.sixteenths(13)}
 	go c.run()
 	return c
 }
@@ -54,10 +54,11 @@ func (c *collector) makeRoom(size int64) {
 	b := c.budget
 	used := b.inUse()
 	debug.FreeOSMemory()
-	// The rest of the program may double between collections, as Go would let it.
+	// If the rest of the program is large, it may nearly double between collections, as Go
+	// would let it. Otherwise a server with many connections would collect all the time.
 	heap := residentHeap()
-	rest := heap - max(used, b.inUse())
-	c.trigger = max(b.sixteenths(14), heap+max(rest, b.sixteenths(1)))
+	rest := heap - max(used, b.inUse()) - b.sixteenths(2)
+	c.trigger = max(b.sixteenths(13), heap+max(rest, b.sixteenths(1)))
 }
 
 // residentHeap includes garbage, and free pages that the kernel has not been given back.
