@@ -50,7 +50,7 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 			err = addMembers(ctx, a, archive.Top, []*opened{o})
 		}
 		if err == nil {
-			err = a.Finish()
+			err = a.Finish(func() error { return awaitMemory(ctx) })
 		}
 		if err == nil && a.Unreadable > 0 {
 			f.server.log.Warn("an archive leaves out what the server may not read", "folder", "/"+string(f.name), "entries", a.Unreadable)
@@ -71,6 +71,7 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*opened) error {
 	o := trail[len(trail)-1]
 	entries := make([]*folder.Entry, 0, len(o.contents.Entries))
+	a.Reserve(len(o.contents.Entries))
 	for c := range o.children {
 		switch {
 		case c.locked:

@@ -61,6 +61,9 @@ func (m *member) undated() bool { return m.seconds == 0 || m.seconds == 1 }
 
 func New(name string) *Archive { return &Archive{members: []member{{name: name, dir: true}}} }
 
+// Reserve makes room for more members at once. Growing by steps would leave four times their size as garbage.
+func (a *Archive) Reserve(members int) { a.members = slices.Grow(a.members, members) }
+
 // Add puts an entry in a folder that is a member, and returns its number.
 func (a *Archive) Add(parent int, e *folder.Entry) (int, error) {
 	if len(a.members) > MaxMembers {
@@ -80,10 +83,16 @@ func (a *Archive) Add(parent int, e *folder.Entry) (int, error) {
 }
 
 // Finish measures and sums the very headers that will be sent.
-func (a *Archive) Finish() error {
+// It calls pause every 1,024 members, and stops at its error.
+func (a *Archive) Finish(pause func() error) error {
 	hash := sha256.New()
 	var header []byte
 	for i := range a.members {
+		if i%1024 == 0 {
+			if err := pause(); err != nil {
+				return err
+			}
+		}
 		m := &a.members[i]
 		var err error
 		if header, err = a.appendHeader(header[:0], i); err != nil {

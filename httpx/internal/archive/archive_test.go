@@ -16,7 +16,7 @@ func TestLimits(t *testing.T) {
 	}
 	a, huge := New("top"), &folder.Entry{Name: "sparse"}
 	huge.Size = 1<<63 - 1
-	if _, err := a.Add(Top, huge); err != nil || a.Finish() == nil {
+	if _, err := a.Add(Top, huge); err != nil || a.Finish(func() error { return nil }) == nil {
 		t.Errorf("the size is %d, error %v", a.Size(), err)
 	}
 }
