@@ -24,7 +24,7 @@ type archiving struct {
 
 func (x *exchange) answerArchive(l layout) {
 	d := x.driver
-	x.view.grant = l.view.grant
+	x.view.Grant = l.view.Grant
 	x.response.File(&x.request, plan.File{Size: l.Size(), Tag: l.Tag(), Type: "application/x-tar"}, &d.clock)
 	if !x.admitBody() {
 		return
@@ -36,7 +36,7 @@ func (x *exchange) answerArchive(l layout) {
 	if l.Unreadable > 0 {
 		head = fmt.Appendf(head, "Unreadable-Entries: %d\r\n", l.Unreadable)
 	}
-	if len(x.view.site.protected) > 0 {
+	if x.view.Site.HasProtected() {
 		head = append(head, "Vary: Authorization, Cookie\r\n"...)
 	}
 	x.sendHead(head, x.response.Status)
@@ -74,7 +74,7 @@ func (x *exchange) sendMember(piece archive.Piece) bool {
 	c, a := x.conn, x.archive
 	a.name = a.AppendName(append(a.name[:0], x.name...), piece.Member)
 	var rest []byte
-	x.finding.mount, rest = x.view.site.mountFor(a.name)
+	x.finding.mount, rest = x.view.Site.MountFor(a.name)
 	file, err := x.open(rest)
 	if errors.Is(err, conn.ErrPending) {
 		return false

@@ -9,6 +9,8 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/media"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 // A LogFormat is the layout of the access log.
@@ -128,9 +130,33 @@ type Rule struct {
 func (c Config) Check() error {
 	settings, err := newSettings(c)
 	if err == nil {
-		settings.close()
+		settings.sites.Close()
 	}
 	return err
+}
+
+// Check returns what Start would say of the rule.
+func (r Rule) Check() error { return site.Rule(r).Check() }
+
+// newSites opens the trees, and prepares the rules and routes.
+func (c Config) newSites() (*site.Set, error) {
+	config := site.Config{
+		Root: c.Root, Mounts: c.Mounts, VirtualHosts: c.VirtualHosts, Rules: siteRules(c.Rules), Routes: c.Routes,
+		Protect: c.Protect, Authorize: c.Authorize, SignInPath: c.SignInPath,
+		Withhold: c.Withhold, Unavailable: c.Unavailable, Symlinks: files.Symlinks(c.Symlinks), Hidden: c.Hidden,
+	}
+	for _, s := range c.Sites {
+		config.Sites = append(config.Sites, site.SiteConfig{Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules)})
+	}
+	return site.New(config)
+}
+
+func siteRules(rules []Rule) []site.Rule {
+	converted := make([]site.Rule, len(rules))
+	for i, rule := range rules {
+		converted[i] = site.Rule(rule)
+	}
+	return converted
 }
 
 // ReadMediaTypes reads a mime.types file, Apache's or nginx's, for Config.MediaTypes.

@@ -24,7 +24,7 @@ func (d *driver) Label(c *conn.Conn) control.Label {
 	}
 	label := control.Label{
 		Name:    slices.Concat(x.host, []byte("/"), x.name),
-		Archive: x.folder && x.view.site.archives && x.request.Asks("tar"),
+		Archive: x.folder && x.settings.archives && x.request.Asks("tar"),
 	}
 	if x.response.Status == http.StatusPartialContent {
 		label.Range = rangeOf(x.response.Selection())

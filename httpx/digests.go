@@ -45,7 +45,7 @@ func versionOf(file *conn.File) digest.Version {
 
 // appendDigest adds Repr-Digest (RFC 9530) for the file that was just opened, if that is known.
 func (x *exchange) appendDigest(head []byte) []byte {
-	sum, known := x.driver.server.digests.Want(versionOf(x.file), x.finding.mount.root, x.driver.path)
+	sum, known := x.driver.server.digests.Want(versionOf(x.file), x.finding.mount.Root, x.driver.target.Path)
 	if !known {
 		return head
 	}
@@ -54,8 +54,8 @@ func (x *exchange) appendDigest(head []byte) []byte {
 
 // answerDigest is ?sha256, for the file that was just opened.
 func (x *exchange) answerDigest(file *conn.File) {
-	server, root, version := x.driver.server, x.finding.mount.root, versionOf(file)
-	onDisk, name, patience := bytes.Clone(x.driver.path), bytes.Clone(x.name), min(digestPatience, x.view.site.idleTimeout/2)
+	server, root, version := x.driver.server, x.finding.mount.Root, versionOf(file)
+	onDisk, name, patience := bytes.Clone(x.driver.target.Path), bytes.Clone(x.name), min(digestPatience, x.settings.idleTimeout/2)
 	x.startHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), patience)
 		defer cancel()

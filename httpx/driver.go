@@ -9,6 +9,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/accesslog"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
+	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
@@ -37,7 +38,7 @@ type driver struct {
 	access    *accesslog.Queue // Nil without an access log.
 	clock     plan.Clock
 	scratch   []byte       // For a head, a piece of a body, or a name.
-	path      []byte       // For a name beneath a root.
+	target    site.Target  // What was opened last.
 	responses [1000]uint64 // By status.
 	sessions  fifo.Spares[session]
 	exchanges fifo.Spares[exchange]
@@ -168,8 +169,8 @@ func (d *driver) retire(c *conn.Conn, s *session) {
 		x := s.answered.Pop()
 		if d.responses[x.status]++; d.access != nil {
 			d.access.Add(&accesslog.Entry{
-				Client: x.view.client, Time: c.Now(), Duration: c.Now().Sub(x.began),
-				Request: &x.request, User: x.view.user, Status: x.status,
+				Client: x.view.Client, Time: c.Now(), Duration: c.Now().Sub(x.began),
+				Request: &x.request, User: x.view.User, Status: x.status,
 				Bytes: max(min(c.Sent(), x.bodyEnd)-x.bodyStart, 0),
 			})
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/page"
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/httpx/internal/site"
 )
 
 // maxNearestDepth limits the look-ups for one error page.
@@ -30,7 +31,7 @@ func (x *exchange) startErrorPage(p problem) {
 	v := &x.view
 	e := &errorPage{Problem: page.Problem{Status: x.response.Status, Why: p.why, Until: p.until, Wait: p.retryAfter}}
 	x.errorPage, x.step = e, findNearest
-	if !x.admitted || v.site.httpsPort != 0 && !x.conn.Listener().IsTLS() {
+	if !x.admitted || x.settings.httpsPort != 0 && !x.conn.Listener().IsTLS() {
 		x.sendErrorPage() // This client gets nothing from the tree, so it is told nothing of it.
 		return
 	}
@@ -38,18 +39,18 @@ func (x *exchange) startErrorPage(p problem) {
 		e.Path = urlPath(x.name, x.folder)
 	}
 	e.Next = string(resolve.AppendLocation(nil, x.name, x.folder, nil, false))
-	e.SignIn, e.User, e.SignOut = v.account()
+	e.SignIn, e.User, e.SignOut = v.Account()
 
 	e.candidate = x.name
 	for depth := bytes.Count(x.name, []byte("/")) + 1; depth > maxNearestDepth; depth-- {
 		e.candidate = parentOf(e.candidate)
 	}
 	switch {
-	case v.terms.Link != nil && v.scope == nil:
-		v.grant = grant{user: v.user} // A link to one URL opens no other.
-	case !v.authorized && e.SignIn != "":
+	case v.Terms.Link != nil && !v.Limited():
+		v.Grant = site.Grant{User: v.User} // A link to one URL opens no other.
+	case !v.Authorized && e.SignIn != "":
 		// The path is public, so nobody has asked yet whether the visitor is signed in.
-		x.authorizeErrorPage(nil, func(answer *view) { e.SignIn, e.User, e.SignOut = answer.account() })
+		x.authorizeErrorPage(nil, func(answer *site.View) { e.SignIn, e.User, e.SignOut = answer.Account() })
 	}
 }
 
@@ -66,7 +67,7 @@ func urlPath(name []byte, folder bool) string {
 // findNearest tries one candidate, or sends the page if one has been found or none is left.
 func (x *exchange) findNearest() bool {
 	e, v := x.errorPage, &x.view
-	if e.Nearest != nil || len(v.site.mounts) == 0 {
+	if e.Nearest != nil || !v.Site.HasMounts() {
 		x.sendErrorPage()
 		return true
 	}
@@ -85,34 +86,34 @@ func (x *exchange) findNearest() bool {
 
 // tryFolder returns nil if the candidate has a listing or an index file that the view may have.
 func (x *exchange) tryFolder(e *errorPage) error {
-	site := x.view.site
-	m, rest := site.mountFor(e.candidate)
+	s, settings := x.view.Site, x.settings
+	m, rest := s.MountFor(e.candidate)
 	// The folder that was asked for is a candidate only if a query, such as ?tar, may have caused the error.
 	justFailed := x.folder && len(e.candidate) == len(x.name) && !x.request.HasQuery
-	if justFailed || m.unavailable() || m.only != "" || !site.shows(e.candidate) || site.routeFor(e.candidate, true) != nil {
-		return errNotAdmitted
+	if justFailed || m.Unavailable() || m.Only != "" || !s.Shows(e.candidate) || s.RouteFor(e.candidate, true) != nil {
+		return site.ErrNotAdmitted
 	}
-	if err := x.view.checkName(e.candidate); err != nil {
+	if err := x.view.Check(site.Read, &site.Target{Name: e.candidate}); err != nil {
 		return err
 	}
 	x.finding.mount = m
-	if m.byHost && !e.hasHome {
+	if m.ByHost && !e.hasHome {
 		if err := x.openHome(); err != nil {
 			return err
 		}
 		e.hasHome = true
 	}
-	if !site.listing {
-		rest = appendChild(bytes.Clone(rest), site.index)
+	if !settings.listing {
+		rest = site.AppendChild(bytes.Clone(rest), settings.index)
 	}
 	file, err := x.open(rest)
-	if site.listing && isMissing(err) && len(site.mountsIn(e.candidate)) > 0 {
+	if settings.listing && site.IsMissing(err) && s.LeadsToMount(e.candidate) {
 		return nil // It exists only on the way to a mount.
 	} else if err != nil {
 		return err
 	}
 	defer file.Close()
-	if file.IsDir() != site.listing {
+	if file.IsDir() != settings.listing {
 		return fs.ErrNotExist
 	}
 	return nil
@@ -121,33 +122,33 @@ func (x *exchange) tryFolder(e *errorPage) error {
 func (x *exchange) acceptFolder(e *errorPage) {
 	v := &x.view
 	link := &page.Link{Path: urlPath(e.candidate, true), Href: string(resolve.AppendLocation(nil, e.candidate, true, nil, false))}
-	if signed := v.terms.Link; signed != nil && signed.Query != "" {
+	if signed := v.Terms.Link; signed != nil && signed.Query != "" {
 		link.Href += "?" + signed.Query
 	}
-	if !v.authorized || v.scope != nil {
+	if !v.Authorized || v.Limited() {
 		e.Nearest = link
 		return
 	}
 	// Authorize has admitted only the path that failed. If it refuses this one, only public folders count.
-	x.authorizeErrorPage(link, func(answer *view) {
-		if answer.authorized {
+	x.authorizeErrorPage(link, func(answer *site.View) {
+		if answer.Authorized {
 			e.Nearest = link
 		} else {
-			v.grant = grant{user: v.user}
+			v.Grant = site.Grant{User: v.User}
 		}
 	})
 }
 
 // authorizeErrorPage asks Authorize about a folder, or with nil about the request itself.
 // The loop then calls answered with the view that results, and goes on with the search.
-func (x *exchange) authorizeErrorPage(folder *page.Link, answered func(*view)) {
-	answer := x.view.detached()
-	answer.grant = grant{}
+func (x *exchange) authorizeErrorPage(folder *page.Link, answered func(*site.View)) {
+	answer := x.view.Detached()
+	answer.Grant = site.Grant{}
 	x.suspend(x.withForwardedHost(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if folder != nil {
 			r.Method, r.URL, r.RequestURI = http.MethodGet, &url.URL{Path: folder.Path}, folder.Href
 		}
-		answer.authorizeOptionally(w, r)
+		authorizeOptionally(answer, w, r)
 		bridge.Resume(w, continuation(func(x *exchange) {
 			answered(answer)
 			x.step = findNearest

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
@@ -17,10 +19,11 @@ const maxSpareHead = 4 << 10
 
 // An exchange is one request and its response.
 type exchange struct {
-	driver *driver
-	conn   *conn.Conn
-	view   view
-	link   fifo.Link[*exchange]
+	driver   *driver
+	conn     *conn.Conn
+	settings *settings
+	view     site.View
+	link     fifo.Link[*exchange]
 
 	head    []byte // A copy, since the request outlasts the input.
 	request parse.Request
@@ -32,7 +35,7 @@ type exchange struct {
 	admitted bool // The client may be served, and the name and the site are this request's.
 
 	step      step
-	fields    []field // What the rules add to the response.
+	fields    []message.Field // What the rules add to the response.
 	finding   finding
 	file      *conn.File
 	response  plan.Response
@@ -66,7 +69,8 @@ const (
 // begin takes in a head. A refusal other than zero is the answer already.
 func (x *exchange) begin(d *driver, c *conn.Conn, settings *settings, head []byte, refusal int) {
 	x.driver, x.conn, x.began = d, c, c.Now()
-	x.view.site, x.view.grant, x.fields = settings.fallback, grant{}, nil
+	x.settings, x.fields = settings, x.fields[:0]
+	x.view.Reset(settings.sites.ForHost(nil))
 	x.admitted, x.status, x.bodyStart = false, statusClientLeft, math.MaxInt64
 	x.head = append(x.head[:0], head...)
 
@@ -94,18 +98,18 @@ func (x *exchange) dispatch() {
 	x.admitted = true
 	x.chooseSite()
 	if refusal == 0 {
-		x.fields = x.view.site.rules.fieldsFor(x.name)
-		if x.view.site.httpsPort != 0 && x.redirectToHTTPS() {
+		x.fields = x.view.Site.AppendFields(x.fields[:0], x.name)
+		if x.settings.httpsPort != 0 && x.redirectToHTTPS() {
 			return
 		}
-		handler, err := x.view.site.routeFor(x.name, x.folder), x.view.checkName(x.name)
+		handler, err := x.view.Site.RouteFor(x.name, x.folder), x.view.Check(site.Read, &site.Target{Name: x.name})
 		// A browser's preflight has no credentials, and for a file its answer tells nothing.
 		if err != nil && (handler != nil || r.Method != parse.Options) {
 			x.refuse(err)
 			return
 		}
 		if handler != nil {
-			x.startHandler(x.withForwardedHost(withUser(handler, x.view.user)), x.driver.server.routes)
+			x.startHandler(x.withForwardedHost(x.view.Bind(handler)), x.driver.server.routes)
 			return
 		}
 	}
@@ -129,9 +133,9 @@ func (x *exchange) dispatch() {
 
 func (x *exchange) chooseSite() {
 	v := &x.view
-	if x.host = x.host[:0]; len(v.site.sites) > 0 || v.site.virtualHosts {
+	if x.host = x.host[:0]; x.settings.sites.UsesHosts() {
 		x.host = resolve.Host(x.host, x.request.Host)
-		v.site = v.site.siteFor(x.host)
+		v.Site = x.settings.sites.ForHost(x.host)
 	}
 }
 
@@ -192,8 +196,8 @@ func (x *exchange) sendPlan(head []byte) {
 // sendHead ends a head, which was built in the driver's scratch, and writes it.
 func (x *exchange) sendHead(head []byte, status int) {
 	c := x.conn
-	if x.view.authorized {
-		head = x.view.appendGrantFields(head)
+	if x.view.Authorized {
+		head = appendGrantFields(head, &x.view.Grant)
 	}
 	head = appendFields(head, x.fields, status)
 	switch x.keepAlive = x.keepAlive && !c.Leaving(); {

@@ -10,12 +10,13 @@ import (
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
+	"github.com/ringserve/ringserve/httpx/internal/site"
 )
 
 // finding is the search for the file that answers a request. It never holds one
 // file while it waits for another, or requests could wait for each other's descriptors.
 type finding struct {
-	mount *mount
+	mount *site.Mount
 	name  []byte // Relative to the mount.
 
 	kind    media.Type
@@ -26,27 +27,27 @@ type finding struct {
 }
 
 func (x *exchange) startFinding() {
-	if len(x.view.site.mounts) == 0 {
+	if !x.view.Site.HasMounts() {
 		x.answer(http.StatusNotFound)
 		return
 	}
-	m, rest := x.view.site.mountFor(x.name)
+	m, rest := x.view.Site.MountFor(x.name)
 	f := &x.finding
 	f.mount, f.name, x.step = m, append(f.name[:0], rest...), findTarget
 	switch {
-	case m.unavailable():
+	case m.Unavailable():
 		x.answer(http.StatusServiceUnavailable)
-	case m.only != "" && len(rest) == 0:
+	case m.Only != "" && len(rest) == 0:
 		// Not permanent: the next server on this port will have another file.
-		x.name = appendChild(x.name, m.only)
+		x.name = site.AppendChild(x.name, m.Only)
 		x.redirect(http.StatusFound, "", false)
-	case m.only != "" && string(rest) == m.only:
-		f.name = append(f.name[:0], m.onDisk...)
-	case !x.view.site.shows(x.name):
+	case m.Only != "" && string(rest) == m.Only:
+		f.name = append(f.name[:0], m.OnDisk...)
+	case !x.view.Site.Shows(x.name):
 		x.answer(http.StatusForbidden)
-	case m.only != "":
+	case m.Only != "":
 		x.answer(http.StatusNotFound)
-	case m.byHost:
+	case m.ByHost:
 		x.step = findHome
 	case x.wantsIndex():
 		x.step = findIndex
@@ -55,8 +56,8 @@ func (x *exchange) startFinding() {
 
 // wantsIndex is false if the query asks for the folder itself, in a form that is on offer.
 func (x *exchange) wantsIndex() bool {
-	site, r := x.view.site, &x.request
-	return x.folder && (!site.listing || !r.Asks("json")) && (!site.archives || !r.Asks("tar"))
+	settings, r := x.settings, &x.request
+	return x.folder && (!settings.listing || !r.Asks("json")) && (!settings.archives || !r.Asks("tar"))
 }
 
 func (x *exchange) findHome() bool {
@@ -78,36 +79,28 @@ func (x *exchange) openHome() error {
 	if len(x.host) == 0 {
 		return syscall.ENOENT
 	}
-	home, err := x.conn.Open(x.finding.mount.root, x.host)
+	home, err := x.conn.Open((*conn.Root)(x.finding.mount.Root), x.host)
 	if err != nil {
 		return err
 	}
 	defer home.Close()
-	v := &x.view
-	v.realHome = append(v.realHome[:0], home.RealName()...)
-	if v.home = append(v.home[:0], v.realHome...); bytes.HasPrefix(v.home, []byte("/")) {
-		v.home = append(v.home[:0], x.host...)
-	}
-	if !home.IsDir() || len(v.home) == 0 {
-		return syscall.ENOENT
-	}
-	return nil
+	return x.view.SetHome(x.host, home.RealName(), home.IsDir())
 }
 
 func (x *exchange) findIndex() bool {
 	f, d := &x.finding, x.driver
-	d.scratch = appendChild(append(d.scratch[:0], f.name...), x.view.site.index)
+	d.scratch = site.AppendChild(append(d.scratch[:0], f.name...), x.settings.index)
 	file, err := x.open(d.scratch)
 	switch {
 	case err == conn.ErrPending: //nolint:errorlint // As above.
 		return false
 	case err == nil && !file.IsDir():
-		f.name = appendChild(f.name, x.view.site.index)
+		f.name = site.AppendChild(f.name, x.settings.index)
 		x.chooseEncoding(file, f.name)
 	case err == nil:
 		file.Close()
 		x.step = findTarget
-	case isMissing(err):
+	case site.IsMissing(err):
 		x.step = findTarget
 	default:
 		x.refuse(err)
@@ -120,7 +113,7 @@ func (x *exchange) findTarget() bool {
 	switch {
 	case err == conn.ErrPending: //nolint:errorlint // As above.
 		return false
-	case err != nil && isMissing(err) && len(x.view.site.mountsIn(x.name)) > 0:
+	case err != nil && site.IsMissing(err) && x.view.Site.LeadsToMount(x.name):
 		x.answerFolder() // It exists only on the way to a mount.
 	case err != nil:
 		x.refuse(err)
@@ -143,12 +136,12 @@ func (x *exchange) findTarget() bool {
 }
 
 func (x *exchange) answerFolder() {
-	server, site, tar := x.driver.server, x.view.site, x.request.Asks("tar")
+	server, settings, tar := x.driver.server, x.settings, x.request.Asks("tar")
 	switch {
 	case !x.folder:
 		x.redirect(http.StatusMovedPermanently, "", true)
 		return
-	case !site.listing || tar && !site.archives:
+	case !settings.listing || tar && !settings.archives:
 		x.answer(http.StatusForbidden)
 		return
 	}
@@ -156,7 +149,7 @@ func (x *exchange) answerFolder() {
 	if x.file != nil {
 		device = x.file.Device()
 	}
-	f := &folderRequest{x.view.detached(), server.filesystem(device), server, bytes.Clone(x.name), x.request.Asks("json")}
+	f := &folderRequest{x.view.Detached(), server.filesystem(device), server, bytes.Clone(x.name), x.request.Asks("json")}
 	if tar {
 		x.suspend(http.HandlerFunc(f.layOut), f.handlers)
 	} else {
@@ -167,7 +160,7 @@ func (x *exchange) answerFolder() {
 // chooseEncoding answers with file, unless a compressed twin is worth looking for.
 func (x *exchange) chooseEncoding(file *conn.File, name []byte) {
 	f := &x.finding
-	f.kind, f.tried, f.offered = x.view.site.types.Lookup(name), 0, 0
+	f.kind, f.tried, f.offered = x.settings.types.Lookup(name), 0, 0
 	if f.varies() {
 		f.twins, f.offered = plan.Encodings(x.request.AcceptEncoding)
 	}
@@ -179,7 +172,7 @@ func (x *exchange) chooseEncoding(file *conn.File, name []byte) {
 	file.Close()
 }
 
-func (f *finding) varies() bool { return f.kind.Compresses && f.mount.only == "" }
+func (f *finding) varies() bool { return f.kind.Compresses && f.mount.Only == "" }
 
 func (x *exchange) findTwin() bool {
 	for f, d := &x.finding, x.driver; f.tried < f.offered; f.tried++ {
@@ -249,7 +242,7 @@ func (x *exchange) answerFile(file *conn.File, encoding plan.Encoding) {
 }
 
 func (x *exchange) refuse(err error) {
-	if errors.Is(err, errProtected) {
+	if errors.Is(err, site.ErrProtected) {
 		x.authorize()
 	} else {
 		x.answer(statusOf(err, x.name, x.driver.server.log))

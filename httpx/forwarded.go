@@ -14,8 +14,8 @@ import (
 // X-Forwarded-For, and a client can write what it likes before that: so the client
 // is the last address that is not itself a trusted proxy's.
 func (x *exchange) identify() {
-	proxies := &x.view.site.proxies
-	if x.view.client = x.conn.RemoteAddr().Addr(); !proxies.Trusts(x.view.client) {
+	proxies := &x.settings.proxies
+	if x.view.Client = x.conn.RemoteAddr().Addr(); !proxies.Trusts(x.view.Client) {
 		return
 	}
 	var client netip.Addr
@@ -34,14 +34,14 @@ func (x *exchange) identify() {
 		}
 	}
 	if client.IsValid() {
-		x.view.client = client
+		x.view.Client = client
 	}
-	x.conn.SetClient(x.view.client)
+	x.conn.SetClient(x.view.Client)
 }
 
 // withForwardedHost tells a handler which host the client asked a trusted proxy for.
 func (x *exchange) withForwardedHost(handler http.Handler) http.Handler {
-	if !x.view.site.proxies.Trusts(x.conn.RemoteAddr().Addr()) {
+	if !x.settings.proxies.Trusts(x.conn.RemoteAddr().Addr()) {
 		return handler
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/httpx/internal/site"
 )
 
 func httpsPort(listeners []*conn.Listener) (int, error) {
@@ -25,11 +26,11 @@ func httpsPort(listeners []*conn.Listener) (int, error) {
 
 // redirectToHTTPS answers a plain request, and reports whether it did.
 func (x *exchange) redirectToHTTPS() bool {
-	if _, wellKnown := cutFolder(x.name, ".well-known"); wellKnown || x.conn.Listener().IsTLS() {
+	if _, wellKnown := site.CutFolder(x.name, ".well-known"); wellKnown || x.conn.Listener().IsTLS() {
 		return false
 	}
 	host := (&url.URL{Host: string(x.request.Host)}).Hostname()
-	origin := strings.TrimSuffix("https://"+net.JoinHostPort(host, strconv.Itoa(x.view.site.httpsPort)), ":443")
+	origin := strings.TrimSuffix("https://"+net.JoinHostPort(host, strconv.Itoa(x.settings.httpsPort)), ":443")
 	switch method := x.request.Method; {
 	case host == "":
 		x.answer(http.StatusBadRequest)

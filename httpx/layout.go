@@ -1,12 +1,9 @@
 package httpx
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
-	"net/netip"
 	"path"
 	"slices"
 	"syscall"
@@ -15,6 +12,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/archive"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/folder"
+	"github.com/ringserve/ringserve/httpx/internal/site"
 )
 
 // rootName is that of the root's archive. The folder's own differs between replicas.
@@ -22,32 +20,26 @@ const rootName = "files"
 
 // A layoutKey is all that an archive depends on, but for the files.
 type layoutKey struct {
-	site       *site
-	home, name string
-	client     netip.Addr // Only where a rule goes by it.
-	authorized bool
-	scope      string // See grant.scopeKey.
+	view site.Key
+	name string
 }
 
 // A layout is an archive, and whom it is for.
 type layout struct {
 	*archive.Archive
-	view *view
+	view *site.View
 }
 
 // layOut is the part of ?tar that is off the loop.
 func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
-	refusal := f.authorizeOptionally(w, r)
-	key := layoutKey{site: f.site, home: string(f.realHome), name: string(f.name), authorized: f.authorized, scope: f.scopeKey()}
-	if slices.ContainsFunc(f.site.rules, func(r rule) bool { return r.admits != nil }) {
-		key.client = f.client
-	}
+	refusal := authorizeOptionally(f.View, w, r)
+	key := layoutKey{f.Key(), string(f.name)}
 	made, err := f.layouts.Get(r.Context(), key, func(ctx context.Context) (*archive.Archive, error) {
 		_, name := path.Split(string(f.name))
 		a := archive.New(cmp.Or(name, rootName))
-		o, err := f.openFolder(ctx, f.name, readMembers)
+		o, err := f.OpenFolder(ctx, f.name, readMembers)
 		if err == nil {
-			err = addMembers(ctx, a, archive.Top, []*opened{o})
+			err = addMembers(ctx, a, archive.Top, []*site.Folder{o})
 		}
 		if err == nil {
 			err = a.Finish(func() error { return awaitMemory(ctx) })
@@ -63,26 +55,26 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 	case refusal != nil && made.Partial && claimsAccess(r):
 		refusal.ServeHTTP(w, r) // Or a backup would silently lack files, and a resume would mix two archives.
 	default:
-		bridge.Resume(w, layout{made, f.view})
+		bridge.Resume(w, layout{made, f.View})
 	}
 }
 
 // addMembers adds what the last folder of trail holds.
-func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*opened) error {
+func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*site.Folder) error {
 	o := trail[len(trail)-1]
-	entries := make([]*folder.Entry, 0, len(o.contents.Entries))
-	a.Reserve(len(o.contents.Entries))
-	for c := range o.children {
+	entries := make([]*folder.Entry, 0, len(o.Contents.Entries))
+	a.Reserve(len(o.Contents.Entries))
+	for c := range o.Children {
 		switch {
-		case c.locked:
+		case c.Locked:
 		case c.Unreadable:
 			a.Unreadable++
 		default:
 			entries = append(entries, c.Entry)
 		}
 	}
-	a.Partial = a.Partial || o.partial
-	if o.isUnsearchable() {
+	a.Partial = a.Partial || o.Partial
+	if o.Unsearchable() {
 		a.Unreadable++
 	}
 	slices.SortFunc(entries, folder.CompareMembers)
@@ -102,22 +94,19 @@ func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*op
 
 // addFolder adds an entry of the last folder of trail. It follows links as a request would,
 // but not back to a folder that it is in.
-func addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*opened, e *folder.Entry) error {
+func addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*site.Folder, e *folder.Entry) error {
 	o := trail[len(trail)-1]
-	inner, err := o.openFolder(ctx, appendChild(bytes.Clone(o.name), e.Name), readMembers)
+	inner, err := o.OpenChild(ctx, e.Name, readMembers)
 	switch {
 	case isAny(err, syscall.EACCES, syscall.EPERM):
 		a.Unreadable++
 		return nil
-	case isMissing(err) || isAny(err, syscall.ELOOP, conn.ErrSymlink, errNotAdmitted, errProtected):
+	case site.IsMissing(err) || isAny(err, syscall.ELOOP, conn.ErrSymlink, site.ErrNotAdmitted, site.ErrProtected):
 		return nil
 	case err != nil:
 		return err
 	}
-	isInner := func(outer *opened) bool {
-		return outer.mount == inner.mount && outer.contents.Real == inner.contents.Real
-	}
-	if slices.ContainsFunc(trail, isInner) {
+	if slices.ContainsFunc(trail, inner.SameAs) {
 		return nil
 	}
 	member, err := a.Add(parent, e)
@@ -125,17 +114,4 @@ func addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*ope
 		return err
 	}
 	return addMembers(ctx, a, member, append(trail, inner))
-}
-
-// isUnsearchable reports whether a folder looks empty because the server lacks its execute
-// permission. The kernel then refuses every name in it, whether that exists or not.
-func (o *opened) isUnsearchable() bool {
-	if len(o.contents.Entries) > 0 {
-		return false
-	}
-	file, _, err := o.mount.root.Open(string(appendChild(bytes.Clone(o.path), "any")))
-	if err == nil {
-		_ = file.Close()
-	}
-	return errors.Is(err, syscall.EACCES)
 }

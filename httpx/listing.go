@@ -8,12 +8,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/archive"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/folder"
 	"github.com/ringserve/ringserve/httpx/internal/page"
 	"github.com/ringserve/ringserve/httpx/internal/share"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 // These are for each file system, so that one that hangs holds up only its own requests.
@@ -34,7 +35,7 @@ type filesystem struct {
 }
 
 type readingKey struct {
-	root *conn.Root
+	root *files.Root
 	name string
 }
 
@@ -53,13 +54,13 @@ func (s *Server) filesystem(device uint64) *filesystem {
 	return known.(*filesystem)
 }
 
-func (f *filesystem) read(ctx context.Context, root *conn.Root, name string) (*folder.Contents, error) {
+func (f *filesystem) read(ctx context.Context, root *files.Root, name string) (*folder.Contents, error) {
 	return f.readings.Get(ctx, readingKey{root, name}, func(ctx context.Context) (*folder.Contents, error) { return folder.Read(ctx, root, name) })
 }
 
 // A folderRequest is what the handlers for a listing and an archive need.
 type folderRequest struct {
-	*view
+	*site.View
 	*filesystem
 	server *Server
 	name   []byte
@@ -67,15 +68,15 @@ type folderRequest struct {
 }
 
 func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
-	f.authorizeOptionally(w, r)
-	o, err := f.openFolder(r.Context(), f.name, f.read)
+	authorizeOptionally(f.View, w, r)
+	o, err := f.OpenFolder(r.Context(), f.name, f.read)
 	if err != nil {
 		f.fail(w, err)
 		return
 	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	vary := "Accept"
-	if len(f.site.protected) > 0 {
+	if f.Site.HasProtected() {
 		vary = "Accept, Authorization, Cookie"
 	}
 	w.Header().Set("Vary", vary)
@@ -87,30 +88,30 @@ func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
 }
 
 // describe offers only the links that the client can follow.
-func (f *folderRequest) describe(o *opened) page.Folder {
-	listed := page.Folder{Name: string(f.name), Archive: f.site.archives, Digests: f.server.digests != nil}
-	listed.SignIn, listed.User, listed.SignOut = f.account()
+func (f *folderRequest) describe(o *site.Folder) page.Folder {
+	listed := page.Folder{Name: string(f.name), Archive: f.server.settings.archives, Digests: f.server.digests != nil}
+	listed.SignIn, listed.User, listed.SignOut = f.Account()
 
 	// A signed link to this one URL makes its holder a stranger at the next click.
-	next, link := f.view, f.terms.Link
+	next, link := f.View, f.Terms.Link
 	namesOnly := link != nil && link.Folder == ""
 	if namesOnly {
-		next = f.detached()
-		next.grant = grant{}
+		next = f.Detached()
+		next.Grant = site.Grant{}
 		listed.Notice = "This link shows only the names of protected files. To download them, ask for a link to the whole folder."
-		listed.Archive = listed.Archive && next.checkFolderName(f.name) == nil && next.checkReach(o.mount, o.path, []byte(o.contents.Real), true) == nil
+		listed.Archive = listed.Archive && next.Check(site.Read, &o.Target) == nil
 	}
 	if link != nil {
 		listed.Query = link.Query
 		listed.CanList = func(name string) bool {
 			// A folder link offers no way out of its folder, so a program that mirrors it stays there.
-			return (namesOnly || f.allowsName([]byte(name))) && next.checkFolderName([]byte(name)) == nil
+			return (namesOnly || f.CoversName([]byte(name))) && next.Check(site.Read, next.Target([]byte(name))) == nil
 		}
 	}
 	listed.Rows = func(yield func(page.Row) bool) {
-		for c := range o.children {
+		for c := range o.Children {
 			row := f.row(o, c)
-			row.NoLink = namesOnly && next.checkChild(o.mount, &c) != nil
+			row.NoLink = namesOnly && next.Check(site.Read, c.Target) != nil
 			if !yield(row) {
 				return
 			}
@@ -119,13 +120,13 @@ func (f *folderRequest) describe(o *opened) page.Folder {
 	return listed
 }
 
-func (f *folderRequest) row(o *opened, c child) page.Row {
-	row := page.Row{Name: c.Name, Dir: c.Dir, Locked: c.locked, Unreadable: c.Unreadable && !c.locked}
-	if !c.locked && !c.mounted {
+func (f *folderRequest) row(o *site.Folder, c site.Child) page.Row {
+	row := page.Row{Name: c.Name, Dir: c.Dir, Locked: c.Locked, Unreadable: c.Unreadable && !c.Locked}
+	if !c.Locked && !c.Mounted {
 		row.Size, row.Modified = c.Size, c.ModTime()
 	}
 	if digests := f.server.digests; digests != nil && !c.Dir && !c.Unreadable {
-		if sum, known := digests.Want(c.Version, o.mount.root, c.path); known {
+		if sum, known := digests.Want(c.Version, o.Mount.Root, c.Target.Path); known {
 			row.Digest = sum[:]
 		}
 	}

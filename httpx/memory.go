@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/folder"
 	"github.com/ringserve/ringserve/httpx/internal/share"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 // memberCost is the memory of an archive's member while the archive is laid out: 72 bytes,
@@ -14,7 +14,7 @@ import (
 const memberCost = 162
 
 // readMembers is folder.Read for an archive. It also charges for the members that the entries become.
-func readMembers(ctx context.Context, root *conn.Root, name string) (*folder.Contents, error) {
+func readMembers(ctx context.Context, root *files.Root, name string) (*folder.Contents, error) {
 	contents, err := folder.Read(ctx, root, name)
 	if err != nil {
 		return nil, err

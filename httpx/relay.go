@@ -9,6 +9,7 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/httpx/internal/site"
 )
 
 // A relay is the loop's side of a call to an http.Handler.
@@ -34,7 +35,7 @@ func (x *exchange) suspend(handler http.Handler, pool *bridge.Pool) {
 
 func (x *exchange) resume(outcome any) {
 	switch outcome := outcome.(type) {
-	case grant:
+	case site.Grant:
 		x.resumeGranted(outcome)
 	case continuation:
 		x.stopRelay()
@@ -62,8 +63,8 @@ func (x *exchange) startRelay(handler http.Handler, pool *bridge.Pool, feeds boo
 		path += "/"
 	}
 	remote := x.conn.RemoteAddr()
-	if remote.Addr() != x.view.client {
-		remote = netip.AddrPortFrom(x.view.client, 0)
+	if remote.Addr() != x.view.Client {
+		remote = netip.AddrPortFrom(x.view.Client, 0)
 	}
 	x.step = relayHandler
 	x.relay = &relay{feeds: feeds, call: pool.Start(bridge.Job{

@@ -139,7 +139,7 @@ func (s *Server) close() {
 		s.digests.Close()
 	}
 	if s.settings != nil {
-		s.settings.close()
+		s.settings.sites.Close()
 	}
 	if s.access != nil {
 		s.access.Close()

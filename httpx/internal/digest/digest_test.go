@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 func must(t *testing.T, err error) {
@@ -77,7 +77,7 @@ func TestOldDigestsAreForgotten(t *testing.T) {
 func TestReadsYieldAndAChangeIsSeen(t *testing.T) {
 	dir, content := t.TempDir(), strings.Repeat("0123456789", 250_001)
 	path := filepath.Join(dir, "file")
-	root, err := conn.OpenRoot(dir, "")
+	root, err := files.OpenRoot(dir, "")
 	must(t, err)
 	defer root.Close()
 	for _, edits := range []bool{true, false} {

@@ -7,8 +7,8 @@ import (
 	"os"
 	"sync"
 
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/fifo"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 const (
@@ -44,7 +44,7 @@ type queue struct{ awaited, rest fifo.Queue[*job] }
 
 type job struct {
 	Version
-	root *conn.Root
+	root *files.Root
 	name string
 	link fifo.Link[*job]
 	done chan struct{}
@@ -69,7 +69,7 @@ func New(file *os.File, busy func(device uint64) bool, log *slog.Logger) (*Diges
 func (d *Digests) Close() { d.stop() }
 
 // Want returns a digest if it is known, and otherwise sees to it for next time.
-func (d *Digests) Want(v Version, root *conn.Root, name []byte) (sum Sum, known bool) {
+func (d *Digests) Want(v Version, root *files.Root, name []byte) (sum Sum, known bool) {
 	if sum, known = d.Find(v); !known {
 		d.enqueue(v, root, name, false)
 	}
@@ -77,7 +77,7 @@ func (d *Digests) Want(v Version, root *conn.Root, name []byte) (sum Sum, known 
 }
 
 // Await puts a file ahead of those that nobody waits for. Work on it goes on if ctx ends.
-func (d *Digests) Await(ctx context.Context, v Version, root *conn.Root, name []byte) (Sum, error) {
+func (d *Digests) Await(ctx context.Context, v Version, root *files.Root, name []byte) (Sum, error) {
 	if sum, known := d.Find(v); known {
 		return sum, nil
 	}
@@ -93,7 +93,7 @@ func (d *Digests) Await(ctx context.Context, v Version, root *conn.Root, name []
 	}
 }
 
-func (d *Digests) enqueue(v Version, root *conn.Root, name []byte, awaited bool) *job {
+func (d *Digests) enqueue(v Version, root *files.Root, name []byte, awaited bool) *job {
 	d.queueing.Lock()
 	defer d.queueing.Unlock()
 	id := queueID{v.Device, v.Size <= smallFile}

@@ -17,9 +17,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/digest"
 	"github.com/ringserve/ringserve/httpx/internal/share"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 const (
@@ -35,7 +35,7 @@ var ErrTooMany = fmt.Errorf("this folder has more than %d entries", MaxEntries)
 // An Entry is a file or a folder. For a link it is what that leads to.
 type Entry struct {
 	Name string
-	Real string // Set only for a link, as conn.File.RealName.
+	Real string // Set only for a link, as files.File.RealName.
 	digest.Version
 	Link, Dir, Executable, Unreadable bool
 }
@@ -56,7 +56,7 @@ func (c *Contents) Memory() int64 { return c.memory }
 
 // Read leaves out special files, links that the root does not follow, and whatever
 // cannot be examined: one bad entry never fails the folder. It charges its memory with share.Charge.
-func Read(ctx context.Context, root *conn.Root, name string) (*Contents, error) {
+func Read(ctx context.Context, root *files.Root, name string) (*Contents, error) {
 	dir, actual, err := root.Open(name)
 	if err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func (c *Contents) readNames(ctx context.Context, dir *os.File) (batches [][]dir
 	}
 }
 
-func (c *Contents) addEntries(ctx context.Context, root *conn.Root, folder string, fd int, batch []dirent) error {
+func (c *Contents) addEntries(ctx context.Context, root *files.Root, folder string, fd int, batch []dirent) error {
 	var targets int64
 	for _, found := range batch {
 		var err error
@@ -160,7 +160,7 @@ func (e *Entry) examine(dir int, isFolder bool) error {
 	return nil
 }
 
-func (e *Entry) follow(root *conn.Root, name string) (err error) {
+func (e *Entry) follow(root *files.Root, name string) (err error) {
 	var target *os.File
 	if target, e.Real, err = root.Open(name); err != nil {
 		return err
@@ -176,7 +176,7 @@ func (e *Entry) stat(dir int, name string, flags int) error {
 	version, mode, err := digest.Stat(dir, name, flags)
 	kind := mode & unix.S_IFMT
 	if err == nil && kind != unix.S_IFREG && kind != unix.S_IFDIR {
-		return conn.ErrSpecialFile
+		return files.ErrSpecialFile
 	}
 	if e.Version, e.Dir = version, kind == unix.S_IFDIR; e.Dir {
 		e.Size = 0

@@ -1,4 +1,4 @@
-package httpx
+package site
 
 import (
 	"bytes"
@@ -11,31 +11,31 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
 )
 
-// A site is what some hosts serve.
-type site struct {
-	*settings
-	mounts []*mount // Longest prefix first, so the root is last.
+// A Site is what some hosts serve.
+type Site struct {
+	*Set
+	mounts []*Mount // Longest prefix first, so the root is last.
 	rules  rules
 	zones  []zone
 }
 
-func (s *settings) addSites(config Config) (err error) {
+func (s *Set) addSites(config Config) (err error) {
 	if len(config.Sites) == 0 {
 		config.Root = cmp.Or(config.Root, ".")
 	} else if config.Root == "" && (config.VirtualHosts || len(config.Mounts) > 0) {
 		return errors.New("httpx: beside Sites, VirtualHosts and Mounts need a Root")
 	}
-	if s.fallback, err = s.newSite(Site{Root: config.Root, Mounts: config.Mounts}, config.Rules); err != nil {
+	if s.fallback, err = s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts}, config.Rules); err != nil {
 		return err
 	}
 	if config.VirtualHosts {
-		root, _ := s.fallback.mountFor(nil)
-		if root.byHost = true; root.only != "" {
+		root, _ := s.fallback.MountFor(nil)
+		if root.ByHost = true; root.Only != "" {
 			return errors.New("virtual hosts need a folder as the root, with a folder for each host in it")
 		}
 	}
-	s.sites = map[string]*site{}
-	all := []*site{s.fallback}
+	s.sites = map[string]*Site{}
+	all := []*Site{s.fallback}
 	for _, described := range config.Sites {
 		site, err := s.newSite(described, config.Rules)
 		if err == nil {
@@ -50,7 +50,7 @@ func (s *settings) addSites(config Config) (err error) {
 	return nil
 }
 
-func (s *settings) addHosts(site *site, described Site) error {
+func (s *Set) addHosts(site *Site, described SiteConfig) error {
 	if len(described.Hosts) == 0 || described.Root == "" {
 		return errors.New("it needs hosts and a root")
 	}
@@ -72,16 +72,16 @@ func (s *settings) addHosts(site *site, described Site) error {
 	return nil
 }
 
-func (s *settings) newSite(described Site, common []Rule) (_ *site, err error) {
-	site := &site{settings: s}
+func (s *Set) newSite(described SiteConfig, common []Rule) (_ *Site, err error) {
+	site := &Site{Set: s}
 	if site.rules, err = newRules(slices.Concat(common, described.Rules)); err != nil || described.Root == "" {
 		return site, err
 	}
 	return site, site.addMounts(described)
 }
 
-// siteFor prefers a host's own name, and then the longest wildcard.
-func (s *settings) siteFor(host []byte) *site {
+// ForHost prefers a host's own name, and then the longest wildcard.
+func (s *Set) ForHost(host []byte) *Site {
 	for key := host; len(key) > 0; {
 		if site := s.sites[string(key)]; site != nil {
 			return site

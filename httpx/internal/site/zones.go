@@ -1,4 +1,4 @@
-package httpx
+package site
 
 import (
 	"bytes"
@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 // A zone is a place on disk that not everybody may have. Rules and Protect name URLs, but
@@ -21,10 +21,10 @@ type zone struct {
 }
 
 func (z *zone) covers(path []byte) bool {
-	rest, inside := cutFolder(path, z.path)
+	rest, inside := CutFolder(path, z.path)
 	if inside && z.perHost != "" {
 		_, rest, _ = bytes.Cut(rest, []byte("/"))
-		_, inside = cutFolder(rest, z.perHost)
+		_, inside = CutFolder(rest, z.perHost)
 	}
 	return inside
 }
@@ -43,7 +43,7 @@ func realPath(path string) string {
 }
 
 // addZones comes after all sites. What is protected on one is so on all.
-func (s *settings) addZones(sites []*site, withhold []string) {
+func (s *Set) addZones(sites []*Site, withhold []string) {
 	var common []zone
 	for _, path := range withhold {
 		common = append(common, zone{path: realPath(path), withheld: true})
@@ -61,32 +61,32 @@ func (s *settings) addZones(sites []*site, withhold []string) {
 				site.zones = append(site.zones, site.placesOf(r.prefix, zone{admits: r.admits})...)
 			}
 		}
-		if s.symlinks != conn.SymlinksFollow { // Only those that touch its own trees can matter.
+		if s.symlinks != files.SymlinksFollow { // Only those that touch its own trees can matter.
 			site.zones = slices.DeleteFunc(slices.Clone(site.zones), func(z zone) bool { return !slices.ContainsFunc(site.mounts, z.touches) })
 		}
 	}
 }
 
-func (z zone) touches(m *mount) bool {
-	_, beneath := cutFolder([]byte(z.path), m.path)
-	_, above := cutFolder([]byte(m.path), z.path)
+func (z zone) touches(m *Mount) bool {
+	_, beneath := CutFolder([]byte(z.path), m.path)
+	_, above := CutFolder([]byte(m.path), z.path)
 	return beneath || above
 }
 
 // placesOf returns a zone like the given one for each place that a prefix covers.
-func (s *site) placesOf(prefix string, like zone) (zones []zone) {
+func (s *Site) placesOf(prefix string, like zone) (zones []zone) {
 	for _, m := range s.mounts {
 		z := like
-		_, whole := cutFolder(appendChild([]byte(m.prefix), m.only), prefix)
-		switch owner, rest := s.mountFor([]byte(prefix)); {
+		_, whole := CutFolder(AppendChild([]byte(m.prefix), m.Only), prefix)
+		switch owner, rest := s.MountFor([]byte(prefix)); {
 		case whole:
-			z.path = string(appendChild([]byte(m.path), m.onDisk))
-		case owner != m || m.only != "":
+			z.path = string(AppendChild([]byte(m.path), m.OnDisk))
+		case owner != m || m.Only != "":
 			continue
-		case m.byHost:
+		case m.ByHost:
 			z.path, z.perHost = m.path, string(rest)
 		default:
-			z.path = string(appendChild([]byte(m.path), rest))
+			z.path = string(AppendChild([]byte(m.path), rest))
 		}
 		zones = append(zones, z)
 	}

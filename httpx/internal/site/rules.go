@@ -1,7 +1,6 @@
-package httpx
+package site
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"net/http"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
 
@@ -21,16 +21,15 @@ var ownFields = []string{
 // rules is a site's, longest prefix first.
 type rules []rule
 
+type field struct {
+	name   string
+	values []string
+}
+
 type rule struct {
 	prefix string
 	admits func(netip.Addr) bool
 	fields []field // Its own, and those of shorter rules that it does not replace.
-}
-
-type field struct {
-	start   []byte // A line end, the name and a colon: how it shows in a head.
-	lines   []byte
-	caching bool // Left off errors, which a cache would otherwise keep.
 }
 
 func newRules(described []Rule) (rules, error) {
@@ -48,7 +47,7 @@ func newRules(described []Rule) (rules, error) {
 			if err != nil {
 				return nil, err
 			}
-			r.fields = append(slices.DeleteFunc(r.fields, func(old field) bool { return bytes.Equal(old.start, f.start) }), f)
+			r.fields = append(slices.DeleteFunc(r.fields, func(old field) bool { return old.name == f.name }), f)
 		}
 		fieldsAt[r.prefix] = r.fields
 		made = append(made, r)
@@ -67,23 +66,17 @@ func inheritedFields(fieldsAt map[string][]field, name string) []field {
 	}
 }
 
-// Check returns what Start would say of the rule.
-func (r Rule) Check() error {
-	_, err := newRules([]Rule{r})
-	return err
-}
-
 func newField(name string, values []string) (field, error) {
 	if slices.Contains(ownFields, name) {
 		return field{}, fmt.Errorf("the header %s is the server's own to set", name)
 	}
-	f := field{start: []byte("\r\n" + name + ":"), caching: name == "Cache-Control" || name == "Expires"}
+	f := field{name: name}
 	for _, value := range values {
 		if !parse.ValidField(name, value) {
 			return field{}, fmt.Errorf("the header %q has a character that HTTP does not allow there", name+": "+value)
 		}
 		if value != "" {
-			f.lines = fmt.Appendf(f.lines, "%s: %s\r\n", name, value)
+			f.values = append(f.values, value)
 		}
 	}
 	return f, nil
@@ -92,7 +85,7 @@ func newField(name string, values []string) (field, error) {
 func (rs rules) admit(name []byte, client netip.Addr) bool {
 	for i := range rs {
 		if r := &rs[i]; r.admits != nil {
-			if _, covered := cutFolder(name, r.prefix); covered && !r.admits(client) {
+			if _, covered := CutFolder(name, r.prefix); covered && !r.admits(client) {
 				return false
 			}
 		}
@@ -100,22 +93,23 @@ func (rs rules) admit(name []byte, client netip.Addr) bool {
 	return true
 }
 
-func (rs rules) fieldsFor(name []byte) []field {
-	for i := range rs {
-		if _, covered := cutFolder(name, rs[i].prefix); covered {
-			return rs[i].fields
-		}
-	}
-	return nil
+// Check returns what New would say of the rule.
+func (r Rule) Check() error {
+	_, err := newRules([]Rule{r})
+	return err
 }
 
-// appendFields adds to a head those fields that it does not have already.
-func appendFields(head []byte, fields []field, status int) []byte {
-	own := len(head)
-	for i := range fields {
-		if f := &fields[i]; (!f.caching || status < http.StatusBadRequest) && (string(f.start) == "\r\nVary:" || !bytes.Contains(head[:own], f.start)) {
-			head = append(head, f.lines...)
+// AppendFields appends the header fields that the rules give a name. Those of one name are adjacent.
+func (s *Site) AppendFields(fields []message.Field, name []byte) []message.Field {
+	for _, r := range s.rules {
+		if _, covered := CutFolder(name, r.prefix); covered {
+			for _, f := range r.fields {
+				for _, value := range f.values {
+					fields = append(fields, message.Field{Name: f.name, Value: value})
+				}
+			}
+			break
 		}
 	}
-	return head
+	return fields
 }

@@ -1,4 +1,4 @@
-package httpx
+package site
 
 import (
 	"bytes"
@@ -22,7 +22,7 @@ func publishedName(target []byte, folder bool) (name []byte) {
 	}
 	for segment := range bytes.SplitSeq(target, []byte("/")) {
 		if !kubernetesData.Match(segment) {
-			name = appendChild(name, segment)
+			name = AppendChild(name, segment)
 		}
 	}
 	return name

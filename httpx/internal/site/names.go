@@ -1,4 +1,4 @@
-package httpx
+package site
 
 import "path"
 
@@ -6,8 +6,8 @@ import "path"
 
 func nameOf(urlPath string) string { return path.Clean("/" + urlPath)[1:] }
 
-// cutFolder returns name relative to folder, if it is that folder or beneath it.
-func cutFolder[S string | []byte](name []byte, folder S) (rest []byte, ok bool) {
+// CutFolder returns name relative to folder, if it is that folder or beneath it.
+func CutFolder[S string | []byte](name []byte, folder S) (rest []byte, ok bool) {
 	switch n := len(folder); {
 	case n == 0:
 		return name, true
@@ -20,8 +20,8 @@ func cutFolder[S string | []byte](name []byte, folder S) (rest []byte, ok bool) 
 	}
 }
 
-// appendChild makes the name of a folder that of something in it.
-func appendChild[S string | []byte](name []byte, child S) []byte {
+// AppendChild makes the name of a folder that of something in it.
+func AppendChild[S string | []byte](name []byte, child S) []byte {
 	if len(name) > 0 && len(child) > 0 {
 		name = append(name, '/')
 	}

@@ -1,0 +1,27 @@
+package httpx
+
+import (
+	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+)
+
+// open is the loop's one way from a name in the request's mount to a file. It leaves
+// what it opened in the driver's target.
+func (x *exchange) open(name []byte) (*conn.File, error) {
+	v, t := &x.view, &x.driver.target
+	v.Locate(t, x.finding.mount, name)
+	if err := v.Check(site.Read, t); err != nil {
+		return nil, err
+	}
+	file, err := x.conn.Open((*conn.Root)(t.Mount.Root), t.Path)
+	if err != nil {
+		return nil, v.CheckFailure(site.Read, t, err)
+	}
+	if t.SetReal(file.RealName(), file.IsDir()) {
+		if err := v.Check(site.Read, t); err != nil {
+			file.Close()
+			return nil, err
+		}
+	}
+	return file, nil
+}
