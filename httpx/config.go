@@ -130,7 +130,7 @@ type Rule struct {
 func (c Config) Check() error {
 	settings, err := newSettings(c)
 	if err == nil {
-		settings.sites.Close()
+		settings.answers.Sites.Close()
 	}
 	return err
 }

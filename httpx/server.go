@@ -10,19 +10,18 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/accesslog"
-	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/digest"
-	"github.com/ringserve/ringserve/httpx/internal/share"
+	"github.com/ringserve/ringserve/httpx/internal/h1"
+	"github.com/ringserve/ringserve/httpx/internal/nethttp"
+	"github.com/ringserve/ringserve/httpx/internal/respond"
 	"github.com/ringserve/ringserve/internal/asynclog"
+	"github.com/ringserve/ringserve/internal/connapi"
 	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/private"
 )
 
-const (
-	maxCalls = 1024 // Of each kind.
-
-	drainTimeout = time.Minute
-)
+// drainTimeout is for ListenAndServe.
+const drainTimeout = time.Minute
 
 var logFormats = map[LogFormat]accesslog.Format{
 	"": accesslog.Combined, LogCombined: accesslog.Combined, LogJSON: accesslog.JSON,
@@ -34,15 +33,9 @@ type Server struct {
 
 	sockets  *conn.Server
 	settings *settings
-	digests  *digest.Digests // Nil without them.
-
-	routes, authorizing, digesting *bridge.Pool
-	filesystems                    sync.Map // A *filesystem for each device.
-	shared                         share.Budget
-
-	log      *slog.Logger
+	service  *respond.Service
+	handler  nethttp.Handler
 	flushLog func()
-	access   *accesslog.Log
 	release  sync.Once
 }
 
@@ -65,12 +58,12 @@ func ListenAndServe(ctx context.Context, address string, config Config) error {
 	return server.Shutdown(drain)
 }
 
-// Start serves the listeners until Shutdown. If it fails, it closes them.
+// Start serves the listeners until Shutdown. If it fails, it closes them. A server
+// without listeners answers only through [Server.ServeHTTP].
 func Start(config Config, listeners ...*conn.Listener) (*Server, error) {
-	s := &Server{routes: bridge.NewPool(maxCalls), authorizing: bridge.NewPool(maxCalls), digesting: bridge.NewPool(maxCalls)}
-	s.shared.Limit = maxShared
-	s.log, s.flushLog = asynclog.New(cmp.Or(config.Conn.Log, slog.Default()))
-	if err := s.start(config, listeners); err != nil {
+	log, flushLog := asynclog.New(cmp.Or(config.Conn.Log, slog.Default()))
+	s := &Server{flushLog: flushLog}
+	if err := s.start(config, log, listeners); err != nil {
 		for _, listener := range listeners {
 			_ = listener.Close()
 		}
@@ -80,18 +73,18 @@ func Start(config Config, listeners ...*conn.Listener) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) start(config Config, listeners []*conn.Listener) error {
+func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listener) (err error) {
 	format, ok := logFormats[config.LogFormat]
 	if !ok {
 		return fmt.Errorf("unknown log format %q", config.LogFormat)
 	}
-	settings, err := newSettings(config)
-	if err != nil {
+	if s.settings, err = newSettings(config); err != nil {
 		return err
 	}
-	s.settings = settings
+	answers, framing := &s.settings.answers, &s.settings.framing
+	answers.Log = log
 	if config.RedirectHTTPS {
-		if settings.httpsPort, err = httpsPort(listeners); err != nil {
+		if answers.HTTPSPort, err = httpsPort(listeners); err != nil {
 			return err
 		}
 	}
@@ -102,22 +95,38 @@ func (s *Server) start(config Config, listeners []*conn.Listener) error {
 			<-started
 			return private.Get(s.sockets).DiskBusy(device)
 		}
-		if s.digests, err = digest.New(config.DigestFile, busy, s.log); err != nil {
+		if answers.Digests, err = digest.New(config.DigestFile, busy, log); err != nil {
 			return err
 		}
 	}
 	if config.AccessLog != nil {
-		s.access = accesslog.New(config.AccessLog, format, s.log)
+		answers.AccessLog = accesslog.New(config.AccessLog, format, log)
 	}
+	s.service = respond.NewService(*answers)
+
 	if limit := cmp.Or(config.Conn.MaxInput, control.DefaultMaxInput); limit > 0 { // conn refuses a negative one.
-		config.Conn.MaxInput = max(limit, settings.maxHead)
+		config.Conn.MaxInput = max(limit, framing.MaxHead)
 	}
-	config.Conn.HandshakeTimeout, config.Conn.NotTLS = settings.headTimeout, notTLS
-	if s.sockets, err = conn.Start(config.Conn, s.newDriver, listeners...); err != nil {
+	config.Conn.HandshakeTimeout, config.Conn.NotTLS = framing.HeadTimeout, h1.NotTLS
+	if s.sockets, err = conn.Start(config.Conn, s.newLoopHandler, listeners...); err != nil {
 		return err
 	}
 	private.Set(s, private.Get(s.sockets))
 	return nil
+}
+
+// A loopHandler is all that the server has on one loop. It is a conn.Handler and a connapi.LoopUser.
+type loopHandler struct {
+	*h1.Driver
+	*nethttp.Loop
+	*respond.Responder
+}
+
+var _ connapi.LoopUser = loopHandler{}
+
+func (s *Server) newLoopHandler() conn.Handler {
+	responder := s.service.NewResponder()
+	return loopHandler{h1.NewDriver(&s.settings.framing, responder), s.handler.AddLoop(responder), responder}
 }
 
 // Info returns the settings in force.
@@ -129,20 +138,23 @@ func (s *Server) Stats() conn.Stats { return s.sockets.Stats() }
 // Shutdown stops listening, closes idle connections, and finishes the requests
 // under way. If ctx ends first, it cuts those that are left and returns ctx's error.
 func (s *Server) Shutdown(ctx context.Context) error {
+	s.handler.Drain()
 	err := s.sockets.Shutdown(ctx)
 	s.release.Do(s.close)
 	return err
 }
 
 func (s *Server) close() {
-	if s.digests != nil {
-		s.digests.Close()
+	defer s.flushLog()
+	if s.settings == nil {
+		return
 	}
-	if s.settings != nil {
-		s.settings.sites.Close()
+	answers := &s.settings.answers
+	if answers.Digests != nil {
+		answers.Digests.Close()
 	}
-	if s.access != nil {
-		s.access.Close()
+	answers.Sites.Close()
+	if answers.AccessLog != nil {
+		answers.AccessLog.Close()
 	}
-	s.flushLog()
 }

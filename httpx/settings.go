@@ -4,51 +4,62 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/h1"
 	"github.com/ringserve/ringserve/httpx/internal/media"
-	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/httpx/internal/respond"
 )
 
-// settings is a Config, checked and made ready for the loops. It never changes.
+// settings is a Config that has been checked, divided between the packages that use it.
 type settings struct {
-	sites *site.Set
-
-	types   *media.Table
-	proxies conn.Proxies
-
-	listing, archives bool
-	index             string
-	httpsPort         int // Where plain requests are redirected to, or zero.
-
-	maxHead                                    int
-	headTimeout, idleTimeout, keepAliveTimeout time.Duration
+	framing h1.Config
+	answers respond.Config
 }
 
+// newSettings opens the roots, which answers.Sites.Close closes.
 func newSettings(config Config) (*settings, error) {
 	s := &settings{
-		proxies: config.Conn.Proxies, listing: !config.NoListing,
-		archives:         !config.NoListing && !config.NoArchive,
-		index:            cmp.Or(config.Index, "index.html"),
-		maxHead:          cmp.Or(config.MaxHead, 32<<10),
-		headTimeout:      cmp.Or(config.HeadTimeout, 10*time.Second),
-		idleTimeout:      cmp.Or(config.Conn.IdleTimeout, time.Minute),
-		keepAliveTimeout: cmp.Or(config.KeepAliveTimeout, config.Conn.IdleTimeout, time.Minute),
+		framing: h1.Config{
+			MaxHead:          cmp.Or(config.MaxHead, 32<<10),
+			HeadTimeout:      cmp.Or(config.HeadTimeout, 10*time.Second),
+			KeepAliveTimeout: cmp.Or(config.KeepAliveTimeout, config.Conn.IdleTimeout, time.Minute),
+			Proxies:          config.Conn.Proxies,
+		},
+		answers: respond.Config{
+			Listing:     !config.NoListing,
+			Archives:    !config.NoListing && !config.NoArchive,
+			Index:       cmp.Or(config.Index, "index.html"),
+			IdleTimeout: cmp.Or(config.Conn.IdleTimeout, time.Minute),
+		},
 	}
-	if s.maxHead < 0 || s.headTimeout < 0 || s.keepAliveTimeout < 0 {
+	s.framing.Proxies.Trusted = slices.Clone(s.framing.Proxies.Trusted)
+	s.answers.TrustsProxy = s.framing.Proxies.Trusts
+	if s.framing.MaxHead < 0 || s.framing.HeadTimeout < 0 || s.framing.KeepAliveTimeout < 0 {
 		return nil, errors.New("httpx: a limit in Config is negative")
 	}
-	if strings.ContainsAny(s.index, "/\x00") || s.index == "." || s.index == ".." {
-		return nil, fmt.Errorf("index %q is not the name of a file in a folder", s.index)
+	if index := s.answers.Index; strings.ContainsAny(index, "/\x00") || index == "." || index == ".." {
+		return nil, fmt.Errorf("index %q is not the name of a file in a folder", index)
 	}
 	var err error
-	if s.types, err = media.NewTable(config.MediaTypes); err != nil {
+	if s.answers.Types, err = media.NewTable(config.MediaTypes); err != nil {
 		return nil, err
 	}
-	if s.sites, err = config.newSites(); err != nil {
+	if s.answers.Sites, err = config.newSites(); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+func httpsPort(listeners []*conn.Listener) (int, error) {
+	for _, listener := range listeners {
+		if address, ok := listener.Addr().(*net.TCPAddr); ok && listener.IsTLS() {
+			return address.Port, nil
+		}
+	}
+	return 0, errors.New("there is no TLS listener on a TCP port to redirect to")
 }

@@ -1,49 +1,44 @@
 // Package bridge runs an http.Handler off the loop. The socket stays on the loop,
-// so limits, timeouts, logs and shutdown are written once: the two sides only pass
-// bytes through a [Call], which holds a bounded amount each way.
+// so limits, timeouts, logs and shutdown are written once. The two sides pass heads as
+// values and bodies as bytes through a [Call], which holds a bounded amount each way.
+// It knows no version of HTTP's framing.
 package bridge
 
 import (
 	"context"
-	"crypto/tls"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"sync"
 	"time"
 
+	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
 // window is how much of a body waits between the two sides, in each direction.
 const window = 64 << 10
 
-// A Job is a request for a handler.
+// maxInterim is how many interim responses wait for the loop.
+const maxInterim = 16
+
+// A Job is a request, and the handler for it.
 type Job struct {
+	Request
 	Handler http.Handler
-	Head    []byte // One that has parsed. The Call keeps it.
-	Path    string // Decoded and cleaned, as it was routed.
-	Remote  netip.AddrPort
-	Local   net.Addr
-	TLS     *tls.ConnectionState
 	Log     *slog.Logger
-	NoBody  bool // The request's body is left for whatever comes after Resume.
 
 	// Wake tells the loop that there is output to take, or room for input.
 	Wake func()
 }
 
-// Output is what a handler has produced since the loop last asked.
+// Output is what a handler has produced since the loop last asked, in the order of its fields.
 type Output struct {
-	Interim []byte // Whole 1xx responses.
-	Head    []byte // Without Connection and the empty line. Set once.
-	Status  int    // Set with Head.
-	Close   bool   // Set with Head: the connection cannot be used again.
-	Chunked bool   // Set with Head: each Body is whole chunks.
-	Body    []byte // Framed.
+	Interim []*message.Head // The 1xx responses.
+	Head    *message.Head   // It is set once.
+	Body    []byte
 	End     End
 	Outcome any // Set with Resumed.
 
@@ -60,10 +55,6 @@ const (
 	Broken  // It cannot be completed, and the client must be able to tell.
 	Resumed // The handler has left the response to the loop.
 )
-
-// Resume is for a handler that has written nothing, and then returns. Its request's
-// context lasts until the loop stops the call.
-func Resume(w http.ResponseWriter, outcome any) { w.(*response).outcome = outcome }
 
 // Panicked is the Outcome of a handler that panicked before its head had gone.
 type Panicked struct{}
@@ -139,7 +130,7 @@ func (c *Call) change(edit func()) {
 func (c *Call) publish(edit func(*Output)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for len(c.output.Body)+len(c.output.Interim) >= window && c.ctx.Err() == nil && !c.writeDeadline.passed() {
+	for (len(c.output.Body) >= window || len(c.output.Interim) >= maxInterim) && c.ctx.Err() == nil && !c.writeDeadline.passed() {
 		c.changed.Wait()
 	}
 	if c.ctx.Err() != nil {

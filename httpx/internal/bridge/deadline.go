@@ -19,6 +19,9 @@ func (d *deadline) stop() {
 // SetReadDeadline is for http.ResponseController. Until then the connection is not closed as idle.
 func (w *response) SetReadDeadline(at time.Time) error {
 	w.call.setDeadline(&w.call.readDeadline, at)
+	if body := w.call.job.Body; body != nil {
+		return body.SetReadDeadline(at)
+	}
 	return nil
 }
 

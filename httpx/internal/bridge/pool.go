@@ -11,7 +11,7 @@ import (
 )
 
 // A Pool runs handlers on a bounded number of goroutines. Further calls wait in
-// order, and there is at most one for each connection.
+// order, and there is at most one for each request under way.
 type Pool struct {
 	mu      sync.Mutex
 	idle    int
@@ -23,7 +23,7 @@ func NewPool(width int) *Pool { return &Pool{idle: width} }
 // Start begins a call, which the loop must Stop in the end.
 func (p *Pool) Start(job Job) *Call {
 	c := &Call{job: job, pool: p}
-	c.ctx, c.cancel = context.WithCancel(context.WithValue(context.Background(), http.LocalAddrContextKey, job.Local))
+	c.ctx, c.cancel = context.WithCancel(job.Context)
 	c.changed.L = &c.mu
 
 	p.mu.Lock()

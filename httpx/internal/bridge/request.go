@@ -1,62 +1,111 @@
 package bridge
 
 import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
 	"net/http"
+	"net/netip"
 	"net/url"
-	"strconv"
+	"time"
+
+	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
 
-// newRequest makes the request as net/http's server would. It parses the head
-// again here, so that the loop does none of the allocating.
+// A Request is what a handler is told of its request. It shares no memory with the loop.
+type Request struct {
+	// These are the caller's to set.
+	Context context.Context // It supplies values. Its end is not the handler's.
+	Path    string          // Decoded and cleaned, as it was routed.
+	Remote  netip.AddrPort
+	TLS     *tls.ConnectionState
+
+	// Body is read by the handler itself. If it is nil, the body comes through Call.Feed.
+	Body Body
+
+	// NoBody leaves the request's body for whatever comes after Resume.
+	NoBody bool
+
+	method, target, rawPath, query, host string
+	major, minor                         int
+	hasQuery, keepAlive, expectContinue  bool
+	length                               int64 // It is -1 if it is not known.
+	fields                               []message.Field
+}
+
+// A Body is a request's body that any goroutine may read.
+type Body interface {
+	io.Reader
+	SetReadDeadline(time.Time) error
+}
+
+// CopyRequest returns a Request with the values of r.
+func CopyRequest(r *parse.Request) Request {
+	copied := Request{
+		method: string(r.MethodName), target: string(r.Target), rawPath: string(r.Path), query: string(r.Query), host: string(r.Host),
+		major: r.Major, minor: r.Minor, hasQuery: r.HasQuery, keepAlive: r.KeepAlive, expectContinue: r.ExpectContinue,
+		length: r.ContentLength, fields: r.CopyFields(),
+	}
+	if r.Chunked {
+		copied.length = -1
+	}
+	return copied
+}
+
+// newRequest makes the request as net/http's server would. It runs off the loop, since it allocates much.
 func (w *response) newRequest() *http.Request {
-	job, parsed := &w.call.job, &w.request
-	parsed.Parse(job.Head)
+	from := &w.call.job.Request
 	r := &http.Request{
-		Method: string(parsed.MethodName),
-		URL: &url.URL{
-			Path: job.Path, RawPath: string(parsed.Path),
-			RawQuery: string(parsed.Query), ForceQuery: parsed.HasQuery && len(parsed.Query) == 0,
-		},
-		Proto: "HTTP/1." + strconv.Itoa(parsed.Minor), ProtoMajor: 1, ProtoMinor: parsed.Minor,
+		Method: from.method,
+		URL:    &url.URL{Path: from.Path, RawPath: from.rawPath, RawQuery: from.query, ForceQuery: from.hasQuery && from.query == ""},
+		Proto:  fmt.Sprintf("HTTP/%d.%d", from.major, from.minor), ProtoMajor: from.major, ProtoMinor: from.minor,
+
 		Header:        http.Header{},
 		Body:          http.NoBody,
-		ContentLength: parsed.ContentLength,
-		Close:         !parsed.KeepAlive,
-		Host:          string(parsed.Host),
+		ContentLength: from.length,
+		Close:         !from.keepAlive,
+		Host:          from.host,
 		RemoteAddr:    "@",
-		TLS:           job.TLS,
-		RequestURI:    string(parsed.Target),
+		TLS:           from.TLS,
+		RequestURI:    from.target,
 	}
-	if job.Remote.IsValid() {
-		r.RemoteAddr = job.Remote.String()
+	if from.Remote.IsValid() {
+		r.RemoteAddr = from.Remote.String()
 	}
-	for name, value := range parsed.Fields() {
-		r.Header.Add(string(name), string(value))
+	for _, field := range from.fields {
+		r.Header.Add(field.Name, field.Value)
 	}
 	r.Header.Del("Host")
 	r.Header.Del("Transfer-Encoding")
-	if parsed.Chunked {
-		r.ContentLength, r.TransferEncoding = -1, []string{"chunked"}
+	if from.length < 0 && from.major == 1 {
+		r.TransferEncoding = []string{"chunked"}
 	}
-	if parsed.HasBody() && !job.NoBody {
-		r.Body = requestBody{w}
-		w.owesContinue.Store(parsed.ExpectContinue)
+	switch {
+	case from.length == 0 || from.NoBody:
+	case from.Body != nil:
+		r.Body = io.NopCloser(from.Body)
+	default:
+		r.Body = fedBody{w}
+		w.continueUnsent.Store(from.expectContinue)
 	}
 	return r.WithContext(w.call.ctx)
 }
 
-type requestBody struct{ w *response }
+// fedBody reads what Call.Feed passes on.
+type fedBody struct{ w *response }
 
-// Read invites the body only now, so that a handler can refuse it unsent.
-func (b requestBody) Read(p []byte) (int, error) {
-	if b.w.owesContinue.Load() {
+// Read sends "100 Continue" only now, so that a handler can refuse a body before it is sent.
+func (b fedBody) Read(p []byte) (int, error) {
+	if b.w.continueUnsent.Load() {
 		_ = b.w.call.publish(func(o *Output) { // If the client has gone, the read says so.
-			if b.w.owesContinue.Swap(false) {
-				o.Interim = append(o.Interim, "HTTP/1.1 100 Continue\r\n\r\n"...)
+			if b.w.continueUnsent.Swap(false) {
+				o.Interim = append(o.Interim, &message.Head{Status: http.StatusContinue, Length: message.NoContent})
 			}
 		})
 	}
 	return b.w.call.read(p)
 }
 
-func (requestBody) Close() error { return nil }
+func (fedBody) Close() error { return nil }

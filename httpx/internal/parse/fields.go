@@ -3,11 +3,21 @@ package parse
 import (
 	"iter"
 	"net/http"
+	"strings"
+
+	"github.com/ringserve/ringserve/httpx/internal/message"
 )
 
-// Fields yields the name and trimmed value of each field line, as sent and in order.
+// Fields yields the name and trimmed value of each field line, as sent. Those of one name are in order.
 func (r *Request) Fields() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
+		for name, values := range r.header {
+			for _, value := range values {
+				if !yield([]byte(name), []byte(value)) {
+					return
+				}
+			}
+		}
 		for rest := r.fields; len(rest) > 0; {
 			var line []byte
 			line, rest = cutLine(rest)
@@ -15,6 +25,43 @@ func (r *Request) Fields() iter.Seq2[[]byte, []byte] {
 			if !yield(name, trim(value)) {
 				return
 			}
+		}
+	}
+}
+
+// CopyFields returns what Fields yields, in memory of its own.
+func (r *Request) CopyFields() []message.Field {
+	var text strings.Builder
+	text.Grow(len(r.fields))
+	// A Builder's earlier strings stay valid as it grows, so the fields share its memory.
+	copyOf := func(b []byte) string {
+		text.Write(b)
+		return text.String()[text.Len()-len(b):]
+	}
+	var fields []message.Field
+	for name, value := range r.Fields() {
+		fields = append(fields, message.Field{Name: copyOf(name), Value: copyOf(value)})
+	}
+	return fields
+}
+
+// EachValue calls use with the value of each field that has a name, which is given in lower
+// case. It also reads the lines of a head that Parse refused.
+func (r *Request) EachValue(lowerName string, use func(value []byte)) {
+	if r.header != nil {
+		for _, value := range r.header.Values(lowerName) {
+			use([]byte(value))
+		}
+	}
+	for rest := r.lines; len(rest) > 0; {
+		var line []byte
+		line, rest = cutLine(rest)
+		name, value := Cut(line, ':')
+		if len(name) == 0 {
+			return
+		}
+		if EqualFold(name, lowerName) {
+			use(trim(value))
 		}
 	}
 }

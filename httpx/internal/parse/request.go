@@ -41,15 +41,17 @@ type Request struct {
 	UserAgent         []byte
 
 	ContentLength  int64 // 0 if there is none.
-	Minor          int   // 0 or 1. Later versions are served as 1.1.
+	Major, Minor   int   // Parse gives 1.0 or 1.1, since later versions are served as 1.1.
 	Method         Method
 	HasQuery       bool
 	KeepAlive      bool
 	Chunked        bool
 	ExpectContinue bool
 
-	fields  []byte // The well-formed field lines.
-	scratch []byte // Holds joined fields, and is reused.
+	lines   []byte      // All that follows the request line, unchecked.
+	fields  []byte      // The well-formed field lines.
+	header  http.Header // It stands for both after Convert.
+	scratch []byte      // Holds joined fields, and is reused.
 }
 
 // HasBody reports whether a body follows the head.
@@ -62,13 +64,12 @@ func (r *Request) HasBody() bool { return r.Chunked || r.ContentLength > 0 }
 // Any bytes are safe to pass. After a refusal KeepAlive is false and r holds
 // what came before the fault, which always includes Line and Method.
 func (r *Request) Parse(head []byte) (status int) {
-	*r = Request{scratch: r.scratch[:0]}
-	var fields []byte
-	r.Line, fields = cutLine(head)
+	*r = Request{Major: 1, scratch: r.scratch[:0]}
+	r.Line, r.lines = cutLine(head)
 	if status = r.parseLine(); status != 0 {
 		return status
 	}
-	return r.parseFields(fields)
+	return r.parseFields(r.lines)
 }
 
 // parseLine allows only single spaces: RFC 9112 section 3 warns that tolerating

@@ -1,24 +1,12 @@
 package plan
 
-import (
-	"bytes"
-
-	"github.com/ringserve/ringserve/httpx/internal/parse"
-)
+import "github.com/ringserve/ringserve/httpx/internal/parse"
 
 // PrefersHTML reports whether the Accept field of a request names text/html, and gives no
-// other type more weight. It reads the head's own lines, so that it also works for a head
-// that was refused as too long or malformed.
-func PrefersHTML(head []byte) bool {
+// other type more weight. It also works for a request that was refused as too long or malformed.
+func PrefersHTML(r *parse.Request) bool {
 	html, others := 0, 0
-	for line := range bytes.Lines(head) {
-		name, list := parse.Cut(bytes.TrimRight(line, "\r\n"), ':')
-		if len(name) == 0 {
-			break
-		}
-		if !parse.EqualFold(name, "accept") {
-			continue
-		}
+	r.EachValue("accept", func(list []byte) {
 		for len(list) > 0 {
 			var member []byte
 			member, list = parse.Cut(list, ',')
@@ -29,6 +17,6 @@ func PrefersHTML(head []byte) bool {
 				others = max(others, parseWeight(parameters))
 			}
 		}
-	}
+	})
 	return html > 0 && html >= others
 }

@@ -2,8 +2,7 @@
 // the status, the fields, and the body as pieces of text and spans of the file.
 // It does no I/O and is told the time.
 //
-// The driver calls [Response.File] or [Response.Plain], then
-// [Response.AppendHead], adds its own fields and the empty line, and calls
-// [Response.Next] as the socket takes the body. A plan keeps no view into the
+// The caller uses [Response.File] or [Response.Plain], then [Response.FillHead],
+// and then [Response.Next] as the client takes the body. A plan keeps no view into the
 // request, and depends on nothing that differs between replicas.
 package plan

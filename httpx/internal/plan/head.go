@@ -2,85 +2,74 @@ package plan
 
 import (
 	"net/http"
-	"strconv"
+
+	"github.com/ringserve/ringserve/httpx/internal/message"
 )
 
-// AppendStatusLine appends the line, with its CRLF, for a status of three
-// digits. HTTP/1.0 clients are told 1.1 too (RFC 9110 section 6.2).
-func AppendStatusLine(dst []byte, status int) []byte {
-	if status == http.StatusOK {
-		return append(dst, "HTTP/1.1 200 OK\r\n"...)
-	}
-	return append(appendStatus(append(dst, "HTTP/1.1 "...), status), "\r\n"...)
-}
-
-// AppendHead appends the status line and the fields, each with its CRLF. The
-// caller adds its own, such as Connection and Location, and the empty line.
-func (p *Response) AppendHead(dst []byte, now *Clock) []byte {
-	dst = AppendStatusLine(dst, p.Status)
-	dst = now.AppendDate(append(dst, "Date: "...))
-	dst = append(dst, "\r\n"...)
-	if p.content != noContent {
-		dst = strconv.AppendInt(append(dst, "Content-Length: "...), p.contentLength, 10)
-		dst = append(dst, "\r\n"...)
-	}
+// FillHead replaces head with that of the plan. The caller may then add fields, such as Location.
+func (p *Response) FillHead(head *message.Head, now *Clock) {
+	head.Status, head.Length, head.Close = p.Status, p.contentLength, false
+	fields := &head.Fields
+	fields.Reset()
+	fields.End(now.AppendDate(fields.Begin("Date")))
 	switch p.content {
 	case oneSpan, multipart:
-		dst = p.appendFileFields(dst, now)
+		p.addFileFields(fields, now)
 	case callersText:
-		dst = p.appendStatusFields(append(append(append(dst, "Content-Type: "...), p.file.Type...), "\r\n"...))
+		fields.Add("Content-Type", p.file.Type)
+		p.addStatusFields(fields)
 	case statusText:
-		dst = append(dst, "Content-Type: text/plain; charset=utf-8\r\n"...)
-		fallthrough
-	default:
-		dst = p.appendStatusFields(dst)
+		fields.Add("Content-Type", "text/plain; charset=utf-8")
+		p.addStatusFields(fields)
+	case noContent:
+		head.Length = message.NoContent
+		p.addStatusFields(fields)
 	}
 	if p.file.Varies || p.file.Encoding != Identity {
-		dst = append(dst, "Vary: Accept-Encoding\r\n"...)
+		fields.Add("Vary", "Accept-Encoding")
 	}
-	return dst
 }
 
-func (p *Response) appendFileFields(dst []byte, now *Clock) []byte {
+func (p *Response) addFileFields(fields *message.Fields, now *Clock) {
 	f := &p.file
 	if p.content == multipart {
-		dst = f.appendBoundary(append(dst, "Content-Type: multipart/byteranges; boundary="...))
+		fields.End(f.appendBoundary(append(fields.Begin("Content-Type"), "multipart/byteranges; boundary="...)))
 	} else {
-		dst = append(append(dst, "Content-Type: "...), f.Type...)
+		fields.Add("Content-Type", f.Type)
 	}
 	if f.Encoding != Identity {
-		dst = append(append(dst, "\r\nContent-Encoding: "...), f.Encoding.String()...)
+		fields.Add("Content-Encoding", f.Encoding.String())
 	}
 	if f.hasDate() {
-		// Never later than Date (RFC 9110 section 8.8.2.1).
-		dst = appendDate(append(dst, "\r\nLast-Modified: "...), min(f.ModTime, now.unix))
+		// It is never later than Date (RFC 9110 section 8.8.2.1).
+		fields.End(appendDate(fields.Begin("Last-Modified"), min(f.ModTime, now.unix)))
 	}
 	if f.hasTag() {
-		dst = f.appendTag(append(dst, "\r\nETag: "...))
+		fields.End(f.appendTag(fields.Begin("ETag")))
 	}
-	dst = append(dst, "\r\nAccept-Ranges: bytes\r\nX-Content-Type-Options: nosniff\r\n"...)
+	fields.Add("Accept-Ranges", "bytes")
+	fields.Add("X-Content-Type-Options", "nosniff")
 	if p.Status == http.StatusPartialContent && p.content == oneSpan {
-		dst = appendContentRange(dst, p.span, f.Size)
+		fields.End(appendContentRange(fields.Begin("Content-Range"), p.span, f.Size))
 	}
-	return dst
 }
 
-// appendStatusFields appends what a status without the file's bytes calls for.
-func (p *Response) appendStatusFields(dst []byte) []byte {
+// addStatusFields adds what a status without the file's bytes calls for.
+func (p *Response) addStatusFields(fields *message.Fields) {
 	switch p.Status {
 	case http.StatusNotModified:
 		// The tag is all that a cache needs (RFC 9110 section 15.4.5).
 		if p.file.hasTag() {
-			dst = append(p.file.appendTag(append(dst, "ETag: "...)), "\r\n"...)
+			fields.End(p.file.appendTag(fields.Begin("ETag")))
 		}
 	case http.StatusNoContent, http.StatusMethodNotAllowed:
-		dst = append(dst, "Allow: GET, HEAD, OPTIONS\r\n"...)
+		fields.Add("Allow", "GET, HEAD, OPTIONS")
 	case http.StatusRequestedRangeNotSatisfiable:
-		dst = appendContentRange(append(dst, "Accept-Ranges: bytes\r\n"...), Span{}, p.file.Size)
+		fields.Add("Accept-Ranges", "bytes")
+		fields.End(appendContentRange(fields.Begin("Content-Range"), Span{}, p.file.Size))
 	case http.StatusServiceUnavailable:
 		if p.content == statusText {
-			dst = append(dst, "Retry-After: 1\r\n"...)
+			fields.Add("Retry-After", "1")
 		}
 	}
-	return dst
 }

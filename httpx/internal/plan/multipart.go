@@ -28,8 +28,8 @@ func (f *File) appendBoundary(dst []byte) []byte {
 func (f *File) appendPartHead(dst []byte, span Span) []byte {
 	dst = f.appendBoundary(append(dst, "\r\n--"...))
 	dst = append(append(dst, "\r\nContent-Type: "...), f.Type...)
-	dst = appendContentRange(append(dst, "\r\n"...), span, f.Size)
-	return append(dst, "\r\n"...)
+	dst = appendContentRange(append(dst, "\r\nContent-Range: "...), span, f.Size)
+	return append(dst, "\r\n\r\n"...)
 }
 
 func (f *File) appendLastBoundary(dst []byte) []byte {

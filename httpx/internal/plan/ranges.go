@@ -98,15 +98,14 @@ func parsePosition(digits []byte) int64 {
 	return n
 }
 
-// appendContentRange appends the whole field. An empty span gives the form for 416.
+// appendContentRange appends the field's value. An empty span gives the form for 416.
 func appendContentRange(dst []byte, span Span, size int64) []byte {
-	dst = append(dst, "Content-Range: bytes "...)
+	dst = append(dst, "bytes "...)
 	if span.Length == 0 {
 		dst = append(dst, '*')
 	} else {
 		dst = strconv.AppendInt(dst, span.Offset, 10)
 		dst = strconv.AppendInt(append(dst, '-'), span.Offset+span.Length-1, 10)
 	}
-	dst = strconv.AppendInt(append(dst, '/'), size, 10)
-	return append(dst, "\r\n"...)
+	return strconv.AppendInt(append(dst, '/'), size, 10)
 }

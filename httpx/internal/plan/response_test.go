@@ -3,12 +3,14 @@ package plan
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
 	"unsafe"
 
+	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
 
@@ -45,10 +47,17 @@ type answer struct {
 	head, body string
 }
 
-// run plays the driver, and has net/http read what it would send.
+// run sends the plan as HTTP/1.1, and has net/http read what it would send.
 func run(t *testing.T, p *Response, method, content string) answer {
 	t.Helper()
-	wire := p.AppendHead(nil, now)
+	var planned message.Head
+	p.FillHead(&planned, now)
+	date, others, _ := bytes.Cut(planned.Fields.Lines(), []byte("\r\n"))
+	wire := fmt.Appendf(nil, "HTTP/1.1 %d %s\r\n%s\r\n", planned.Status, http.StatusText(planned.Status), date)
+	if planned.Length != message.NoContent {
+		wire = fmt.Appendf(wire, "Content-Length: %d\r\n", planned.Length)
+	}
+	wire = append(wire, others...)
 	head := string(wire)
 	wire = append(wire, "\r\n"...)
 	for !p.Done() {
@@ -158,10 +167,12 @@ func TestNoAllocation(t *testing.T) {
 	}
 }
 
+var reusedHead message.Head
+
 func planAndSend(p *Response, r *parse.Request, buffer []byte) {
 	Encodings(r.AcceptEncoding)
 	p.File(r, ten, now)
-	p.AppendHead(buffer, now)
+	p.FillHead(&reusedHead, now)
 	for !p.Done() {
 		p.Next(buffer)
 	}

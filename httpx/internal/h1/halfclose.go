@@ -1,4 +1,4 @@
-package httpx
+package h1
 
 import "time"
 
@@ -11,7 +11,7 @@ import "time"
 // when the server first looks for the reset.
 const probeDelay = 200 * time.Millisecond
 
-// A closeProbe is the state of that test for one call of a handler.
+// A closeProbe is the state of that test for one request.
 type closeProbe struct {
 	due  time.Time // When the byte is sent, or when to look for the reset. Zero before the FIN.
 	sent bool
@@ -19,34 +19,24 @@ type closeProbe struct {
 
 // probeClient returns when the exchange should next be run for the probe, or the zero time.
 func (x *exchange) probeClient() time.Time {
-	c, r := x.conn, x.relay
-	switch p := &r.probe; {
+	c := x.session.conn
+	switch p := &x.probe; {
 	case !c.InputEnded():
 	case p.due.IsZero():
 		p.due = c.Now().Add(probeDelay)
 	case p.sent || c.Now().Before(p.due):
-	case !r.headSent:
+	case !x.headSent:
 		x.sendEarlyStatus()
 		p.due, p.sent = c.Now().Add(probeDelay), true
-	case r.chunked:
+	case x.chunked:
 		_, _ = c.Write([]byte("0")) // The next chunk's size may begin with a zero.
 		p.due, p.sent = c.Now().Add(probeDelay), true
 	}
-	return r.probe.due
+	return x.probe.due
 }
 
-// sendEarlyStatus sends the next byte of the status line, which begins alike in every response.
+// sendEarlyStatus sends the first byte of the status line, which is the same in every response.
 func (x *exchange) sendEarlyStatus() {
-	const start = "HTTP/1.1 "
-	if s := x.conn.State.(*session); int(s.earlyStatus) < len(start) {
-		_, _ = x.conn.Write([]byte{start[s.earlyStatus]})
-		s.earlyStatus++
-	}
-}
-
-// writeHead writes a final or interim head, less what sendEarlyStatus has sent of it.
-func (x *exchange) writeHead(head []byte) {
-	s := x.conn.State.(*session)
-	_, _ = x.conn.Write(head[s.earlyStatus:])
-	s.earlyStatus = 0
+	_, _ = x.session.conn.Write([]byte("H"))
+	x.earlyStatus = 1
 }

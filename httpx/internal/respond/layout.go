@@ -1,4 +1,4 @@
-package httpx
+package respond
 
 import (
 	"cmp"
@@ -8,11 +8,11 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/archive"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/folder"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 // rootName is that of the root's archive. The folder's own differs between replicas.
@@ -45,7 +45,7 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 			err = a.Finish(func() error { return awaitMemory(ctx) })
 		}
 		if err == nil && a.Unreadable > 0 {
-			f.server.log.Warn("an archive leaves out what the server may not read", "folder", "/"+string(f.name), "entries", a.Unreadable)
+			f.service.Log.Warn("an archive leaves out what the server may not read", "folder", "/"+string(f.name), "entries", a.Unreadable)
 		}
 		return a, err
 	})
@@ -101,7 +101,7 @@ func addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*sit
 	case isAny(err, syscall.EACCES, syscall.EPERM):
 		a.Unreadable++
 		return nil
-	case site.IsMissing(err) || isAny(err, syscall.ELOOP, conn.ErrSymlink, site.ErrNotAdmitted, site.ErrProtected):
+	case site.IsMissing(err) || isAny(err, syscall.ELOOP, files.ErrSymlink, site.ErrNotAdmitted, site.ErrProtected):
 		return nil
 	case err != nil:
 		return err

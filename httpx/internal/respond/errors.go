@@ -1,4 +1,4 @@
-package httpx
+package respond
 
 import (
 	"errors"
@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"syscall"
 
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 func isAny(err error, targets ...error) bool {
@@ -24,10 +24,10 @@ func statusOf(err error, name []byte, log *slog.Logger) int {
 	switch {
 	case site.IsMissing(err):
 		return http.StatusNotFound
-	case errors.Is(err, conn.ErrSymlink):
+	case errors.Is(err, files.ErrSymlink):
 		log.Warn("refused a symbolic link; see --symlinks", "path", "/"+string(name), "error", err)
 		return http.StatusForbidden
-	case isAny(err, syscall.EACCES, syscall.EPERM, syscall.ELOOP, conn.ErrSpecialFile, site.ErrNotAdmitted, site.ErrProtected):
+	case isAny(err, syscall.EACCES, syscall.EPERM, syscall.ELOOP, files.ErrSpecialFile, site.ErrNotAdmitted, site.ErrProtected):
 		return http.StatusForbidden
 	}
 	log.Error("cannot open", "path", "/"+string(name), "error", err)

@@ -1,4 +1,4 @@
-package httpx
+package respond
 
 import (
 	"bytes"
@@ -13,12 +13,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/digest"
+	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
-// digestPatience is how long ?sha256 waits. It is below the timeouts of most clients and proxies.
-const digestPatience = 20 * time.Second
+// digestTimeout is how long ?sha256 waits. It is below the timeouts of most clients and proxies.
+const digestTimeout = 20 * time.Second
 
 var (
 	errNotYet    = errors.New("the digest is being computed, so ask again")
@@ -38,28 +39,26 @@ func asksBareDigest(query []byte) bool {
 	return false
 }
 
-func versionOf(file *conn.File) digest.Version {
+func versionOf(file *files.File) digest.Version {
 	when := func(t time.Time) unix.Timespec { return unix.Timespec{Sec: t.Unix(), Nsec: int64(t.Nanosecond())} }
 	return digest.Version{Device: file.Device(), Inode: file.Inode(), Size: file.Size(), Modified: when(file.ModTime()), Changed: when(file.ChangeTime())}
 }
 
-// appendDigest adds Repr-Digest (RFC 9530) for the file that was just opened, if that is known.
-func (x *exchange) appendDigest(head []byte) []byte {
-	sum, known := x.driver.server.digests.Want(versionOf(x.file), x.finding.mount.Root, x.driver.target.Path)
-	if !known {
-		return head
+// addDigest adds Repr-Digest (RFC 9530) for the file that was just opened, if that is known.
+func (x *Exchange) addDigest(fields *message.Fields) {
+	if sum, known := x.service.Digests.Want(versionOf(x.file), x.finding.mount.Root, x.responder.target.Path); known {
+		fields.End(append(base64.StdEncoding.AppendEncode(append(fields.Begin("Repr-Digest"), "sha-256=:"...), sum[:]), ':'))
 	}
-	return append(base64.StdEncoding.AppendEncode(append(head, "Repr-Digest: sha-256=:"...), sum[:]), ":\r\n"...)
 }
 
 // answerDigest is ?sha256, for the file that was just opened.
-func (x *exchange) answerDigest(file *conn.File) {
-	server, root, version := x.driver.server, x.finding.mount.Root, versionOf(file)
-	onDisk, name, patience := bytes.Clone(x.driver.target.Path), bytes.Clone(x.name), min(digestPatience, x.settings.idleTimeout/2)
+func (x *Exchange) answerDigest(file *files.File) {
+	service, root, version := x.service, x.finding.mount.Root, versionOf(file)
+	onDisk, name, timeout := bytes.Clone(x.responder.target.Path), bytes.Clone(x.name), min(digestTimeout, x.service.IdleTimeout/2)
 	x.startHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), timeout)
 		defer cancel()
-		switch sum, err := server.digests.Await(ctx, version, root, onDisk); {
+		switch sum, err := service.Digests.Await(ctx, version, root, onDisk); {
 		case err == nil:
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 			w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -70,9 +69,9 @@ func (x *exchange) answerDigest(file *conn.File) {
 		case isAny(err, context.DeadlineExceeded, context.Canceled):
 			failHandler(w, http.StatusServiceUnavailable, errNotYet)
 		default:
-			failHandler(w, statusOf(err, name, server.log), nil)
+			failHandler(w, statusOf(err, name, service.Log), nil)
 		}
-	}), server.digesting)
+	}), service.digesting)
 }
 
 // checksumLine is as sha256sum writes it, which marks an escaped name with a backslash.

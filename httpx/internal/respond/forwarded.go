@@ -1,4 +1,4 @@
-package httpx
+package respond
 
 import (
 	"bytes"
@@ -11,11 +11,11 @@ import (
 )
 
 // identify settles whose request this is. Each proxy adds its peer to the end of
-// X-Forwarded-For, and a client can write what it likes before that: so the client
+// X-Forwarded-For, and a client can write what it likes before that. So the client
 // is the last address that is not itself a trusted proxy's.
-func (x *exchange) identify() {
-	proxies := &x.settings.proxies
-	if x.view.Client = x.conn.RemoteAddr().Addr(); !proxies.Trusts(x.view.Client) {
+func (x *Exchange) identify() {
+	x.view.Client = x.peer.RemoteAddr().Addr()
+	if !x.service.TrustsProxy(x.view.Client) {
 		return
 	}
 	var client netip.Addr
@@ -24,11 +24,12 @@ func (x *exchange) identify() {
 			continue
 		}
 		for hop := range bytes.SplitSeq(value, []byte(",")) {
-			if hop = bytes.TrimSpace(hop); len(hop) == 0 {
+			hop = bytes.TrimSpace(hop)
+			if len(hop) == 0 {
 				continue
 			}
 			// What is no address, such as "unknown", hides everything before it.
-			if address := parseHop(string(hop)); !client.IsValid() || !address.IsValid() || !proxies.Trusts(address) {
+			if address := parseHop(string(hop)); !client.IsValid() || !address.IsValid() || !x.service.TrustsProxy(address) {
 				client = address
 			}
 		}
@@ -36,12 +37,12 @@ func (x *exchange) identify() {
 	if client.IsValid() {
 		x.view.Client = client
 	}
-	x.conn.SetClient(x.view.Client)
+	x.peer.SetClient(x.view.Client)
 }
 
 // withForwardedHost tells a handler which host the client asked a trusted proxy for.
-func (x *exchange) withForwardedHost(handler http.Handler) http.Handler {
-	if !x.settings.proxies.Trusts(x.conn.RemoteAddr().Addr()) {
+func (x *Exchange) withForwardedHost(handler http.Handler) http.Handler {
+	if !x.service.TrustsProxy(x.peer.RemoteAddr().Addr()) {
 		return handler
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -1,4 +1,4 @@
-package httpx
+package respond
 
 import (
 	"context"
@@ -24,8 +24,8 @@ const (
 	maxLayouts  = 2
 )
 
-// maxShared is the memory of all the folders and archives that are being read or sent.
-const maxShared = 256 << 20
+// maxFolderMemory is the memory of all the folders and archives that are being read or sent.
+const maxFolderMemory = 256 << 20
 
 // A filesystem is the work on one that is done off the loops.
 type filesystem struct {
@@ -42,13 +42,13 @@ type readingKey struct {
 // noDevice stands for a file system that is not known.
 const noDevice = 0
 
-func (s *Server) filesystem(device uint64) *filesystem {
+func (s *Service) filesystem(device uint64) *filesystem {
 	known, ok := s.filesystems.Load(device)
 	if !ok {
 		known, _ = s.filesystems.LoadOrStore(device, &filesystem{
 			bridge.NewPool(maxListings),
-			share.NewGroup[readingKey, *folder.Contents](maxReadings, &s.shared),
-			share.NewGroup[layoutKey, *archive.Archive](maxLayouts, &s.shared),
+			share.NewGroup[readingKey, *folder.Contents](maxReadings, &s.FolderMemory),
+			share.NewGroup[layoutKey, *archive.Archive](maxLayouts, &s.FolderMemory),
 		})
 	}
 	return known.(*filesystem)
@@ -62,9 +62,9 @@ func (f *filesystem) read(ctx context.Context, root *files.Root, name string) (*
 type folderRequest struct {
 	*site.View
 	*filesystem
-	server *Server
-	name   []byte
-	json   bool
+	service *Service
+	name    []byte
+	json    bool
 }
 
 func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
@@ -89,7 +89,7 @@ func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
 
 // describe offers only the links that the client can follow.
 func (f *folderRequest) describe(o *site.Folder) page.Folder {
-	listed := page.Folder{Name: string(f.name), Archive: f.server.settings.archives, Digests: f.server.digests != nil}
+	listed := page.Folder{Name: string(f.name), Archive: f.service.Archives, Digests: f.service.Digests != nil}
 	listed.SignIn, listed.User, listed.SignOut = f.Account()
 
 	// A signed link to this one URL makes its holder a stranger at the next click.
@@ -125,7 +125,7 @@ func (f *folderRequest) row(o *site.Folder, c site.Child) page.Row {
 	if !c.Locked && !c.Mounted {
 		row.Size, row.Modified = c.Size, c.ModTime()
 	}
-	if digests := f.server.digests; digests != nil && !c.Dir && !c.Unreadable {
+	if digests := f.service.Digests; digests != nil && !c.Dir && !c.Unreadable {
 		if sum, known := digests.Want(c.Version, o.Mount.Root, c.Target.Path); known {
 			row.Digest = sum[:]
 		}
@@ -155,6 +155,6 @@ func (f *folderRequest) fail(w http.ResponseWriter, err error) {
 	case errors.Is(err, share.ErrBusy):
 		failHandler(w, http.StatusServiceUnavailable, err)
 	default:
-		failHandler(w, statusOf(err, f.name, f.server.log), nil)
+		failHandler(w, statusOf(err, f.name, f.service.Log), nil)
 	}
 }

@@ -1,19 +1,19 @@
-package httpx
+package respond
 
 import (
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 // open is the loop's one way from a name in the request's mount to a file. It leaves
-// what it opened in the driver's target.
-func (x *exchange) open(name []byte) (*conn.File, error) {
-	v, t := &x.view, &x.driver.target
+// what it opened in the responder's target.
+func (x *Exchange) open(name []byte) (*files.File, error) {
+	v, t := &x.view, &x.responder.target
 	v.Locate(t, x.finding.mount, name)
 	if err := v.Check(site.Read, t); err != nil {
 		return nil, err
 	}
-	file, err := x.conn.Open((*conn.Root)(t.Mount.Root), t.Path)
+	file, err := x.opening.Open(t.Mount.Root, t.Path)
 	if err != nil {
 		return nil, v.CheckFailure(site.Read, t, err)
 	}

@@ -1,4 +1,4 @@
-package httpx
+package respond
 
 import (
 	"errors"
@@ -12,19 +12,9 @@ import (
 
 var errNotAFile = errors.New("a link to a folder gives only its files")
 
-// User returns who Config.Authorize said that a request for a protected route is from.
-func User(r *http.Request) string { return site.User(r) }
-
-// resumeGranted starts a request again after authorize.
-func (x *exchange) resumeGranted(g site.Grant) {
-	x.view.Grant = g
-	x.stopRelay()
-	x.dispatch()
-}
-
 // authorize handles a request that has met site.ErrProtected. If it is granted it starts again, on the usual path.
-func (x *exchange) authorize() {
-	v, server := x.view.Detached(), x.driver.server
+func (x *Exchange) authorize() {
+	v, service := x.view.Detached(), x.service
 	switch {
 	case !v.Authorized:
 		isRoute := v.Site.RouteFor(x.name, x.folder) != nil
@@ -37,13 +27,13 @@ func (x *exchange) authorize() {
 			default:
 				bridge.Resume(w, v.Grant)
 			}
-		})), server.authorizing)
+		})), service.authorizing)
 	case v.Unresolved():
 		// This waits for the disk, so it stays out of the pool that every sign-in needs.
 		x.suspend(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			v.ResolveScope()
 			bridge.Resume(w, v.Grant)
-		}), server.filesystem(noDevice).handlers)
+		}), service.filesystem(noDevice).handlers)
 	default:
 		x.answer(http.StatusForbidden) // It leads out of the grant's folder.
 	}

@@ -1,4 +1,4 @@
-package httpx
+package respond
 
 import (
 	"bytes"
@@ -7,10 +7,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/loop"
 )
 
 // finding is the search for the file that answers a request. It never holds one
@@ -19,14 +20,14 @@ type finding struct {
 	mount *site.Mount
 	name  []byte // Relative to the mount.
 
-	kind    media.Type
-	modTime time.Time // Of the file itself, which a twin must not be older than.
-	twins   [3]plan.Encoding
-	tried   int
-	offered int
+	kind      media.Type
+	modTime   time.Time // Of the file itself, which a precompressed one must not be older than.
+	encodings [3]plan.Encoding
+	tried     int
+	offered   int
 }
 
-func (x *exchange) startFinding() {
+func (x *Exchange) startFinding() {
 	if !x.view.Site.HasMounts() {
 		x.answer(http.StatusNotFound)
 		return
@@ -38,7 +39,7 @@ func (x *exchange) startFinding() {
 	case m.Unavailable():
 		x.answer(http.StatusServiceUnavailable)
 	case m.Only != "" && len(rest) == 0:
-		// Not permanent: the next server on this port will have another file.
+		// This is not permanent, since the next server on this port will have another file.
 		x.name = site.AppendChild(x.name, m.Only)
 		x.redirect(http.StatusFound, "", false)
 	case m.Only != "" && string(rest) == m.Only:
@@ -55,14 +56,14 @@ func (x *exchange) startFinding() {
 }
 
 // wantsIndex is false if the query asks for the folder itself, in a form that is on offer.
-func (x *exchange) wantsIndex() bool {
-	settings, r := x.settings, &x.request
-	return x.folder && (!settings.listing || !r.Asks("json")) && (!settings.archives || !r.Asks("tar"))
+func (x *Exchange) wantsIndex() bool {
+	service, r := x.service, x.request
+	return x.folder && (!service.Listing || !r.Asks("json")) && (!service.Archives || !r.Asks("tar"))
 }
 
-func (x *exchange) findHome() bool {
+func (x *Exchange) findHome() bool {
 	switch err := x.openHome(); {
-	case err == conn.ErrPending: //nolint:errorlint // Never wrapped, and on the hot path.
+	case err == loop.ErrPending: //nolint:errorlint // Never wrapped, and on the hot path.
 		return false
 	case err != nil:
 		x.refuse(err)
@@ -75,11 +76,11 @@ func (x *exchange) findHome() bool {
 }
 
 // openHome finds where a virtual host's folder really is, so that links can be kept inside it.
-func (x *exchange) openHome() error {
+func (x *Exchange) openHome() error {
 	if len(x.host) == 0 {
 		return syscall.ENOENT
 	}
-	home, err := x.conn.Open((*conn.Root)(x.finding.mount.Root), x.host)
+	home, err := x.opening.Open(x.finding.mount.Root, x.host)
 	if err != nil {
 		return err
 	}
@@ -87,15 +88,15 @@ func (x *exchange) openHome() error {
 	return x.view.SetHome(x.host, home.RealName(), home.IsDir())
 }
 
-func (x *exchange) findIndex() bool {
-	f, d := &x.finding, x.driver
-	d.scratch = site.AppendChild(append(d.scratch[:0], f.name...), x.settings.index)
-	file, err := x.open(d.scratch)
+func (x *Exchange) findIndex() bool {
+	f, r := &x.finding, x.responder
+	r.scratch = site.AppendChild(append(r.scratch[:0], f.name...), x.service.Index)
+	file, err := x.open(r.scratch)
 	switch {
-	case err == conn.ErrPending: //nolint:errorlint // As above.
+	case err == loop.ErrPending: //nolint:errorlint // As above.
 		return false
 	case err == nil && !file.IsDir():
-		f.name = site.AppendChild(f.name, x.settings.index)
+		f.name = site.AppendChild(f.name, x.service.Index)
 		x.chooseEncoding(file, f.name)
 	case err == nil:
 		file.Close()
@@ -108,10 +109,10 @@ func (x *exchange) findIndex() bool {
 	return true
 }
 
-func (x *exchange) findTarget() bool {
+func (x *Exchange) findTarget() bool {
 	file, err := x.open(x.finding.name)
 	switch {
-	case err == conn.ErrPending: //nolint:errorlint // As above.
+	case err == loop.ErrPending: //nolint:errorlint // As above.
 		return false
 	case err != nil && site.IsMissing(err) && x.view.Site.LeadsToMount(x.name):
 		x.answerFolder() // It exists only on the way to a mount.
@@ -123,7 +124,7 @@ func (x *exchange) findTarget() bool {
 	case x.folder:
 		file.Close()
 		x.answer(http.StatusNotFound)
-	case x.driver.server.digests != nil && x.request.Asks("sha256"):
+	case x.service.Digests != nil && x.request.Asks("sha256"):
 		x.answerDigest(file)
 		file.Close()
 	case asksBareDigest(x.request.Query):
@@ -135,13 +136,13 @@ func (x *exchange) findTarget() bool {
 	return true
 }
 
-func (x *exchange) answerFolder() {
-	server, settings, tar := x.driver.server, x.settings, x.request.Asks("tar")
+func (x *Exchange) answerFolder() {
+	service, tar := x.service, x.request.Asks("tar")
 	switch {
 	case !x.folder:
 		x.redirect(http.StatusMovedPermanently, "", true)
 		return
-	case !settings.listing || tar && !settings.archives:
+	case !service.Listing || tar && !service.Archives:
 		x.answer(http.StatusForbidden)
 		return
 	}
@@ -149,7 +150,7 @@ func (x *exchange) answerFolder() {
 	if x.file != nil {
 		device = x.file.Device()
 	}
-	f := &folderRequest{x.view.Detached(), server.filesystem(device), server, bytes.Clone(x.name), x.request.Asks("json")}
+	f := &folderRequest{x.view.Detached(), service.filesystem(device), service, bytes.Clone(x.name), x.request.Asks("json")}
 	if tar {
 		x.suspend(http.HandlerFunc(f.layOut), f.handlers)
 	} else {
@@ -157,36 +158,36 @@ func (x *exchange) answerFolder() {
 	}
 }
 
-// chooseEncoding answers with file, unless a compressed twin is worth looking for.
-func (x *exchange) chooseEncoding(file *conn.File, name []byte) {
+// chooseEncoding answers with file, unless a precompressed one is worth looking for.
+func (x *Exchange) chooseEncoding(file *files.File, name []byte) {
 	f := &x.finding
-	f.kind, f.tried, f.offered = x.settings.types.Lookup(name), 0, 0
+	f.kind, f.tried, f.offered = x.service.Types.Lookup(name), 0, 0
 	if f.varies() {
-		f.twins, f.offered = plan.Encodings(x.request.AcceptEncoding)
+		f.encodings, f.offered = plan.Encodings(x.request.AcceptEncoding)
 	}
 	if f.offered == 0 {
 		x.answerFile(file, plan.Identity)
 		return
 	}
-	f.modTime, x.step = file.ModTime(), findTwin
+	f.modTime, x.step = file.ModTime(), findPrecompressed
 	file.Close()
 }
 
 func (f *finding) varies() bool { return f.kind.Compresses && f.mount.Only == "" }
 
-func (x *exchange) findTwin() bool {
-	for f, d := &x.finding, x.driver; f.tried < f.offered; f.tried++ {
-		encoding := f.twins[f.tried]
-		d.scratch = append(append(d.scratch[:0], f.name...), encoding.Suffix()...)
-		twin, err := x.open(d.scratch)
+func (x *Exchange) findPrecompressed() bool {
+	for f, r := &x.finding, x.responder; f.tried < f.offered; f.tried++ {
+		encoding := f.encodings[f.tried]
+		r.scratch = append(append(r.scratch[:0], f.name...), encoding.Suffix()...)
+		compressed, err := x.open(r.scratch)
 		switch {
-		case err == conn.ErrPending: //nolint:errorlint // As above.
+		case err == loop.ErrPending: //nolint:errorlint // As above.
 			return false
 		case err != nil:
-		case twin.IsDir() || isStale(twin.ModTime(), f.modTime):
-			twin.Close()
+		case compressed.IsDir() || isStale(compressed.ModTime(), f.modTime):
+			compressed.Close()
 		default:
-			x.answerFile(twin, encoding)
+			x.answerFile(compressed, encoding)
 			return true
 		}
 	}
@@ -205,10 +206,10 @@ func isStale(compressed, original time.Time) bool {
 }
 
 // findIdentity usually gets the look-up that found the file before.
-func (x *exchange) findIdentity() bool {
+func (x *Exchange) findIdentity() bool {
 	file, err := x.open(x.finding.name)
 	switch {
-	case err == conn.ErrPending: //nolint:errorlint // As above.
+	case err == loop.ErrPending: //nolint:errorlint // As above.
 		return false
 	case err != nil:
 		x.refuse(err)
@@ -221,30 +222,31 @@ func (x *exchange) findIdentity() bool {
 	return true
 }
 
-func (x *exchange) answerFile(file *conn.File, encoding plan.Encoding) {
-	d, modTime := x.driver, file.ModTime()
+func (x *Exchange) answerFile(file *files.File, encoding plan.Encoding) {
 	x.file = file
 	if x.finding.kind.Gzipped {
 		encoding = plan.Gzip
 	}
-	x.response.File(&x.request, plan.File{
+	modTime := file.ModTime()
+	x.plan.File(x.request, plan.File{
 		Size: file.Size(), ModTime: modTime.Unix(), ModNanos: int32(modTime.Nanosecond()),
 		Type: x.finding.kind.Name, Encoding: encoding, Varies: x.finding.varies(),
-	}, &d.clock)
+	}, x.responder.date())
 	if !x.admitBody() {
 		return
 	}
-	head := x.response.AppendHead(d.scratch[:0], &d.clock)
-	if d.server.digests != nil && x.response.Succeeds() {
-		head = x.appendDigest(head)
+	fields := x.answerWithPlan()
+	if x.service.Digests != nil && x.plan.Succeeds() {
+		x.addDigest(fields)
 	}
-	x.sendPlan(head)
+	x.fillBodyFromFile()
 }
 
-func (x *exchange) refuse(err error) {
+// refuse responds to a failed check or open.
+func (x *Exchange) refuse(err error) {
 	if errors.Is(err, site.ErrProtected) {
 		x.authorize()
 	} else {
-		x.answer(statusOf(err, x.name, x.driver.server.log))
+		x.answer(statusOf(err, x.name, x.service.Log))
 	}
 }

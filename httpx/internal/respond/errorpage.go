@@ -1,4 +1,4 @@
-package httpx
+package respond
 
 import (
 	"bytes"
@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/page"
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/loop"
 )
 
 // maxNearestDepth limits the look-ups for one error page.
@@ -26,12 +26,12 @@ type errorPage struct {
 	hasHome   bool // The folder of a virtual host has been found.
 }
 
-func (x *exchange) startErrorPage(p problem) {
+func (x *Exchange) startErrorPage(p problem) {
 	x.closeFile() // A request must not hold one file while it waits for another.
 	v := &x.view
-	e := &errorPage{Problem: page.Problem{Status: x.response.Status, Why: p.why, Until: p.until, Wait: p.retryAfter}}
+	e := &errorPage{Problem: page.Problem{Status: x.plan.Status, Why: p.why, Until: p.until, Wait: p.retryAfter}}
 	x.errorPage, x.step = e, findNearest
-	if !x.admitted || x.settings.httpsPort != 0 && !x.conn.Listener().IsTLS() {
+	if !x.admitted || x.service.HTTPSPort != 0 && !x.peer.IsTLS() {
 		x.sendErrorPage() // This client gets nothing from the tree, so it is told nothing of it.
 		return
 	}
@@ -65,14 +65,14 @@ func urlPath(name []byte, folder bool) string {
 }
 
 // findNearest tries one candidate, or sends the page if one has been found or none is left.
-func (x *exchange) findNearest() bool {
+func (x *Exchange) findNearest() bool {
 	e, v := x.errorPage, &x.view
 	if e.Nearest != nil || !v.Site.HasMounts() {
 		x.sendErrorPage()
 		return true
 	}
 	switch err := x.tryFolder(e); {
-	case errors.Is(err, conn.ErrPending):
+	case errors.Is(err, loop.ErrPending):
 		return false
 	case err == nil:
 		x.acceptFolder(e)
@@ -85,8 +85,8 @@ func (x *exchange) findNearest() bool {
 }
 
 // tryFolder returns nil if the candidate has a listing or an index file that the view may have.
-func (x *exchange) tryFolder(e *errorPage) error {
-	s, settings := x.view.Site, x.settings
+func (x *Exchange) tryFolder(e *errorPage) error {
+	s, service := x.view.Site, x.service
 	m, rest := s.MountFor(e.candidate)
 	// The folder that was asked for is a candidate only if a query, such as ?tar, may have caused the error.
 	justFailed := x.folder && len(e.candidate) == len(x.name) && !x.request.HasQuery
@@ -103,23 +103,23 @@ func (x *exchange) tryFolder(e *errorPage) error {
 		}
 		e.hasHome = true
 	}
-	if !settings.listing {
-		rest = site.AppendChild(bytes.Clone(rest), settings.index)
+	if !service.Listing {
+		rest = site.AppendChild(bytes.Clone(rest), service.Index)
 	}
 	file, err := x.open(rest)
-	if settings.listing && site.IsMissing(err) && s.LeadsToMount(e.candidate) {
+	if service.Listing && site.IsMissing(err) && s.LeadsToMount(e.candidate) {
 		return nil // It exists only on the way to a mount.
 	} else if err != nil {
 		return err
 	}
 	defer file.Close()
-	if file.IsDir() != settings.listing {
+	if file.IsDir() != service.Listing {
 		return fs.ErrNotExist
 	}
 	return nil
 }
 
-func (x *exchange) acceptFolder(e *errorPage) {
+func (x *Exchange) acceptFolder(e *errorPage) {
 	v := &x.view
 	link := &page.Link{Path: urlPath(e.candidate, true), Href: string(resolve.AppendLocation(nil, e.candidate, true, nil, false))}
 	if signed := v.Terms.Link; signed != nil && signed.Query != "" {
@@ -141,7 +141,7 @@ func (x *exchange) acceptFolder(e *errorPage) {
 
 // authorizeErrorPage asks Authorize about a folder, or with nil about the request itself.
 // The loop then calls answered with the view that results, and goes on with the search.
-func (x *exchange) authorizeErrorPage(folder *page.Link, answered func(*site.View)) {
+func (x *Exchange) authorizeErrorPage(folder *page.Link, answered func(*site.View)) {
 	answer := x.view.Detached()
 	answer.Grant = site.Grant{}
 	x.suspend(x.withForwardedHost(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -149,14 +149,16 @@ func (x *exchange) authorizeErrorPage(folder *page.Link, answered func(*site.Vie
 			r.Method, r.URL, r.RequestURI = http.MethodGet, &url.URL{Path: folder.Path}, folder.Href
 		}
 		authorizeOptionally(answer, w, r)
-		bridge.Resume(w, continuation(func(x *exchange) {
+		bridge.Resume(w, continuation(func(x *Exchange) {
 			answered(answer)
 			x.step = findNearest
 		}))
-	})), x.driver.server.authorizing)
+	})), x.service.authorizing)
 }
 
-func (x *exchange) sendErrorPage() {
+func (x *Exchange) sendErrorPage() {
 	body, policy := page.Error(x.errorPage.Problem)
-	x.sendErrorBody(x.errorPage.Wait, "text/html; charset=utf-8", "Vary: Accept\r\nContent-Security-Policy: "+policy+"\r\n", body)
+	fields := x.sendErrorBody(x.errorPage.Wait, "text/html; charset=utf-8", body)
+	fields.Add("Vary", "Accept")
+	fields.Add("Content-Security-Policy", policy)
 }

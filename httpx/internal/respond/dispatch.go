@@ -1,0 +1,76 @@
+package respond
+
+import (
+	"net/http"
+
+	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+)
+
+// dispatch sends a request to a handler or to the files.
+func (x *Exchange) dispatch() {
+	r := x.request
+	var refusal int
+	x.name, x.folder, refusal = resolve.Path(x.name, r.Path)
+	x.admitted = true
+	x.chooseSite()
+	if refusal == 0 {
+		x.fields = x.view.Site.AppendFields(x.fields[:0], x.name)
+		if x.service.HTTPSPort != 0 && x.redirectToHTTPS() {
+			return
+		}
+		handler, err := x.view.Site.RouteFor(x.name, x.folder), x.view.Check(site.Read, &site.Target{Name: x.name})
+		// A browser's preflight has no credentials, and for a file its answer tells nothing.
+		if err != nil && (handler != nil || r.Method != parse.Options) {
+			x.refuse(err)
+			return
+		}
+		if handler != nil {
+			x.startHandler(x.withForwardedHost(x.view.Bind(handler)), x.service.routes)
+			return
+		}
+	}
+
+	aboutServer := len(r.Path) == 0 || string(r.Path) == "*" // CONNECT, or OPTIONS.
+	switch {
+	case refusal == http.StatusBadRequest && !aboutServer, r.HasBody() && x.peer.BodyIsMalformed():
+		x.closes = true
+		x.answer(http.StatusBadRequest)
+	case r.Method == parse.Unknown:
+		x.answer(http.StatusNotImplemented)
+	case r.Method == parse.OtherKnown:
+		x.answer(http.StatusMethodNotAllowed)
+	case r.Method == parse.Options:
+		x.answer(http.StatusNoContent)
+	case refusal != 0:
+		x.answer(refusal)
+	default:
+		x.startFinding()
+	}
+}
+
+func (x *Exchange) chooseSite() {
+	x.host = x.host[:0]
+	if sites := x.service.Sites; sites.UsesHosts() {
+		x.host = resolve.Host(x.host, x.request.Host)
+		x.view.Site = sites.ForHost(x.host)
+	}
+}
+
+// answer responds with a status alone.
+func (x *Exchange) answer(status int) {
+	if status >= http.StatusBadRequest {
+		x.fail(status, problem{})
+		return
+	}
+	x.plan.Plain(x.request, status)
+	x.answerWithText()
+}
+
+// redirect sends the client to x.name, at origin or else at the same one.
+func (x *Exchange) redirect(status int, origin string, folder bool) {
+	x.plan.Plain(x.request, status)
+	fields := x.answerWithText()
+	fields.End(resolve.AppendLocation(append(fields.Begin("Location"), origin...), x.name, folder, x.request.Query, x.request.HasQuery))
+}

@@ -1,0 +1,192 @@
+package respond
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/ringserve/ringserve/httpx/internal/accesslog"
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/fair"
+	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/transfer"
+)
+
+// statusClientLeft is logged, as nginx does, when the client left before it was answered.
+const statusClientLeft = 499
+
+// A Peer is what an exchange needs of the connection that its request came on. The
+// protocol calls Step again whenever the Seat's or the Opening's task is run.
+type Peer interface {
+	// Admit returns nil, a *fair.Refusal, or loop.ErrPending.
+	Admit() error
+	Seat() *fair.Seat
+
+	// Opening returns one that no other exchange is using. The protocol cancels it in the end.
+	Opening() *files.Opening
+
+	RemoteAddr() netip.AddrPort // It is not valid on a Unix socket.
+	IsTLS() bool
+
+	// SetClient counts the request under the address that a trusted proxy has named.
+	SetClient(netip.Addr)
+
+	// BodyIsMalformed checks what has arrived of a body that nothing will read.
+	BodyIsMalformed() bool
+
+	// DescribeJob sets a job's Context, TLS and Wake, and its Body if handlers can read that themselves.
+	DescribeJob(*bridge.Job)
+}
+
+// An Event is what Step has for the protocol.
+type Event uint8
+
+const (
+	Waiting Event = iota // There is nothing yet.
+	Interim              // Head returns a 1xx response.
+	Head                 // Head returns the final one, and TakeBody any body that is a transfer.
+	Data                 // Data returns the next part of a handler's body.
+	Done                 // The response is complete, but for any transfer.
+	Broken               // It cannot be completed, and the client must be able to tell.
+)
+
+// An Exchange is one request's way to its response. It can be used again after Close.
+type Exchange struct {
+	responder *Responder
+	service   *Service
+	peer      Peer
+	opening   *files.Opening
+	request   *parse.Request
+	began     time.Time
+
+	view     site.View
+	host     []byte // Empty unless hosts have their own trees.
+	name     []byte
+	folder   bool            // The path ended in a slash.
+	admitted bool            // The client may be served, and the name and the site are this request's.
+	fields   []message.Field // What the rules add to the response.
+
+	step      step
+	finding   finding
+	file      *files.File
+	relay     *relay
+	errorPage *errorPage
+
+	plan    plan.Response
+	ownHead message.Head
+	head    *message.Head // It is ownHead, or a handler's.
+	body    *transfer.Transfer
+	text    []byte // The text that body is sending.
+	closes  bool   // The connection must not be used again.
+	status  int
+}
+
+// A step is what an exchange does next. Any may have to wait, and is then run again at the next Step.
+type step uint8
+
+const (
+	checkClient step = iota
+	findHome
+	findIndex
+	findTarget
+	findPrecompressed
+	findIdentity // No precompressed file will do, so the file itself is opened again.
+	findNearest  // The folder that an error page links to.
+	relayHandler
+	yieldHead
+	finished
+)
+
+// Begin starts on a request, which must not change until Close. If refusal is not zero, the
+// protocol could not read the request, and the exchange answers with that status.
+func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request, refusal int) {
+	x.responder, x.service, x.peer, x.opening = responder, responder.service, peer, peer.Opening()
+	x.request, x.began, x.fields = request, responder.now(), x.fields[:0]
+	x.step, x.admitted, x.closes, x.status = checkClient, false, refusal != 0, statusClientLeft
+	x.view.Reset(x.service.Sites.ForHost(nil))
+	x.identify()
+	if refusal != 0 {
+		x.answer(refusal)
+	}
+}
+
+// Step does what can be done now. The protocol calls it until it returns Waiting, Done or Broken.
+func (x *Exchange) Step() Event {
+	for went := true; went; {
+		switch x.step {
+		case checkClient:
+			went = x.checkClient()
+		case findHome:
+			went = x.findHome()
+		case findIndex:
+			went = x.findIndex()
+		case findTarget:
+			went = x.findTarget()
+		case findPrecompressed:
+			went = x.findPrecompressed()
+		case findIdentity:
+			went = x.findIdentity()
+		case findNearest:
+			went = x.findNearest()
+		case relayHandler:
+			if event, resumed := x.relayHandler(); !resumed {
+				return event
+			}
+		case yieldHead:
+			x.step = finished
+			return x.yieldFinal(&x.ownHead)
+		case finished:
+			return Done
+		}
+	}
+	return Waiting
+}
+
+func (x *Exchange) yieldFinal(head *message.Head) Event {
+	if x.view.Authorized {
+		addGrantFields(&head.Fields, &x.view.Grant)
+	}
+	addRuleFields(head, x.fields)
+	head.Close = head.Close || x.closes
+	x.head, x.status = head, head.Status
+	return Head
+}
+
+// Head returns the one that Step has just announced. It does not change until the next Begin.
+func (x *Exchange) Head() *message.Head { return x.head }
+
+// TakeBody returns the response's transfer, or nil. The caller must close it before it closes the exchange.
+func (x *Exchange) TakeBody() *transfer.Transfer {
+	body := x.body
+	x.body = nil
+	return body
+}
+
+// Close releases the exchange, and logs it with the number of body bytes that were sent.
+func (x *Exchange) Close(sent int64) {
+	if body := x.TakeBody(); body != nil {
+		body.Close()
+	}
+	x.closeFile()
+	x.stopRelay()
+	x.errorPage = nil
+
+	r := x.responder
+	r.responses[x.status]++
+	if r.accessLog != nil {
+		r.accessLog.Add(&accesslog.Entry{
+			Client: x.view.Client, Time: r.now(), Duration: r.now().Sub(x.began),
+			Request: x.request, User: x.view.User, Status: x.status, Bytes: sent,
+		})
+	}
+}
+
+func (x *Exchange) closeFile() {
+	if x.file != nil {
+		x.file.Close()
+		x.file = nil
+	}
+}

@@ -1,0 +1,93 @@
+package respond
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
+)
+
+// Every error response is made here, on the loop: a page for a browser, and plain
+// text for any other client.
+
+// handlerRetry is the Retry-After of a 503 for a listing, an archive or a digest.
+const handlerRetry = 5 * time.Second
+
+// A problem is what an error response says beyond its status. Any field may be zero.
+type problem struct {
+	why        error
+	until      time.Time     // When the refusal ends.
+	retryAfter time.Duration // In whole seconds.
+}
+
+// A continuation is an outcome for bridge.Resume. The loop runs it when the handler has returned.
+type continuation func(*Exchange)
+
+// FailRoute is fail for a program's route, whose w must be one that bridge.CanResume.
+func FailRoute(w http.ResponseWriter, status int) {
+	bridge.Resume(w, continuation(func(x *Exchange) { x.answer(status) }))
+}
+
+// failHandler is fail for the server's own handlers. why may be nil.
+func failHandler(w http.ResponseWriter, status int, why error) {
+	p := problem{why: why}
+	if status == http.StatusServiceUnavailable {
+		p.retryAfter = handlerRetry
+	}
+	bridge.Resume(w, continuation(func(x *Exchange) { x.fail(status, p) }))
+}
+
+// fail responds with an error status.
+func (x *Exchange) fail(status int, p problem) {
+	x.plan.Plain(x.request, status)
+	x.sendError(p)
+}
+
+// sendError sends the error that x.plan plans. A bare status for a program allocates nothing.
+func (x *Exchange) sendError(p problem) {
+	if x.plan.Status == http.StatusServiceUnavailable && p.retryAfter == 0 {
+		p.retryAfter = time.Second
+	}
+	switch {
+	case plan.PrefersHTML(x.request):
+		x.startErrorPage(p)
+	case p.why != nil || p.retryAfter > time.Second:
+		x.sendErrorBody(p.retryAfter, "text/plain; charset=utf-8", p.text(x.plan.Status))
+	default:
+		x.answerWithText()
+	}
+}
+
+func (p problem) text(status int) []byte {
+	text := fmt.Appendf(nil, "%d %s", status, http.StatusText(status))
+	if p.why != nil {
+		text = fmt.Appendf(text, ": %v.", p.why)
+	}
+	text = append(text, '\n')
+	if !p.until.IsZero() {
+		text = fmt.Appendf(text, "This lasts until %s, which is in %v.\n", p.until.UTC().Format(http.TimeFormat), p.retryAfter)
+	}
+	return text
+}
+
+// sendErrorBody sends a body that is for this client alone, so no cache may keep it.
+// It returns the fields, for the caller to add to.
+func (x *Exchange) sendErrorBody(retryAfter time.Duration, contentType string, body []byte) *message.Fields {
+	x.plan.ReplaceText(contentType, len(body))
+	if x.request.Method == parse.Head {
+		body = nil
+	}
+	x.setText(body)
+	fields := x.answerWithPlan()
+	fields.Add("Cache-Control", "no-store")
+	fields.Add("X-Content-Type-Options", "nosniff")
+	if retryAfter > 0 {
+		fields.Add("Retry-After", strconv.FormatInt(int64(retryAfter/time.Second), 10))
+	}
+	return fields
+}

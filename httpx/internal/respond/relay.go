@@ -1,0 +1,140 @@
+package respond
+
+import (
+	"io"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+)
+
+// A relay is the loop's side of a call to an http.Handler.
+type relay struct {
+	call      *bridge.Call
+	readsBody bool
+
+	// output is what the handler has produced, less what Step has announced.
+	output bridge.Output
+	taken  bool // Step has not yet announced all of output.
+	data   []byte
+}
+
+// startHandler runs a handler that answers the request.
+func (x *Exchange) startHandler(handler http.Handler, pool *bridge.Pool) {
+	x.startRelay(handler, pool, true)
+}
+
+// suspend runs a handler that may answer, or else hand the request back with bridge.Resume. It does not get the request's body.
+func (x *Exchange) suspend(handler http.Handler, pool *bridge.Pool) {
+	x.startRelay(handler, pool, false)
+}
+
+func (x *Exchange) startRelay(handler http.Handler, pool *bridge.Pool, readsBody bool) {
+	job := bridge.Job{Request: bridge.CopyRequest(x.request), Handler: handler, Log: x.service.Log}
+	job.Path, job.Remote, job.NoBody = urlPath(x.name, x.folder), x.peer.RemoteAddr(), !readsBody
+	if job.Remote.Addr() != x.view.Client {
+		job.Remote = netip.AddrPortFrom(x.view.Client, 0)
+	}
+	x.peer.DescribeJob(&job)
+	x.relay, x.step = &relay{call: pool.Start(job), readsBody: readsBody}, relayHandler
+}
+
+func (x *Exchange) stopRelay() {
+	if x.relay != nil {
+		x.relay.call.Stop()
+		x.relay = nil
+	}
+}
+
+// relayHandler announces the handler's output, one event at a time. It takes more only after
+// it has returned Waiting, so that a protocol can send what it has before a handler adds to it.
+func (x *Exchange) relayHandler() (_ Event, resumed bool) {
+	r := x.relay
+	if !r.taken {
+		r.output, r.taken = r.call.Take(), true
+	}
+	switch o := &r.output; {
+	case len(o.Interim) > 0:
+		x.head, o.Interim = o.Interim[0], o.Interim[1:]
+		return Interim, false
+	case o.Head != nil:
+		head := o.Head
+		o.Head = nil
+		return x.yieldFinal(head), false
+	case len(o.Body) > 0:
+		r.data, o.Body = o.Body, nil
+		return Data, false
+	case o.End == bridge.Complete:
+		x.stopRelay()
+		x.step = finished
+		return Done, false
+	case o.End == bridge.Broken:
+		return Broken, false
+	case o.End == bridge.Resumed:
+		x.resume(o.Outcome)
+		return Waiting, true
+	}
+	r.taken = false
+	return Waiting, false
+}
+
+// resume goes on with a request that a handler has handed back.
+func (x *Exchange) resume(outcome any) {
+	if l, ok := outcome.(layout); ok {
+		x.answerArchive(l)
+		return
+	}
+	x.stopRelay()
+	switch outcome := outcome.(type) {
+	case site.Grant: // The request starts again, on the usual path.
+		x.view.Grant = outcome
+		x.closeFile()
+		x.dispatch()
+	case continuation:
+		outcome(x)
+	case bridge.Panicked:
+		x.closes = true
+		x.answer(http.StatusInternalServerError)
+	}
+}
+
+// Data returns the bytes that Step has just announced. They last until the next Step.
+func (x *Exchange) Data() []byte { return x.relay.data }
+
+// HandlerDeadline reports whether the exchange is waiting for a handler, and returns the later
+// of that handler's read and write deadlines. Until then the connection is not idle.
+func (x *Exchange) HandlerDeadline() (deadline time.Time, inHandler bool) {
+	if x.relay == nil {
+		return time.Time{}, false
+	}
+	return x.relay.output.Deadline, true
+}
+
+// MayReadBody reports whether a handler is running that may yet read the request's body.
+func (x *Exchange) MayReadBody() bool {
+	return x.relay != nil && x.relay.readsBody && x.relay.output.End == bridge.Unfinished
+}
+
+// BodyRoom returns how much of the request's body FeedBody will take now.
+func (x *Exchange) BodyRoom() int {
+	if !x.MayReadBody() {
+		return 0
+	}
+	return x.relay.call.Room()
+}
+
+// FeedBody passes on a copy of at most BodyRoom bytes.
+func (x *Exchange) FeedBody(data []byte) { x.relay.call.Feed(data) }
+
+// EndBody follows the last FeedBody, with io.EOF if the body was whole. After another
+// error the answer is 400, unless it has begun. The protocol then calls Step.
+func (x *Exchange) EndBody(err error) {
+	x.relay.call.EndInput(err)
+	if err != io.EOF && x.status == statusClientLeft { //nolint:errorlint // It is never wrapped.
+		x.stopRelay()
+		x.closes = true
+		x.answer(http.StatusBadRequest)
+	}
+}

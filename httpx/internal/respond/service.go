@@ -1,0 +1,102 @@
+package respond
+
+import (
+	"log/slog"
+	"net/netip"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/ringserve/ringserve/httpx/internal/accesslog"
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/digest"
+	"github.com/ringserve/ringserve/httpx/internal/media"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
+	"github.com/ringserve/ringserve/httpx/internal/share"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/transfer"
+)
+
+// maxCalls is how many handlers of each kind run at once.
+const maxCalls = 1024
+
+// Config says what to answer. It does not change once a Service has it.
+type Config struct {
+	Sites *site.Set
+	Types *media.Table
+
+	Listing, Archives bool
+	Index             string
+	HTTPSPort         int           // Where plain requests are redirected to, or zero.
+	IdleTimeout       time.Duration // A handler that waits must answer before it.
+
+	// TrustsProxy reports whether a peer may name the client. It must not block.
+	TrustsProxy func(peer netip.Addr) bool
+
+	Digests   *digest.Digests // It may be nil.
+	AccessLog *accesslog.Log  // It may be nil.
+	Log       *slog.Logger    // It must not block.
+}
+
+// A Service is what all loops share.
+type Service struct {
+	Config
+
+	// FolderMemory bounds the folders and archives that are being read or sent.
+	FolderMemory share.Budget
+
+	routes, authorizing, digesting *bridge.Pool
+	filesystems                    sync.Map // A *filesystem for each device.
+}
+
+func NewService(config Config) *Service {
+	s := &Service{Config: config, routes: bridge.NewPool(maxCalls), authorizing: bridge.NewPool(maxCalls), digesting: bridge.NewPool(maxCalls)}
+	s.FolderMemory.Limit = maxFolderMemory
+	return s
+}
+
+// A Responder is what the exchanges of one loop share.
+type Responder struct {
+	service   *Service
+	transfers *transfer.Manager
+	accessLog *accesslog.Queue // Nil without an access log.
+	clock     plan.Clock
+	responses [1000]uint64 // By status.
+
+	// These are valid only until an exchange has to wait.
+	scratch []byte      // For a name.
+	target  site.Target // What was last opened.
+}
+
+// NewResponder is called once for each loop.
+func (s *Service) NewResponder() *Responder {
+	r := &Responder{service: s}
+	if s.AccessLog != nil {
+		r.accessLog = s.AccessLog.NewQueue()
+	}
+	return r
+}
+
+// Attach gives the responder its loop, before any exchange begins.
+func (r *Responder) Attach(transfers *transfer.Manager) { r.transfers = transfers }
+
+// Transfers returns what Attach was given.
+func (r *Responder) Transfers() *transfer.Manager { return r.transfers }
+
+// Count adds the responses so far to counters.
+func (r *Responder) Count(counters control.Counters) {
+	for status, n := range r.responses {
+		if n > 0 {
+			counters[control.Responses+strconv.Itoa(status)] += n
+		}
+	}
+}
+
+func (r *Responder) now() time.Time { return r.transfers.Loop.Wall }
+
+// date returns the clock for planning a response.
+func (r *Responder) date() *plan.Clock {
+	r.clock.Set(r.now().Unix())
+	return &r.clock
+}
