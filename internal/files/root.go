@@ -49,6 +49,9 @@ func OpenRoot(dir string, symlinks Symlinks) (*Root, error) {
 	return &Root{opened}, nil
 }
 
+// NameAnnexedByLink gives a git-annex object the real name of the link to it. It must come before any look-up.
+func (r *Root) NameAnnexedByLink() { r.dir.AnnexedByLink = true }
+
 // OpenRoots returns how many descriptors the process's Roots hold.
 func OpenRoots() int { return beneath.OpenRoots() }
 

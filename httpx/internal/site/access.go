@@ -60,9 +60,13 @@ func (v *View) checkPlace(m *Mount, path []byte) (err error) {
 	if !outside {
 		full = AppendChild(append(space[:0], m.path...), path)
 	}
+	var published []byte
+	if bytes.Contains(full, []byte("/..")) {
+		published = publishedName(bytes.Clone(full)) // The copy keeps space on the stack.
+	}
 	for i := range v.Site.zones {
 		switch z := &v.Site.zones[i]; {
-		case !z.covers(full):
+		case !z.covers(full) && (published == nil || !z.covers(published)):
 		case z.withheld, z.admits != nil && !z.admits(v.Client):
 			return ErrNotAdmitted
 		case z.protected && !v.allowsPlace(full) && !v.holdsChallenge(m, path):
@@ -113,7 +117,7 @@ func (v *View) checkReach(m *Mount, asked, actual []byte, folder bool) error {
 		return errOutOfReach
 	}
 	if resolve.Hidden(name) {
-		published := publishedName(name, folder)
+		published := publishedName(name)
 		if !v.Site.Shows(published) {
 			return errOutOfReach
 		}

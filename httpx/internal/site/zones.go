@@ -48,12 +48,14 @@ func (s *Set) addZones(sites []*Site, withhold []string) {
 	for _, path := range withhold {
 		common = append(common, zone{path: realPath(path), withheld: true})
 	}
+	s.allowAnnexLinks(common)
 	for _, site := range sites {
 		for _, prefix := range s.protected {
 			places := site.placesOf(prefix, zone{protected: true})
 			common = append(append(common, places...), linkTargets(places)...)
 		}
 	}
+	common = withPublishedZones(common)
 	for _, site := range sites {
 		site.zones = slices.Clip(common)
 		for _, r := range site.rules {
@@ -105,8 +107,10 @@ func linkTargets(zones []zone) (targets []zone) {
 			}
 		}
 		for _, path := range paths {
-			if actual := realPath("/" + path); actual != path {
-				targets = append(targets, zone{path: actual, protected: z.protected})
+			for _, actual := range realPlaces("/" + path) {
+				if actual != path {
+					targets = append(targets, zone{path: actual, protected: z.protected})
+				}
 			}
 		}
 	}

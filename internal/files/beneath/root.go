@@ -49,6 +49,10 @@ type Root struct {
 	// Inline is whether an open with ResolveInline is certain not to wait.
 	Inline bool
 
+	// AnnexedByLink makes the real name of a git-annex object that of the repository's link to it.
+	// The object's own path does not tell which folder the file is in. Set it before any walk.
+	AnnexedByLink bool
+
 	links   Links
 	path    []string // Its own real location, from "/".
 	openat2 bool

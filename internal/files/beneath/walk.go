@@ -36,6 +36,7 @@ type Walk struct {
 	resolved []string // Names that are no links.
 	pending  []string
 	links    int
+	lastLink string // With Root.AnnexedByLink: the real name of the last link that stood for the whole path.
 }
 
 // Walk begins to resolve name, which is relative to the root.
@@ -65,12 +66,27 @@ func (w *Walk) Step() (done bool) {
 func (w *Walk) FollowedLink() bool { return w.links > 0 }
 
 // RealName returns where the name led, or where it failed, relative to the root.
-// For a place outside the root it is an absolute path.
+// For a place outside the root it is an absolute path. See also Root.AnnexedByLink.
 func (w *Walk) RealName() string {
 	if w.links == 0 {
 		return w.name
 	}
-	names := w.resolved
+	name := w.nameOf(w.resolved)
+	isFolder := w.Err == nil && w.Stat.Mode&unix.S_IFMT == unix.S_IFDIR
+	if w.lastLink != "" && !isFolder && isAnnexLink(w.lastLink, name) {
+		return w.lastLink
+	}
+	return name
+}
+
+// isAnnexLink reports whether target is a git-annex object of a repository that holds link.
+func isAnnexLink(link, target string) bool {
+	repository, object, annexed := strings.Cut("/"+target, "/.git/annex/objects/")
+	return annexed && strings.HasPrefix("/"+link, repository+"/") && !strings.Contains("/"+object, "/.")
+}
+
+// nameOf joins resolved names in the form of RealName.
+func (w *Walk) nameOf(names []string) string {
 	if depth := len(w.root.path); w.outside {
 		if len(names) < depth || !slices.Equal(names[:depth], w.root.path) {
 			return "/" + strings.Join(names, "/")
@@ -144,6 +160,9 @@ func (w *Walk) resolve() error {
 		}
 		enter(next)
 		if stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+			if w.root.AnnexedByLink && len(w.pending) == 0 {
+				w.lastLink = w.nameOf(append(slices.Clip(w.resolved), name))
+			}
 			err := w.follow(next)
 			if enter(-1); err != nil {
 				return err
