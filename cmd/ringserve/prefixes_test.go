@@ -136,6 +136,8 @@ func TestPrefixesOfSitesHostsAndOneFile(t *testing.T) {
 	expectNoParts(t, f.checkWarnings(withRule("site.rule", "/m/secret")), "Warning")
 	expectParts(t, f.checkWarnings(withRule("site.rule", "/private")), `c.toml:9: prefix: "/private" matches nothing`)
 	check(withRule("site.rule", "/m/Secret")).expectError(exitFailure, "c.toml:9: prefix: ", "the rule has no effect", `"/m/secret"?`)
+	check(withRule("rule", "/Private"), "--protect=/ten").expectError(exitFailure, "c.toml:9: prefix: ", `"/private"?`)
+	check(withRule("rule", "/private"), "--protect=/Ten").expectError(exitFailure, "--protect: ", `"/ten"?`)
 	check(withRule("rule", "/private\r")).expectError(exitFailure, "c.toml:9: prefix: ", `"/private"?`)
 }
 
@@ -146,9 +148,13 @@ func TestPrefixesInFoldersThatCannotBeListed(t *testing.T) {
 		f.must(os.Chmod(f.path(name), mode))
 		t.Cleanup(func() { _ = os.Chmod(f.path(name), 0o755) })
 	}
-	p := f.ringserve("check", "--secret-file=../secret", "--protect=/private/docs,/private/Docs,/closed/inner").unprivileged()
-	warnings := p.start().expectExit(0).stderr.String()
-	expectParts(t, warnings, `"/private/Docs" matches nothing`, `did you mean "/private/docs"?`, `cannot tell whether "/closed/inner"`)
+	check := func(prefixes string) *process {
+		return f.ringserve("check", "--secret-file=../secret", "--protect="+prefixes).unprivileged()
+	}
+	check("/private/Docs").expectError(exitFailure, `"/private/Docs" matches nothing`, `did you mean "/private/docs"?`)
+	check("/closed/inner ").expectError(exitFailure, `did you mean "/closed/inner"?`)
+	warnings := check("/private/docs,/closed/inner").start().expectExit(0).stderr.String()
+	expectParts(t, warnings, `cannot tell whether "/closed/inner"`)
 	expectNoParts(t, warnings, `: "/private/docs"`)
 }
 
@@ -162,22 +168,26 @@ func TestUnmatchedPrefixesAtStartAndReload(t *testing.T) {
 		}
 		f.ringserve("--config", configure("'/private '")).expectError(exitFailure, "c.toml:3: protect: ", `did you mean "/private"?`)
 
-		// A configuration that protects something starts, whatever else is in it.
-		p := f.controlled("--config", configure("['/private', '/Other', '/future']"))
+		// A prefix that does protect something is no excuse for another.
+		for _, command := range [][]string{{"--config"}, {"check", "--config"}} {
+			f.ringserve(append(command, configure("['/private', '/other ']"))...).expectError(exitFailure, `did you mean "/other"?`)
+		}
+
+		p := f.controlled("--config", configure("['/private', '/othre', '/future']"))
 		expectParts(t, p.stderr.String(), "Warning: ", `did you mean "/other"?`, `"/future" matches nothing`)
-		expectParts(t, f.read("errors"), "WARN", `/Other\" matches nothing`)
+		expectParts(t, f.read("errors"), "WARN", `/othre\" matches nothing`)
 		p.get("/private/ten", 403, "")
 		f.write("root/future/ten", ten)
 		p.get("/future/ten", 403, "")
 
 		f.must(os.RemoveAll(f.path("root/other")))
 		answer := f.ctl("reload")
-		expectParts(t, answer, "in the same serving process", `"/Other" matches nothing that is served, so it protects nothing until`)
+		expectParts(t, answer, "in the same serving process", `"/othre" matches nothing that is served, so it protects nothing until`)
 		expectNoParts(t, answer, "/future")
-		f.awaitInFile("errors", `/Other\" matches nothing that is served, so it protects nothing until`)
-		p.stderr.await(t, `"/Other" matches nothing that is served, so it protects nothing until`)
+		f.awaitInFile("errors", `/othre\" matches nothing that is served, so it protects nothing until`)
+		p.stderr.await(t, `"/othre" matches nothing that is served, so it protects nothing until`)
 
-		configure("'/PRIVATE'")
+		configure("['/future', '/PRIVATE']")
 		f.ctlCommand("reload").expectError(exitFailure, "reload refused", `did you mean "/private"?`)
 		p.get("/private/ten", 403, "")
 
@@ -190,6 +200,7 @@ func TestUnmatchedPrefixesAtStartAndReload(t *testing.T) {
 		f.must(syscall.Kill(crashed, syscall.SIGKILL))
 		testenv.Eventually(t, "the process has ended", func() bool { return !alive(crashed) })
 		p.get("/ten", 200, ten)
+		f.awaitInFile("errors", `ERROR msg="restarted with something missing: what a prefix was meant to restrict is open to all"`)
 		f.awaitInFile("errors", `did you mean \"/later\"?`)
 	})
 }

@@ -28,6 +28,9 @@ type Invocation struct {
 	// Activated is the roles of the sockets that systemd has passed.
 	Activated []wire.Role
 
+	// Renewal is set if a serving process that is out of date goes on serving should this one fail.
+	Renewal bool
+
 	// Warnings are probable mistakes in the variables or the file, a line each.
 	Warnings []string
 

@@ -44,8 +44,13 @@ func (g *guesser) guess(t *urlTree, prefix string) (found guess) {
 		}
 		found = guess{}
 	}
-	found.certain = found.certain || strings.Contains(prefix, "*") || slices.ContainsFunc(names, hasStrayCharacter)
+	found.certain = found.certain || isMalformed(prefix)
 	return found
+}
+
+// isMalformed reports whether a prefix has a wildcard or a stray character, which nobody would put in a new folder's name.
+func isMalformed(prefix string) bool {
+	return strings.Contains(prefix, "*") || slices.ContainsFunc(segments(strings.ReplaceAll(prefix, `\`, "/")), hasStrayCharacter)
 }
 
 func urlPath(names []string) string { return "/" + strings.Join(names, "/") }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -18,7 +19,6 @@ import (
 // A prefixCheck compares the prefixes of --protect and of rules with what is served.
 type prefixCheck struct {
 	guesser
-	guarded bool // Some prefix restricts access to something that is served.
 
 	// The prefixes that match nothing.
 	mistakes []error // These cannot be meant.
@@ -27,8 +27,7 @@ type prefixCheck struct {
 }
 
 // checkPrefixes warns of each prefix that matches nothing, and refuses one that can only be a
-// mistake. It refuses nothing at a restart, or if another prefix is in effect: a configuration
-// that has been guarding something must survive a crash and an upgrade.
+// mistake. After a crash it logs an error instead, since a refusal would leave nothing serving.
 func (p *preparation) checkPrefixes() error {
 	c := &prefixCheck{guesser: guesser{maxComparisons}}
 	if len(p.Accounts.Protect)+len(p.invocation.Rules) > 0 {
@@ -43,14 +42,17 @@ func (p *preparation) checkPrefixes() error {
 			c.checkRules(p.newURLTree([]httpx.Site{{Hosts: site.Hosts, Root: site.Root, Mounts: mountsByPrefix(site.Mount)}}), site.Rules)
 		}
 	}
-	if len(c.mistakes) > 0 && !c.guarded && !p.restart {
-		return c.mistakes[0]
+	for _, mistake := range c.mistakes {
+		if p.invocation.Renewal {
+			return mistake
+		}
+		if err := p.doWithout(mistake, "what a prefix was meant to restrict is open to all"); err != nil {
+			return err
+		}
 	}
 	// A start reports only the first warnings, so the likeliest mistakes come first.
-	for _, problems := range [][]error{c.mistakes, c.guessed, c.others} {
-		for _, problem := range problems {
-			p.service.Warnf("%s", cli.OneLine(problem))
-		}
+	for _, problem := range slices.Concat(c.guessed, c.others) {
+		p.service.Warnf("%s", cli.OneLine(problem))
 	}
 	return nil
 }
@@ -69,34 +71,29 @@ func (c *prefixCheck) checkProtect(tree *urlTree, prefix string, invocation *cli
 		c.guessed = append(c.guessed, blame(fmt.Errorf("%q does not protect the sign-in pages, which must stay open; to limit them by address, use a [[rule]]", prefix)))
 		return
 	}
-	if c.check(tree, prefix, "it protects nothing", blame) {
-		c.guarded = true
-	}
+	c.check(tree, prefix, "it protects nothing", blame)
 }
 
 func (c *prefixCheck) checkRules(tree *urlTree, rules []*cli.Rule) {
 	for _, rule := range rules {
-		matches := c.check(tree, rule.Prefix, "the rule has no effect", func(err error) error { return rule.Blame("prefix", err) })
-		if matches && len(rule.Allow)+len(rule.Deny)+len(rule.AllowCountry)+len(rule.DenyCountry) > 0 {
-			c.guarded = true
-		}
+		c.check(tree, rule.Prefix, "the rule has no effect", func(err error) error { return rule.Blame("prefix", err) })
 	}
 }
 
-// check reports whether a prefix matches something, or may. Blame says where the prefix was written.
-func (c *prefixCheck) check(tree *urlTree, prefix, consequence string, blame func(error) error) bool {
+// check records a prefix that matches nothing. Blame says where the prefix was written.
+func (c *prefixCheck) check(tree *urlTree, prefix, consequence string, blame func(error) error) {
 	names := segments(prefix)
 	if tree.serves(names) {
-		return true
+		return
 	}
 	guess := c.guess(tree, prefix)
-	if node, _ := tree.walk(names); node.denied {
+	if node, _ := tree.walk(names); node.denied && !isMalformed(prefix) {
 		doubt := fmt.Errorf("cannot tell whether %q matches anything, because this user may not enter a folder on its way", prefix)
 		if guess.meant != "" {
 			doubt = fmt.Errorf("%w; did you mean %q?", doubt, guess.meant)
 		}
 		c.guessed = append(c.guessed, blame(doubt))
-		return true
+		return
 	}
 	problem := blame(errors.New(describeUnmatched(prefix, consequence, guess)))
 	switch {
@@ -107,7 +104,6 @@ func (c *prefixCheck) check(tree *urlTree, prefix, consequence string, blame fun
 	default:
 		c.others = append(c.others, problem)
 	}
-	return false
 }
 
 func describeUnmatched(prefix, consequence string, g guess) string {
