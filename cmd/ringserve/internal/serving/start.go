@@ -25,7 +25,7 @@ func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) 
 	if p.invocation, err = p.read(given); err != nil {
 		return plan, err
 	}
-	p.invocation.Activated = given.Activated
+	p.invocation.Activated, p.invocation.Renewal = given.Activated, given.Renewal
 	command, serves := p.invocation.Command().(Command)
 	if !serves {
 		return plan, errors.New("the command line no longer names a server")

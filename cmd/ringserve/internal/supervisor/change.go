@@ -40,6 +40,7 @@ type change struct {
 	config  []byte        // Nil to read the file.
 	inPlace bool          // The current process will do, if only limits differ.
 	restart bool          // The operator did not ask for it, so limits and secrets are kept.
+	renewal bool          // With restart: the current process is out of date, and has not crashed.
 	backOff time.Duration // If the last one crashed, how long this one waited.
 }
 
@@ -153,7 +154,7 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 	}()
 	plan, err := wire.Prepare.Call(ctx, next.link, wire.Circumstances{
 		Config: c.config, Previous: s.plan.Config, Activated: s.listeners.activatedRoles(),
-		Occasion: c.occasion(), Places: s.plan.Places, Folder: wire.Path(s.folder),
+		Occasion: c.occasion(), Renewal: c.renewal, Places: s.plan.Places, Folder: wire.Path(s.folder),
 	})
 	if err != nil {
 		return "", err

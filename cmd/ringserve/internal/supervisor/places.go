@@ -42,7 +42,7 @@ func (s *supervisor) renew(p *process, reason string) error {
 	if current != p || s.stopped.Err() != nil {
 		return nil
 	}
-	if _, err := s.replace(change{program: s.program, config: config, restart: true, backOff: wait}); err != nil {
+	if _, err := s.replace(change{program: s.program, config: config, restart: true, renewal: true, backOff: wait}); err != nil {
 		return err
 	}
 	s.log.Info("started a new serving process on the last good configuration", "reason", reason)

@@ -88,6 +88,7 @@ type Circumstances struct {
 
 	// The first release's supervisor leaves these empty.
 	Occasion Occasion
+	Renewal  bool    // At a Restart, the last process still serves.
 	Places   []Place // Those of the last good plan.
 	Folder   Path    // The name of the current folder when the supervisor started.
 }
