@@ -218,3 +218,22 @@ func TestManyUnmatchedRulesAreSummedUp(t *testing.T) {
 	}
 	expectParts(t, f.ringserve("--config", path).serve().stderr.String(), "c.toml:302: prefix: ", "81 more, which ringserve check lists")
 }
+
+func TestANewRootThatAPrefixJustMissesIsNotServed(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
+		f.write("releases/1/private/file", guarded)
+		f.write("releases/2/Private/file", guarded)
+		f.write("releases/2/page", "two")
+		f.relink("current", "releases/1")
+		p := f.ringserve(f.path("current"), "--protect=/private", "--secret-file", f.write("secret", linkSecret)).serve()
+		f.relink("current", "releases/2")
+		p.stderr.await(t, "no new serving process has started")
+		expectParts(t, p.stderr.String(), `did you mean \"/Private\"?`)
+		p.get("/Private/file", 404, "")
+
+		f.must(os.Rename(f.path("releases/2/Private"), f.path("releases/2/private")))
+		p.awaitAnswer("/page", 200, "two")
+		p.get("/private/file", 403, "")
+	})
+}
