@@ -40,6 +40,7 @@ func TestAReplacedRootIsServed(t *testing.T) {
 
 		f.remove("www")
 		p.awaitHealth(503, "cannot serve "+f.path("www")+": no such file")
+		p.admin("/livez", 200)
 		p.stderr.await(t, "unhealthy")
 		expectParts(t, f.ctl("status"), "cannot serve "+f.path("www"))
 
@@ -151,5 +152,49 @@ func TestAHungInspectionHoldsUpNoStop(t *testing.T) {
 		p.signal(syscall.SIGTERM)
 		// The serving process cannot exit, and keeps the output open that expectExit waits for.
 		testenv.Eventually(t, "the supervisor exits", func() bool { return syscall.Kill(p.cmd.Process.Pid, 0) != nil })
+	})
+}
+
+// "ln -sfn releases/$VERSION current" does this when the variable is empty.
+func TestALinkToAFolderAroundTheRootIsNotFollowed(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
+		f.write("releases/1/page", "one")
+		f.write("releases/1/private/key", "key")
+		f.relink("current", "releases/1")
+		p := f.controlled(f.path("current"), "--admin=127.0.0.1:0", "--protect=/private", "--secret-file", f.write("secret", strings.Repeat("s", 40)))
+		f.relink("current", "releases")
+		p.awaitHealth(503, "it now leads to a folder that holds")
+		p.get("/page", 200, "one")
+		p.killServing()
+		p.get("/1/private/key", 503, "")
+		f.ctl("reload")
+		p.get("/1/page", 200, "one")
+		p.awaitHealth(200, "ok")
+	})
+}
+
+// A container's volume is such a mount, and does not follow a folder that is replaced on the host.
+func TestARemovedFolderBehindABindMountIsUnhealthy(t *testing.T) {
+	testenv.Root(t, "mount a file system")
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
+		f.must(os.Mkdir(f.path("volume"), 0o755))
+		bind := func(content string) {
+			f.write("www/page", content)
+			if err := syscall.Mount(f.path("www"), f.path("volume"), "", syscall.MS_BIND, ""); err != nil {
+				testenv.Missing(t, "cannot make a bind mount: %v", err)
+			}
+			t.Cleanup(func() { _ = syscall.Unmount(f.path("volume"), syscall.MNT_DETACH) })
+		}
+		bind("old")
+		p := f.ringserve(f.path("volume"), "--admin=127.0.0.1:0").serve()
+		f.remove("www")
+		p.awaitHealth(503, "the folder has been removed")
+		p.killServing()
+		p.get("/page", 503, "")
+		f.must(syscall.Unmount(f.path("volume"), syscall.MNT_DETACH))
+		bind("new")
+		p.awaitAnswer("/page", 200, "new")
 	})
 }

@@ -45,7 +45,8 @@ func New(listeners []net.Listener, ping func(), problems func() []string, gather
 	}
 	routes := http.NewServeMux()
 	routes.Handle("GET /{$}", http.RedirectHandler("status", http.StatusFound))
-	routes.HandleFunc("GET /healthz", s.health)
+	routes.HandleFunc("GET /healthz", closing(s.health))
+	routes.HandleFunc("GET /livez", closing(s.liveness))
 	routes.Handle("GET /metrics", s.metrics())
 	routes.HandleFunc("GET /status", page)
 	routes.HandleFunc("GET /status.json", s.serveStatus)

@@ -42,10 +42,17 @@ func (p *pinger) run() {
 	p.answered = nil
 }
 
-// health passes only if all that is served is there, and every loop has just answered.
-func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
-	// The supervisor can answer for a frozen process only on a new connection.
-	w.Header().Set("Connection", "close")
+// closing ends each connection after its response, since the supervisor can answer for a
+// frozen process only on a new one.
+func closing(check http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "close")
+		check(w, r)
+	}
+}
+
+// health passes only if the server is live, is not stopping, and has all that it serves.
+func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	if s.draining.Load() {
 		http.Error(w, "draining", http.StatusServiceUnavailable)
 		return
@@ -54,6 +61,12 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, strings.Join(problems[:min(len(problems), maxProblems)], "\n"), http.StatusServiceUnavailable)
 		return
 	}
+	s.liveness(w, r)
+}
+
+// liveness passes if every loop has just answered. It is for probes that restart the server.
+// A missing folder must not fail those, because a start refuses to do without one.
+func (s *Server) liveness(w http.ResponseWriter, _ *http.Request) {
 	select {
 	case <-s.pinger.start():
 		fmt.Fprintln(w, "ok")

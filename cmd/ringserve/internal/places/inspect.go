@@ -20,7 +20,7 @@ import (
 
 // Record describes a path as it is now. It must come before the path is used, so that a
 // change in between is noticed. Previous is what the last process recorded, if this is a
-// restart: a served place must still be of the same type, and its disk still mounted.
+// restart: a served place must still be of the same type, no wider, and its disk still mounted.
 func Record(kind wire.PlaceKind, path string, previous wire.Place) wire.Place {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
@@ -55,13 +55,16 @@ func Inspect(place wire.Place) wire.Finding {
 	}
 	info, err := stat(path)
 	found := wire.Finding{Device: unix.Mkdev(info.Dev_major, info.Dev_minor), Access: fmt.Sprint(info.Mode, info.Uid, info.Gid)}
+	if err == nil && isRemovedFolder(path, info) {
+		err = errors.New("the folder has been removed; if it is a volume or a bind mount, mount it again")
+	}
 	if err == nil {
 		found.Version, err = version(place.Kind, path, info)
 	}
 	found.Denied = errors.Is(err, fs.ErrPermission)
 	unchanged := err == nil && place.Found.Problem == "" && found.Version == place.Found.Version
 	if place.Real != "" && !found.Denied && !unchanged {
-		err = cmp.Or(checkMounted(place, path), err, checkType(place, info))
+		err = cmp.Or(checkMounted(place, path), err, checkType(place, info), checkNoWider(place, path))
 	}
 	if err != nil {
 		found.Problem = cli.Cause(err).Error()
@@ -101,8 +104,7 @@ func checkMounted(place wire.Place, path string) error {
 	if point == "/" || isMountPoint(point) {
 		return nil
 	}
-	absolute, _ := filepath.Abs(path) // On failure the next call fails too.
-	actual, err := filepath.EvalSymlinks(absolute)
+	actual, err := realPath(path)
 	if err == nil && !strings.HasPrefix(actual+"/", point+"/") {
 		return nil // A link leads to another disk now.
 	}
@@ -118,6 +120,40 @@ func checkType(place wire.Place, info unix.Statx_t) error {
 		return errors.New("it was a folder, and no longer is")
 	}
 	return errors.New("it was a file, and is now a folder")
+}
+
+// checkNoWider refuses a link that has come to lead to a folder around the last one. The
+// sandbox would allow more, and what was protected would be served under other prefixes.
+func checkNoWider(place wire.Place, path string) error {
+	actual, err := realPath(path)
+	if err == nil && actual != string(place.Real) && strings.HasPrefix(string(place.Real), strings.TrimSuffix(actual, "/")+"/") {
+		return fmt.Errorf("it now leads to a folder that holds %s; if that is meant, reload", place.Real)
+	}
+	return nil
+}
+
+// isRemovedFolder finds a folder that only a bind mount still leads to. Some file systems
+// give every folder a link count of zero, so reading it decides.
+func isRemovedFolder(path string, info unix.Statx_t) bool {
+	if !isFolder(info) || info.Nlink > 0 {
+		return false
+	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	var entries [512]byte
+	_, err = unix.Getdents(fd, entries[:])
+	return errors.Is(err, unix.ENOENT)
+}
+
+func realPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
 }
 
 func mountPointOf(path string) string {
