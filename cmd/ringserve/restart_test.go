@@ -191,14 +191,18 @@ func TestARestartDoesWithoutATreeThatItsUserCannotEnter(t *testing.T) {
 	testenv.Root(t, "change user")
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		t.Parallel()
-		f.write("disk/image", "image")
-		p := f.ringserve("--user=65534:65534", "--mount=/iso="+f.path("disk")).serve()
-		f.must(os.Chmod(f.path("disk"), 0o700))
-		p.killServing()
-		p.get("/ten", 200, ten)
-		p.get("/iso/image", 503, "")
-		f.must(os.Chmod(f.path("disk"), 0o755))
-		p.awaitAnswer("/iso/image", 200, "image")
+		f.write("above/disk/image", "image")
+		p := f.ringserve("--user=65534:65534", "--mount=/iso="+f.path("above/disk"), "--admin=127.0.0.1:0").serve()
+		for _, closed := range []string{"above/disk", "above"} {
+			f.must(os.Chmod(f.path(closed), 0o700))
+			p.killServing()
+			p.get("/ten", 200, ten)
+			p.get("/iso/image", 503, "")
+			p.awaitHealth(503, "permission denied")
+			f.must(os.Chmod(f.path(closed), 0o755))
+			p.awaitHealth(200, "ok")
+			p.get("/iso/image", 200, "image")
+		}
 	})
 }
 

@@ -2,8 +2,10 @@ package places
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -34,6 +36,12 @@ type Config struct {
 
 	Log *slog.Logger // It must not block.
 }
+
+// An UnreachableError is a reason for an omission: the confined process could not enter the
+// folder. What mends that may be on a folder above, so the Watcher tries to enter it again.
+type UnreachableError struct{ Err error }
+
+func (e UnreachableError) Error() string { return e.Err.Error() }
 
 // A Watcher has a goroutine for each file system, so one that hangs delays only its own places.
 type Watcher struct {
@@ -147,10 +155,13 @@ func (w *Watcher) inspect(indexes []int) {
 		if !w.config.Jailed {
 			found = Inspect(w.config.Places[i])
 		}
-		if found.Denied {
+		switch {
+		case found.Denied:
 			unseen = append(unseen, i)
-		} else {
-			w.update(i, found)
+		case found.Problem == "" && w.becameReachable(i):
+			w.update(i, changedState(w.config.Places[i]))
+		default:
+			w.update(i, w.stateOf(i, found))
 		}
 	}
 	if len(unseen) == 0 {
@@ -160,13 +171,20 @@ func (w *Watcher) inspect(indexes []int) {
 	findings, _ := w.config.Remote(unseen)
 	for n, found := range findings {
 		if !found.Denied {
-			w.update(unseen[n], found)
+			w.update(unseen[n], w.stateOf(unseen[n], found))
 		}
 	}
 }
 
-func (w *Watcher) update(i int, found wire.Finding) {
-	now := w.stateOf(i, found)
+func (w *Watcher) becameReachable(i int) bool {
+	if _, unreachable := errors.AsType[UnreachableError](w.config.Omitted[i]); !unreachable {
+		return false
+	}
+	_, err := os.Stat(string(w.config.Places[i].Path) + "/.")
+	return err == nil
+}
+
+func (w *Watcher) update(i int, now state) {
 	w.mu.Lock()
 	before := w.states[i]
 	w.states[i] = now
@@ -192,8 +210,7 @@ func (w *Watcher) stateOf(i int, found wire.Finding) (s state) {
 		s.problem = fmt.Sprintf("cannot serve %s: %s", place.Absolute, found.Problem)
 	case place.Kind == wire.NotALink && found.Version == place.Path:
 	case found.Version != place.Found.Version, place.Found.Problem != "", omission != nil && found.Access != place.Found.Access:
-		s.change = fmt.Sprintf("%s has changed", place.Absolute)
-		s.problem = s.change + ", and is not served yet"
+		s = changedState(place)
 	case omission != nil:
 		s.problem = omission.Error()
 	}
@@ -201,4 +218,9 @@ func (w *Watcher) stateOf(i int, found wire.Finding) (s state) {
 		s.problem = ""
 	}
 	return s
+}
+
+func changedState(place wire.Place) state {
+	change := fmt.Sprintf("%s has changed", place.Absolute)
+	return state{change: change, problem: change + ", and is not served yet"}
 }

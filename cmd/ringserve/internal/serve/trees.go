@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/places"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
 )
 
@@ -50,7 +51,8 @@ func (p *preparation) omitUnreachable() {
 		}
 		if _, err := inspect(p.trees.real[path], true); err != nil {
 			p.config.Unavailable = append(p.config.Unavailable, p.trees.real[path])
-			_ = p.omit(index, fmt.Errorf("cannot serve %s: %w", p.service.Places[index].Absolute, cli.Cause(err))) // At a restart it is nil.
+			reason := fmt.Errorf("cannot serve %s: %w", p.service.Places[index].Absolute, cli.Cause(err))
+			_ = p.omit(index, places.UnreachableError{Err: reason}) // At a restart it is nil.
 		}
 	}
 }
