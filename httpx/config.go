@@ -10,7 +10,9 @@ import (
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/authz"
 	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // A LogFormat is the layout of the access log.
@@ -23,6 +25,8 @@ const (
 
 // Config says what to serve. A zero field means its default.
 type Config struct {
+	pathsReceiver
+
 	// Root is a folder, by default the current one. It may also be one file, which
 	// is then served under its own name. With Sites it serves all other hosts, and has
 	// no default.
@@ -104,6 +108,9 @@ type Config struct {
 	Conn conn.Config
 }
 
+// pathsReceiver lets the command learn from Check where the protected prefixes are on disk.
+type pathsReceiver = private.Value[func(authz.ProtectedPaths)]
+
 // A Site is a tree for some hosts. All else in the Config applies to it, but for Mounts.
 type Site struct {
 	Hosts  []string // Such as "example.org", or "*.example.org" for all names beneath it.
@@ -129,10 +136,14 @@ type Rule struct {
 // Check returns what Start would say of the trees, sites, rules and routes.
 func (c Config) Check() error {
 	settings, err := newSettings(c)
-	if err == nil {
-		settings.answers.Sites.Close()
+	if err != nil {
+		return err
 	}
-	return err
+	defer settings.answers.Sites.Close()
+	if receive := private.Get(&c); receive != nil {
+		receive(settings.answers.Sites.ProtectedPaths())
+	}
+	return nil
 }
 
 // Check returns what Start would say of the rule.

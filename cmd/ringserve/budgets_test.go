@@ -18,7 +18,8 @@ func TestMountsCountAgainstTheDescriptorLimit(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		args := []string{"--loops=2", "-q", "-t1h", "-T1h"}
 		for i := range 800 {
-			args = append(args, fmt.Sprintf("--mount=/m%d=.", i))
+			f.write(fmt.Sprintf("root/m%d/ten", i), ten) // Mounts of one folder would share a descriptor.
+			args = append(args, fmt.Sprintf("--mount=/m%d=m%[1]d", i))
 		}
 		p := f.ringserve(args...).through("prlimit", "--nofile=1024").serve()
 		for range p.setting("max-conns") {

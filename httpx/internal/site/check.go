@@ -4,61 +4,53 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
-	"net/netip"
-	"slices"
-	"syscall"
+
+	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/internal/files"
+)
+
+var (
+	// ErrNotAdmitted means that a rule refuses the client, or that the place is withheld.
+	ErrNotAdmitted = errors.New("this client may not have it")
+
+	// ErrProtected means that the view's grant does not cover the target.
+	ErrProtected = errors.New("it is for those whom Authorize admits")
+
+	errUnservedTarget = fmt.Errorf("%w: it leads to something that is not served by its own name", files.ErrSymlink)
 )
 
 // A Verb is what a client wants to do with a target.
 type Verb uint8
 
-// Read covers downloading, listing, archiving, hashing and running.
-const Read Verb = iota
+const (
+	// Read covers downloading, listing, archiving and hashing.
+	Read Verb = iota
 
-// A Target is what Check decides on. One with only a Name is checked by that name alone.
-// Locate adds the place on disk, and SetReal what an open found there.
-type Target struct {
-	Name  []byte // In URLs.
-	Mount *Mount
-	Path  []byte // What to open beneath the mount's root.
-
-	real   []byte // Where Path leads, if linked is set.
-	linked bool
-	isDir  bool
-}
-
-// Locate makes t the target for a name relative to m. It reuses t's buffers, which name must not be part of.
-func (v *View) Locate(t *Target, m *Mount, name []byte) {
-	t.Name = AppendChild(append(t.Name[:0], m.prefix...), name)
-	t.Mount, t.Path, t.linked = m, v.locate(t.Path, m, name), false
-}
-
-// SetReal records the real name that opening t.Path gave. It reports whether that differs
-// from t.Path, in which case the caller must call Check again.
-func (t *Target) SetReal(realName []byte, isDir bool) (linked bool) {
-	t.linked, t.isDir = !bytes.Equal(t.Path, realName), isDir
-	if t.linked {
-		t.real = append(t.real[:0], realName...)
-	}
-	return t.linked
-}
+	// run is for a CGI program. Its target has a name and an absolute real path, and Check blocks.
+	run
+)
 
 // Check decides whether the view's client may do verb to t. Call it before opening t.Path,
 // so that a refusal does not tell what exists, and again if SetReal asks for that.
 // It returns nil, ErrNotAdmitted, ErrProtected, or an error that wraps files.ErrSymlink.
 func (v *View) Check(verb Verb, t *Target) error {
-	if verb != Read {
-		return ErrNotAdmitted
-	}
-	if t.Mount == nil {
-		return v.checkName(t.Name)
-	}
-	err := v.checkAsked(t.Name, t.Mount, t.Path)
-	if err != nil || !t.linked {
+	if err := v.checkName(t.Name); err != nil {
 		return err
 	}
-	return v.checkReach(t.Mount, t.Path, t.real, t.isDir)
+	switch {
+	case verb == run:
+		return v.checkProgram(bytes.TrimPrefix(t.real, []byte("/")))
+	case verb != Read:
+		return ErrNotAdmitted
+	case t.Mount == nil:
+		return nil
+	}
+	if err := v.checkPlace(t, t.Path); err != nil || !t.linked {
+		return err
+	}
+	return v.checkLink(t)
 }
 
 // CheckFailure returns the error to report when opening t.Path has failed with err.
@@ -71,56 +63,87 @@ func (v *View) CheckFailure(verb Verb, t *Target, err error) error {
 	return cmp.Or(v.Check(verb, t), err)
 }
 
-// Target returns the target for a name in any mount. It allocates.
-func (v *View) Target(name []byte) *Target {
-	var t Target
-	m, rest := v.Site.MountFor(name)
-	v.Locate(&t, m, rest)
-	return &t
-}
-
-// SetHome records what opening a virtual host's folder gave. It must come before Locate in a mount that is ByHost.
-func (v *View) SetHome(host, realName []byte, isDir bool) error {
-	v.realHome = append(v.realHome[:0], realName...)
-	if bytes.HasPrefix(realName, []byte("/")) {
-		realName = host
-	}
-	v.home = append(v.home[:0], realName...)
-	if !isDir || len(v.home) == 0 {
-		return syscall.ENOENT
+// checkName applies the rules and the protected prefixes to a name.
+func (v *View) checkName(name []byte) error {
+	s := v.Site
+	switch {
+	case refusesName(&s.shared, name, v.Client) || refusesName(&s.own, name, v.Client):
+		return ErrNotAdmitted
+	case s.HasProtected() && !v.CoversName(name) && s.protects(name):
+		return ErrProtected
 	}
 	return nil
 }
 
-// Reset makes v a stranger's view of a site. It keeps its buffers.
-func (v *View) Reset(site *Site) {
-	v.Site, v.Grant, v.home, v.realHome = site, Grant{}, v.home[:0], v.realHome[:0]
-}
-
-// A Key is equal for two views only if Check gives them the same answers.
-type Key struct {
-	site       *Site
-	home       string
-	client     netip.Addr // Only where a rule goes by it.
-	authorized bool
-	scope      string
-}
-
-// Key returns the view's key. It allocates.
-func (v *View) Key() Key {
-	key := Key{site: v.Site, home: string(v.realHome), authorized: v.Authorized, scope: v.scopeKey()}
-	if slices.ContainsFunc(v.Site.rules, func(r rule) bool { return r.admits != nil }) {
-		key.client = v.Client
+// checkPlace applies them to the place of a path, which is beneath the root of t's mount or absolute.
+func (v *View) checkPlace(t *Target, path []byte) error {
+	s := v.Site
+	if s.ruledPlaces == nil && s.protectedPlaces == nil && !s.withheld.holds(diskPlace) {
+		return nil
 	}
-	return key
+	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], path)
+	place := t.placeBuffer
+	err := v.restriction(place)
+	if !errors.Is(err, ErrNotAdmitted) && bytes.Contains(place, []byte("/..")) {
+		err = cmp.Or(v.restriction(publishedName(place)), err)
+	}
+	if errors.Is(err, ErrProtected) && (v.coversPlace(place) || v.isChallengeFile(t, path)) {
+		return nil
+	}
+	return err
 }
 
-// IsMissing reports whether an open failed because nothing has that name, or could have.
-func IsMissing(err error) bool {
-	for _, errno := range [...]error{syscall.ENOENT, syscall.ENOTDIR, syscall.ENAMETOOLONG, syscall.EINVAL, syscall.EILSEQ} {
-		if errors.Is(err, errno) {
-			return true
+// restriction returns what the view's client would get for a place without a grant.
+func (v *View) restriction(place []byte) error {
+	switch s := v.Site; {
+	case s.withheld.covers(place, diskPlace) || s.ruledPlaces.restricts(place, v.Client):
+		return ErrNotAdmitted
+	case s.protectedPlaces.restricts(place, v.Client):
+		return ErrProtected
+	}
+	return nil
+}
+
+// isChallengeFile is isChallenge for a path beneath the root of t's mount.
+func (v *View) isChallengeFile(t *Target, path []byte) bool {
+	if t.Mount.ByHost {
+		path, _ = CutFolder(path, v.home)
+	}
+	t.nameBuffer = AppendChild(append(t.nameBuffer[:0], t.Mount.prefix...), path)
+	return isChallenge(t.nameBuffer)
+}
+
+// checkLink lets a link lead only to something that the client could ask for by its own name.
+func (v *View) checkLink(t *Target) error {
+	s, m := v.Site, t.Mount
+	rest, inside := v.nameInMount(m, t.real)
+	if !inside && s.symlinks == files.SymlinksFollow {
+		return v.checkPlace(t, t.real)
+	}
+	t.nameBuffer = AppendChild(append(t.nameBuffer[:0], m.prefix...), rest)
+	name := t.nameBuffer
+	if owner, _ := s.MountFor(name); !inside || owner != m || s.RouteFor(name, t.isDir) != nil {
+		return errUnservedTarget
+	}
+	if resolve.Hidden(name) {
+		published := publishedName(name)
+		if !s.Shows(published) {
+			return errUnservedTarget
+		}
+		if err := v.checkName(published); err != nil {
+			return err
 		}
 	}
-	return false
+	if err := v.checkName(name); err != nil {
+		return err
+	}
+	return v.checkPlace(t, t.real)
+}
+
+// nameInMount returns a real name relative to m, or to the host's folder in m, if it is inside that.
+func (v *View) nameInMount(m *Mount, realName []byte) (name []byte, inside bool) {
+	if m.ByHost {
+		return CutFolder(realName, v.realHome)
+	}
+	return realName, !bytes.HasPrefix(realName, []byte("/"))
 }

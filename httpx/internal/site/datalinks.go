@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -17,8 +16,8 @@ const maxLinks = 40
 var kubernetesData = regexp.MustCompile(`^\.\.(data|\d{4}(_\d\d){5}\.\d+)$`)
 
 // publishedName returns a real name without those folders. Unlike the real name, it stays the same when the volume is updated.
-func publishedName(actual []byte) (name []byte) {
-	for segment := range bytes.SplitSeq(actual, []byte("/")) {
+func publishedName(realName []byte) (name []byte) {
+	for segment := range bytes.SplitSeq(realName, []byte("/")) {
 		if !kubernetesData.Match(segment) {
 			name = AppendChild(name, segment)
 		}
@@ -26,42 +25,34 @@ func publishedName(actual []byte) (name []byte) {
 	return name
 }
 
-// withPublishedZones adds a zone under its published name for each that is inside such a volume.
-func withPublishedZones(zones []zone) []zone {
-	for _, z := range zones {
-		if published := string(publishedName([]byte(z.path))); published != z.path {
-			z.path = published
-			zones = append(zones, z)
+// addPublishedPlaces also maps each place inside such a volume under its published name.
+func (p *placeMapper) addPublishedPlaces() {
+	for _, m := range p.mappings {
+		if published := string(publishedName([]byte(m.place))); published != m.place {
+			p.addAlias(mapping{published, m.prefix, m.extent}, p.origins[m])
 		}
 	}
-	return zones
 }
 
 func isAnnexed(path string) bool { return strings.Contains("/"+path, "/.git/annex/objects/") }
 
-// allowAnnexLinks makes an annexed file count as the link to it. If one is withheld they all stay
-// hidden, since the links that lead to that one are not known.
-func (s *Set) allowAnnexLinks(withheld []zone) {
-	if slices.ContainsFunc(withheld, func(z zone) bool { return isAnnexed(z.path) }) {
-		return
-	}
-	for _, root := range s.opened {
+// allowAnnexLinks makes an annexed file count as the link to it. New does not call it if
+// an annexed file is withheld, since the links that lead to that one are not known.
+func (s *Set) allowAnnexLinks() {
+	for _, root := range s.roots {
 		root.NameAnnexedByLink()
 	}
 }
 
-// realPlaces returns the real path. For an annexed file it adds the links on the way, since a request knows the file by one of them.
-func realPlaces(path string) []string {
-	places := []string{realPath(path)}
-	if !isAnnexed(places[0]) {
-		return places
-	}
+// linkChain returns the places of a link and of the links that it leads through.
+// A request knows an annexed file by one of them.
+func linkChain(path string) (places []string) {
 	for range maxLinks {
 		target, err := os.Readlink(path)
 		if err != nil {
 			break
 		}
-		folder := "/" + realPath(filepath.Dir(path))
+		folder := "/" + realPlace(filepath.Dir(path))
 		places = append(places, nameOf(folder+"/"+filepath.Base(path)))
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(folder, target)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"iter"
 	"slices"
 	"syscall"
 
@@ -22,7 +21,7 @@ type Folder struct {
 	Partial  bool // Children has left out, or locked, something protected.
 
 	view   *View
-	mounts []string // Its children that are mounts, or lead to one.
+	mounts *prefixIndex // Its node in the site's index, if a mount is at or beneath it.
 }
 
 // A Child is an entry that the view may have, or could after signing in.
@@ -35,7 +34,7 @@ type Child struct {
 
 // OpenFolder reads the folder of a name, if the view may have it. It blocks.
 func (v *View) OpenFolder(ctx context.Context, name []byte, read Reader) (*Folder, error) {
-	o := &Folder{Target: *v.Target(name), view: v, mounts: v.Site.mountsIn(name)}
+	o := &Folder{Target: *v.Target(name), view: v, mounts: v.Site.own.find(name, mountPoint)}
 	if err := v.Check(Read, &o.Target); err != nil {
 		return nil, err
 	}
@@ -50,7 +49,7 @@ func (v *View) OpenFolder(ctx context.Context, name []byte, read Reader) (*Folde
 	case err == nil:
 		o.SetReal([]byte(o.Contents.Real), true)
 		return o, v.Check(Read, &o.Target)
-	case IsMissing(err) && len(o.mounts) > 0: // It exists only on the way to a mount.
+	case IsMissing(err) && v.Site.LeadsToMount(name): // It exists only on the way to a mount.
 		o.Contents = &folder.Contents{Real: string(o.Path)}
 		return o, nil
 	case errors.Is(err, fs.ErrPermission) || IsMissing(err):
@@ -89,8 +88,8 @@ func (o *Folder) Children(yield func(Child) bool) {
 		t        Target
 		realName []byte
 	)
-	for e := range o.merged() {
-		c := Child{Entry: e, Target: &t, Mounted: e.Dir && slices.Contains(o.mounts, e.Name)}
+	for e := range o.entries {
+		c := Child{Entry: e, Target: &t, Mounted: o.isMounted(e.Name)}
 		t.Mount = o.Mount
 		t.Name = AppendChild(append(t.Name[:0], o.Name...), e.Name)
 		t.Path = AppendChild(append(t.Path[:0], o.Path...), e.Name)
@@ -110,36 +109,39 @@ func (o *Folder) Children(yield func(Child) bool) {
 		protected := errors.Is(err, ErrProtected)
 		o.Partial = o.Partial || protected
 		// A protected folder is named, so that people can find their way to signing in.
-		c.Locked = protected && e.Dir && slices.Contains(site.protected, string(t.Name))
+		c.Locked = protected && e.Dir && site.isProtectedPrefix(t.Name)
 		if (err == nil || c.Locked) && !yield(c) {
 			return
 		}
 	}
 }
 
-// merged puts the mounts among the entries, in place of any that they hide.
-func (o *Folder) merged() iter.Seq[*folder.Entry] {
-	return func(yield func(*folder.Entry) bool) {
-		var mounts []*folder.Entry
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(o.mounts))) {
+// isMounted reports whether a child is a mount, or leads to one.
+func (o *Folder) isMounted(name string) bool { return o.mounts.child([]byte(name)).holds(mountPoint) }
+
+// entries yields the folder's entries in order, with the mounts in place of any that they hide.
+func (o *Folder) entries(yield func(*folder.Entry) bool) {
+	var mounts []*folder.Entry
+	for name, child := range o.mounts.eachChild {
+		if child.holds(mountPoint) {
 			mounts = append(mounts, &folder.Entry{Name: name, Dir: true})
 		}
-		slices.SortFunc(mounts, folder.Compare)
-		for i := range o.Contents.Entries {
-			e := &o.Contents.Entries[i]
-			for ; len(mounts) > 0 && folder.Compare(mounts[0], e) <= 0; mounts = mounts[1:] {
-				if !yield(mounts[0]) {
-					return
-				}
-			}
-			if !slices.Contains(o.mounts, e.Name) && !yield(e) {
+	}
+	slices.SortFunc(mounts, folder.Compare)
+	for i := range o.Contents.Entries {
+		e := &o.Contents.Entries[i]
+		for ; len(mounts) > 0 && folder.Compare(mounts[0], e) <= 0; mounts = mounts[1:] {
+			if !yield(mounts[0]) {
 				return
 			}
 		}
-		for _, m := range mounts {
-			if !yield(m) {
-				return
-			}
+		if !o.isMounted(e.Name) && !yield(e) {
+			return
+		}
+	}
+	for _, m := range mounts {
+		if !yield(m) {
+			return
 		}
 	}
 }

@@ -2,6 +2,7 @@ package site
 
 import (
 	"net/http"
+	"strconv"
 
 	"github.com/ringserve/ringserve/internal/authz"
 )
@@ -24,31 +25,6 @@ func (g *Grant) CoversName(name []byte) bool {
 	return beneath || g.scope.resolved && beneathReal
 }
 
-// allowsPlace reports whether the grant covers a protected place on disk.
-func (g *Grant) allowsPlace(path []byte) bool {
-	if !g.Authorized || g.scope == nil {
-		return g.Authorized
-	}
-	for _, place := range g.scope.places {
-		if _, beneath := CutFolder(path, place); beneath {
-			return true
-		}
-	}
-	return false
-}
-
-// scopeKey is equal for two grants on one site only if they cover the same places.
-func (g *Grant) scopeKey() string {
-	if g.scope == nil {
-		return ""
-	}
-	key := "/" + g.scope.folder
-	for _, place := range g.scope.places {
-		key += "\x00" + place
-	}
-	return key
-}
-
 // Limited reports whether the grant is for one folder only.
 func (g *Grant) Limited() bool { return g.scope != nil }
 
@@ -67,4 +43,25 @@ func (v *View) Authorize(r *http.Request) (refusal http.Handler) {
 		v.scope = &scope{folder: nameOf(link.Folder)}
 	}
 	return nil
+}
+
+// coversPlace reports whether the grant covers a protected place on disk.
+func (g *Grant) coversPlace(place []byte) bool {
+	return g.Authorized && (g.scope == nil || g.scope.places.covers(place, diskPlace))
+}
+
+// scopeKey is equal for two grants on one site only if they cover the same places.
+func (g *Grant) scopeKey() string {
+	if g.scope == nil {
+		return ""
+	}
+	return "/" + g.scope.folder + "\x00" + strconv.FormatBool(g.scope.resolved) + g.scope.key
+}
+
+// Account returns what a page needs to offer signing in or out. Any of it may be empty.
+func (v *View) Account() (signInPath, user, signOutPath string) {
+	if v.Terms.Link != nil {
+		return v.Site.signInPath, "", ""
+	}
+	return v.Site.signInPath, v.User, v.Terms.SignOutPath
 }

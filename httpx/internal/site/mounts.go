@@ -2,98 +2,153 @@ package site
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/ringserve/ringserve/internal/files"
 )
 
-// A Mount is a root, and the name under which it appears.
-type Mount struct {
-	prefix string
-	Root   *files.Root
-	path   string // Where that really is, without the first slash.
-	ByHost bool   // It holds a folder for each host.
+// errUnavailable wraps EAGAIN, so that its status is 503.
+var errUnavailable = fmt.Errorf("the folder that is served here is missing: %w", syscall.EAGAIN)
 
-	// Where the root is one file: what it is called in URLs, and in its folder.
+// A Mount is a root, and the name under which it appears. Its fields are for reading only.
+type Mount struct {
+	Root   *files.Root // Nil if the mount is unavailable.
+	ByHost bool        // The root holds a folder for each host.
+
+	// If one file is mounted, these are what it is called in URLs, and in the root.
 	// They differ if the user named a link.
 	Only   string
 	OnDisk []byte
+
+	site   *Site
+	prefix string
+	place  string // That of the root.
 }
 
-func (s *Site) addMounts(described SiteConfig) error {
-	if err := s.addMount("", described.Root); err != nil {
+// Unavailable reports whether the mount is in Config.Unavailable. It then has no root, but it
+// still hides what its prefix covers in the mount above, and its places are still protected.
+func (m *Mount) Unavailable() bool { return m.Root == nil }
+
+// A mountOpener opens each path once, however many mounts and sites serve it.
+type mountOpener struct {
+	set    *Set
+	byPath map[string]Mount
+}
+
+func newMountOpener(set *Set, unavailable []string) *mountOpener {
+	o := &mountOpener{set, map[string]Mount{}}
+	for _, path := range unavailable {
+		// Links are not followed, since the file system may be one that hangs.
+		full, _ := filepath.Abs(path) // It fails only if the current folder is gone, and then nothing is beneath it.
+		o.byPath[path] = Mount{place: nameOf(cmp.Or(full, path))}
+	}
+	return o
+}
+
+// open returns a mount that has no site or prefix yet.
+func (o *mountOpener) open(path string) (Mount, error) {
+	m, known := o.byPath[path]
+	if known {
+		return m, nil
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return m, err
+	}
+	dir := path
+	if !info.IsDir() {
+		if !info.Mode().IsRegular() {
+			return m, fmt.Errorf("%s: %w", path, files.ErrSpecialFile)
+		}
+		file, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			return m, err
+		}
+		m.Only, m.OnDisk, dir = filepath.Base(path), []byte(filepath.Base(file)), filepath.Dir(file)
+	}
+	m.Root, err = files.OpenRoot(dir, o.set.symlinks)
+	if err != nil {
+		return m, err
+	}
+	m.place = realPlace(dir)
+	o.byPath[path] = m
+	o.set.roots = append(o.set.roots, m.Root)
+	return m, nil
+}
+
+func (s *Site) addMounts(config SiteConfig, opener *mountOpener) error {
+	if err := s.addMount("", config.Root, opener); err != nil {
 		return err
 	}
-	for prefix, dir := range described.Mounts {
+	for _, prefix := range slices.Sorted(maps.Keys(config.Mounts)) {
 		name := nameOf(prefix)
-		if slices.ContainsFunc(s.mounts, func(m *Mount) bool { return m.prefix == name }) {
+		if _, rest := s.MountFor([]byte(name)); len(rest) == 0 {
 			return fmt.Errorf("mount %q: something else is served at /%s already", prefix, name)
 		}
 		if !s.Shows([]byte(name)) {
 			return fmt.Errorf("mount %q: names that start with a dot are hidden", prefix)
 		}
-		if err := s.addMount(name, dir); err != nil {
+		if err := s.addMount(name, config.Mounts[prefix], opener); err != nil {
 			return fmt.Errorf("mount %q: %w", prefix, err)
 		}
 	}
-	slices.SortFunc(s.mounts, func(a, b *Mount) int { return len(b.prefix) - len(a.prefix) })
 	return nil
 }
 
-func (s *Site) addMount(prefix, path string) error {
-	if slices.Contains(s.unavailable, path) {
-		s.addUnavailable(prefix, path)
-		return nil
-	}
-	info, err := os.Stat(path)
+func (s *Site) addMount(prefix, path string, opener *mountOpener) error {
+	m, err := opener.open(path)
 	if err != nil {
 		return err
 	}
-	m := &Mount{prefix: prefix}
-	if !info.IsDir() {
-		if !info.Mode().IsRegular() {
-			return fmt.Errorf("%s: %w", path, files.ErrSpecialFile)
-		}
-		actual, err := filepath.EvalSymlinks(path)
-		if err != nil {
-			return err
-		}
-		m.Only, m.OnDisk, path = filepath.Base(path), []byte(filepath.Base(actual)), filepath.Dir(actual)
-	}
-	if m.Root, err = files.OpenRoot(path, s.symlinks); err != nil {
-		return err
-	}
-	m.path = realPath(path)
-	s.mounts, s.opened = append(s.mounts, m), append(s.opened, m.Root)
+	m.site, m.prefix = s, prefix
+	addPrefix(&s.own, prefix, mountPoint).mount = &m
+	s.mounts = append(s.mounts, &m)
 	return nil
 }
 
-// MountFor returns the mount that holds name, and name relative to it.
-func (s *Site) MountFor(name []byte) (*Mount, []byte) {
-	for _, m := range s.mounts {
-		if rest, ok := CutFolder(name, m.prefix); ok {
-			return m, rest
-		}
-	}
-	panic("httpx: a site without a root")
-}
-
-// mountsIn returns the children of a folder that are mounts, or lead to one.
-func (s *Site) mountsIn(folder []byte) (children []string) {
-	for _, m := range s.mounts {
-		if rest, ok := CutFolder([]byte(m.prefix), folder); ok && len(rest) > 0 {
-			child, _, _ := bytes.Cut(rest, []byte("/"))
-			children = append(children, string(child))
-		}
-	}
-	return children
-}
-
-// HasMounts is false of the site for other hosts when there is no root. MountFor then panics.
+// HasMounts is false of the site for other hosts when there is no root.
 func (s *Site) HasMounts() bool { return len(s.mounts) > 0 }
 
+// MountFor returns the mount that holds name, and name relative to it. The mount is nil unless HasMounts.
+func (s *Site) MountFor(name []byte) (m *Mount, relative []byte) {
+	for n := &s.own; n != nil; n, name = n.next(name, mountPoint) {
+		if n.value.mount != nil {
+			m, relative = n.value.mount, name
+		}
+	}
+	return m, relative
+}
+
 // LeadsToMount reports whether a mount is beneath a folder, which then exists even if it is not on disk.
-func (s *Site) LeadsToMount(folder []byte) bool { return len(s.mountsIn(folder)) > 0 }
+func (s *Site) LeadsToMount(folder []byte) bool {
+	n := s.own.find(folder, mountPoint)
+	return n != nil && n.beneath&mountPoint != 0
+}
+
+// appendPlace appends the place of a path that is either beneath m's root or absolute.
+func (m *Mount) appendPlace(dst, path []byte) []byte {
+	if absolute, outside := bytes.CutPrefix(path, []byte("/")); outside {
+		return append(dst, absolute...)
+	}
+	return AppendChild(append(dst, m.place...), path)
+}
+
+// realPlace returns the place of a path. It follows links as far as the path exists.
+func realPlace(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		path = full
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return nameOf(resolved)
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return nameOf(realPlace(parent) + "/" + filepath.Base(path))
+	}
+	return nameOf(path)
+}

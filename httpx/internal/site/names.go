@@ -2,8 +2,7 @@ package site
 
 import "path"
 
-// Throughout the package a name is a decoded URL path without a slash at either end.
-
+// nameOf returns a clean path without a slash at either end.
 func nameOf(urlPath string) string { return path.Clean("/" + urlPath)[1:] }
 
 // CutFolder returns name relative to folder, if it is that folder or beneath it.
@@ -20,10 +19,12 @@ func CutFolder[S string | []byte](name []byte, folder S) (rest []byte, ok bool) 
 	}
 }
 
-// AppendChild makes the name of a folder that of something in it.
+// AppendChild extends the name of a folder to that of something in it.
 func AppendChild[S string | []byte](name []byte, child S) []byte {
 	if len(name) > 0 && len(child) > 0 {
 		name = append(name, '/')
 	}
 	return append(name, child...)
 }
+
+func joinName(folder, child string) string { return string(AppendChild([]byte(folder), child)) }

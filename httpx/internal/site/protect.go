@@ -4,47 +4,71 @@ import (
 	"bytes"
 	"errors"
 	"path"
+	"slices"
 	"strings"
+
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
-func (s *Set) addProtection(config Config) error {
+func (s *Set) addProtected(config Config) error {
 	for _, prefix := range config.Protect {
 		if !strings.HasPrefix(prefix, "/") || config.Authorize == nil {
 			return errors.New("httpx: Protect needs prefixes that start with a slash, and Authorize")
 		}
-		s.protected = append(s.protected, nameOf(prefix))
+		addPrefix(&s.shared, nameOf(prefix), protectedPrefix)
 	}
 	s.authorize, s.signInPath = config.Authorize, config.SignInPath
+	s.signInName, s.signInFolder = nameOf(s.signInPath), nameOf(path.Dir(s.signInPath))
 	return nil
 }
 
-// isChallenge is true of the files by which certificates are renewed, whose reader has no
-// Account. The name is from the top of a site.
+// mapProtected finds the places that the protected prefixes name on any site. They are protected on all.
+func (s *Set) mapProtected(sites []*Site) {
+	mapper := newPlaceMapper(protectedPrefix)
+	for _, site := range sites {
+		for _, m := range site.mounts {
+			mapper.addMount(&s.shared, m)
+		}
+	}
+	mapper.followLinks()
+	mapper.addPublishedPlaces()
+	slices.Sort(mapper.links)
+	s.protectedPlaces = mapper.index()
+	s.protectedPaths = authz.ProtectedPaths{Links: mapper.links, Named: namedPaths(mapper.readable, protectedPrefix)}
+}
+
+// HasProtected reports whether any prefix is protected.
+func (s *Set) HasProtected() bool { return s.shared.holds(protectedPrefix) }
+
+// ProtectedPaths returns where New found the protected prefixes on disk.
+func (s *Set) ProtectedPaths() authz.ProtectedPaths { return s.protectedPaths }
+
+// protects reports whether a name is only for those whom Authorize admits.
+func (s *Set) protects(name []byte) bool {
+	if !s.shared.covers(name, protectedPrefix) {
+		return false
+	}
+	if s.RouteFor(name, false) != nil {
+		return !s.isSignIn(name)
+	}
+	return !isChallenge(name)
+}
+
+// isProtectedPrefix reports whether a name is itself in Config.Protect.
+func (s *Set) isProtectedPrefix(name []byte) bool {
+	n := s.shared.find(name, protectedPrefix)
+	return n != nil && n.here&protectedPrefix != 0
+}
+
+// isSignIn reports whether a route's name is the sign-in page, or beside it in a folder other than the top.
+func (s *Set) isSignIn(name []byte) bool {
+	_, beside := CutFolder(name, s.signInFolder)
+	return s.signInPath != "" && (s.signInFolder != "" && beside || string(name) == s.signInName)
+}
+
+// isChallenge reports whether a name is that of a file by which a certificate is renewed.
+// The certificate authority that reads it has no account.
 func isChallenge(name []byte) bool {
 	token, ok := bytes.CutPrefix(name, []byte(".well-known/acme-challenge/"))
 	return ok && !bytes.Contains(token, []byte("/"))
-}
-
-func (s *Set) protects(name []byte) bool {
-	for _, prefix := range s.protected {
-		if _, covered := CutFolder(name, prefix); covered {
-			return (!isChallenge(name) || s.RouteFor(name, false) != nil) && !s.signsIn(name)
-		}
-	}
-	return false
-}
-
-// signsIn is true of the sign-in page, and the routes beside it in a folder of their own.
-func (s *Set) signsIn(name []byte) bool {
-	folder := nameOf(path.Dir(s.signInPath))
-	_, beside := CutFolder(name, folder)
-	return s.signInPath != "" && (folder != "" && beside || string(name) == nameOf(s.signInPath)) && s.RouteFor(name, false) != nil
-}
-
-// Account returns what a page needs to offer signing in or out. Any of it may be empty.
-func (v *View) Account() (signInPath, user, signOutPath string) {
-	if v.Terms.Link != nil {
-		return v.Site.signInPath, "", ""
-	}
-	return v.Site.signInPath, v.User, v.Terms.SignOutPath
 }

@@ -4,52 +4,61 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
-)
 
-type route struct {
-	name    string
-	subtree bool
-	handler http.Handler
-}
+	"github.com/ringserve/ringserve/internal/authz"
+)
 
 func (s *Set) addRoutes(routes map[string]http.Handler) error {
 	for pattern, handler := range routes {
 		if !strings.HasPrefix(pattern, "/") || handler == nil {
 			return fmt.Errorf("route %q needs a path that starts with a slash, and a handler", pattern)
 		}
-		s.routes = append(s.routes, route{nameOf(pattern), strings.HasSuffix(pattern, "/"), handler})
-	}
-	slices.SortFunc(s.routes, func(a, b route) int { return len(b.name) - len(a.name) })
-	return nil
-}
-
-// RouteFor returns the handler for a name, which was asked for as a folder or not.
-func (s *Set) RouteFor(name []byte, folder bool) http.Handler {
-	for _, r := range s.routes {
-		rest, ok := CutFolder(name, r.name)
-		if ok && r.subtree == (len(rest) > 0 || folder) {
-			return r.handler
+		name := nameOf(pattern)
+		p := addPrefix(&s.shared, name, routePath)
+		if strings.HasSuffix(pattern, "/") {
+			p.subtreeRoute = handler
+		} else {
+			p.exactRoute = handler
+		}
+		if programs, ok := handler.(authz.Programs); ok {
+			s.programs = append(s.programs, &Mount{prefix: name, place: nameOf(programs.ProgramFolder())})
 		}
 	}
 	return nil
 }
 
-type viewKey struct{}
+// RouteFor returns the handler with the longest path that matches a name, or nil.
+// folder says whether the name was asked for with a slash at its end.
+func (s *Set) RouteFor(name []byte, folder bool) (handler http.Handler) {
+	for n := &s.shared; n.holds(routePath); n, name = n.next(name, routePath) {
+		match := n.value.exactRoute
+		if len(name) > 0 || folder {
+			match = n.value.subtreeRoute
+		}
+		if match != nil {
+			handler = match
+		}
+	}
+	return handler
+}
 
-// Bind returns a route's handler with a copy of the view in its requests' context.
+type userKey struct{}
+
+// Bind returns a route's handler for this view. Its requests carry what [User] and [authz.MayRun] need.
 func (v *View) Bind(route http.Handler) http.Handler {
 	view := v.Detached()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		route.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), viewKey{}, view)))
+		ctx := context.WithValue(r.Context(), userKey{}, view.User)
+		if _, runsPrograms := route.(authz.Programs); runsPrograms {
+			ctx = authz.WithProgramCheck(ctx, view.mayRun)
+		}
+		route.ServeHTTP(w, r.WithContext(ctx))
 	})
 }
 
 // User returns the user of the view that a request's handler is bound to, or "".
 func User(r *http.Request) string {
-	if view, ok := r.Context().Value(viewKey{}).(*View); ok {
-		return view.User
-	}
-	return ""
+	user, _ := r.Context().Value(userKey{}).(string)
+	return user
 }

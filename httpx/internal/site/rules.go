@@ -12,62 +12,46 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
 
-// ownFields describe the message or the file, so a second opinion would break clients.
-var ownFields = []string{
+// reservedFields describe the message or the file, so a second value would break clients.
+var reservedFields = []string{
 	"Accept-Ranges", "Connection", "Content-Encoding", "Content-Length", "Content-Range", "Content-Type", "Date",
 	"Etag", "Keep-Alive", "Last-Modified", "Location", "Trailer", "Transfer-Encoding", "Upgrade",
 }
 
-// rules is a site's, longest prefix first.
-type rules []rule
-
+// A field replaces those of its name from shorter prefixes. Without values it only removes them.
 type field struct {
 	name   string
 	values []string
 }
 
-type rule struct {
-	prefix string
-	admits func(netip.Addr) bool
-	fields []field // Its own, and those of shorter rules that it does not replace.
-}
+// Check returns what New would say of the rule.
+func (r Rule) Check() error { return addRules(&prefixIndex{}, []Rule{r}) }
 
-func newRules(described []Rule) (rules, error) {
-	slices.SortStableFunc(described, func(a, b Rule) int { return len(nameOf(a.Prefix)) - len(nameOf(b.Prefix)) })
-	var made rules
-	fieldsAt := map[string][]field{}
-	for _, d := range described {
-		if !strings.HasPrefix(d.Prefix, "/") {
-			return nil, fmt.Errorf("rule %q needs a prefix that starts with a slash", d.Prefix)
+func addRules(prefixes *prefixIndex, rules []Rule) error {
+	for _, rule := range rules {
+		if !strings.HasPrefix(rule.Prefix, "/") {
+			return fmt.Errorf("rule %q needs a prefix that starts with a slash", rule.Prefix)
 		}
-		r := rule{prefix: nameOf(d.Prefix), admits: d.Admits}
-		r.fields = slices.Clone(inheritedFields(fieldsAt, r.prefix))
-		for _, name := range slices.Sorted(maps.Keys(d.Header)) {
-			f, err := newField(http.CanonicalHeaderKey(name), d.Header[name])
+		name := nameOf(rule.Prefix)
+		if rule.Admits != nil {
+			p := addPrefix(prefixes, name, accessRule)
+			p.admits = append(p.admits, rule.Admits)
+		}
+		for _, key := range slices.Sorted(maps.Keys(rule.Header)) {
+			f, err := newField(http.CanonicalHeaderKey(key), rule.Header[key])
 			if err != nil {
-				return nil, err
+				return err
 			}
-			r.fields = append(slices.DeleteFunc(r.fields, func(old field) bool { return old.name == f.name }), f)
+			p := addPrefix(prefixes, name, headerRule)
+			p.fields = slices.DeleteFunc(p.fields, func(earlier field) bool { return earlier.name == f.name })
+			p.fields = append(p.fields, f)
 		}
-		fieldsAt[r.prefix] = r.fields
-		made = append(made, r)
 	}
-	slices.Reverse(made)
-	return made, nil
-}
-
-// inheritedFields returns the fields of the longest prefix that covers name.
-func inheritedFields(fieldsAt map[string][]field, name string) []field {
-	for {
-		if fields, found := fieldsAt[name]; found || name == "" {
-			return fields
-		}
-		name = name[:max(strings.LastIndexByte(name, '/'), 0)]
-	}
+	return nil
 }
 
 func newField(name string, values []string) (field, error) {
-	if slices.Contains(ownFields, name) {
+	if slices.Contains(reservedFields, name) {
 		return field{}, fmt.Errorf("the header %s is the server's own to set", name)
 	}
 	f := field{name: name}
@@ -82,33 +66,50 @@ func newField(name string, values []string) (field, error) {
 	return f, nil
 }
 
-func (rs rules) admit(name []byte, client netip.Addr) bool {
-	for i := range rs {
-		if r := &rs[i]; r.admits != nil {
-			if _, covered := CutFolder(name, r.prefix); covered && !r.admits(client) {
-				return false
-			}
+// refuses reports whether a rule at this very prefix refuses a client.
+func (p *prefix) refuses(client netip.Addr) bool {
+	for _, admits := range p.admits {
+		if !admits(client) {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
-// Check returns what New would say of the rule.
-func (r Rule) Check() error {
-	_, err := newRules([]Rule{r})
-	return err
+// refusesName reports whether any rule that covers a name refuses a client.
+func refusesName(prefixes *prefixIndex, name []byte, client netip.Addr) bool {
+	for n := prefixes; n.holds(accessRule); n, name = n.next(name, accessRule) {
+		if n.value.refuses(client) {
+			return true
+		}
+	}
+	return false
 }
 
 // AppendFields appends the header fields that the rules give a name. Those of one name are adjacent.
+// A longer prefix replaces a shorter one's fields, and at one prefix the site's replace the shared ones.
 func (s *Site) AppendFields(fields []message.Field, name []byte) []message.Field {
-	for _, r := range s.rules {
-		if _, covered := CutFolder(name, r.prefix); covered {
-			for _, f := range r.fields {
-				for _, value := range f.values {
-					fields = append(fields, message.Field{Name: f.name, Value: value})
-				}
-			}
-			break
+	start := len(fields)
+	shared, own := &s.shared, &s.own
+	sharedRest, ownRest := name, name
+	for shared.holds(headerRule) || own.holds(headerRule) {
+		fields = replaceFields(replaceFields(fields, start, shared), start, own)
+		shared, sharedRest = shared.next(sharedRest, headerRule)
+		own, ownRest = own.next(ownRest, headerRule)
+	}
+	return fields
+}
+
+// replaceFields applies the fields of one prefix, which may be nil, to fields[start:].
+func replaceFields(fields []message.Field, start int, n *prefixIndex) []message.Field {
+	if n == nil {
+		return fields
+	}
+	for _, f := range n.value.fields {
+		kept := slices.DeleteFunc(fields[start:], func(old message.Field) bool { return old.Name == f.name })
+		fields = fields[:start+len(kept)]
+		for _, value := range f.values {
+			fields = append(fields, message.Field{Name: f.name, Value: value})
 		}
 	}
 	return fields

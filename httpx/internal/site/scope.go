@@ -1,57 +1,50 @@
 package site
 
-import "bytes"
-
 // A scope is the folder that a grant is limited to. It is not changed once it is made.
 type scope struct {
 	folder string // Its name in URLs.
 
-	// The rest is set by view.ResolveScope. Until then the scope holds no place on disk.
+	// The rest is set by View.ResolveScope. Until then the scope holds no place on disk.
 	resolved bool
-	realName string   // The name that folder leads to. It differs only by way of a symbolic link.
-	places   []string // The folder and the mounts beneath it, in the form of zone.path.
+	realName string  // The name that folder leads to. It differs only by way of a symbolic link.
+	places   pathSet // Where the folder is and where it leads, and the mounts beneath it.
+	key      string  // The folder's own places. The rest follows from the site and the folder's name.
 }
 
 // ResolveScope finds where the folder of the view's grant is on disk now. It blocks.
 func (v *View) ResolveScope() {
-	folder := v.scope.folder
-	s := &scope{folder: folder, realName: folder, resolved: true}
+	folder := []byte(v.scope.folder)
+	s := &scope{folder: v.scope.folder, realName: v.scope.folder, resolved: true}
 	v.scope = s
-	if len(v.Site.mounts) == 0 {
+	if !v.Site.HasMounts() {
 		return
 	}
-	owner, rest := v.Site.MountFor([]byte(folder))
-	for _, m := range v.Site.mounts {
-		if _, beneath := CutFolder([]byte(m.prefix), folder); beneath && !m.ByHost {
-			s.places = append(s.places, placeIn(m, m.OnDisk))
+	for n := range v.Site.own.find(folder, mountPoint).eachNode {
+		if m := n.value.mount; m != nil && !m.ByHost {
+			s.addPlace(m, m.OnDisk)
 		}
 	}
+	t := v.Target(folder)
+	m := t.Mount
 	// A host's own folder is not known yet if the request is for a mount beside it.
-	if owner.Only != "" || owner.Unavailable() || owner.ByHost && len(v.home) == 0 {
+	if m.Only != "" || m.Unavailable() || m.ByHost && len(v.home) == 0 {
 		return
 	}
-	asked := v.locate(nil, owner, rest)
-	s.places = append(s.places, placeIn(owner, asked))
-	dir, actual, err := owner.Root.Open(string(asked))
+	s.key = s.addPlace(m, t.Path)
+	dir, realName, err := m.Root.Open(string(t.Path))
 	if err != nil {
 		return // The request for it meets the same error.
 	}
 	dir.Close()
-	s.places = append(s.places, placeIn(owner, []byte(actual)))
-
-	realRest, inside := []byte(actual), !bytes.HasPrefix([]byte(actual), []byte("/"))
-	if owner.ByHost {
-		realRest, inside = CutFolder(realRest, v.realHome)
-	}
-	if inside {
-		s.realName = string(AppendChild([]byte(owner.prefix), realRest))
+	s.key += s.addPlace(m, []byte(realName))
+	if rest, inside := v.nameInMount(m, []byte(realName)); inside {
+		s.realName = joinName(m.prefix, string(rest))
 	}
 }
 
-// placeIn returns a name beneath m's root, or an absolute path, in the form of zone.path.
-func placeIn(m *Mount, path []byte) string {
-	if absolute, outside := bytes.CutPrefix(path, []byte("/")); outside {
-		return string(absolute)
-	}
-	return string(AppendChild([]byte(m.path), path))
+// addPlace adds the place of a path that is beneath m's root or absolute. It returns that as a part of a key.
+func (s *scope) addPlace(m *Mount, path []byte) string {
+	place := string(m.appendPlace(nil, path))
+	s.places.add(place, diskPlace)
+	return "\x00" + place
 }

@@ -2,84 +2,133 @@ package site
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"net/http"
-	"net/netip"
 
+	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/internal/authz"
 	"github.com/ringserve/ringserve/internal/files"
 )
 
-// A Config says what to serve. Its fields are those of httpx.Config, which describes them.
-type Config struct {
-	Root         string
-	Mounts       map[string]string
-	VirtualHosts bool
-	Sites        []SiteConfig
-	Rules        []Rule
-	Routes       map[string]http.Handler
-
-	Protect    []string
-	Authorize  func(*http.Request) (user string, refusal http.Handler)
-	SignInPath string
-
-	Withhold, Unavailable []string
-	Symlinks              files.Symlinks
-	Hidden                bool
-}
-
-// A SiteConfig is httpx.Site.
-type SiteConfig struct {
-	Hosts  []string
-	Root   string
-	Mounts map[string]string
-	Rules  []Rule
-}
-
-// A Rule is httpx.Rule.
-type Rule struct {
-	Prefix string
-	Admits func(client netip.Addr) bool
-	Header http.Header
-}
-
 // A Set is all the sites of a server. It never changes, so any goroutine may use it.
 type Set struct {
-	sites       map[string]*Site // By host. A wildcard's key starts at its dot.
-	fallback    *Site            // For every other host. It may have no mounts.
-	opened      []*files.Root
-	unavailable []string
+	byHost   map[string]*Site // A wildcard's key starts at its dot.
+	fallback *Site            // For every other host. It may have no mounts.
+	roots    []*files.Root
 
-	routes []route // Longest first.
+	shared          prefixIndex // The rules for all sites, the protected prefixes and the routes.
+	protectedPlaces *placeIndex
+	protectedPaths  authz.ProtectedPaths
+	withheld        pathSet
+	programs        []*Mount // The folders of routes that run programs.
 
-	protected  []string
-	authorize  func(*http.Request) (string, http.Handler)
-	signInPath string
+	authorize                            func(*http.Request) (string, http.Handler)
+	signInPath, signInName, signInFolder string
 
 	hidden, virtualHosts bool
 	symlinks             files.Symlinks
 }
 
+// A Site is what some hosts serve.
+type Site struct {
+	*Set
+
+	mounts      []*Mount
+	own         prefixIndex // Its own rules, and its mounts.
+	ruledPlaces *placeIndex // The places that its own rules and the shared ones name.
+}
+
 // New checks a Config and opens its roots.
 func New(config Config) (*Set, error) {
-	s := &Set{hidden: config.Hidden, symlinks: config.Symlinks, virtualHosts: config.VirtualHosts, unavailable: config.Unavailable}
-	if err := cmp.Or(s.addRoutes(config.Routes), s.addProtection(config)); err != nil {
+	s := &Set{byHost: map[string]*Site{}, hidden: config.Hidden, symlinks: config.Symlinks, virtualHosts: config.VirtualHosts}
+	if err := cmp.Or(s.addRoutes(config.Routes), s.addProtected(config), addRules(&s.shared, config.Rules)); err != nil {
 		return nil, err
 	}
-	if err := s.addSites(config); err != nil {
+	sites, err := s.addSites(config)
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
+	for _, site := range sites {
+		site.mapRules()
+	}
+	s.mapProtected(sites)
+	s.withhold(config.Withhold)
 	return s, nil
+}
+
+func (s *Set) withhold(paths []string) {
+	annexed := false
+	for _, path := range paths {
+		place := realPlace(path)
+		s.withheld.add(place, diskPlace)
+		s.withheld.add(string(publishedName([]byte(place))), diskPlace)
+		annexed = annexed || isAnnexed(place)
+	}
+	if !annexed {
+		s.allowAnnexLinks()
+	}
 }
 
 // Close closes the roots.
 func (s *Set) Close() {
-	for _, root := range s.opened {
+	for _, root := range s.roots {
 		_ = root.Close()
 	}
 }
 
-// UsesHosts reports whether a request's host affects what it gets. If not, ForHost(nil) serves all.
-func (s *Set) UsesHosts() bool { return len(s.sites) > 0 || s.virtualHosts }
+// Shows reports whether a name may be asked for at all. One with a leading dot in a segment needs Config.Hidden.
+func (s *Set) Shows(name []byte) bool { return s.hidden || !resolve.Hidden(name) }
 
-// HasProtected reports whether any prefix is protected.
-func (s *Set) HasProtected() bool { return len(s.protected) > 0 }
+// addSites returns the fallback and the configured sites.
+func (s *Set) addSites(config Config) ([]*Site, error) {
+	if len(config.Sites) == 0 {
+		config.Root = cmp.Or(config.Root, ".")
+	} else if config.Root == "" && (config.VirtualHosts || len(config.Mounts) > 0) {
+		return nil, errors.New("httpx: beside Sites, VirtualHosts and Mounts need a Root")
+	}
+	opener := newMountOpener(s, config.Unavailable)
+	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts}, opener)
+	if err != nil {
+		return nil, err
+	}
+	if config.VirtualHosts {
+		root, _ := fallback.MountFor(nil)
+		if root.Only != "" {
+			return nil, errors.New("virtual hosts need a folder as the root, with a folder for each host in it")
+		}
+		root.ByHost = true
+	}
+	s.fallback = fallback
+	sites := []*Site{fallback}
+	for _, siteConfig := range config.Sites {
+		site, err := s.newSite(siteConfig, opener)
+		if err == nil {
+			err = s.addHosts(site, siteConfig)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("site %q: %w", siteConfig.Hosts, err)
+		}
+		sites = append(sites, site)
+	}
+	return sites, nil
+}
+
+func (s *Set) newSite(config SiteConfig, opener *mountOpener) (*Site, error) {
+	site := &Site{Set: s}
+	if err := addRules(&site.own, config.Rules); err != nil || config.Root == "" {
+		return site, err
+	}
+	return site, site.addMounts(config, opener)
+}
+
+// mapRules finds the places that the rules name on this site. They hold for no other site.
+func (s *Site) mapRules() {
+	mapper := newPlaceMapper(accessRule)
+	for _, m := range s.mounts {
+		mapper.addMount(&s.shared, m)
+		mapper.addMount(&s.own, m)
+	}
+	s.ruledPlaces = mapper.index()
+}

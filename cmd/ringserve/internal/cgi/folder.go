@@ -6,13 +6,13 @@ import (
 	"net/http"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 // A folder is the handler for one prefix.
@@ -28,6 +28,9 @@ type script struct {
 	pathInfo string // The rest.
 }
 
+// ProgramFolder implements [authz.Programs].
+func (f *folder) ProgramFolder() string { return f.dir }
+
 func (f *folder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	root, err := os.OpenRoot(f.dir)
 	if err != nil {
@@ -40,27 +43,11 @@ func (f *folder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		httpx.Error(w, refusal)
 		return
 	}
-	if slices.ContainsFunc(f.config.Guards, found.evades) {
+	if !authz.MayRun(r, found.name, found.file) {
 		httpx.Error(w, http.StatusForbidden)
 		return
 	}
 	f.serve(w, r, found)
-}
-
-// A Guard is a URL prefix that not everybody may have, and the programs that it names on disk.
-type Guard struct{ Prefix, Path string }
-
-// evades reports whether a link or a second folder has led to a guarded program from outside its prefix.
-func (s script) evades(g Guard) bool {
-	beneath := func(name, folder string) bool {
-		return strings.HasPrefix(name+"/", strings.TrimSuffix(folder, "/")+"/")
-	}
-	if beneath(s.name, g.Prefix) {
-		return false
-	}
-	guarded, missing := filepath.EvalSymlinks(g.Path)
-	actual, err := filepath.EvalSymlinks(s.file)
-	return missing == nil && (err != nil || beneath(actual, guarded))
 }
 
 // find follows segments until one is not a folder.

@@ -26,9 +26,8 @@ const (
 type Config struct {
 	Timeout   time.Duration // For a whole run.
 	Processes int           // Programs at once, not counting their children.
-	Guards    []Guard
-	Software  string // SERVER_SOFTWARE.
-	Documents string // What PATH_TRANSLATED starts with. Empty leaves it unset.
+	Software  string        // SERVER_SOFTWARE.
+	Documents string        // What PATH_TRANSLATED starts with. Empty leaves it unset.
 }
 
 // A Gateway must be opened before its handlers are used.

@@ -4,16 +4,15 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
+	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // Accounts says who may have what is protected.
@@ -42,7 +41,7 @@ func (p *preparation) addAccounts() error {
 	}
 	// The settings as they are printed have neither the secret nor the database's password.
 	p.service.Stamps = append(p.service.Stamps, fmt.Sprintf("%x %x", sha256.Sum256(secret), sha256.Sum256([]byte(flags.Accounts))))
-	p.stampProtected()
+	private.Set(&p.config, p.stampProtected)
 	gate := accounts.New(secret, flags.OpenRegistration)
 	gate.NoListing = p.Files.NoListing
 	gate.RootIsProtected = slices.ContainsFunc(flags.Protect, func(prefix string) bool { return path.Clean(prefix) == "/" })
@@ -73,26 +72,11 @@ func (p *preparation) readSecret() (sign.Secret, error) {
 	return secret, nil
 }
 
-// stampProtected lets a reload notice that a protected prefix is a link, and leads
-// elsewhere. Any end of a prefix may be what lies within a mount, so it tries each.
-func (p *preparation) stampProtected() {
-	tops := slices.Clone(p.trees.folders)
-	if p.Files.Vhosts && len(tops) > 0 {
-		hosts, _ := os.ReadDir(tops[0]) // Then the server cannot see their links either.
-		for _, host := range hosts {
-			tops = append(tops, filepath.Join(tops[0], host.Name()))
-		}
-	}
-	for _, top := range tops {
-		for _, prefix := range p.Accounts.Protect {
-			for rest := strings.Trim(prefix, "/"); rest != ""; _, rest, _ = strings.Cut(rest, "/") {
-				place := filepath.Join(top, rest)
-				if canonical(place) != absolute(place) {
-					p.service.Stamps = append(p.service.Stamps, canonical(place))
-				} else {
-					p.watchForLink(place)
-				}
-			}
-		}
+// stampProtected lets a reload notice that a protected prefix is a link, and leads elsewhere.
+// The check of the config calls it.
+func (p *preparation) stampProtected(found authz.ProtectedPaths) {
+	p.service.Stamps = append(p.service.Stamps, found.Links...)
+	if p.restart {
+		p.watchForLinks(found.Named)
 	}
 }

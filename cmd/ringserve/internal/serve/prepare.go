@@ -25,15 +25,14 @@ import (
 // A preparation turns settings into a service, and checks what they name on disk.
 type preparation struct {
 	*Settings
-	invocation   *cli.Invocation
-	service      *serving.Service
-	config       httpx.Config // With paths as they were given.
-	trees        trees
-	countries    *geoip.Database
-	restart      bool                  // See doWithout.
-	previous     map[string]wire.Place // At a restart, the served places of the last process, by path.
-	hungDevices  []uint64
-	watchedLinks int
+	invocation  *cli.Invocation
+	service     *serving.Service
+	config      httpx.Config // With paths as they were given.
+	trees       trees
+	countries   *geoip.Database
+	restart     bool                  // See doWithout.
+	previous    map[string]wire.Place // At a restart, the served places of the last process, by path.
+	hungDevices []uint64
 }
 
 // Prepare implements serving.Command.

@@ -44,7 +44,7 @@ func (p *preparation) addPrograms() error {
 	}
 	gateway := cgi.New(cgi.Config{
 		Timeout: flags.CGITimeout, Processes: flags.CGIProcesses,
-		Software: "ringserve/" + strings.Trim(cli.Version(), "()"), Documents: p.documentRoot(), Guards: p.programGuards(),
+		Software: "ringserve/" + strings.Trim(cli.Version(), "()"), Documents: p.documentRoot(),
 	})
 	var dirs []string
 	for _, mount := range flags.CGI {
@@ -118,29 +118,6 @@ func (p *preparation) addProgramFolder(gateway *cgi.Gateway, mount cli.Mount) (d
 	p.config.Withhold = append(p.config.Withhold, dir)
 	p.service.Serving = append(p.service.Serving, "the programs in "+absolute(mount.Dir)+" as "+mount.Prefix+"/")
 	return dir, nil
-}
-
-func (p *preparation) programGuards() (guards []cgi.Guard) {
-	prefixes, rules := slices.Clone(p.config.Protect), slices.Clone(p.config.Rules)
-	for _, site := range p.config.Sites {
-		rules = append(rules, site.Rules...)
-	}
-	for _, rule := range rules {
-		if rule.Admits != nil {
-			prefixes = append(prefixes, rule.Prefix)
-		}
-	}
-	for _, prefix := range prefixes {
-		prefix = filepath.Clean(prefix)
-		for _, mount := range p.Programs.CGI {
-			if rest, within := strings.CutPrefix(prefix+"/", mount.Prefix+"/"); within {
-				guards = append(guards, cgi.Guard{Prefix: prefix, Path: filepath.Join(canonical(mount.Dir), rest)})
-			} else if strings.HasPrefix(mount.Prefix, prefix+"/") {
-				guards = append(guards, cgi.Guard{Prefix: prefix, Path: canonical(mount.Dir)})
-			}
-		}
-	}
-	return guards
 }
 
 func encloses(outer, inner string) bool {

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"fmt"
+	"iter"
 	"net/http"
 	"slices"
 	"time"
@@ -16,7 +17,7 @@ const (
 	// hungAfter is how long a restart waits for a file system, while clients wait too.
 	hungAfter = 3 * time.Second
 
-	// maxWatchedLinks bounds the paths that watchForLink adds to every inspection.
+	// maxWatchedLinks bounds the paths that watchForLinks adds to every inspection.
 	maxWatchedLinks = 256
 )
 
@@ -40,12 +41,18 @@ func (p *preparation) doWithoutFile(path string, err error, consequence string) 
 	return p.doWithout(err, consequence)
 }
 
-// watchForLink has a new process started if a protected path, which is no link now,
+// watchForLinks has a new process started if a protected path, which is no link now,
 // becomes one. A restart can come while a new root is still being copied into place.
-func (p *preparation) watchForLink(path string) {
-	if p.restart && p.watchedLinks < maxWatchedLinks {
-		p.watchedLinks++
-		p.service.Places = append(p.service.Places, places.Record(wire.NotALink, absolute(path), wire.Place{}))
+func (p *preparation) watchForLinks(paths iter.Seq[string]) {
+	watched := 0
+	for path := range paths {
+		if watched == maxWatchedLinks {
+			return
+		}
+		if canonical(path) == path {
+			watched++
+			p.service.Places = append(p.service.Places, places.Record(wire.NotALink, path, wire.Place{}))
+		}
 	}
 }
 

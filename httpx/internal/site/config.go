@@ -1,0 +1,41 @@
+package site
+
+import (
+	"net/http"
+	"net/netip"
+
+	"github.com/ringserve/ringserve/internal/files"
+)
+
+// A Config says what to serve. Its fields are those of httpx.Config, which describes them.
+type Config struct {
+	Root         string
+	Mounts       map[string]string
+	VirtualHosts bool
+	Sites        []SiteConfig
+	Rules        []Rule
+	Routes       map[string]http.Handler
+
+	Protect    []string
+	Authorize  func(*http.Request) (user string, refusal http.Handler)
+	SignInPath string
+
+	Withhold, Unavailable []string
+	Symlinks              files.Symlinks
+	Hidden                bool
+}
+
+// A SiteConfig is httpx.Site.
+type SiteConfig struct {
+	Hosts  []string
+	Root   string
+	Mounts map[string]string
+	Rules  []Rule
+}
+
+// A Rule is httpx.Rule.
+type Rule struct {
+	Prefix string
+	Admits func(client netip.Addr) bool
+	Header http.Header
+}

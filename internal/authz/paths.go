@@ -1,0 +1,14 @@
+package authz
+
+import "iter"
+
+// ProtectedPaths is where httpx has found the protected prefixes on disk. To receive it, give
+// an httpx.Config a func(ProtectedPaths) with private.Set, and call the Config's Check.
+type ProtectedPaths struct {
+	// Links describes the symbolic links that were followed, in order. If it changes, other places are protected.
+	Links []string
+
+	// Named yields the absolute path of each prefix in each root and mount, whether or not it exists.
+	// Their number is a product, so the caller should stop early.
+	Named iter.Seq[string]
+}
