@@ -16,7 +16,7 @@ type Process struct {
 	PIDFile   string    `name:"pid-file" placeholder:"FILE" help:"Keep the process id here. It stays the same across reloads and upgrades."`
 	Daemon    bool      `help:"Go to the background once serving. Logs without a file go to syslog."`
 	Syslog    bool      `help:"Send the logs that have no file to syslog."`
-	Admin     Addresses `placeholder:"ADDR" sep:"none" help:"Serve /status, /status.json, /metrics and /healthz here, to anyone who can connect."`
+	Admin     Addresses `placeholder:"ADDR" sep:"none" help:"Serve /status, /status.json, /metrics, /healthz and /livez here, to anyone who can connect."`
 	Control   string    `placeholder:"PATH" help:"Make a Unix socket for ringserve ctl, which only this user can use."`
 }
 

@@ -39,7 +39,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 3
           livenessProbe:
-            httpGet: {path: /healthz, port: admin}
+            httpGet: {path: /livez, port: admin}
             periodSeconds: 10
             timeoutSeconds: 10
             failureThreshold: 6
