@@ -1,2 +1,3 @@
-// Package layout has no code. Its test checks which folders import which.
+// Package layout has no code. Its tests check which folders import which, the size of
+// conn.Conn, and that the exported API is compatible with that of the last release.
 package layout
