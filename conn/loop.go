@@ -119,13 +119,21 @@ func (l *socketLoop) Finished() bool {
 		return false
 	}
 	_, waiting := l.abandon.When()
-	idle := l.slots.open() == 0 && l.InFlight() == 0 && (l.loopUser == nil || !l.loopUser.Busy())
+	idle := l.slots.open() == 0 && l.InFlight() == 0 && l.requestsWithoutSockets() == 0
 	return idle || l.stage == cutting && !waiting
 }
 
+func (l *socketLoop) requestsWithoutSockets() int {
+	if l.loopUser == nil {
+		return 0
+	}
+	return l.loopUser.Requests()
+}
+
 func (l *socketLoop) publish() {
-	update(&l.published.conns, l.slots.open())
-	update(&l.published.busy, l.busy)
+	requests := l.requestsWithoutSockets()
+	update(&l.published.conns, l.slots.open()+requests)
+	update(&l.published.busy, l.busy+requests)
 	update(&l.published.files, l.files.Held())
 	update(&l.published.buffers, l.Buffers.Lent()+l.transfers.Chunks())
 }

@@ -24,6 +24,8 @@ type client struct {
 	tcp    *net.TCPConn // What carries it.
 	in     *bufio.Reader
 	sent   string // The latest request, for messages.
+
+	behindNetHTTP bool
 }
 
 // connect is the only way to the server, and any goroutine may call it. The fixed
@@ -39,7 +41,7 @@ func (f *fixture) connect(receiveBuffer int) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{t: f.t, stream: stream, tcp: stream.(*net.TCPConn)}
+	c := &client{t: f.t, stream: stream, tcp: stream.(*net.TCPConn), behindNetHTTP: f.transport == behindNetHTTP}
 	if f.cert != nil {
 		c.stream = newEagerTLS(stream, f.cert.Client)
 	}
@@ -144,7 +146,8 @@ func (c *client) readHead(method string) *response {
 		c.t.Fatalf("%.150q: reading the response: %v", c.sent, err)
 	}
 	r := &response{Response: parsed, t: c.t, request: c.sent}
-	if dates := r.Header["Date"]; r.StatusCode >= 200 {
+	refusedByNetHTTP := c.behindNetHTTP && r.StatusCode == http.StatusBadRequest
+	if dates := r.Header["Date"]; r.StatusCode >= 200 && !refusedByNetHTTP {
 		if _, err := time.Parse(http.TimeFormat, strings.Join(dates, ",")); err != nil {
 			r.errorf("Date is %q", dates)
 		}

@@ -68,6 +68,9 @@ func TestBrowsersGetErrorPagesAndProgramsText(t *testing.T) {
 			{"GET", "/panics", "", 500, "500 Internal Server Error\n", "/"},
 			{"GET", "/fails", "", 502, "502 Bad Gateway\n", "/"},
 		} {
+			if f.transport == behindNetHTTP && (test.status == 400 || test.status == 431) {
+				continue // These are net/http's to refuse.
+			}
 			ask := func(accept string) *response {
 				return f.ask(test.method, test.target, strings.Split(strings.TrimSpace(accept+"\n"+test.field), "\n")...)
 			}

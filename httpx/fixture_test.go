@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -43,25 +44,42 @@ var noise = sync.OnceValue(func() string {
 type fixture struct {
 	*httpx.Server // Nil before start.
 
-	t        *testing.T
-	engine   conn.Engine
-	cert     *testenv.Certificate // Nil without TLS.
-	root     string               // Its parent is the test's too, and is outside the root.
-	address  string
-	errorLog logBuffer
-	stopped  bool
+	t         *testing.T
+	engine    conn.Engine
+	transport string
+	cert      *testenv.Certificate // Nil without TLS.
+	root      string               // Its parent is the test's too, and is outside the root.
+	address   string
+	errorLog  logBuffer
+	stopped   bool
 }
 
-// eachEngine runs body for each engine, without TLS and with it, and leaves it to start the server.
+// These are the ways by which a request reaches the server.
+const (
+	plain         = ""
+	overTLS       = "+tls"
+	behindNetHTTP = "+nethttp"
+)
+
+// eachEngine runs body for each engine and each transport, and leaves it to start the server.
 func eachEngine(t *testing.T, body func(*testing.T, *fixture)) {
+	transports := []string{plain, overTLS}
+	needsOwnSockets := slices.ContainsFunc(ownSocketTests, func(name string) bool { return strings.HasPrefix(t.Name()+"/", name+"/") })
+	if !needsOwnSockets && !testing.Short() {
+		transports = append(transports, behindNetHTTP)
+	}
+	eachTransport(t, transports, body)
+}
+
+func eachTransport(t *testing.T, transports []string, body func(*testing.T, *fixture)) {
 	for _, engine := range engines {
-		for _, transport := range []string{"", "+tls"} {
+		for _, transport := range transports {
 			t.Run(string(engine)+transport, func(t *testing.T) {
 				if engine == conn.Uring {
 					testenv.Ring(t)
 				}
-				f := &fixture{t: t, engine: engine, root: filepath.Join(t.TempDir(), "root")}
-				if transport != "" {
+				f := &fixture{t: t, engine: engine, transport: transport, root: filepath.Join(t.TempDir(), "root")}
+				if transport == overTLS {
 					f.cert = testenv.NewCertificate(t, "test")
 				}
 				f.write("ten", ten)
@@ -96,7 +114,23 @@ func (f *fixture) start(cfg httpx.Config, more ...*conn.Listener) {
 	cfg.Conn.Loops = cmp.Or(cfg.Conn.Loops, 2)
 	cfg.Conn.MaxConns = cmp.Or(cfg.Conn.MaxConns, 256)
 	cfg.Conn.Log = cmp.Or(cfg.Conn.Log, slog.New(slog.NewTextHandler(&f.errorLog, nil)))
+	if f.transport == behindNetHTTP {
+		f.startBehindNetHTTP(cfg, more)
+	} else {
+		f.startListening(cfg, more)
+	}
+	f.t.Cleanup(func() {
+		defer f.stop()
+		if f.t.Failed() {
+			f.t.Logf("error log:\n%.2000s", f.errorLog.String())
+		} else if !f.stopped {
+			f.awaitIdle()
+		}
+	})
+}
 
+func (f *fixture) startListening(cfg httpx.Config, more []*conn.Listener) {
+	f.t.Helper()
 	listen := conn.Listen
 	if f.cert != nil {
 		listen = func(address string) (*conn.Listener, error) { return conn.ListenTLS(address, f.cert.Server) }
@@ -106,14 +140,6 @@ func (f *fixture) start(cfg httpx.Config, more ...*conn.Listener) {
 	f.address = listener.Addr().String()
 	f.Server, err = httpx.Start(cfg, append(more, listener)...)
 	f.must(err)
-	f.t.Cleanup(func() {
-		defer f.stop()
-		if f.t.Failed() {
-			f.t.Logf("error log:\n%.2000s", f.errorLog.String())
-		} else if !f.stopped {
-			f.awaitIdle()
-		}
-	})
 }
 
 // shutdown begins a drain, and returns where its result will arrive.

@@ -18,11 +18,7 @@ import (
 )
 
 func eachTLS(t *testing.T, body func(*testing.T, *fixture)) {
-	eachEngine(t, func(t *testing.T, f *fixture) {
-		if f.cert != nil {
-			body(t, f)
-		}
-	})
+	eachTransport(t, []string{overTLS}, body)
 }
 
 func (f *fixture) dialPlain(address string) *client {

@@ -30,8 +30,8 @@ type LoopUser interface {
 	// Attach is called once, before the loop runs.
 	Attach(*transfer.Manager)
 
-	// Busy reports whether there is such work. A draining loop does not stop until there is none.
-	Busy() bool
+	// Requests counts that work. Each counts as a busy connection, and a draining loop waits for them.
+	Requests() int
 
 	// Cut ends that work, when a shutdown has run out of time.
 	Cut()

@@ -4,10 +4,9 @@
 package nethttp
 
 import (
-	"io"
+	"maps"
 	"net/http"
 	"strconv"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,8 +33,7 @@ func (h *Handler) AddLoop(responder *respond.Responder) *Loop {
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	controller := http.NewResponseController(w)
-	_ = controller.EnableFullDuplex() // HTTP/2 has it anyway, and without it only some routes lose.
-	body := &requestBody{source: r.Body, controller: controller}
+	body := newRequestBody(r, controller)
 	defer body.close()
 
 	s := newStream(h.loops[h.next.Add(1)%uint64(len(h.loops))], r, body)
@@ -52,7 +50,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			writeInterim(w, r, head)
 		}
 		if b.head != nil {
-			writeHead(w, b.head)
+			// On a connection that will close, net/http leaves the rest of the body for a route to read.
+			writeHead(w, b.head, r.ProtoMajor == 1 && (b.head.Close || !body.ended.Load()))
 		}
 		var err error
 		if len(b.data) > 0 {
@@ -110,12 +109,10 @@ func writeInterim(w http.ResponseWriter, r *http.Request, head *message.Head) {
 	setFields(w.Header(), &head.Fields)
 	w.WriteHeader(head.Status)
 	clear(w.Header())
-	for name, values := range before {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), before)
 }
 
-func writeHead(w http.ResponseWriter, head *message.Head) {
+func writeHead(w http.ResponseWriter, head *message.Head, closeConnection bool) {
 	header := w.Header()
 	setFields(header, &head.Fields)
 	if _, set := header["Content-Type"]; !set {
@@ -124,43 +121,8 @@ func writeHead(w http.ResponseWriter, head *message.Head) {
 	if head.Length >= 0 {
 		header.Set("Content-Length", strconv.FormatInt(head.Length, 10))
 	}
-	if head.Close {
+	if closeConnection {
 		header.Set("Connection", "close")
 	}
 	w.WriteHeader(head.Status)
-}
-
-// A requestBody is read by a route, whose goroutine may outlast ServeHTTP. By then the
-// connection may belong to another request, so it must no longer be touched.
-type requestBody struct {
-	source     io.Reader
-	controller *http.ResponseController
-
-	mu     sync.Mutex
-	closed bool
-}
-
-func (b *requestBody) Read(p []byte) (int, error) {
-	b.mu.Lock()
-	closed := b.closed
-	b.mu.Unlock()
-	if closed {
-		return 0, io.ErrUnexpectedEOF
-	}
-	return b.source.Read(p) // net/http ends a read that is under way when ServeHTTP returns.
-}
-
-func (b *requestBody) SetReadDeadline(at time.Time) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.closed {
-		return nil
-	}
-	return b.controller.SetReadDeadline(at)
-}
-
-func (b *requestBody) close() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.closed = true
 }

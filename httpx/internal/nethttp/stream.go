@@ -25,7 +25,7 @@ const batchSize = 128 << 10
 
 var spareData = sync.Pool{New: func() any { return new([]byte) }}
 
-// A Loop is the streams that run on one loop. It implements the Busy and Cut of connapi.LoopUser.
+// A Loop is the streams that run on one loop. It implements the Requests and Cut of connapi.LoopUser.
 type Loop struct {
 	responder *respond.Responder
 	streams   fifo.Queue[*stream]
@@ -39,7 +39,7 @@ func (h *Handler) Drain() {
 	}
 }
 
-func (l *Loop) Busy() bool { return l.streams.Len() > 0 }
+func (l *Loop) Requests() int { return l.streams.Len() }
 
 func (l *Loop) Cut() {
 	for s := range l.streams.All {
