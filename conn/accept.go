@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// maxBurst is the most accepts that a loop has in flight on one listener. It
-	// has one while clients trickle in, which spreads them evenly over the loops,
-	// and more only while they queue up behind long turns.
+	// maxBurst is the most accepts that a loop has in flight on one listener. While clients arrive
+	// slowly it has one, which spreads them evenly over the loops. It has more only while clients
+	// queue up because its turns are long.
 	maxBurst = 16
 
 	acceptPause     = 100 * time.Millisecond
@@ -29,16 +29,16 @@ type acceptorSet struct {
 	acceptors   []acceptor
 	armed       int
 	state       acceptState
-	postponed   bool // See connapi.Listening.
+	postponed   bool // No accept is submitted yet: see connapi.Listening.
 	pause       loop.Timer
-	nextWarning time.Duration // When a failure may next be logged.
+	nextWarning time.Duration // No failure is logged before this time.
 }
 
 type acceptState uint8
 
 const (
 	accepting         acceptState = iota
-	cancellingAccepts             // Its accepts are being cancelled.
+	cancellingAccepts             // The loop waits for its cancelled accepts to complete.
 	acceptsStopped
 )
 
@@ -55,11 +55,11 @@ type accept struct {
 	op       aio.Op
 	peer     aio.Peer
 	armed    bool
-	turn     uint64 // When it was armed.
+	turn     uint64 // The turn in which the accept was submitted.
 }
 
-// An arrival is an accepted socket that has no slot yet.
-type arrival struct {
+// An acceptedSocket is a new connection that has no slot yet.
+type acceptedSocket struct {
 	fd       int32
 	peer     netip.AddrPort
 	listener *Listener
@@ -72,7 +72,8 @@ func (s *acceptorSet) init(l *socketLoop) error {
 		fd := listener.fd
 		if l.Index > 0 && l.server.config.Tuning.ReusePort {
 			var err error
-			if fd, err = listener.addSibling(); err != nil {
+			fd, err = listener.addSibling()
+			if err != nil {
 				return err
 			}
 		}
@@ -141,7 +142,7 @@ func (a *accept) Complete(op *aio.Op) {
 
 	switch op.Err {
 	case 0:
-		client := arrival{fd: int32(op.N), peer: a.peer.AddrPort(), listener: from.listener}
+		client := acceptedSocket{fd: int32(op.N), peer: a.peer.AddrPort(), listener: from.listener}
 		if l.slots.room() > 0 {
 			l.slots.take().begin(client)
 		} else {
@@ -149,7 +150,7 @@ func (a *accept) Complete(op *aio.Op) {
 			l.server.wakeLoops()
 		}
 	case unix.ECANCELED, unix.ECONNABORTED, unix.EINTR, unix.EAGAIN, unix.EPROTO:
-	default: // Out of descriptors or memory. The client stays in the kernel's queue.
+	default: // The process is out of descriptors or memory. The client stays in the backlog.
 		l.Timers.Set(&a.set.pause, l.Now+acceptPause)
 		if l.Now >= a.set.nextWarning {
 			a.set.nextWarning = l.Now + warningInterval
@@ -158,7 +159,7 @@ func (a *accept) Complete(op *aio.Op) {
 	}
 }
 
-// stop cancels the accepts in flight, for good.
+// stop cancels the accepts in flight. No more are submitted afterwards.
 func (s *acceptorSet) stop() {
 	if s.state != accepting {
 		return
@@ -178,17 +179,17 @@ func (s *acceptorSet) stop() {
 type overflow struct {
 	length  atomic.Int32
 	mu      sync.Mutex
-	clients []arrival
+	clients []acceptedSocket
 }
 
-func (o *overflow) push(client arrival) {
+func (o *overflow) push(client acceptedSocket) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.clients = append(o.clients, client)
 	o.length.Add(1)
 }
 
-func (o *overflow) pop() (client arrival, ok bool) {
+func (o *overflow) pop() (client acceptedSocket, ok bool) {
 	if o.length.Load() == 0 {
 		return client, false
 	}

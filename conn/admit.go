@@ -8,23 +8,25 @@ import (
 	"github.com/ringserve/ringserve/internal/transfer"
 )
 
-// promptBytes is how much of what a handler writes after AdmitFile need not wait for a slot. It covers any head.
-const promptBytes = 8 << 10
+// maxHeadBytes is how much of what a handler writes after AdmitFile need not wait for a slot. It is
+// enough for any response head.
+const maxHeadBytes = 8 << 10
 
 // A Reason is why a client is refused.
 type Reason uint8
 
 const (
-	Denied       = Reason(fair.Denied)       // By Allow or Deny.
-	Banned       = Reason(fair.Banned)       // For exceeding MaxSegments, or by the operator.
-	TooManyConns = Reason(fair.TooManyConns) // Beyond ClientConns.
+	Denied       = Reason(fair.Denied)       // Allow or Deny excludes the address.
+	Banned       = Reason(fair.Banned)       // The client exceeded MaxSegments, or the operator banned it.
+	TooManyConns = Reason(fair.TooManyConns) // The client would exceed ClientConns.
 	OverQuota    = Reason(fair.OverQuota)
 )
 
-// A Refusal is the error of Admit and AdmitFile. The handler should say so, and close.
+// A Refusal is the error of Admit and AdmitFile. The handler should report it to the client, and
+// close.
 type Refusal struct {
 	Reason Reason
-	Until  time.Time // Zero if that is not known.
+	Until  time.Time // When the refusal ends, or zero if that is not known.
 
 	detail fair.Refusal
 }
@@ -61,13 +63,14 @@ func (c *Conn) AdmitFile(f *File, length int64, isRange bool) error {
 	err := c.seat.Confirm()
 	if err == nil {
 		err = o.ticket.Begin(transfer.ClaimOf(f.internal(), length, isRange))
-		o.claimEnd, o.headEnd = o.written+length, o.written+promptBytes
+		o.claimEnd, o.headEnd = o.written+length, o.written+maxHeadBytes
 	}
 	return exportRefusal(err)
 }
 
-// followClaim ends the claim of AdmitFile when its bytes are sent, and cuts it if the client has been banned.
-func (o *output) followClaim() {
+// checkClaim ends the claim of AdmitFile when its bytes are sent, and resets the connection if the
+// client has been banned.
+func (o *output) checkClaim() {
 	switch c := o.conn; {
 	case !o.ticket.Claimed():
 	case o.sent >= o.claimEnd:
@@ -78,7 +81,7 @@ func (o *output) followClaim() {
 	}
 }
 
-// endClaim gives back to the quota what will not be sent.
+// endClaim ends the claim of AdmitFile, and refunds to the quota what will not be sent.
 func (o *output) endClaim() {
 	reached := o.written
 	if o.conn.phase == joining {

@@ -23,9 +23,9 @@ import (
 type Engine string
 
 const (
-	Auto  Engine = engines.Auto  // The best that works here.
-	Uring Engine = engines.Uring // The io_uring proactor, or an error.
-	Epoll Engine = engines.Epoll // The reactor. It never calls io_uring.
+	Auto  Engine = engines.Auto  // Auto picks the best engine that works on this machine.
+	Uring Engine = engines.Uring // Uring is the io_uring proactor. Start fails if it is unavailable.
+	Epoll Engine = engines.Epoll // Epoll is the reactor. It never calls io_uring.
 )
 
 // Config sets a server's limits. A zero field means its default.
@@ -76,20 +76,20 @@ type Config struct {
 	Tuning  Tuning
 }
 
-// Info is what a running server has settled on.
+// Info holds the settings that a running server uses, with defaults and system limits applied.
 type Info struct {
 	Engine   Engine
-	Fallback string // Why the engine is not the best that there is, or empty.
+	Fallback string // Why the best engine or a feature is not in use, or empty.
 
-	// RingFeatures names those in use, as Tuning does.
+	// RingFeatures lists the features in use, by the names of Tuning.RingFeatures.
 	RingFeatures []string
 
 	Loops    int
 	MaxConns int
-	MaxFiles int // Large files open at once. A request for one more waits.
+	MaxFiles int // How many large files may be open at once. A request for one more waits.
 
 	BufferMemory     int64
-	RegisteredMemory int64 // How much of it is registered with a ring.
+	RegisteredMemory int64 // How much of BufferMemory is registered with a ring.
 }
 
 func (c Config) withDefaults() (Config, error) {
@@ -107,7 +107,8 @@ func (c Config) withDefaults() (Config, error) {
 	c.Log = cmp.Or(c.Log, slog.Default())
 	c.Proxies.Trusted = slices.Clone(c.Proxies.Trusted)
 	var err error
-	if c.Sharing, err = c.Sharing.withDefaults(); err != nil {
+	c.Sharing, err = c.Sharing.withDefaults()
+	if err != nil {
 		return c, err
 	}
 	c.Tuning, err = c.Tuning.withDefaults()
@@ -117,8 +118,8 @@ func (c Config) withDefaults() (Config, error) {
 // A budget divides the limit on open files, so that neither accepting
 // a client nor opening a file fails because the other has taken every descriptor.
 type budget struct {
-	conns, files int // Over all loops.
-	brief        int // For each loop: look-ups under way, and likewise surplus connections.
+	conns, files int // These are totals over all loops.
+	transient    int // Each loop may have this many look-ups in flight, and as many surplus connections.
 }
 
 func newBudget(c Config, listeners int) (budget, error) {
@@ -133,5 +134,5 @@ func newBudget(c Config, listeners int) (budget, error) {
 	if conns < c.Loops {
 		return budget{}, fmt.Errorf("a limit of %d open files is too low for %d loops, with %d taken by roots and mounts: raise it with ulimit -n", limit, c.Loops, roots)
 	}
-	return budget{conns: conns, files: rest - conns, brief: min(max(limit/64/c.Loops, 1), 64)}, nil
+	return budget{conns: conns, files: rest - conns, transient: min(max(limit/64/c.Loops, 1), 64)}, nil
 }

@@ -32,10 +32,10 @@ type Handler interface {
 	Closed(c *Conn)
 }
 
-// A Conn is one connection. Its methods, and those of its Files, may be called
-// only from within the Handler's. The same Conn later stands for another client.
+// A Conn is one connection. Its methods, and those of its Files, may be called only from within the
+// Handler's methods. After the connection has closed, the Conn is reused for another client.
 type Conn struct {
-	// State is the handler's. It is nil when the connection is new.
+	// State is for the handler's own use. It is nil when the connection is new.
 	State any
 
 	protocolAccess
@@ -49,9 +49,9 @@ type Conn struct {
 	phase         phase
 	surplus       bool
 	duplex        bool
-	awaitsProxy   bool // Its PROXY header has not all come.
+	awaitsProxy   bool // The PROXY header has not been read completely.
 	needsServe    bool // Something has changed since the last Serve.
-	countedAsBusy bool // socketLoop.busy includes it.
+	countedAsBusy bool // socketLoop.busy includes this connection.
 
 	in        input
 	out       output
@@ -62,7 +62,7 @@ type Conn struct {
 	transfers fifo.Queue[*Transfer]
 
 	unadmittedLink fifo.Link[*Conn]
-	refusedSince   time.Duration // When it was put in unadmitted.refused.
+	refusedSince   time.Duration // When the connection was put in unadmitted.refused.
 }
 
 type protocolAccess = private.Value[connapi.Conn]
@@ -82,20 +82,21 @@ func (c *Conn) localAddr() net.Addr {
 	return c.listener.addr
 }
 
-// Listener returns the one that the client came to.
+// Listener returns the listener that accepted the connection.
 func (c *Conn) Listener() *Listener { return c.listener }
 
 // Now returns the time at which the loop's current turn began.
 func (c *Conn) Now() time.Time { return c.loop.Wall }
 
-// Draining reports whether the server is shutting down. The handler should then
-// finish what is under way, and close.
+// Draining reports whether the server is shutting down. The handler should then finish the work in
+// progress, and close.
 func (c *Conn) Draining() bool { return c.loop.stage >= draining }
 
-// Leaving reports whether the server has stopped accepting: it is Draining, or has
-// been replaced and is in no hurry. The handler should close where that loses nothing.
+// Leaving reports whether the server has stopped accepting. Either it is Draining, or another server
+// has replaced it and its connections have no deadline. The handler should close the connection at a
+// point where that loses nothing.
 func (c *Conn) Leaving() bool { return c.loop.stage != serving }
 
-// Surplus reports whether the connection is beyond MaxConns, and was accepted
-// because of RejectWhenFull. The handler should say so, and close.
+// Surplus reports whether the connection is beyond MaxConns, and was accepted because of
+// RejectWhenFull. The handler should tell the client that the server is full, and close.
 func (c *Conn) Surplus() bool { return c.surplus }

@@ -36,18 +36,18 @@ func (f *File) Size() int64 { return f.internal().Size() }
 // ModTime returns when the file was last modified.
 func (f *File) ModTime() time.Time { return f.internal().ModTime() }
 
-// ChangeTime returns its ctime, which unlike ModTime cannot be set back.
+// ChangeTime returns the file's ctime, which unlike ModTime cannot be set back.
 func (f *File) ChangeTime() time.Time { return f.internal().ChangeTime() }
 
-// Inode returns its number on its Device.
+// Inode returns the file's inode number, which is unique on its Device.
 func (f *File) Inode() uint64 { return f.internal().Inode() }
 
 // Device returns a number that is the same for all files of one file system.
 func (f *File) Device() uint64 { return f.internal().Device() }
 
-// RealName returns the file's name beneath the root with every link resolved, or
-// its absolute path if a link has left the root. It lasts until Close.
+// RealName returns the file's name beneath the root with every link resolved, or its absolute path if
+// a link has left the root. The slice is valid until Close.
 func (f *File) RealName() []byte { return f.internal().RealName() }
 
-// Close gives up this use of the file. Spans already in the output are still sent.
+// Close releases this reference to the file. Spans already in the output are still sent.
 func (f *File) Close() { f.internal().Close() }

@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// maxHandshakes is how many are under way over all loops. Each has a goroutine
-	// and about 30 KiB. Further clients wait, and make the server end any
-	// handshake that has run for longer than handshakeGrace.
+	// maxHandshakes is how many handshakes may run at once, over all loops. Each has a goroutine and
+	// about 30 KiB. Further clients wait, and while they do, the server ends any handshake that has
+	// run for longer than handshakeGrace.
 	maxHandshakes  = 2048
 	handshakeGrace = time.Second
 )
 
-// handshakes is a loop's queues of them.
+// handshakes holds a loop's waiting and running TLS handshakes.
 type handshakes struct {
 	waiting, running fifo.Queue[*tlsLayer]
 	timer            loop.Timer
@@ -37,7 +37,7 @@ func (t *tlsLayer) serveHandshake() {
 	case t.session != nil:
 		t.session.Feed(slices.Clone(input))
 		c.Consume(len(input))
-		c.out.submit(shakingHands, aio.Op{Kind: aio.Call, Func: t.session.Step, Lane: c.loop.server.handshakeLane})
+		c.out.submit(runningHandshake, aio.Op{Kind: aio.Call, Func: t.session.Step, Lane: c.loop.server.handshakeLane})
 	case !tlswire.BeginsHandshake(input[0]):
 		c.tls = nil
 		if refusal := c.loop.server.config.NotTLS; refusal != nil {
@@ -69,7 +69,8 @@ func (hs *handshakes) startWaiting(l *socketLoop) {
 	}
 }
 
-// leaveHandshakes also cancels a callback that the handshake is waiting for.
+// leaveHandshakes removes the connection from the handshake queues, and cancels any callback that its
+// handshake is waiting for.
 func (t *tlsLayer) leaveHandshakes() {
 	t.handshakeLink.Leave()
 	if t.session != nil {
@@ -77,7 +78,7 @@ func (t *tlsLayer) leaveHandshakes() {
 	}
 }
 
-// stepDone takes the result of a step of the handshake.
+// stepDone handles the result of a step of the handshake.
 func (t *tlsLayer) stepDone(op *aio.Op) {
 	c := t.conn
 	if op.Err != 0 || c.phase == joining {

@@ -3,9 +3,9 @@ package conn
 import "github.com/ringserve/ringserve/internal/aio"
 
 const (
-	// tightInput is the unconsumed input of a whole loop, above which it reads sparingly: only
-	// from connections that cannot go on without more, and at most tightRecv bytes at a time.
-	// The rest waits in the kernel, which makes the peers wait in turn.
+	// When a loop holds more than tightInput of unconsumed input, it reads only from connections that
+	// cannot continue without more, and at most tightRecv bytes at a time. The rest stays in the
+	// kernel, where flow control slows the peers down.
 	tightInput = 4 << 20
 	tightRecv  = 2 << 10
 )
@@ -18,8 +18,8 @@ type input struct {
 	conn *Conn
 	op   aio.Op
 
-	// unread is the end of kept. When nothing was left over it is the engine's own
-	// buffer instead, for the length of one Serve: most input is never copied.
+	// unread is normally a suffix of kept. If no earlier input was left over, it is the engine's own
+	// buffer for the length of one Serve, so most input is never copied.
 	unread []byte
 	kept   []byte
 
@@ -27,7 +27,7 @@ type input struct {
 	ended    bool
 }
 
-// Input returns the bytes received and not yet consumed. They last until Serve returns.
+// Input returns the bytes received and not yet consumed. The slice is valid until Serve returns.
 func (c *Conn) Input() []byte { return c.in.unread }
 
 // Consume drops the first n bytes of Input. The rest is offered again, with
@@ -38,7 +38,8 @@ func (c *Conn) Consume(n int) { c.in.unread = c.in.unread[n:] }
 // will not grow. It can still receive: the connection lasts until Close.
 func (c *Conn) InputEnded() bool { return c.in.ended }
 
-// startReceive also stops for a peer that asks TLS for answers and does not read them.
+// startReceive submits a Recv unless too much is buffered. Unsent ciphertext counts too, since a peer
+// can make TLS produce replies and never read them.
 func (in *input) startReceive() {
 	c, l := in.conn, in.conn.loop
 	if in.inFlight || in.ended || len(in.unread) >= l.server.config.MaxInput || len(c.out.sealed) > 2*sealBatch {
@@ -61,7 +62,8 @@ func (in *input) needsMore() bool {
 	return !knows || handler.NeedsInput(c)
 }
 
-// limitReceives is called before each wait.
+// limitReceives caps the size of each receive while the loop holds too much input. It is called before
+// each wait.
 func (l *socketLoop) limitReceives() {
 	limit := 0
 	if l.keptInput > tightInput {
@@ -70,7 +72,7 @@ func (l *socketLoop) limitReceives() {
 	l.Engine.LimitRecv(limit)
 }
 
-// Complete takes the result of the Recv.
+// Complete handles the result of the Recv.
 func (in *input) Complete(op *aio.Op) {
 	c := in.conn
 	in.inFlight = false
@@ -80,11 +82,11 @@ func (in *input) Complete(op *aio.Op) {
 	case op.N == 0:
 		in.ended = true
 	case c.phase == lingering:
-		c.clock.progressed = c.loop.Now
+		c.clock.lastProgress = c.loop.Now
 	case c.phase == flushing && c.tls.established():
 		c.tls.unseal(op.Buf) // The input is dropped, but a key update must still be answered.
 	case c.phase == active:
-		c.opening.AskedIn, c.clock.progressed = c.loop.Turn, c.loop.Now
+		c.opening.AskedIn, c.clock.lastProgress = c.loop.Turn, c.loop.Now
 		switch {
 		case c.tls.established():
 			c.tls.unseal(op.Buf)
@@ -110,7 +112,8 @@ func (in *input) setKept(kept []byte) {
 	in.kept, in.unread = kept, kept
 }
 
-// keep makes unread input outlast the turn, or frees its buffer if there is none.
+// keep copies unread input out of the engine's buffer, so that it outlasts the turn. If nothing is
+// unread, it frees the connection's buffer.
 func (in *input) keep() {
 	switch c := in.conn; {
 	case len(in.unread) == 0 || c.phase != active:

@@ -8,8 +8,8 @@ import (
 	"github.com/ringserve/ringserve/internal/private"
 )
 
-// A phase is where a connection is in its life. It only moves down this list,
-// and every change is made in this file.
+// A phase is a connection's state. A connection goes through the phases in this order, and every
+// transition is made in this file.
 type phase uint8
 
 const (
@@ -21,12 +21,12 @@ const (
 	// In flushing, the handler has closed, and its last output is being sent.
 	flushing
 
-	// In lingering, the peer has been told that nothing more comes. Closing with input
-	// unread or still to come would reset the connection, and could destroy output
-	// that the peer has not read. So input is read and dropped for a while.
+	// In lingering, the socket's sending side is shut down. Closing with input unread or still to come
+	// would reset the connection, and could destroy output that the peer has not read. So input is
+	// read and dropped for a while.
 	lingering
 
-	// In joining, the connection waits for the engine to return every operation that refers to its slot.
+	// In joining, the connection waits for every operation that refers to its slot to complete.
 	joining
 
 	// In closing, it waits for the socket's close.
@@ -39,15 +39,15 @@ func (c *Conn) init(l *socketLoop, slot int) {
 	c.in.conn, c.out.conn, c.clock.conn = c, c, c
 	c.in.op = aio.Op{Owner: &c.in, Kind: aio.Recv}
 	c.clock.timer.Value = &c.clock
-	c.task.Init(&l.Loop, (*waking)(c))
+	c.task.Init(&l.Loop, (*connWakeable)(c))
 	c.seat.Init(l.limiter, &c.task)
 	private.Set[connapi.Conn](c, (*protocolView)(c))
 }
 
-func (c *Conn) begin(client arrival) {
+func (c *Conn) begin(client acceptedSocket) {
 	l, config := c.loop, &c.loop.server.config
 	c.socket.FD, c.peer, c.listener = client.fd, client.peer, client.listener
-	c.in.op.Socket, c.clock.progressed, c.phase = c.socket, l.Now, active
+	c.in.op.Socket, c.clock.lastProgress, c.phase = c.socket, l.Now, active
 	c.opening.Init(l.files, &c.task)
 	c.out.ticket.Init(&c.seat, &c.task)
 	l.accepted++
@@ -65,8 +65,9 @@ func (c *Conn) begin(client arrival) {
 	if c.awaitsProxy || c.tls != nil {
 		c.SetDeadline(config.HandshakeTimeout)
 	}
-	// A client that left before its address could be read must not be taken for one on a Unix socket.
-	if l.stage == cutting || !c.peer.IsValid() && c.listener.addr.Network() != "unix" {
+	// A client that disconnected before its address could be read must not be mistaken for one on a
+	// Unix socket.
+	if l.stage == aborting || !c.peer.IsValid() && c.listener.addr.Network() != "unix" {
 		c.reset()
 	}
 	c.notify()
@@ -79,8 +80,8 @@ func (c *Conn) Close() {
 	}
 }
 
-// Abort ends the connection now, with a reset, so that the peer cannot take what
-// it has received for all that there was. Serve is not called again.
+// Abort resets the connection now, so that the peer cannot mistake what it has received for the
+// complete output. Serve is not called again.
 func (c *Conn) Abort() { c.reset() }
 
 // notify arranges a call of Serve.
@@ -89,10 +90,10 @@ func (c *Conn) notify() {
 	c.advance()
 }
 
-// advance does whatever the connection's state allows. Every event ends here, so
-// no event has to know what should come next.
+// advance does whatever the connection's state allows. Every event handler calls it last, so none of
+// them has to know the next step.
 func (c *Conn) advance() {
-	c.out.followClaim()
+	c.out.checkClaim()
 	if c.seat.NewlyBanned() {
 		c.loop.unadmitted.addIfRefused(c)
 	}
@@ -148,7 +149,7 @@ func (c *Conn) serve() {
 	c.loop.handler.Serve(c)
 	c.opening.Forget()
 	if left := len(c.in.unread); left > 0 && left < unread && c.mayServe() {
-		c.task.Waker().Wake() // It goes on in the next turn, so that other connections get theirs.
+		c.task.Waker().Wake() // Serve continues in the next turn, so that other connections are served first.
 	}
 }
 
@@ -162,7 +163,7 @@ func (c *Conn) linger() {
 	}
 }
 
-// reset is end, but drops what the peer has not taken.
+// reset is like end, but also discards what the peer has not received, and sends a reset.
 func (c *Conn) reset() {
 	if c.phase != vacant && c.phase < joining {
 		c.loop.Engine.ResetOnClose(c.socket)
@@ -170,7 +171,7 @@ func (c *Conn) reset() {
 	}
 }
 
-// fail is end, for a connection whose last bytes may never leave.
+// fail is like end, but first records how many bytes the socket may never transmit.
 func (c *Conn) fail() {
 	if c.phase < joining {
 		o := &c.out
@@ -197,7 +198,7 @@ func (c *Conn) end() {
 		l.Engine.Cancel(&c.out.op)
 	}
 	if c.out.inFlight && c.out.op.Lane != nil {
-		l.Engine.CloseWrite(c.socket) // The operation may wait for a disk, and the peer need not.
+		l.Engine.CloseWrite(c.socket) // The operation may be waiting for a disk, and the peer should not wait too.
 	}
 }
 
@@ -233,11 +234,11 @@ func (c *Conn) join() {
 	c.out.submit(closingSocket, aio.Op{Kind: aio.Close})
 }
 
-// vacate follows the socket's close.
+// vacate frees the connection's slot, once its socket is closed.
 func (c *Conn) vacate() {
 	c.phase, c.State, c.duplex = vacant, nil, false
 	c.in.ended = false
 	c.out.totals = totals{}
 	c.clock.deadline, c.clock.delivery = 0, delivery{}
-	c.loop.slots.give(c)
+	c.loop.slots.put(c)
 }

@@ -27,7 +27,7 @@ type Listener struct {
 	siblings []int
 	tls      *tls.Config
 	addr     net.Addr
-	adopted  bool // Its socket file is somebody else's to remove.
+	adopted  bool // The socket was inherited, so Close does not remove its file.
 	close    sync.Once
 }
 
@@ -92,7 +92,8 @@ func Adopt(fd int, config *tls.Config) (*Listener, error) {
 
 func newListener(fd int, addr net.Addr) *Listener {
 	if addr.Network() == "tcp" {
-		// Connections inherit these. Output is batched here, so the kernel need not.
+		// Accepted sockets inherit these options. The loop batches output itself, so Nagle's algorithm
+		// is not needed.
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, aio.MaxUnsent)
 	}
@@ -108,13 +109,14 @@ func duplicate(socket syscall.Conn) (fd int, err error) {
 	return fd, errors.Join(failure, os.NewSyscallError("dup", err))
 }
 
-// addSibling returns a further socket on the same TCP address, among which the
-// kernel deals out clients. A Unix socket can only be shared.
+// addSibling opens another socket on the same TCP address with SO_REUSEPORT, so that the kernel
+// distributes clients among the sockets. A Unix socket has no such option, and is shared.
 func (l *Listener) addSibling() (int, error) {
 	if l.addr.Network() == "unix" {
 		return l.fd, nil
 	}
-	reuse := func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) } // Else the bind says why.
+	// If this fails, the bind reports the error.
+	reuse := func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) }
 	reuse(uintptr(l.fd))
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error { return raw.Control(reuse) }}
 	sibling, err := listen(config, l.network(), l.addr.String())
@@ -125,7 +127,7 @@ func (l *Listener) addSibling() (int, error) {
 	return sibling.fd, nil
 }
 
-// network names the families that a TCP listener takes, in the terms of package net.
+// network returns the address families that a TCP listener accepts, as a network name of package net.
 func (l *Listener) network() string {
 	switch onlyIPv6, err := unix.GetsockoptInt(l.fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY); {
 	case err != nil: // An IPv4 socket has no such option.
@@ -143,14 +145,14 @@ func removeStale(path string) {
 	if live, err := net.Dial("unix", path); err == nil {
 		_ = live.Close()
 	} else if errors.Is(err, unix.ECONNREFUSED) {
-		_ = os.Remove(path) // Otherwise the bind fails, and says why.
+		_ = os.Remove(path) // If this fails, the bind reports the error.
 	}
 }
 
 // Addr returns a *net.TCPAddr or a *net.UnixAddr.
 func (l *Listener) Addr() net.Addr { return l.addr }
 
-// FD returns the descriptor, to pass to a process that will [Adopt] it. It stays the listener's.
+// FD returns the descriptor, to pass to a process that will [Adopt] it. The listener still owns it.
 func (l *Listener) FD() int { return l.fd }
 
 // Close closes a listener that no server was started with.

@@ -14,7 +14,7 @@ import (
 	"github.com/ringserve/ringserve/internal/transfer"
 )
 
-// abandonAfter is how long a loop that is cutting waits for its operations.
+// abandonAfter is how long a loop in the aborting stage waits for its operations to complete.
 const abandonAfter = time.Second
 
 // A socketLoop is a loop with its share of the connections. Other threads read only published.
@@ -22,7 +22,7 @@ type socketLoop struct {
 	loop.Loop
 	server   *Server
 	handler  Handler
-	loopUser connapi.LoopUser // The handler, if it is one.
+	loopUser connapi.LoopUser // The handler, if it implements LoopUser.
 
 	files     *files.Table
 	limiter   *fair.Limiter
@@ -35,20 +35,20 @@ type socketLoop struct {
 	acceptors      acceptorSet
 	unadmitted     unadmitted
 	handshakes     handshakes
-	keptInput      int // The memory that holds unconsumed input.
+	keptInput      int // The size of all buffers that hold unconsumed input.
 	deepQueuesLeft int // How many more connections may have a deep queue.
 	plaintext      [tlswire.RecordSize]byte
 
-	busy       int // Connections, for Stats.
+	busy       int // The number of busy connections, for Stats.
 	accepted   uint64
-	operations map[string]uint64 // From the engine, when it closes.
+	operations map[string]uint64 // The engine's counts, which are collected when it closes.
 	published  struct{ conns, busy, files, buffers atomic.Int32 }
 }
 
 func newSocketLoop(s *Server, index int, handler Handler) (*socketLoop, error) {
 	l := &socketLoop{server: s, handler: handler}
 	l.Index, l.Count, l.Log = index, s.config.Loops, s.log
-	l.files = files.NewTable(&l.Loop, files.Limits{Large: l.Share(s.budget.files), Lookups: s.budget.brief})
+	l.files = files.NewTable(&l.Loop, files.Limits{Large: l.Share(s.budget.files), Lookups: s.budget.transient})
 	l.limiter = fair.NewLimiter(&l.Loop, s.clients, &s.policy, s.config.Sharing.limits())
 	l.transfers = transfer.NewManager(&l.Loop, l.files, l.limiter,
 		transfer.Config{Way: bodyWays[s.config.Tuning.Body], ChunkSize: s.config.Tuning.ChunkSize, Disk: s.disk})
@@ -60,8 +60,8 @@ func newSocketLoop(s *Server, index int, handler Handler) (*socketLoop, error) {
 	return l, l.acceptors.init(l)
 }
 
-// open ties the loop to its thread for good. The thread ends with the goroutine,
-// and takes the ring's workers with it.
+// open locks the loop to its thread and never unlocks it. The thread then exits with the goroutine,
+// and the ring's kernel workers exit with the thread.
 func (l *socketLoop) open(newEngine aio.Factory) error {
 	runtime.LockOSThread()
 	engine, err := newEngine(aio.Config{Loop: l.Index, Loops: l.Count, Slots: len(l.slots.all), Listeners: len(l.server.listeners)})
@@ -80,18 +80,18 @@ func (l *socketLoop) close() {
 
 // StartWork implements loop.Work.
 func (l *socketLoop) StartWork() (more bool) {
-	l.followStage()
+	l.applyStage()
 	l.acceptors.acceptMore()
 	l.unadmitted.evict(l)
 	l.handshakes.startWaiting(l)
 	l.transfers.GiveTurns()
-	l.files.StartLookups() // A transfer's turn may have asked for one.
+	l.files.StartLookups() // GiveTurns may have requested a look-up.
 	l.limitReceives()
 	l.publish()
 	return l.transfers.AwaitsTurn()
 }
 
-func (l *socketLoop) followStage() {
+func (l *socketLoop) applyStage() {
 	next := stage(l.server.stage.Load())
 	if next == l.stage {
 		return
@@ -99,12 +99,12 @@ func (l *socketLoop) followStage() {
 	l.stage = next
 	l.acceptors.stop()
 	for c := range l.slots.inUse {
-		if next == cutting {
+		if next == aborting {
 			c.reset()
 		}
 		c.notify()
 	}
-	if next != cutting {
+	if next != aborting {
 		return
 	}
 	if l.loopUser != nil {
@@ -120,7 +120,7 @@ func (l *socketLoop) Finished() bool {
 	}
 	_, waiting := l.abandon.When()
 	idle := l.slots.open() == 0 && l.InFlight() == 0 && l.requestsWithoutSockets() == 0
-	return idle || l.stage == cutting && !waiting
+	return idle || l.stage == aborting && !waiting
 }
 
 func (l *socketLoop) requestsWithoutSockets() int {

@@ -6,7 +6,8 @@ import (
 	"github.com/ringserve/ringserve/internal/transfer"
 )
 
-// batchSize is how much output makes a connection Full. It is the connection's budget for a turn.
+// batchSize is how much output makes a connection Full. It limits what one connection writes in a
+// turn.
 const batchSize = 64 << 10
 
 // output is what a connection has still to send: bytes, with transfers among them.
@@ -18,28 +19,28 @@ type output struct {
 	inFlight bool
 
 	bytes    []byte
-	taken    int    // How many of bytes the socket has.
-	replaced []byte // What bytes was before it grew, while a send still uses that.
+	taken    int    // How many of bytes the socket has accepted.
+	replaced []byte // The previous buffer of bytes, while a send in flight still reads it.
 	bodies   []body
-	done     int // How many of bodies the socket has.
+	done     int // How many of bodies are completely sent.
 
-	// Ciphertext has buffers of its own, and goes ahead of all the rest.
-	sealed  []byte
-	leaving []byte // What sealed was when its send began.
-	left    int    // How many of leaving the socket has.
+	// Ciphertext has its own buffers, and is sent before any other output.
+	sealed        []byte
+	sealedSending []byte // The ciphertext that is being sent. New ciphertext goes to the buffer above.
+	sealedTaken   int    // How many bytes of sealedSending the socket has accepted.
 
-	ticket fair.Ticket     // For what Write and SendFile add.
-	meter  *transfer.Meter // That of the last body, if it is sent and the client has yet to receive it.
+	ticket fair.Ticket     // It limits what Write and SendFile add.
+	meter  *transfer.Meter // The last body's meter, while that body is sent but not yet acknowledged.
 
 	socketQueue
 	totals
 }
 
-// totals is the part of output that starts afresh with each client.
+// totals is the part of output that is reset for each new client.
 type totals struct {
 	written int64
 	sent    int64
-	lost    int64 // Taken by the socket, and never to leave it.
+	lost    int64 // Bytes that the socket accepted and will never transmit.
 	prepaid int64 // How many of the unsent bytes came from transfers, which have applied the rate already.
 	blocked bool  // The socket is full.
 
@@ -56,12 +57,12 @@ type body struct {
 }
 
 func (o *output) pending() bool {
-	return o.taken < len(o.bytes) || o.hasBody() || o.sealed != nil || o.leaving != nil
+	return o.taken < len(o.bytes) || o.hasBody() || o.sealed != nil || o.sealedSending != nil
 }
 
 func (o *output) hasBody() bool { return o.done < len(o.bodies) }
 
-// body returns the first that is unsent.
+// body returns the first body that is not completely sent.
 func (o *output) body() *body { return &o.bodies[o.done] }
 
 // Write adds a copy of p to the output, which is sent when Serve returns. It
@@ -95,8 +96,8 @@ func (c *Conn) SendFile(f *File, offset, length int64) {
 // return from Serve, and go on when it is called again.
 func (c *Conn) Full() bool { return c.out.hasBody() || c.out.batchIsFull() }
 
-// batchIsFull is true of any bytes while the loop's memory is tight, so that many
-// clients that never read hold little each.
+// batchIsFull reports whether enough bytes are waiting. While the loop is short of memory any unsent
+// byte is enough, so that clients that never read hold little each.
 func (o *output) batchIsFull() bool {
 	unsent := len(o.bytes) - o.taken
 	return unsent >= batchSize || unsent > 0 && o.conn.loop.Buffers.Tight()
@@ -105,8 +106,8 @@ func (o *output) batchIsFull() bool {
 // Written returns how many bytes the handler has added to the output in all.
 func (c *Conn) Written() int64 { return c.out.written }
 
-// Sent returns how many of those the socket has taken. If the connection broke,
-// it leaves out what the kernel never sent.
+// Sent returns how many of the Written bytes the socket has accepted. If the connection broke, it
+// leaves out what the kernel never sent.
 func (c *Conn) Sent() int64 { return c.out.sent - c.out.lost }
 
 func (o *output) addBytes(p []byte) {
@@ -132,7 +133,8 @@ func (o *output) moveBytes(more int) {
 	}
 }
 
-// addBody takes over t. What t has in memory joins the bytes at once, so that it shares their send.
+// addBody takes ownership of t. What t already has in memory is appended to the bytes at once, so that
+// both go out in one send.
 func (o *output) addBody(t *transfer.Transfer) {
 	if o.conn.phase != active {
 		t.Close()
@@ -151,7 +153,7 @@ func (o *output) addBody(t *transfer.Transfer) {
 	}
 }
 
-// finishBody follows the last piece of the first body.
+// finishBody removes the first body, after its last piece.
 func (o *output) finishBody() {
 	b := o.body()
 	if meter := b.DetachMeter(o); meter != nil {
@@ -172,7 +174,7 @@ func (o *output) stopMeter() {
 	}
 }
 
-// cancel frees the output's limits when the connection will send no more.
+// cancel releases the output's quota, slots and meters when the connection will send no more.
 func (o *output) cancel() {
 	for _, b := range o.bodies[o.done:] {
 		b.Lose(max(b.end-b.Remaining()-o.conn.Sent(), 0))
@@ -190,7 +192,7 @@ func (o *output) release() {
 	buffers := &o.conn.loop.Buffers
 	buffers.Put(o.bytes)
 	buffers.Put(o.sealed)
-	buffers.Put(o.leaving)
-	o.sealed, o.leaving, o.left = nil, nil, 0
+	buffers.Put(o.sealedSending)
+	o.sealed, o.sealedSending, o.sealedTaken = nil, nil, 0
 	o.bytes, o.taken, o.bodies, o.done = nil, 0, o.bodies[:0], 0
 }

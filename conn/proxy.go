@@ -10,10 +10,10 @@ import (
 // maxProxyHeader leaves room for the extensions that clouds and TLS proxies add.
 const maxProxyHeader = 4 << 10
 
-// Proxies says who may speak for a client.
+// Proxies says which peers are trusted to report a client's address.
 type Proxies struct {
 	Trusted []netip.Prefix
-	Unix    bool // Whoever comes through a Unix socket is trusted too.
+	Unix    bool // Every peer on a Unix socket is trusted too.
 
 	// Protocol requires each connection from a trusted proxy to begin with a PROXY
 	// header, version 1 or 2. From anyone else that is ordinary input.
@@ -29,9 +29,9 @@ func (p *Proxies) Trusts(address netip.Addr) bool {
 	return fair.Networks(p.Trusted).Contains(address)
 }
 
-// SetClient is for a protocol in which a proxy names the client of each request.
-// Sharing counts the connection under that address, in place of RemoteAddr.
-// With an address that is not valid, the connection is a client to itself.
+// SetClient is for a protocol in which a proxy names the client of each request. Sharing counts the
+// connection under that address, in place of RemoteAddr. With an address that is not valid, the
+// connection counts as a separate client.
 func (c *Conn) SetClient(address netip.Addr) {
 	address = address.Unmap()
 	if address != c.seat.Address() && c.phase == active {

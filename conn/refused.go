@@ -19,7 +19,7 @@ const (
 // unadmitted is a loop's connections that hold a slot and do not count against their
 // client's limits. Without a bound on them, one address could take every slot by sending nothing.
 type unadmitted struct {
-	refused   fifo.Queue[*Conn] // Admit would refuse these. Oldest first.
+	refused   fifo.Queue[*Conn] // Admit would refuse these. The oldest is first.
 	lingering fifo.Queue[*Conn] // These have had their last response.
 	timer     loop.Timer
 }
@@ -34,7 +34,8 @@ func (u *unadmitted) addIfRefused(c *Conn) {
 	u.refused.Push(&c.unadmittedLink, c)
 }
 
-// addLingering is called when c is about to give up its place among its client's connections.
+// addLingering queues c as lingering. It is called just before c stops counting towards its client's
+// connections.
 func (u *unadmitted) addLingering(c *Conn) {
 	if c.unadmittedLink.Queued() || c.loop.limiter.Limits.ClientConns > 0 {
 		u.lingering.Push(&c.unadmittedLink, c)
@@ -48,7 +49,8 @@ func (u *unadmitted) evict(l *socketLoop) {
 	for u.refused.Len() > 0 {
 		c := u.refused.First()
 		due := c.refusedSince + refusalTime
-		// The newest connection keeps its time, or a loop with one slot could never say why it refuses.
+		// The newest connection is never evicted early. Otherwise a loop with one slot could never
+		// send a refusal.
 		tooMany := u.refused.Len() > max(maxRefused/l.Count, 1) || needsSlot && u.refused.Len() > 1
 		if l.Now < due && !tooMany {
 			l.Timers.Set(&u.timer, due)

@@ -11,9 +11,9 @@ import (
 type Symlinks string
 
 const (
-	SymlinksBeneath Symlinks = "beneath" // Relative links that stay inside the root. The default.
+	SymlinksBeneath Symlinks = "beneath" // Follow relative links that stay inside the root. This is the default.
 	SymlinksNever   Symlinks = "never"
-	SymlinksFollow  Symlinks = "follow" // Any link, wherever it leads.
+	SymlinksFollow  Symlinks = "follow" // Follow any link, wherever it leads.
 )
 
 // Besides these, opening a name fails with the kernel's syscall.Errno. A failure
@@ -29,11 +29,11 @@ var (
 	ErrSpecialFile = files.ErrSpecialFile
 )
 
-// A Root is a folder that no name opened in it can lead out of, whatever is
-// renamed meanwhile. Mounts beneath it are part of it. Any goroutine may use it.
+// A Root is a folder that confines the names opened in it, even if folders are renamed meanwhile.
+// Mounts beneath it are part of it. Any goroutine may use it.
 type Root files.Root
 
-// OpenRoot opens a folder. The Root stays that folder, even if it is moved.
+// OpenRoot opens a folder. The Root keeps referring to that folder, even if it is moved.
 func OpenRoot(dir string, symlinks Symlinks) (*Root, error) {
 	root, err := files.OpenRoot(dir, files.Symlinks(symlinks))
 	return (*Root)(root), err

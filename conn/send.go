@@ -10,16 +10,16 @@ import (
 type purpose uint8
 
 const (
-	sendingBytes  purpose = iota // Part of output.bytes.
-	sendingSealed                // Part of output.leaving.
-	sendingPiece                 // Bytes that the first body has lent.
-	sendingFile                  // A span of the first body's file.
+	sendingBytes  purpose = iota // A send from output.bytes.
+	sendingSealed                // A send from output.sealedSending.
+	sendingPiece                 // A send from a buffer of the first body.
+	sendingFile                  // A sendfile or splice from the first body's file.
 	awaitingRoom
-	shakingHands
+	runningHandshake
 	closingSocket
 )
 
-// startSend starts the next outgoing operation, if it is time for one.
+// startSend starts the next outgoing operation, if there is output and none is in flight.
 func (o *output) startSend() {
 	for c := o.conn; !o.inFlight && o.pending() && c.phase < joining; {
 		end, flags := len(o.bytes), aio.Flags(0)
@@ -30,7 +30,7 @@ func (o *output) startSend() {
 			flags = aio.More
 		}
 		switch {
-		case o.leaving != nil || o.sealed != nil:
+		case o.sealedSending != nil || o.sealed != nil:
 			o.sendSealed(0)
 		case o.taken < end:
 			o.sendBytes(o.bytes[o.taken:end], flags)
@@ -40,7 +40,7 @@ func (o *output) startSend() {
 		case !o.pullBody():
 			return
 		case o.releaseIfSent():
-			c.task.Waker().Wake() // No operation is left whose result would call the handler.
+			c.task.Waker().Wake() // No completion is coming that would call the handler.
 		}
 	}
 }
@@ -70,24 +70,25 @@ func (o *output) advanceBytes(n int) {
 }
 
 func (o *output) sendSealed(flags aio.Flags) {
-	if o.leaving == nil {
-		o.leaving, o.sealed = o.sealed, nil
+	if o.sealedSending == nil {
+		o.sealedSending, o.sealed = o.sealed, nil
 	}
-	o.submit(sendingSealed, aio.Op{Kind: aio.Send, Buf: o.leaving[o.left:], Flags: flags})
+	o.submit(sendingSealed, aio.Op{Kind: aio.Send, Buf: o.sealedSending[o.sealedTaken:], Flags: flags})
 }
 
-// advanceSealed moves a small remainder out of a large buffer, since the client may stall.
+// advanceSealed records that n bytes of ciphertext were sent. It moves a small remainder out of a
+// large buffer, since the client may stall.
 func (o *output) advanceSealed(n int) {
 	buffers := &o.conn.loop.Buffers
-	o.left += n
-	if len(o.leaving)-o.left < cap(o.leaving)/4 {
-		rest := buffers.Append(nil, o.leaving[o.left:])
-		buffers.Put(o.leaving)
-		o.leaving, o.left = rest, 0
+	o.sealedTaken += n
+	if len(o.sealedSending)-o.sealedTaken < cap(o.sealedSending)/4 {
+		rest := buffers.Append(nil, o.sealedSending[o.sealedTaken:])
+		buffers.Put(o.sealedSending)
+		o.sealedSending, o.sealedTaken = rest, 0
 	}
 }
 
-func (o *output) unsentCiphertext() int { return len(o.sealed) + len(o.leaving) - o.left }
+func (o *output) unsentCiphertext() int { return len(o.sealed) + len(o.sealedSending) - o.sealedTaken }
 
 func (o *output) submit(why purpose, op aio.Op) {
 	if o.inFlight {
@@ -98,7 +99,7 @@ func (o *output) submit(why purpose, op aio.Op) {
 	o.conn.loop.Submit(&o.op)
 }
 
-// Complete takes the result of the outgoing operation.
+// Complete handles the result of the outgoing operation.
 func (o *output) Complete(op *aio.Op) {
 	c := o.conn
 	o.inFlight = false
@@ -108,7 +109,7 @@ func (o *output) Complete(op *aio.Op) {
 	case closingSocket:
 		c.vacate()
 		return
-	case shakingHands:
+	case runningHandshake:
 		c.tls.stepDone(op)
 	default:
 		o.sendDone(op)
@@ -134,7 +135,7 @@ func (o *output) releaseIfSent() bool {
 func (o *output) sendDone(op *aio.Op) {
 	c := o.conn
 	if op.N > 0 {
-		c.clock.progressed = c.loop.Now
+		c.clock.lastProgress = c.loop.Now
 	}
 	if o.purpose != sendingSealed {
 		o.sent += int64(op.N)
@@ -155,7 +156,7 @@ func (o *output) sendDone(op *aio.Op) {
 	}
 }
 
-// pieceDone tells the first body how much of its piece the socket took.
+// pieceDone tells the first body how much of its piece the socket accepted.
 func (o *output) pieceDone(op *aio.Op) {
 	b := o.body()
 	switch {
@@ -175,7 +176,7 @@ func (o *output) pieceDone(op *aio.Op) {
 	}
 }
 
-// isSocketError reports whether sendfile's error cannot be the file's.
+// isSocketError reports whether an error of sendfile can only have come from the socket.
 func isSocketError(errno unix.Errno) bool {
 	switch errno {
 	case unix.EPIPE, unix.ECONNRESET, unix.ETIMEDOUT, unix.ENOTCONN, unix.EHOSTUNREACH, unix.ENETUNREACH:

@@ -38,13 +38,13 @@ type Server struct {
 	clients       *fair.Table
 	policy        fair.Policy
 	handshakeLane *aio.Lane
-	tlsServers    map[*tls.Config]*tlswire.Server // By the listener's config.
+	tlsServers    map[*tls.Config]*tlswire.Server // The key is the listener's config.
 	epoch         time.Time
 
-	stage         atomic.Int32  // A stage.
-	admitted      atomic.Int64  // Connections over all loops, less the surplus ones.
-	accepting     atomic.Int32  // Loops that still use the listeners.
-	acceptStopped chan struct{} // Closed when none does.
+	stage         atomic.Int32  // It holds a value of type stage.
+	admitted      atomic.Int64  // Connections over all loops, not counting surplus ones.
+	accepting     atomic.Int32  // How many loops still use the listeners.
+	acceptStopped chan struct{} // It is closed when no loop uses them.
 	overflow      overflow
 	done          chan struct{}
 }
@@ -56,12 +56,12 @@ type stage int32
 
 const (
 	serving  stage = iota
-	retiring       // No new connections: another server takes them.
-	draining       // Handlers finish what is under way, and close.
-	cutting        // The rest are being closed.
+	retiring       // Another server accepts the new connections.
+	draining       // Handlers finish the work in progress, and close.
+	aborting       // The remaining connections are being reset.
 )
 
-// Stats is what a server holds. All is zero once every client has gone.
+// Stats counts the resources that a server holds. Every field is zero once all clients have gone.
 type Stats struct {
 	Conns   int
 	Busy    int // Connections that have output to send, or wait for a file.
@@ -82,25 +82,30 @@ func Start(config Config, newHandler func() Handler, listeners ...*Listener) (*S
 }
 
 func (s *Server) start(config Config, newHandler func() Handler) (err error) {
-	if s.config, err = config.withDefaults(); err != nil {
+	s.config, err = config.withDefaults()
+	if err != nil {
 		return err
 	}
-	if s.budget, err = newBudget(s.config, len(s.listeners)); err != nil {
+	s.budget, err = newBudget(s.config, len(s.listeners))
+	if err != nil {
 		return err
 	}
 	choice, err := engines.Choose(s.config.Tuning.request(s.config.Engine))
 	if err != nil {
 		return err
 	}
-	if s.disk, err = disk.New(disk.Config{Pool: s.config.BufferMemory, Depth: s.config.Tuning.DiskDepth}); err != nil {
+	s.disk, err = disk.New(disk.Config{Pool: s.config.BufferMemory, Depth: s.config.Tuning.DiskDepth})
+	if err != nil {
 		return err
 	}
 	s.clients, s.policy = fair.NewTable(s.config.Sharing.limits()), s.config.Sharing.policy()
 	s.log, s.flushLog = asynclog.New(s.config.Log)
 	s.prepareTLS()
 
-	if err = s.makeLoops(newHandler); err == nil {
-		if err = s.launch(choice); err != nil && choice.StepDown != nil {
+	err = s.makeLoops(newHandler)
+	if err == nil {
+		err = s.launch(choice)
+		if err != nil && choice.StepDown != nil {
 			err = s.launch(choice.StepDown(err))
 		}
 	}
@@ -111,7 +116,7 @@ func (s *Server) start(config Config, newHandler func() Handler) (err error) {
 }
 
 func (s *Server) prepareTLS() {
-	s.handshakeLane = aio.NewLane(math.MaxInt) // A connection has one step at a time, and a step holds no thread.
+	s.handshakeLane = aio.NewLane(math.MaxInt) // A connection runs one step at a time, and a step holds no thread.
 	s.tlsServers = map[*tls.Config]*tlswire.Server{}
 	cpus := make(tlswire.CPUs, (s.config.Loops+1)/2)
 	for _, listener := range s.listeners {
@@ -136,8 +141,8 @@ func (s *Server) makeLoops(newHandler func() Handler) error {
 	return nil
 }
 
-// launch takes the loops through their start together. All rings exist before
-// any registers memory, since on some kernels both count against one limit.
+// launch starts the loops in lockstep. All rings exist before any registers memory, since on some
+// kernels both count against one limit.
 func (s *Server) launch(choice engines.Choice) error {
 	var made, registered, running sync.WaitGroup
 	failures := make([]error, len(s.loops))
@@ -204,7 +209,7 @@ func (s *Server) release() {
 	for _, l := range s.loops {
 		if l.InFlight() > 0 {
 			s.log.Warn("stopped without waiting for a file system that does not answer")
-			return // The kernel may yet write to the pool, so that stays mapped.
+			return // The kernel may still write to the pool, so the pool stays mapped.
 		}
 	}
 	s.disk.Close()
@@ -230,22 +235,22 @@ func (s *Server) Stats() (total Stats) {
 	return total
 }
 
-// Shutdown closes the listeners, tells every handler (see [Conn.Draining]), and
-// waits for the connections to end. If ctx ends first, it cuts those that are left
-// and returns ctx's error within about a second, even if a file system hangs.
+// Shutdown closes the listeners, tells every handler (see [Conn.Draining]), and waits for the
+// connections to end. If ctx ends first, it resets those that are left and returns ctx's error within
+// about a second, even if a file system hangs.
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.enter(draining)
 	select {
 	case <-s.done:
 		return nil
 	case <-ctx.Done():
-		s.enter(cutting)
+		s.enter(aborting)
 		<-s.done
 		return ctx.Err()
 	}
 }
 
-// enter never goes back to an earlier stage.
+// enter moves the server to the given stage, unless it is already in a later one.
 func (s *Server) enter(next stage) {
 	for from := range next {
 		s.stage.CompareAndSwap(int32(from), int32(next))

@@ -12,25 +12,25 @@ import (
 	"github.com/ringserve/ringserve/internal/loop"
 )
 
-// Sharing limits what a client can take, over all its connections. A zero field
-// means no limit. Rates hold for every protocol; the rest hold where the handler
-// calls [Conn.Admit] and [Conn.AdmitFile]. A connection that Admit would refuse is
-// reset after three seconds, or sooner if its slot is needed, even if it sends nothing.
+// Sharing limits what a client can use, over all its connections. Rate and Slots are limits on the
+// whole server. A zero field means no limit. Rates apply to every protocol; the rest apply where the
+// handler calls [Conn.Admit] and [Conn.AdmitFile]. A connection that Admit would refuse is reset after
+// three seconds, or sooner if its slot is needed, even if it sends nothing.
 type Sharing struct {
-	// Rate is the server's bytes a second. Clients get equal shares, and what one
-	// leaves goes to the others. ClientRate is the most for one client.
+	// Rate is the server's limit in bytes per second. Clients get equal shares, and what one does not
+	// use goes to the others. ClientRate is the limit for one client.
 	Rate, ClientRate int64
 
 	// ClientConns is how many connections a client may have.
 	ClientConns int
 
-	// Quota is how many bytes of files a client may have in each QuotaPeriod, which
-	// begins with its first. A transfer that was admitted is never cut.
+	// Quota is how many bytes of files a client may fetch in each QuotaPeriod. The period begins with
+	// the client's first transfer. A transfer that was admitted is never cut short.
 	Quota       int64
 	QuotaPeriod time.Duration
 
-	// Slots is how many transfers of 1 MiB or more run at once. The rest get a
-	// trickle of their bytes, and free slots go to clients in turn.
+	// Slots is how many transfers of 1 MiB or more run at once. The others are queued and send only a
+	// few bytes a second. Free slots go to clients in turn.
 	Slots int
 
 	// MaxSegments is how many ranges of one file a client may fetch at once. After
@@ -38,11 +38,12 @@ type Sharing struct {
 	MaxSegments int
 	BanTime     time.Duration
 
-	// PrefixV4 and PrefixV6 are how many bits of an address name a client, by
-	// default 32 and 64. Each connection to a Unix socket is a client to itself.
+	// PrefixV4 and PrefixV6 are how many bits of an address identify a client, by default 32 and 64.
+	// Each connection to a Unix socket counts as a separate client.
 	PrefixV4, PrefixV6 int
 
-	// Deny refuses addresses. Any Allow refuses all others. Neither applies to a Unix socket.
+	// Deny refuses the addresses that it covers. If Allow is not empty, addresses outside it are
+	// refused too. Neither applies to a Unix socket.
 	Allow, Deny []netip.Prefix
 }
 

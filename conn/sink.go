@@ -14,8 +14,8 @@ import (
 
 func (o *output) TakesFiles() bool { return o.conn.tls == nil }
 
-// Room is about what the socket has room for, in whole records, so that a
-// client that stalls leaves no more than one record of ciphertext behind.
+// Room estimates the socket's free space, in whole TLS records, so that at most one record of
+// ciphertext stays buffered for a client that stalls.
 func (o *output) Room() int {
 	room := min(o.conn.loop.Engine.Room(o.conn.socket), sealBatch)
 	return max(room/tlswire.RecordSize, 1) * tlswire.RecordSize
@@ -25,12 +25,13 @@ func (o *output) Ready(t *transfer.Transfer) {
 	if err := t.Err(); err != nil {
 		o.bodyFailed(err)
 	} else if o.inFlight && o.purpose == sendingSealed {
-		t.Advance(0) // TLS is answering the peer, which may never read the answer.
+		t.Advance(0) // A TLS reply is being sent, and the peer may never read it.
 	}
 	o.conn.advance()
 }
 
-// InTransit is a little high under TLS and on a Unix socket, where the kernel counts more than the body's bytes.
+// InTransit returns how many bytes of the metered body are sent but not acknowledged. It is a little
+// high under TLS and on a Unix socket, where the kernel counts more than the body's bytes.
 func (o *output) InTransit() int64 {
 	taken := o.meterEnd
 	if o.hasBody() && o.body().Metered() {
@@ -74,7 +75,8 @@ func (o *output) pullBody() (changed bool) {
 	}
 }
 
-// sendPiece never lets the kernel wait with a piece, which would pin its buffer to a stalled client.
+// sendPiece sends a piece without waiting for room in the socket. Waiting would let a stalled client
+// pin the piece's buffer.
 func (o *output) sendPiece(piece *transfer.Piece) {
 	if layer := o.conn.tls; layer != nil {
 		t := o.body().Transfer
@@ -98,7 +100,8 @@ func (o *output) sendPiece(piece *transfer.Piece) {
 	}
 }
 
-// bodyFailed ends the connection. After a file's error the peer still gets what the socket has taken.
+// bodyFailed ends the connection. After a file error, the peer still receives what the socket has
+// accepted.
 func (o *output) bodyFailed(err error) {
 	if errors.Is(err, transfer.ErrFile) {
 		o.conn.end()

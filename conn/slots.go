@@ -1,14 +1,14 @@
 package conn
 
-// slots is a loop's connections. They are allocated at the start, but the kernel
-// gives them memory only when they are first used, and the latest freed is reused first.
+// slots holds a loop's connections. They are allocated at the start, but their pages become resident
+// only when first used, and the slot that was freed last is reused first.
 type slots struct {
 	loop    *socketLoop
 	all     []Conn
-	touched int // Slots that have ever been used.
+	touched int // How many slots have ever been used.
 	free    []*Conn
 
-	limit    int // This loop's share of MaxConns. The slots beyond are for the surplus.
+	limit    int // This loop's share of MaxConns. Further slots are for surplus connections.
 	admitted int
 	surplus  int
 }
@@ -18,7 +18,7 @@ func (s *slots) init(l *socketLoop) {
 	s.loop, s.limit = l, l.Share(server.budget.conns)
 	spare := 0
 	if server.config.RejectWhenFull {
-		spare = server.budget.brief
+		spare = server.budget.transient
 	}
 	s.all = make([]Conn, s.limit+spare)
 }
@@ -50,7 +50,7 @@ func (s *slots) take() *Conn {
 	return c
 }
 
-func (s *slots) give(c *Conn) {
+func (s *slots) put(c *Conn) {
 	s.count(c, -1)
 	s.free = append(s.free, c)
 }

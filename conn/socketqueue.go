@@ -5,22 +5,23 @@ import (
 	"github.com/ringserve/ringserve/internal/transfer"
 )
 
-// A long cached transfer is cheapest when its socket holds megabytes and sends only
-// full packets. The kernel then transmits as acknowledgements come, and the loop is
-// seldom woken. But what a socket holds pins the page cache if the client stalls.
-// So only as many connections have a deep queue as a small part of memory allows.
+// A long cached transfer is cheapest when its socket holds megabytes and sends only full packets. The
+// kernel then transmits as acknowledgements come, and the loop is seldom woken. But what a socket
+// holds pins the page cache if the client stalls. So the number of connections with a deep queue is
+// limited by a fraction of memory.
 const (
 	deepQueue       = 4 << 20
-	deepMemoryShare = 16 // All deep queues together may pin one part in this many of memory.
+	deepMemoryShare = 16 // All deep queues together may pin 1/deepMemoryShare of memory.
 )
 
-// socketQueue is how a connection's socket is set.
+// socketQueue records the options that are set on a connection's send queue.
 type socketQueue struct {
 	deep, corked bool
 	flushing     bool // The socket is writable only when it has nothing left to transmit.
 }
 
-// fitQueueTo is called before each piece is sent.
+// fitQueueTo deepens and corks the send queue for a long cached span, and restores it for an uncached
+// one. It is called before each piece is sent.
 func (o *output) fitQueueTo(piece *transfer.Piece) {
 	l, socket := o.conn.loop, o.conn.socket
 	if piece.Cached == 0 {
@@ -54,7 +55,7 @@ func (o *output) endFlush() {
 	}
 }
 
-// uncork lets a packet go that is not full.
+// uncork allows the socket to send a partial packet.
 func (o *output) uncork() {
 	if o.corked {
 		o.corked = false
@@ -62,8 +63,8 @@ func (o *output) uncork() {
 	}
 }
 
-// restoreQueue restores the usual limit on unsent bytes. It is for when the socket's
-// queue is empty, or closed, or about to get pages that are not cached for good.
+// restoreQueue restores the usual limit on unsent bytes. It is called when the socket's queue is
+// empty, when the socket closes, and before sending pages that will not stay cached.
 func (o *output) restoreQueue() {
 	l := o.conn.loop
 	o.uncork()

@@ -6,33 +6,33 @@ import (
 	"github.com/ringserve/ringserve/internal/loop"
 )
 
-// A lingering close ends when the peer closes, or has been quiet for
-// lingerQuiet, or after lingerLimit. It goes on while the peer is taking output.
+// A lingering close ends when the peer closes, or has sent nothing for lingerQuiet, or after
+// lingerLimit. It is extended while the peer is still receiving output.
 const (
 	lingerQuiet         = time.Second
 	lingerQuietDraining = 200 * time.Millisecond
 	lingerLimit         = 5 * time.Second
 )
 
-// passed is the value of clock.deadline once Expired is to be true.
-const passed = -1
+// deadlineExpired is the value of clock.deadline for which Expired is true.
+const deadlineExpired = -1
 
 // clock holds a connection's timeouts. Its one timer is only ever moved earlier,
 // and checks again when it expires, so a request costs no timer work.
 type clock struct {
-	conn       *Conn
-	timer      loop.Timer
-	progressed time.Duration // The connection has been idle since then.
-	deadline   time.Duration // The handler's, or the end of lingering. Zero for none.
+	conn         *Conn
+	timer        loop.Timer
+	lastProgress time.Duration // The time of the last progress, from which idle time counts.
+	deadline     time.Duration // The handler's deadline, or the end of lingering, or zero.
 	delivery
 }
 
-// delivery is what the kernel last said of the bytes that the socket has taken.
-// Progress is what the peer acknowledges, since a slow reader can leave a large
-// socket buffer unwritable for longer than any timeout.
+// delivery is the kernel's latest report on the bytes that the socket has accepted. Progress is
+// measured by what the peer acknowledges, since a slow reader can leave a large socket buffer
+// unwritable for longer than any timeout.
 type delivery struct {
-	acknowledged int64
-	underWay     bool // Some were not acknowledged.
+	acknowledged   int64
+	unacknowledged bool // Some bytes were not yet acknowledged.
 }
 
 // SetDeadline asks for a call of Serve after d, in which Expired is true. Until
@@ -40,8 +40,8 @@ type delivery struct {
 // for earlier output to reach the peer. It replaces any other; zero clears it.
 func (c *Conn) SetDeadline(d time.Duration) {
 	k, now := &c.clock, c.loop.Now
-	if k.deadline > 0 && !k.underWay && !c.busy() {
-		k.progressed = now // The wait under the last deadline does not count as idle.
+	if k.deadline > 0 && !k.unacknowledged && !c.busy() {
+		k.lastProgress = now // The wait under the last deadline does not count as idle.
 	}
 	k.deadline = 0
 	if d != 0 {
@@ -50,13 +50,13 @@ func (c *Conn) SetDeadline(d time.Duration) {
 }
 
 // Expired reports whether the deadline has passed.
-func (c *Conn) Expired() bool { return c.clock.deadline == passed }
+func (c *Conn) Expired() bool { return c.clock.deadline == deadlineExpired }
 
 // setTimer makes sure that the timer expires in time for the next decision.
 func (k *clock) setTimer() {
 	c, l := k.conn, k.conn.loop
 	idle := l.server.config.IdleTimeout
-	due, hasDeadline := k.progressed+idle, true
+	due, hasDeadline := k.lastProgress+idle, true
 	switch {
 	case c.phase == lingering:
 		due = k.lingerEnd()
@@ -65,8 +65,8 @@ func (k *clock) setTimer() {
 	default:
 		hasDeadline = false
 	}
-	if hasDeadline && k.underWay && due <= l.Now {
-		due = l.Now + k.lingerQuiet() // No event says when the peer has taken the rest.
+	if hasDeadline && k.unacknowledged && due <= l.Now {
+		due = l.Now + k.lingerQuiet() // No event reports when the peer has acknowledged the rest.
 	}
 	if c.out.sent != k.acknowledged {
 		due = min(due, l.Now+idle/8)
@@ -83,15 +83,15 @@ func (k *clock) lingerQuiet() time.Duration {
 	return lingerQuiet
 }
 
-func (k *clock) lingerEnd() time.Duration { return min(k.progressed+k.lingerQuiet(), k.deadline) }
+func (k *clock) lingerEnd() time.Duration { return min(k.lastProgress+k.lingerQuiet(), k.deadline) }
 
 func (k *clock) Expire() {
 	c, l := k.conn, k.conn.loop
 	k.checkDelivery()
-	k.progressed = max(k.progressed, k.waitedUntil())
-	stalled := l.Now >= k.progressed+l.server.config.IdleTimeout
+	k.lastProgress = max(k.lastProgress, k.waitedUntil())
+	stalled := l.Now >= k.lastProgress+l.server.config.IdleTimeout
 	switch {
-	case k.underWay || c.busy():
+	case k.unacknowledged || c.busy():
 		if stalled {
 			c.reset()
 		}
@@ -101,7 +101,7 @@ func (k *clock) Expire() {
 		}
 	case k.deadline > 0:
 		if l.Now >= k.deadline {
-			k.deadline, k.progressed, c.needsServe = passed, l.Now, true
+			k.deadline, k.lastProgress, c.needsServe = deadlineExpired, l.Now, true
 		}
 	case stalled:
 		c.end()
@@ -117,14 +117,14 @@ func (k *clock) checkDelivery() {
 	waiting := int64(engine.Unacknowledged(c.socket))
 	acknowledged := c.out.sent - waiting
 	// Acknowledgements of a reply that finished before this check do not reset the idle time.
-	if acknowledged != k.acknowledged && (waiting > 0 || k.underWay || c.out.pending()) {
-		k.progressed = c.loop.Now
+	if acknowledged != k.acknowledged && (waiting > 0 || k.unacknowledged || c.out.pending()) {
+		k.lastProgress = c.loop.Now
 	}
-	k.acknowledged, k.underWay = acknowledged, waiting > 0
-	if !k.underWay && !c.out.pending() {
+	k.acknowledged, k.unacknowledged = acknowledged, waiting > 0
+	if !k.unacknowledged && !c.out.pending() {
 		c.out.restoreQueue()
 	}
-	if k.underWay && c.in.ended && engine.Broken(c.socket) {
+	if k.unacknowledged && c.in.ended && engine.Broken(c.socket) {
 		c.fail() // There may be no operation in flight that would report the reset.
 	}
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
-// sealBatch is the most that is encrypted for one send. With its overhead it
-// fits a buffer's size, and it stays in the core's cache from read to send.
+// sealBatch is the most plain text that is encrypted for one send. With TLS overhead it still fits a
+// pooled buffer, and it stays in the CPU cache from read to send.
 const sealBatch = 15 * tlswire.RecordSize
 
-// ListenTLS is [Listen] for connections that speak TLS. Handlers see only the
-// plain text. The config's callbacks run off the loops and may block, which holds
-// up no other handshake. A ClientHelloInfo's context ends with its connection.
+// ListenTLS is [Listen] for connections that speak TLS. Handlers see only the plain text. The config's
+// callbacks run off the loops and may block, which delays no other handshake. A ClientHelloInfo's
+// context ends with its connection.
 func ListenTLS(address string, config *tls.Config) (*Listener, error) {
 	if config == nil || len(config.Certificates) == 0 && config.GetCertificate == nil && config.GetConfigForClient == nil {
 		return nil, errors.New("conn: a TLS listener needs a certificate")
@@ -52,7 +52,7 @@ type tlsLayer struct {
 
 func (t *tlsLayer) established() bool { return t != nil && t.session != nil && t.session.Established() }
 
-// Write takes the session's ciphertext.
+// Write appends the session's ciphertext to the output.
 func (t *tlsLayer) Write(ciphertext []byte) (int, error) {
 	o := &t.conn.out
 	o.sealed = t.conn.loop.Buffers.Append(o.sealed, ciphertext)
@@ -77,14 +77,14 @@ func (t *tlsLayer) unseal(ciphertext []byte) {
 		case err != nil:
 			c.loop.Log.Debug("TLS failed", "client", c.peer, "error", err)
 			t.sentAlert = true
-			c.Close() // The alert goes first, if there is one.
+			c.Close() // Any alert is sent before the close.
 		}
 		return
 	}
 }
 
-// seal encrypts plain into the output. Ciphertext cannot be made a second time, so from
-// here on the bytes count as sent, and it is kept until the socket takes it.
+// seal encrypts plain into the output. A record cannot be encrypted a second time, so the bytes count
+// as sent from here on, and the ciphertext is kept until the socket accepts it.
 func (t *tlsLayer) seal(plain []byte) {
 	c, o := t.conn, &t.conn.out
 	o.sent += int64(len(plain))
@@ -94,7 +94,7 @@ func (t *tlsLayer) seal(plain []byte) {
 	}
 }
 
-// sendCloseNotify adds that alert to the output, and reports whether it did.
+// sendCloseNotify adds the close_notify alert to the output, and reports whether it did.
 func (t *tlsLayer) sendCloseNotify() bool {
 	if !t.established() || t.sentAlert {
 		return false

@@ -24,7 +24,7 @@ type Transfer struct {
 	name    []byte
 	opening files.Opening
 	file    *files.File
-	err     error // That of the look-up.
+	err     error // The look-up's error.
 	body    *transfer.Transfer
 }
 
@@ -45,7 +45,8 @@ func (c *Conn) OpenTransfer(root *Root, name []byte) *Transfer {
 	return t
 }
 
-// File returns what the look-up found, or ErrPending. The file is the transfer's, and lasts until Start or Close.
+// File returns what the look-up found, or ErrPending. The transfer owns the file, which is valid until
+// Start or Close.
 func (t *Transfer) File() (*File, error) {
 	switch {
 	case t.conn == nil || t.body != nil:
@@ -79,9 +80,9 @@ func (t *Transfer) Start(offset, length int64) error {
 	return nil
 }
 
-// Next returns up to limit of the next bytes, which last until Advance. The handler calls
-// that before it returns from Serve. The error is ErrPending if there are none yet, and io.EOF
-// after the last. Any other means that the file shrank or failed, or that the client was banned.
+// Next returns up to limit of the next bytes, which are valid until Advance. The handler must call
+// Advance before it returns from Serve. The error is ErrPending if there are no bytes yet, and io.EOF
+// after the last. Any other error means that the file shrank or failed, or that the client was banned.
 func (t *Transfer) Next(limit int) ([]byte, error) {
 	switch {
 	case t.body == nil || t.conn.phase != active:

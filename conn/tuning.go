@@ -8,8 +8,8 @@ import (
 	"github.com/ringserve/ringserve/internal/transfer"
 )
 
-// Tuning is for experiments. It changes how the work is done, and never what a
-// client receives. The zero value is what has measured best.
+// Tuning is for experiments. It changes how the work is done, and never what a client receives. The
+// zero value gives the settings that measured best.
 type Tuning struct {
 	// Body forces one way of sending files that are too large to copy into the output.
 	Body Body
@@ -27,11 +27,11 @@ type Tuning struct {
 	// 4 KiB to 2 MiB.
 	ChunkSize int
 
-	// DiskDepth is how many large reads a device has in flight, up to 64. By default
-	// it follows the device.
+	// DiskDepth is how many large reads a device has in flight, up to 64. By default it adapts to the
+	// device's latency.
 	DiskDepth int
 
-	// LevelTriggered makes epoll so, instead of edge-triggered.
+	// LevelTriggered makes epoll level-triggered instead of edge-triggered.
 	LevelTriggered bool
 
 	// ReusePort gives each loop its own TCP listener, with SO_REUSEPORT. A client
@@ -43,8 +43,8 @@ type Tuning struct {
 type Body string
 
 const (
-	BodyAuto     Body = "auto"     // Whichever suits each chunk.
-	BodySendfile Body = "sendfile" // sendfile.
+	BodyAuto     Body = "auto"     // The best way is chosen for each chunk.
+	BodySendfile Body = "sendfile" // Chunks are sent with sendfile.
 	BodySplice   Body = "splice"   // Two splices, through a pipe.
 	BodyCopy     Body = "copy"     // A buffered read into the pool, and a send.
 	BodyDirect   Body = "direct"   // The same with O_DIRECT, where the file system has it.

@@ -12,7 +12,7 @@ func (c *Conn) Waker() Waker { return Waker{c.task.Waker()} }
 // Wake never blocks. Several wakes may lead to one call of Serve.
 func (w Waker) Wake() { w.waker.Wake() }
 
-// waking is a Conn as the owner of its task.
-type waking Conn
+// connWakeable is a Conn as the loop.Wakeable of its task.
+type connWakeable Conn
 
-func (w *waking) Woken() { (*Conn)(w).notify() }
+func (w *connWakeable) Woken() { (*Conn)(w).notify() }

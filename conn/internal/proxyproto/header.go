@@ -1,5 +1,5 @@
-// Package proxyproto reads the header with which a balancer names its client:
-// versions 1 and 2 of HAProxy's PROXY protocol.
+// Package proxyproto parses the header in which a load balancer gives its client's address: versions 1
+// and 2 of HAProxy's PROXY protocol.
 package proxyproto
 
 import (
@@ -15,7 +15,7 @@ const (
 	textSignature   = "PROXY "
 	binarySignature = "\r\n\r\n\x00\r\nQUIT\n"
 
-	maxText    = 107 // Section 2.1.
+	maxText    = 107 // From section 2.1 of the specification.
 	binaryHead = 16
 )
 
@@ -25,8 +25,8 @@ var (
 	errTooLong   = errors.New("its PROXY header is too long")
 )
 
-// Parse reads a header of at most limit bytes from the start of input. Its length
-// is zero if more must come. The client is not valid if the header names none.
+// Parse reads a header of at most limit bytes from the start of input. The length is zero if the
+// header is incomplete. The client is not valid if the header gives no address.
 func Parse(input []byte, limit int) (client netip.AddrPort, length int, err error) {
 	switch {
 	case mayBegin(input, textSignature):
@@ -77,7 +77,8 @@ func parseBinary(input []byte, limit int) (client netip.AddrPort, length int, er
 		return client, 0, nil
 	}
 	command, family := input[12], input[13]>>4
-	switch length = binaryHead + int(binary.BigEndian.Uint16(input[14:])); {
+	length = binaryHead + int(binary.BigEndian.Uint16(input[14:]))
+	switch {
 	case command != local && command != proxy, command == proxy && family > unix:
 		return client, 0, errMalformed
 	case length > limit:

@@ -5,12 +5,12 @@ import (
 	"crypto/x509"
 )
 
-// CPUs is a semaphore for the handshakes that are computing, so that a flood
-// of them leaves the loops half of the machine. A handshake gives up its place while it
-// waits for its client, and while it is in one of the program's callbacks, which may block.
+// CPUs is a semaphore that limits how many handshakes compute at once, so that a flood of them leaves
+// half of the machine to the loops. A handshake releases it while it waits for its client, and while
+// it is in one of the program's callbacks, which may block.
 type CPUs chan struct{}
 
-// acquireCPU returns false if the connection ends before there is a place.
+// acquireCPU returns false if the connection ends before the semaphore is acquired.
 func (h *handshake) acquireCPU() bool {
 	select {
 	case h.cpus <- struct{}{}:
@@ -27,7 +27,7 @@ func (h *handshake) releaseCPU() {
 	}
 }
 
-// callBack runs one of the program's callbacks without a place in CPUs.
+// callBack runs one of the program's callbacks, and releases the CPUs semaphore meanwhile.
 func callBack[T any](h *handshake, callback func() (T, error)) (T, error) {
 	h.releaseCPU()
 	result, err := callback()

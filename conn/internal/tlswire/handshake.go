@@ -19,7 +19,7 @@ type handshake struct {
 	done   bool
 	err    error
 
-	ctx    context.Context // It ends with the handshake or the connection.
+	ctx    context.Context // It is cancelled when the handshake or the connection ends.
 	cancel context.CancelFunc
 	cpus   CPUs
 	hasCPU bool
@@ -52,7 +52,7 @@ func (h *handshake) step() {
 	<-h.paused
 }
 
-// pause ends a step. It returns false if there will be no further one.
+// pause ends the current step and waits for the next. It returns false if there will be none.
 func (h *handshake) pause() bool {
 	h.releaseCPU()
 	select {

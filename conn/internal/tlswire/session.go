@@ -63,8 +63,8 @@ func (s *Session) StepResult() (output []byte, done bool, err error) {
 	return output, h.done, h.err
 }
 
-// Establish follows a handshake that succeeded. From then on ciphertext is written to
-// out, which must not fail. It returns what was fed and not used.
+// Establish is called after a successful handshake. From then on ciphertext is written to out, which
+// must not fail. It returns what was fed and not used.
 func (s *Session) Establish(out io.Writer) (unused []byte) {
 	s.Cancel()
 	s.wire.handshake, s.wire.out = nil, out
@@ -89,8 +89,8 @@ func (s *Session) Close() {
 	}
 }
 
-// Read decrypts what was fed. It returns 0 and nil when that is used up, and io.EOF
-// after close_notify. Answers that the protocol owes, such as to a key update, are written to out.
+// Read decrypts what was fed. It returns 0 and nil when that is used up, and io.EOF after
+// close_notify. Replies that the protocol requires, such as to a key update, are written to out.
 func (s *Session) Read(plain []byte) (int, error) {
 	n, err := s.conn.Read(plain)
 	if errors.Is(err, errDrained) {
@@ -102,7 +102,7 @@ func (s *Session) Read(plain []byte) (int, error) {
 // Write encrypts plain.
 func (s *Session) Write(plain []byte) (int, error) { return s.conn.Write(plain) }
 
-// SendCloseNotify writes that alert.
+// SendCloseNotify writes the close_notify alert.
 func (s *Session) SendCloseNotify() error { return s.conn.CloseWrite() }
 
 func (s *Session) State() tls.ConnectionState { return s.conn.ConnectionState() }

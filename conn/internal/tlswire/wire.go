@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// wire is the net.Conn beneath crypto/tls. That remembers every error for good except a
-// temporary one from Read. So an empty wire gives such an error, and Write never fails.
+// wire is the net.Conn beneath crypto/tls. That package treats every error as permanent, except a
+// temporary one from Read. So an empty wire returns a temporary error, and Write never fails.
 type wire struct {
 	local net.Addr
 	peer  netip.AddrPort
