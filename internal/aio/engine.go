@@ -5,24 +5,24 @@ import "time"
 // Forever, as the timeout of Wait, means no timeout.
 const Forever time.Duration = -1
 
-// MaxUnsent is what a TCP socket may hold beyond what is on its way to the client.
-// Without it, each stalled client pins megabytes of memory or of the page cache.
+// MaxUnsent is how much untransmitted data a TCP socket may hold (TCP_NOTSENT_LOWAT). Without it, each
+// stalled client pins megabytes of memory or of the page cache.
 const MaxUnsent = 256 << 10
 
-// An Engine performs the operations of one loop. All methods but Wake belong to
-// the locked thread that made it.
+// An Engine performs the operations of one loop. Every method except Wake must be called on the locked
+// thread that made the engine.
 type Engine interface {
 	// Submit starts op, by the next Wait at the latest.
 	Submit(op *Op)
 
-	// Cancel asks that op end early, with ECANCELED. One that waits for a peer
-	// or for its turn in a lane must; one that has reached a disk may not. It
-	// does nothing to an operation that has already ended.
+	// Cancel asks that op end early, with ECANCELED. An operation that waits for a peer or is queued
+	// in a lane must end early; one that has reached a disk need not. Cancel does nothing to an
+	// operation that has already ended.
 	Cancel(op *Op)
 
-	// Wait returns finished operations. If there are none it first sleeps until
-	// there are, until Wake, or for timeout; it may also return early. The slice,
-	// and the bytes of each Recv in it, last until the next Wait.
+	// Wait returns finished operations. If there are none it first sleeps until there are, until Wake,
+	// or for timeout; it may also return early. The slice, and the bytes of each Recv in it, are valid
+	// until the next Wait.
 	Wait(timeout time.Duration) []*Op
 
 	// Wake ends the current or next Wait. Any goroutine may call it, even after Close.
@@ -37,7 +37,7 @@ type Engine interface {
 	// The rest stays for the socket's next Recv. Zero lifts the limit.
 	LimitRecv(limit int)
 
-	// Tally adds to counts what the engine has asked of the kernel, by name.
+	// Tally adds to counts how many requests of each kind the engine has made of the kernel.
 	Tally(counts map[string]uint64)
 
 	// Close releases the engine. Operations still in flight never return, and
@@ -47,8 +47,8 @@ type Engine interface {
 	Immediate
 }
 
-// Immediate is what a loop may ask without waiting. It is part of the engine so
-// that a simulator can answer.
+// Immediate holds the calls that never wait. It is part of the engine so that a simulator can
+// implement them.
 type Immediate interface {
 	// Now returns the time, with a monotonic reading.
 	Now() time.Time
@@ -56,7 +56,7 @@ type Immediate interface {
 	// CloseWrite ends the outgoing stream after the bytes already sent.
 	CloseWrite(s Socket)
 
-	// ResetOnClose makes closing s discard what the peer has not taken.
+	// ResetOnClose makes closing s send a reset, and discard what the peer has not received.
 	ResetOnClose(s Socket)
 
 	// Cork makes a TCP socket send only full packets, until it is called with false.
@@ -65,11 +65,12 @@ type Immediate interface {
 	// LimitUnsent replaces MaxUnsent for one TCP socket.
 	LimitUnsent(s Socket, limit int)
 
-	// Unacknowledged returns how much of what s accepted the peer has not taken.
-	// For a Unix socket it counts memory, so only changes and zero have meaning.
+	// Unacknowledged returns how many bytes that s accepted the peer has not acknowledged. For a Unix
+	// socket it counts memory, so only changes and zero have meaning.
 	Unacknowledged(s Socket) int
 
-	// Broken reports whether s has been reset or has failed, which no Recv says once the stream has ended.
+	// Broken reports whether s has been reset or has failed. A Recv does not report that once the
+	// stream has ended.
 	Broken(s Socket) bool
 
 	// Unsent returns how many bytes that s accepted have not left the machine.
@@ -85,11 +86,11 @@ type Immediate interface {
 	Residency(file int, offset int64, length int) Residency
 }
 
-// Residency is what the kernel will say about a span of a file.
+// Residency says whether a span of a file is in the page cache.
 type Residency uint8
 
 const (
-	Unknown  Residency = iota // The kernel is too old to say, or will not tell this user.
+	Unknown  Residency = iota // The kernel is too old to report it, or denies it to this user.
 	Resident                  // Every page is cached.
 	Absent                    // Some page is not.
 )

@@ -6,12 +6,12 @@ import (
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
-// A Lane runs blocking operations on a bounded number of threads, in order of
-// arrival. Each file system has its own lanes, shared by all loops, so one that
-// hangs holds up only its own work. The queue needs no bound of its own: it is
-// linked through the operations, and their owners are limited in number.
+// A Lane is a thread pool that runs blocking operations in order of arrival, on a bounded number of
+// threads. Each file system has its own lanes, shared by all loops, so one that hangs delays only its
+// own work. The queue needs no bound of its own: it is linked through the operations, and their owners
+// are limited in number.
 type Lane struct {
-	work func() // The method value, made once so that starting a worker is free.
+	work func() // It is l.drain, bound once so that starting a worker allocates nothing.
 
 	mu      sync.Mutex
 	idle    int // How many more workers may start.

@@ -46,7 +46,7 @@ const (
 	// the descriptor. The caller makes sure that it cannot wait: RESOLVE_CACHED.
 	Open
 
-	// Read fills Buf from File at Offset, and may come up short.
+	// Read fills Buf from File at Offset. It may read fewer bytes.
 	Read
 
 	// Evict drops Length bytes of File, from Offset, from the page cache. It needs a Lane.
@@ -91,7 +91,7 @@ const (
 // for it. The slot is not reused until the socket's Close has returned.
 type Socket struct{ FD, Slot int32 }
 
-// An Owner is told of its operation's result, by the loop.
+// An Owner receives the result of its operation, on the loop's thread.
 type Owner interface{ Complete(op *Op) }
 
 // An Op is one operation. Its owner embeds and reuses it, so I/O allocates nothing.
@@ -117,7 +117,7 @@ type Op struct {
 	Err  unix.Errno    // Zero on success.
 	Took time.Duration // How long a lane's thread spent on it.
 
-	// Token and Link are the engine's: to find the operation again, and to queue it.
+	// Token and Link are for the engine's use: Token identifies the operation, and Link queues it.
 	Token uint64
 	Link  fifo.Link[*Op]
 
@@ -128,7 +128,7 @@ type Op struct {
 func (op *Op) Finish(n int, err error) {
 	op.N, op.Err = n, 0
 	if err != nil {
-		op.N, op.Err = 0, err.(unix.Errno) //nolint:errorlint // System calls give bare numbers.
+		op.N, op.Err = 0, err.(unix.Errno) //nolint:errorlint // System calls return an unwrapped Errno.
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 
 // Tuning holds the switches that change how an engine works, but not its results.
 type Tuning struct {
-	Ring           RingFeatures // Exactly the features to use.
+	Ring           RingFeatures // The engine uses exactly these features.
 	RingEntries    int          // Zero picks a size.
-	LevelTriggered bool         // For epoll.
+	LevelTriggered bool         // This applies only to epoll.
 }
 
 // RingFeatures is a set of the parts of io_uring that the proactor can do without.
@@ -25,7 +25,7 @@ const (
 	DeferTaskrun
 	SQPoll
 
-	// These two are operations, chosen by the way that bodies are sent.
+	// These two are operations. The way that bodies are sent turns them on.
 	RingSplice
 	RingZeroCopy
 

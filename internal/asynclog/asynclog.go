@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	queueLength   = 1024
-	flushPatience = time.Second
-	// reportInterval spaces reports of drops while the queue never empties.
+	queueLength  = 1024
+	flushTimeout = time.Second
+	// reportInterval is the time between reports of dropped lines while the queue never empties.
 	reportInterval = time.Second
 )
 
@@ -105,8 +105,8 @@ type queue struct {
 	reports    slog.Handler
 	entries    chan entry
 	stop, done chan struct{}
-	dropped    atomic.Uint64 // Not yet reported.
-	abandoned  atomic.Bool   // flush gave up.
+	dropped    atomic.Uint64 // How many dropped lines are not yet reported.
+	abandoned  atomic.Bool   // flush has timed out.
 	lastReport time.Time
 }
 
@@ -136,7 +136,8 @@ func (q *queue) write(e entry) {
 	}
 }
 
-// reportDrops ignores the target's level: the lost lines had passed it.
+// reportDrops logs the number of dropped lines. It ignores the target's level, since the dropped lines
+// were at or above it.
 func (q *queue) reportDrops() {
 	lines := q.dropped.Swap(0)
 	if lines == 0 || q.abandoned.Load() {
@@ -154,7 +155,7 @@ func (q *queue) flush() {
 	close(q.stop)
 	select {
 	case <-q.done:
-	case <-time.After(flushPatience):
+	case <-time.After(flushTimeout):
 		q.abandoned.Store(true)
 	}
 }

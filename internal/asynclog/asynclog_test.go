@@ -85,7 +85,8 @@ func TestFailedWritesAreCounted(t *testing.T) {
 		synctest.Wait()
 		out.full = false
 		logger.Info("kept")
-		if synctest.Wait(); !strings.Contains(out.String(), `dropped" lines=2`) {
+		synctest.Wait()
+		if !strings.Contains(out.String(), `dropped" lines=2`) {
 			t.Errorf("got\n%s", out)
 		}
 	})
@@ -98,7 +99,8 @@ func TestFlushGivesUp(t *testing.T) {
 		began := time.Now()
 		flush()
 		close(out.gate)
-		if synctest.Wait(); time.Since(began) != flushPatience || strings.Contains(out.String(), "abandoned") {
+		synctest.Wait()
+		if time.Since(began) != flushTimeout || strings.Contains(out.String(), "abandoned") {
 			t.Errorf("took %v and wrote\n%s", time.Since(began), out)
 		}
 	})

@@ -1,5 +1,5 @@
-// Package authz carries what httpx and the command's Authorize function tell each other
-// beyond the exported API. It travels in a request's context.
+// Package authz carries the values that httpx and the command's Authorize function exchange beyond the
+// exported API. They are stored in a request's context.
 package authz
 
 import (
@@ -11,7 +11,8 @@ import (
 // Timeout limits a check of credentials. It is far above the wait behind a full queue of password hashes.
 const Timeout = 2 * time.Minute
 
-// Terms qualify a request that Authorize admits. The zero value is a user who may have everything.
+// Terms restrict or describe a request that Authorize admits. The zero value is a user who may access
+// everything.
 type Terms struct {
 	// SignOutPath takes a POST that ends the user's session. It is empty if there is no session.
 	SignOutPath string

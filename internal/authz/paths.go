@@ -9,6 +9,6 @@ type ProtectedPaths struct {
 	Links []string
 
 	// Named yields the absolute path of each prefix in each root and mount, whether or not it exists.
-	// Their number is a product, so the caller should stop early.
+	// Their number is prefixes times folders, so the caller should stop early.
 	Named iter.Seq[string]
 }

@@ -5,8 +5,8 @@ import (
 	"net/http"
 )
 
-// Programs is a route that runs the programs in a folder. Rules and protected prefixes then
-// also apply to the programs that they name there, by whatever name those are asked for.
+// Programs is a route that runs the programs in a folder. A rule or protected prefix that names one of
+// those programs then applies to it under every URL that reaches it.
 type Programs interface {
 	http.Handler
 

@@ -1,5 +1,5 @@
-// Package connapi is the part of conn's API that only this module's protocols use.
-// It is here so that it is no promise. See package private for how it is reached.
+// Package connapi is the part of conn's API that only this module's protocols use. It is internal so
+// that it carries no promise of compatibility. See package private for how it is reached.
 package connapi
 
 import (
@@ -13,10 +13,10 @@ type Conn interface {
 	// Admit is conn.Conn.Admit, but refuses with a *fair.Refusal.
 	Admit() error
 
-	// Seat returns the connection's, for making its transfers.
+	// Seat returns the connection's seat, which its transfers are created with.
 	Seat() *fair.Seat
 
-	// Opening returns the one behind conn.Conn.Open. The connection cancels it when it ends.
+	// Opening returns the Opening that conn.Conn.Open uses. The connection cancels it when it ends.
 	Opening() *files.Opening
 
 	// Send adds a body to the output, and takes over the transfer. If the transfer fails,
@@ -33,7 +33,7 @@ type LoopUser interface {
 	// Requests counts that work. Each counts as a busy connection, and a draining loop waits for them.
 	Requests() int
 
-	// Cut ends that work, when a shutdown has run out of time.
+	// Cut aborts that work, when a shutdown has run out of time.
 	Cut()
 }
 

@@ -1,5 +1,5 @@
-// Package digestfile keeps a file of digests fit for appending to. The command checks the
-// file with it at a start, and httpx before each write.
+// Package digestfile checks and repairs a file of digests so that lines can be appended to it. The
+// command checks the file at start-up, and httpx before each write.
 package digestfile
 
 import (

@@ -3,22 +3,21 @@ package disk
 import "time"
 
 const (
-	minDepth     = 2 // One for the device to do, and one for it to go on to.
+	minDepth     = 2 // One read for the device to work on, and one queued behind it.
 	firstDepth   = 4
 	maxDepth     = 32
 	expressDepth = 4
 
-	// slack is the queueing that a device may add to any read, and so to a small
-	// request that is not ours to reorder.
+	// slack is how much queueing delay a device may add to a read. It also bounds the delay of small
+	// requests, which the scheduler cannot move ahead of reads in flight.
 	slack = 10 * time.Millisecond
 )
 
-// depth is how many reads a device has in flight. It grows for as long as more
-// do not make each slower, which is soon on a spindle and late on an SSD, an array
-// or a distant server.
+// depth is how many reads a device has in flight. It grows until more reads make each one slower. That
+// point comes early on a hard disk, and late on an SSD, an array or a remote server.
 type depth struct {
 	current, least, most float64
-	fastest              time.Duration // A read's time when it did not queue.
+	fastest              time.Duration // The latency of a read that did not queue in the device.
 }
 
 func (s *Scheduler) newDepth(id queueID) depth {
@@ -29,14 +28,14 @@ func (s *Scheduler) newDepth(id queueID) depth {
 	if fixed > 0 {
 		return depth{current: fixed, least: fixed, most: fixed}
 	}
-	// A device that hangs keeps what it has, so it never gets more than half the pool.
+	// A device that hangs never returns its buffers, so one device gets at most half the pool.
 	most := float64(min(max(s.config.Pool/2/int64(s.largestRead()), minDepth), maxDepth))
 	return depth{current: min(firstDepth, most), least: minDepth, most: most}
 }
 
 func (d *depth) limit() int { return int(d.current) }
 
-// observe moves the depth by about one for each round of reads.
+// observe adjusts the depth to the latency of a read, by about one for each round of reads.
 func (d *depth) observe(took time.Duration, backlog bool) {
 	if d.fastest == 0 || took < d.fastest {
 		d.fastest = took
@@ -49,8 +48,9 @@ func (d *depth) observe(took time.Duration, backlog bool) {
 	case d.current > d.least:
 		d.current = max(d.current-1/d.current, d.least)
 	default:
-		// Our queue is not the cause: the device has become slower, or the page cache
-		// answered the fastest read. Forgetting at any other time would feed on itself.
+		// The depth is at its minimum, so queueing is not the cause: the device has become slower, or
+		// the fastest read came from the page cache. Raising the baseline at a greater depth would let
+		// depth and latency push each other up.
 		d.fastest += (took - d.fastest) / 16
 	}
 }

@@ -1,14 +1,15 @@
-// Package disk decides who reads from which device next, how much, and whether
-// through the page cache; and it lends the memory to read into. One scheduler
-// serves all loops, which touch it once a chunk. It does no I/O, and is told the time.
+// Package disk schedules reads: it decides which read each device does next, how large
+// it is, and whether it goes through the page cache. It also lends the buffers to read
+// into. One scheduler serves all loops, which call it for each chunk. It does no I/O, and
+// its callers pass in the time.
 //
-// A device has a few large reads in flight, and takes clients in turn. Small spans
-// have a queue of their own. What a read is like depends on who waits for it:
+// A device has a few large reads in flight, and serves clients round-robin. Small spans
+// have a queue of their own. How a read is done depends on its client:
 //
-//   - A client that takes a whole read at once gets the largest, and directly, so
-//     that a one-off download passes the page cache by.
-//   - A slower one needs its bytes kept somewhere for seconds, which the pool is
-//     too small for. It gets a window of the page cache, sized by its rate and by
-//     the memory there is, and dropped behind it.
-//   - A file that is wanted twice is read through the cache, and left there.
+//   - A client that receives a whole read at once gets the largest reads, with O_DIRECT,
+//     so that a one-off download bypasses the page cache.
+//   - A slower client needs its bytes kept for seconds, and the pool is too small for
+//     that. It gets a window of the page cache, sized by its rate and by the available
+//     memory. Pages are evicted once they are sent.
+//   - A file that is requested twice is read through the page cache, and stays there.
 package disk

@@ -8,23 +8,23 @@ import (
 )
 
 const (
-	// A file that nobody is reading is remembered for this long, among this many.
-	memorySpan = 30 * time.Minute
-	remembered = 4096
+	// A file without readers is remembered for idleFileTTL. At most maxIdleFiles are remembered.
+	idleFileTTL  = 30 * time.Minute
+	maxIdleFiles = 4096
 
-	// regions is how many parts of a file are told apart in remembering what was read.
+	// regions is how many parts a file is divided into, to record which parts were read.
 	regions = 256
 
-	// compared bounds the search among a file's readers.
-	compared = 32
+	// maxCompared is how many of a file's readers a new reader is compared with.
+	maxCompared = 32
 )
 
-// A FileID tells files apart across loops.
+// A FileID identifies a file across loops.
 type FileID struct{ Device, Inode uint64 }
 
-// A Reader is one span of one file on its way to one client.
+// A Reader is one span of one file that is being read for one client.
 type Reader struct {
-	Client     netip.Addr // If it is not valid, the reader is a client to itself.
+	Client     netip.Addr // If it is not valid, the reader counts as a separate client.
 	File       FileID
 	FileSize   int64
 	Start, End int64
@@ -32,11 +32,11 @@ type Reader struct {
 
 	file    *file
 	link    fifo.Link[*Reader]
-	reached int // The regions before this one are not news to it.
-	repeats int // Those that it found read already.
+	reached int // The reader has already recorded the regions before this one.
+	repeats int // How many of its regions had been read before.
 }
 
-// A client is an address, or else one reader.
+// A client is identified by its address or, if it has none, by its one reader.
 type client struct {
 	address netip.Addr
 	reader  *Reader
@@ -57,8 +57,8 @@ type files struct {
 	readers int
 }
 
-// A file is popular once the same bytes are wanted twice. The segments of one
-// download, and its resumption, are not that.
+// A file is the record of what has been read from one file. It is popular once the same bytes are
+// requested twice. The segments of one download, and its resumption, do not count as that.
 type file struct {
 	id      FileID
 	size    int64
@@ -66,16 +66,16 @@ type file struct {
 	read    [regions]bool
 	popular bool
 
-	link fifo.Link[*file]
-	left time.Duration
+	link      fifo.Link[*file]
+	idleSince time.Duration
 }
 
-// Join introduces a reader, before its first request.
+// Join registers a reader, before its first request.
 func (s *Scheduler) Join(r *Reader, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	fs := &s.files
-	for fs.idle.Len() > remembered || fs.idle.Len() > 0 && now-fs.idle.First().left > memorySpan {
+	for fs.idle.Len() > maxIdleFiles || fs.idle.Len() > 0 && now-fs.idle.First().idleSince > idleFileTTL {
 		delete(fs.byID, fs.idle.Pop().id)
 	}
 	f := fs.byID[r.File]
@@ -83,32 +83,36 @@ func (s *Scheduler) Join(r *Reader, now time.Duration) {
 		f = &file{id: r.File}
 		fs.byID[r.File] = f
 	}
-	if f.link.Leave(); f.size != r.FileSize { // Another file by now.
+	f.link.Leave()
+	if f.size != r.FileSize { // The file has been replaced or changed.
 		f.size, f.read, f.popular = r.FileSize, [regions]bool{}, false
 	}
-	f.popular = f.popular || f.hasRival(r)
+	f.popular = f.popular || f.hasOverlappingReader(r)
 	f.readers.Push(&r.link, r)
 	r.file, r.reached, r.repeats = f, 0, 0
 	fs.readers++
 }
 
-// hasRival discounts one client's overlapping spans, unless they start together:
-// a segmented download asks for the whole rest of the file on every connection.
-func (f *file) hasRival(r *Reader) bool {
+// hasOverlappingReader reports whether another reader wants the same bytes as r. One client's spans
+// count only if they start at the same offset, since a segmented download asks for the whole rest of
+// the file on every connection.
+func (f *file) hasOverlappingReader(r *Reader) bool {
 	seen := 0
 	for other := range f.readers.All {
 		if other.Start == r.Start || other.client() != r.client() && other.Start < r.End && r.Start < other.End {
 			return true
 		}
-		if seen++; seen == compared {
+		seen++
+		if seen == maxCompared {
 			break
 		}
 	}
 	return false
 }
 
-// note records a read. A region or two read again is only where segments meet.
-func (r *Reader) note(offset int64, length int) {
+// recordRead marks the regions of a read. One or two repeated regions do not make the file popular,
+// since adjacent segments share a region.
+func (r *Reader) recordRead(offset int64, length int) {
 	f := r.file
 	width := f.size/regions + 1
 	end := int(min((offset+int64(length)-1)/width+1, regions))
@@ -129,13 +133,14 @@ func (s *Scheduler) Popular(r *Reader) bool {
 	return r.file.popular
 }
 
-// Leave ends a reader, none of whose requests may still be waiting.
+// Leave unregisters a reader. None of its requests may still be waiting.
 func (s *Scheduler) Leave(r *Reader, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.files.readers--
-	if r.link.Leave(); r.file.readers.Len() == 0 {
-		r.file.left = now
+	r.link.Leave()
+	if r.file.readers.Len() == 0 {
+		r.file.idleSince = now
 		s.files.idle.Push(&r.file.link, r.file)
 	}
 }

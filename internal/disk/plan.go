@@ -15,34 +15,36 @@ const (
 	ownMemory = 32 << 20
 )
 
-// A Pace is how quickly a client took its last read.
+// A Pace is how quickly a client received its last read.
 type Pace uint8
 
 const (
 	Untried Pace = iota
-	Fast         // Within a lease.
+	Fast         // The client received it before the buffer's lease ran out.
 	Slow
 )
 
 // A Plan says how to do a read.
 type Plan struct {
 	Size   int  // A multiple of Alignment.
-	Direct bool // Past the page cache, if the file allows.
-	Keep   bool // If it goes through the cache, leave it there.
+	Direct bool // Bypass the page cache, if the file allows it.
+	Keep   bool // If the read goes through the page cache, do not evict it afterwards.
 }
 
-// SetMemory says how much memory the process may use, the page cache included.
-// Windows get half of what the server does not need, and hot files the rest.
+// SetMemory says how much memory the process may use, the page cache included. Of what the server
+// itself does not need, half is for the readers' windows of the page cache, and half is left for
+// popular files.
 func (s *Scheduler) SetMemory(limit int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cache = max(limit-s.config.Pool-ownMemory, 0) / 2
 }
 
-// largestRead leaves even the smallest pool room for several.
+// largestRead is small enough that even the smallest pool holds several reads.
 func (s *Scheduler) largestRead() int { return int(min(s.config.Pool/8, MaxRead)) }
 
-// plan is made when a request's turn comes, since much may change while it waits.
+// plan decides how to do a read. It is called when the request is granted, since the conditions may
+// change while it waits.
 func (s *Scheduler) plan(r *Request) Plan {
 	p := Plan{Size: min(r.Length, s.largestRead())}
 	window := int(min(max(s.cache/int64(s.files.readers), Unit), MaxRead))

@@ -19,8 +19,8 @@ const (
 	unitsPerPage = MaxRead / Unit
 )
 
-// pool hands out runs of units. It prefers low addresses, which are the ones
-// registered when locked memory is short, and leaves the rest untouched for longest.
+// pool allocates runs of units. It prefers low addresses, since those are the ones registered when
+// locked memory is short, and since unused high pages then never become resident.
 type pool struct {
 	mapping []byte
 	memory  []byte   // The part of mapping that is aligned to huge pages.
@@ -36,12 +36,12 @@ func newPool(size int64) (pool, error) {
 	// Only the address can tell where the first huge page begins.
 	skip := int(-uintptr(unsafe.Pointer(&mapping[0])) % MaxRead)
 	memory := mapping[skip:][:pages*MaxRead]
-	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // Small pages work too.
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // If this fails, ordinary pages work too.
 	return pool{mapping: mapping, memory: memory, used: make([]uint32, pages)}, nil
 }
 
-// take returns the first unit of a free run that holds size bytes. The pool's last
-// units are kept from bulk reads, so that a small request never waits for a lease.
+// take returns the first unit of a free run that holds size bytes. The pool's last units are reserved
+// for small requests, so that those never wait for a bulk read's buffer.
 func (p *pool) take(size int, bulk bool) (unit int, ok bool) {
 	run := runOf(size)
 	for page, used := range p.used {

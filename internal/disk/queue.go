@@ -11,42 +11,44 @@ type queueID struct {
 	express bool
 }
 
-// A queue takes clients in turn, and each client's requests in order: so a second
-// connection gets a client nothing that the first would not.
+// A queue serves clients round-robin, and each client's requests in order. So a client gains nothing
+// by opening a second connection.
 type queue struct {
 	queueID
 	link     fifo.Link[*queue]
-	rotation fifo.Queue[*turn]
-	byClient map[client]*turn
+	rotation fifo.Queue[*clientQueue]
+	byClient map[client]*clientQueue
 	reading  int
 	depth    depth
 	lastDone time.Duration
 }
 
-// A turn is a client's place in a queue, for as long as it has a request there.
-type turn struct {
+// A clientQueue holds one client's waiting requests. It exists while there are any.
+type clientQueue struct {
 	client  client
-	link    fifo.Link[*turn]
+	link    fifo.Link[*clientQueue]
 	waiting fifo.Queue[*Request]
 }
 
-func (q *queue) add(r *Request, spare *fifo.Spares[turn]) {
+func (q *queue) add(r *Request, spare *fifo.Spares[clientQueue]) {
 	client := r.Reader.client()
-	if r.turn = q.byClient[client]; r.turn == nil {
-		r.turn = spare.Get()
-		r.turn.client, q.byClient[client] = client, r.turn
-		q.rotation.Push(&r.turn.link, r.turn)
+	r.clientQueue = q.byClient[client]
+	if r.clientQueue == nil {
+		r.clientQueue = spare.Get()
+		r.clientQueue.client, q.byClient[client] = client, r.clientQueue
+		q.rotation.Push(&r.clientQueue.link, r.clientQueue)
 	}
-	r.turn.waiting.Push(&r.link, r)
+	r.clientQueue.waiting.Push(&r.link, r)
 }
 
-func (q *queue) remove(r *Request, spare *fifo.Spares[turn]) {
-	t := r.turn
+func (q *queue) remove(r *Request, spare *fifo.Spares[clientQueue]) {
+	t := r.clientQueue
 	if t == nil {
 		return
 	}
 	r.link.Leave()
-	if r.turn = nil; t.waiting.Len() == 0 {
+	r.clientQueue = nil
+	if t.waiting.Len() == 0 {
 		t.link.Leave()
 		delete(q.byClient, t.client)
 		spare.Put(t)

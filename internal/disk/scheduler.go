@@ -13,43 +13,43 @@ import (
 // A Waker is told that its request has been granted. It must not block.
 type Waker interface{ Wake() }
 
-// A Request is a place in a device's queue, then leave to read into a buffer, and
-// last the loan of that buffer.
+// A Request is one scheduled read. It waits in a device's queue, is then granted a buffer to read
+// into, and holds that buffer until Release.
 type Request struct {
 	Reader *Reader
 	Offset int64
-	Length int // The most that is wanted.
+	Length int // The most bytes that the caller wants.
 	Pace   Pace
 
 	// Plan is set once Buffer is not nil.
 	Plan
 
-	link    fifo.Link[*Request]
-	queue   *queue
-	turn    *turn // While it waits.
-	unit    int
-	started time.Duration
-	reading bool
-	granted atomic.Bool
+	link        fifo.Link[*Request]
+	queue       *queue
+	clientQueue *clientQueue // It is set while the request waits.
+	unit        int
+	started     time.Duration
+	reading     bool
+	granted     atomic.Bool
 }
 
 // Config sizes a scheduler.
 type Config struct {
 	Pool  int64 // A multiple of MaxRead.
-	Depth int   // Reads in flight on a device. Zero adapts to it.
+	Depth int   // How many reads a device has in flight. With zero it adapts to the device.
 }
 
 type Scheduler struct {
 	config  Config
 	starved atomic.Bool
 
-	mu     sync.Mutex
-	pool   pool
-	queues map[queueID]*queue
-	ready  [2]fifo.Queue[*queue] // Those with a request and room for it: express, then bulk.
-	turns  fifo.Spares[turn]
-	files  files
-	cache  int64 // What all windows together may take of the page cache.
+	mu                sync.Mutex
+	pool              pool
+	queues            map[queueID]*queue
+	ready             [2]fifo.Queue[*queue] // Queues that could start a read: express first, then bulk.
+	spareClientQueues fifo.Spares[clientQueue]
+	files             files
+	cache             int64 // How much of the page cache all windows together may use.
 }
 
 func New(config Config) (*Scheduler, error) {
@@ -63,16 +63,17 @@ func (s *Scheduler) Memory() []byte { return s.pool.memory }
 // Close unmaps the pool. No read into it may be in flight.
 func (s *Scheduler) Close() { _ = unix.Munmap(s.pool.mapping) }
 
-// Ask queues r. Whatever happens next, Release must follow.
+// Ask queues r. The caller must call Release, whether or not r is granted.
 func (s *Scheduler) Ask(r *Request, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id := queueID{r.Reader.File.Device, r.Reader.express()}
-	if r.queue = s.queues[id]; r.queue == nil {
-		r.queue = &queue{queueID: id, byClient: map[client]*turn{}, depth: s.newDepth(id)}
+	r.queue = s.queues[id]
+	if r.queue == nil {
+		r.queue = &queue{queueID: id, byClient: map[client]*clientQueue{}, depth: s.newDepth(id)}
 		s.queues[id] = r.queue
 	}
-	r.queue.add(r, &s.turns)
+	r.queue.add(r, &s.spareClientQueues)
 	s.grant(r.queue, now)
 }
 
@@ -95,11 +96,11 @@ func (s *Scheduler) ReadDone(r *Request, now time.Duration) {
 	s.grant(q, now)
 }
 
-// Release withdraws r, or takes back what it was given.
+// Release removes r from its queue, or frees its buffer.
 func (s *Scheduler) Release(r *Request, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r.queue.remove(r, &s.turns)
+	r.queue.remove(r, &s.spareClientQueues)
 	r.stopReading()
 	if r.granted.Swap(false) {
 		s.pool.give(r.unit, r.Size)
@@ -107,11 +108,11 @@ func (s *Scheduler) Release(r *Request, now time.Duration) {
 	s.grant(r.queue, now)
 }
 
-// Starved reports whether a device stands idle for want of a buffer.
+// Starved reports whether a device could start a read but no buffer is free.
 func (s *Scheduler) Starved() bool { return s.starved.Load() }
 
-// Moving reports whether r only awaits its turn: on a device that has finished a
-// read since the given time, or has room for one.
+// Moving reports whether r's device is making progress: it has finished a read since the given time,
+// or has room for another.
 func (s *Scheduler) Moving(r *Request, since time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -127,7 +128,7 @@ func (r *Request) stopReading() {
 
 // grant starts every read that can start, after a change to one queue.
 func (s *Scheduler) grant(changed *queue, now time.Duration) {
-	s.enlist(changed)
+	s.updateReady(changed)
 	for i := range s.ready {
 		for s.ready[i].Len() > 0 && s.grantNext(s.ready[i].First(), now) {
 		}
@@ -144,12 +145,13 @@ func (s *Scheduler) grantNext(q *queue, now time.Duration) bool {
 		return false
 	}
 	q.rotation.Push(&t.link, t)
-	q.remove(r, &s.turns)
+	q.remove(r, &s.spareClientQueues)
 	q.reading++
 	q.link.Leave()
-	s.enlist(q)
+	s.updateReady(q)
 
-	if r.Reader.note(r.Offset, r.Size); r.Reader.file.popular {
+	r.Reader.recordRead(r.Offset, r.Size)
+	if r.Reader.file.popular {
 		r.Direct, r.Keep = false, true
 	}
 	r.unit, r.reading, r.started = unit, true, now
@@ -158,7 +160,7 @@ func (s *Scheduler) grantNext(q *queue, now time.Duration) bool {
 	return true
 }
 
-func (s *Scheduler) enlist(q *queue) {
+func (s *Scheduler) updateReady(q *queue) {
 	ready := &s.ready[1]
 	if q.express {
 		ready = &s.ready[0]

@@ -20,7 +20,8 @@ func (s *Scheduler) Snapshot() control.Disk {
 	for id, q := range s.queues {
 		d := devices[id.device]
 		d.Major, d.Minor = unix.Major(id.device), unix.Minor(id.device)
-		if d.Reading += q.reading; !q.express {
+		d.Reading += q.reading
+		if !q.express {
 			d.Depth = q.depth.limit()
 		}
 		for t := range q.rotation.All {

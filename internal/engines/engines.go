@@ -29,15 +29,15 @@ type Request struct {
 	RingFeatures   string // Such as "-multishot,+sqpoll".
 	RingEntries    int
 	LevelTriggered bool
-	Splice         bool // Splice operations will be submitted.
-	ZeroCopy       bool // SendZeroCopy operations will be.
+	Splice         bool // The caller will submit Splice operations.
+	ZeroCopy       bool // The caller will submit SendZeroCopy operations.
 }
 
 // A Choice is an engine that works here.
 type Choice struct {
 	Name     string
-	Fallback string           // Why it is not the best that there is, or empty.
-	Features aio.RingFeatures // Those in use.
+	Fallback string           // Why the best engine or a feature is not in use, or empty.
+	Features aio.RingFeatures // The features in use.
 	New      aio.Factory
 
 	// StepDown, if it is set, gives the choice to try when New has failed.
@@ -53,7 +53,7 @@ func Provide(name string, factory aio.Factory) (withdraw func()) {
 	return func() { provided.Delete(name) }
 }
 
-// Choose steps down as far as the request allows: to a ring without the features
+// Choose picks an engine, and falls back as far as the request allows: to a ring without the features
 // that this kernel lacks, and then to epoll. For Epoll it never calls io_uring.
 func Choose(request Request) (Choice, error) {
 	switches, err := parseSwitches(request.RingFeatures)
@@ -136,14 +136,14 @@ var ringSysctl = sync.OnceValue(func() string {
 	return strings.TrimSpace(string(setting))
 })
 
-// Prepare reads what the engines need from /proc, /sys and /dev, for a process that
-// is about to lose sight of them.
+// Prepare reads what the engines need from /proc, /sys and /dev, for a process that is about to lose
+// access to them.
 func Prepare() {
 	ringSysctl()
 	host.Prepare()
 }
 
-// Explain says in a line why there is no ring, and who usually decides that.
+// Explain says in one line why io_uring is unavailable, and which mechanism usually causes that.
 func Explain(err error) string {
 	var why string
 	switch {

@@ -10,7 +10,7 @@ import (
 // Defaults is the ring features that are on unless the user says otherwise.
 const Defaults = aio.Multishot | aio.ProvidedBuffers | aio.FixedBuffers | aio.DeferTaskrun
 
-// switches is what the user has turned on and off. The last word on a feature counts.
+// switches is what the user has turned on and off. If a feature is named twice, the later one wins.
 type switches struct{ on, off aio.RingFeatures }
 
 func parseSwitches(list string) (s switches, err error) {
@@ -44,7 +44,8 @@ func featureNamed(name string) aio.RingFeatures {
 	return 0
 }
 
-// wanted lets the defaults give way to what the user has said.
+// wanted returns the default features with the user's switches applied, less any default that
+// conflicts with them.
 func (s switches) wanted() aio.RingFeatures {
 	features := Defaults&^s.off | s.on
 	if s.off.Has(aio.ProvidedBuffers) {

@@ -9,11 +9,11 @@ import (
 	"github.com/ringserve/ringserve/internal/loop"
 )
 
-// A Limiter is one loop's way to the Table. It has its own copy of the limits and of the
+// A Limiter is one loop's interface to the Table. It has its own copy of the limits and of the
 // operator's bans, so that it can tell without a lock when there is nothing to count.
 type Limiter struct {
 	Policy *Policy
-	Limits control.Limits // The same as the table's. The caller changes both.
+	Limits control.Limits // A copy of the table's limits. The caller updates both.
 
 	loop  *loop.Loop
 	table *Table

@@ -14,18 +14,20 @@ import (
 const (
 	tick = 10 * time.Millisecond
 
-	// burst is how much unused time a rate can make up for.
+	// burst is how much unused rate a bucket can save up.
 	burst = 100 * time.Millisecond
 
-	// A grant is held back until it is worth a system call, or is overdue.
-	worthSending = 64 << 10
-	overdue      = 50 * time.Millisecond
+	// A grant is delayed until it reaches minGrant, which is worth a system call, or until
+	// maxGrantDelay has passed.
+	minGrant      = 64 << 10
+	maxGrantDelay = 50 * time.Millisecond
 
-	// overdraft lets a page or a small file go at once, and be paid for afterwards.
+	// overdraft is how many bytes may be sent ahead of the rate, so that a page or a small file goes
+	// out at once. They are deducted from later grants.
 	overdraft = 64 << 10
 )
 
-// A bucket earns bytes at a rate. Without a rate it is never empty.
+// A bucket is a token bucket of bytes. Without a rate it is never empty.
 type bucket struct {
 	bytes  float64
 	filled time.Duration
@@ -50,17 +52,17 @@ type pacer struct {
 	lastTick       time.Duration
 }
 
-// account is a client's part in pacing.
-type account struct {
+// clientPacing is a client's state for rate limiting.
+type clientPacing struct {
 	bucket      bucket
-	share       float64 // Of the server's rate, and not yet granted. Negative after an overdraft.
-	wanting     wanting
+	share       float64 // Its ungranted share of the server's rate. It is negative after an overdraft.
+	rateQueue   rateQueue
 	waitingLink fifo.Link[*client]
 	lastGrant   time.Duration
 }
 
-// ask reports whether m may send want bytes now. If not, some number of them will
-// be granted later, for as long as somebody calls pace.
+// ask reports whether m may send want bytes now. If not, m is queued, and a later call of pace grants
+// it some of them.
 func (t *Table) ask(m *member, want int64, now time.Duration) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -70,14 +72,14 @@ func (t *Table) ask(m *member, want int64, now time.Duration) bool {
 
 	uncontested := t.limits.Rate == 0 || t.waitingClients.Len() == 0
 	switch {
-	case uncontested && c.wanting.Len() == 0 && size <= min(t.bucket.bytes, c.bucket.bytes):
+	case uncontested && c.rateQueue.Len() == 0 && size <= min(t.bucket.bytes, c.bucket.bytes):
 	case t.mayOverdraw(c, size):
 		if t.limits.Rate > 0 {
 			c.share -= size
 		}
 	default:
 		m.want = want
-		c.wanting.add(m)
+		c.rateQueue.add(m)
 		if !c.waitingLink.Queued() {
 			t.waitingClients.Push(&c.waitingLink, c)
 		}
@@ -88,7 +90,8 @@ func (t *Table) ask(m *member, want int64, now time.Duration) bool {
 	return true
 }
 
-// mayOverdraw lends no more than a rate repays within a second.
+// mayOverdraw reports whether c may send size bytes ahead of the rates. The debt is limited to what
+// each rate repays within a second.
 func (t *Table) mayOverdraw(c *client, size float64) bool {
 	within := func(balance float64, rate int64) bool {
 		return rate == 0 || size-min(balance, 0) <= float64(min(overdraft, rate))
@@ -97,10 +100,10 @@ func (t *Table) mayOverdraw(c *client, size float64) bool {
 		within(c.share, t.limits.Rate) && within(t.bucket.bytes, t.limits.Rate)
 }
 
-func (t *Table) stopWanting(m *member) {
+func (t *Table) leaveRateQueue(m *member) {
 	c := m.client
-	m.wantLink.Leave()
-	if c.wanting.Len() == 0 {
+	m.rateLink.Leave()
+	if c.rateQueue.Len() == 0 {
 		c.waitingLink.Leave()
 		c.share = min(c.share, 0)
 	}
@@ -129,18 +132,18 @@ func (t *Table) pace(now time.Duration) (again bool) {
 
 func (t *Table) grantShare(c *client, share float64, now time.Duration) {
 	c.share = share
-	for c.wanting.Len() > 0 {
-		m := c.wanting.first()
+	for c.rateQueue.Len() > 0 {
+		m := c.rateQueue.first()
 		grant := math.Floor(min(c.share, float64(m.want)))
-		if grant < 1 || grant < float64(min(m.want, worthSending)) && now-c.lastGrant < overdue {
+		if grant < 1 || grant < float64(min(m.want, minGrant)) && now-c.lastGrant < maxGrantDelay {
 			return
 		}
 		c.share -= grant
 		c.bucket.bytes -= grant
 		t.bucket.bytes -= grant
 		c.lastGrant = now
-		c.wanting.nextClass()
-		t.stopWanting(m)
+		c.rateQueue.nextClass()
+		t.leaveRateQueue(m)
 		m.granted.Add(int64(grant))
 		m.waker.Wake()
 	}

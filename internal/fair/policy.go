@@ -7,7 +7,7 @@ import (
 
 // A Policy says which addresses are served, and which count as one client. It never changes.
 type Policy struct {
-	PrefixV4, PrefixV6 int // Valid lengths for each family.
+	PrefixV4, PrefixV6 int // Each must be a valid prefix length for its family.
 	Allow, Deny        Networks
 }
 
@@ -29,16 +29,18 @@ func (p *Policy) denies(address netip.Addr) bool {
 	return address.IsValid() && (p.Deny.Contains(address) || len(p.Allow) > 0 && !p.Allow.Contains(address))
 }
 
-// Networks is a list of them.
+// Networks is a list of address prefixes.
 type Networks []netip.Prefix
 
-// Contains takes ::ffff:a.b.c.d for a.b.c.d, in the address and in the networks.
+// Contains reports whether one of the networks covers address. It treats ::ffff:a.b.c.d as a.b.c.d, in
+// the address and in the networks.
 func (n Networks) Contains(address netip.Addr) bool {
 	address = address.Unmap()
 	return slices.ContainsFunc(n, func(p netip.Prefix) bool { return Unmap(p).Contains(address) })
 }
 
-// Unmap spells a network within ::ffff:0:0/96 as IPv4, as clients' addresses are.
+// Unmap converts a network within ::ffff:0:0/96 to IPv4, which is the form that clients' addresses
+// have.
 func Unmap(p netip.Prefix) netip.Prefix {
 	if p.Addr().Is4In6() && p.Bits() >= 96 {
 		return netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)

@@ -30,7 +30,7 @@ var reasonTexts = map[Reason]string{
 // A Refusal is the error of Seat.Admit and Ticket.Begin. Its text is for the client.
 type Refusal struct {
 	Reason Reason
-	Until  time.Time // Zero if that is not known.
+	Until  time.Time // When the refusal ends, or zero if that is not known.
 
 	byOperator bool
 	quota      int64 // Set with OverQuota.

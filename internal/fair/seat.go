@@ -11,26 +11,26 @@ import (
 // A resumed download can arrive before the server learns that the old connection was dropped.
 const seatWait = 500 * time.Millisecond
 
-// A Seat is a connection's place among its client's connections. The connection embeds it.
+// A Seat counts one connection towards its client's limit on connections. The connection embeds it.
 type Seat struct {
 	limiter *Limiter
 	task    *loop.Task
 	address netip.Addr
 	entry   *entry        // Nil unless the limits have something to count.
-	waitEnd time.Duration // When it stops waiting for a free seat; zero if it has not begun to.
+	waitEnd time.Duration // When the wait for a free seat ends, or zero if it has not begun.
 }
 
 // Init is called once. The task is run when Admit may give another answer.
 func (s *Seat) Init(l *Limiter, task *loop.Task) { s.limiter, s.task = l, task }
 
-// Take counts the connection under an address, until Leave. With an address that is not
-// valid, the connection is a client to itself.
+// Take counts the connection under an address, until Leave. With an address that is not valid, the
+// connection counts as a separate client.
 func (s *Seat) Take(address netip.Addr) {
 	s.address = address
 	s.FollowLimits()
 }
 
-// FollowLimits starts to count the connection, if the limits have come to need that.
+// FollowLimits starts to count the connection, if it is not counted yet and the limits now need that.
 func (s *Seat) FollowLimits() {
 	if l := s.limiter; s.entry == nil && l.Limits.Counts() {
 		s.entry = l.newEntry(s.task, s)
@@ -38,7 +38,7 @@ func (s *Seat) FollowLimits() {
 	}
 }
 
-// Leave frees the seat. Address keeps its answer.
+// Leave frees the seat. Address still returns the same address afterwards.
 func (s *Seat) Leave() {
 	if l := s.limiter; s.entry != nil {
 		l.table.leave(&s.entry.member, l.loop.Now)
@@ -47,7 +47,7 @@ func (s *Seat) Leave() {
 	}
 }
 
-// Address returns the one that Take was given.
+// Address returns the address that Take was given.
 func (s *Seat) Address() netip.Addr { return s.address }
 
 // Client returns the key of the client that the address counts as.
@@ -76,7 +76,8 @@ func (s *Seat) Admit() error {
 	return l.errorFor(reason, until)
 }
 
-// Confirm is the part of Admit that counts connections and earned bans. It never waits.
+// Confirm is the part of Admit that checks the number of connections and the bans for too many
+// segments. It never waits.
 func (s *Seat) Confirm() error {
 	if l := s.limiter; s.entry != nil {
 		return l.errorFor(l.table.admit(&s.entry.member, l.loop.Now))
@@ -93,7 +94,8 @@ func (s *Seat) WouldRefuse() bool {
 	return l.addressRefusal(s.address).Reason != Admitted || s.entry != nil && l.table.refuses(&s.entry.member, l.loop.Now)
 }
 
-// NewlyBanned reports whether the client has earned a ban since it was last admitted.
+// NewlyBanned reports whether the client has been banned for too many segments since it was last
+// admitted.
 func (s *Seat) NewlyBanned() bool { return s.entry != nil && s.entry.newlyBanned.Load() }
 
 // Expire ends the wait for a free seat.

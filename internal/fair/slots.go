@@ -32,7 +32,7 @@ func (t *Table) freeSlot(m *member) {
 		c.running--
 		t.running--
 		if c.awaitingSlotLink.Queued() {
-			t.awaitingSlot.Push(&c.awaitingSlotLink, c) // It has just had a turn.
+			t.awaitingSlot.Push(&c.awaitingSlotLink, c) // The client has just had a slot, so it goes to the back.
 		}
 		t.fillSlots()
 	}
@@ -46,8 +46,8 @@ func (t *Table) unqueue(m *member) {
 	}
 }
 
-// fillSlots gives each free slot to the client that has fewest, and of those to
-// the one whose turn it is.
+// fillSlots gives each free slot to the waiting client that has the fewest. Among equals, the one at
+// the front of the queue wins.
 func (t *Table) fillSlots() {
 	for (t.running < t.limits.Slots || t.limits.Slots == 0) && t.awaitingSlot.Len() > 0 {
 		next := t.awaitingSlot.First()

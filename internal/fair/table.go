@@ -10,9 +10,8 @@ import (
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
-// maxRemembered bounds the clients that are kept without a connection: this many for
-// their quotas, and as many again for their bans, so that no flood of new
-// addresses can push a ban out.
+// maxRemembered bounds the clients that are kept without a connection: this many for their quotas, and
+// as many again for their bans, so that a flood of new addresses cannot evict a ban.
 const maxRemembered = 32768
 
 // A waker is told that a member may be able to go on. It must not block.
@@ -23,8 +22,8 @@ type Table struct {
 	mu      sync.Mutex
 	limits  control.Limits
 	clients map[netip.Addr]*client
-	absent  fifo.Queue[*client] // Longest gone first.
-	banned  fifo.Queue[*client] // Those of the absent that are banned.
+	absent  fifo.Queue[*client] // Clients without a connection, the longest disconnected first.
+	banned  fifo.Queue[*client] // Banned clients without a connection.
 	pacer
 	slots
 
@@ -37,11 +36,11 @@ type client struct {
 	link    fifo.Link[*client]
 	members fifo.Queue[*member]
 	seated  int
-	// awaitingSeat is the members that were refused for want of a seat, oldest first.
+	// awaitingSeat holds the members that were refused because no seat was free, oldest first.
 	awaitingSeat fifo.Queue[*member]
 
-	account
-	standing
+	clientPacing
+	usage
 	slotQueue
 }
 
@@ -51,11 +50,11 @@ type member struct {
 
 	client   *client
 	link     fifo.Link[*member]
-	seated   bool // It is within the client's number of connections.
+	seated   bool // It is within the client's limit on connections.
 	seatLink fifo.Link[*member]
 
 	want     int64
-	wantLink fifo.Link[*member]
+	rateLink fifo.Link[*member]
 	granted  atomic.Int64
 
 	claim       Claim
@@ -78,7 +77,7 @@ func (t *Table) joinTicket(m, connection *member) {
 	m.client.members.Push(&m.link, m)
 }
 
-// joinSeat adds a connection. With a key that is not valid, it is a client to itself.
+// joinSeat adds a connection. With a key that is not valid, it counts as a separate client.
 func (t *Table) joinSeat(m *member, key netip.Addr) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -88,7 +87,7 @@ func (t *Table) joinSeat(m *member, key netip.Addr) {
 	t.seat(m)
 }
 
-// client returns a client, taken out of the queues of the absent.
+// client finds or creates a client, and removes it from the queues of disconnected clients.
 func (t *Table) client(key netip.Addr) *client {
 	c := t.clients[key]
 	if c == nil {
@@ -115,7 +114,7 @@ func (t *Table) leave(m *member, now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c := m.client
-	t.stopWanting(m)
+	t.leaveRateQueue(m)
 	m.link.Leave()
 	m.seatLink.Leave()
 	if m.seated {
@@ -134,7 +133,8 @@ func (t *Table) leave(m *member, now time.Duration) {
 	}
 }
 
-// remember keeps a client that has left, if being forgotten would lift any limit on it.
+// remember keeps the record of a disconnected client, if dropping it would lift any limit on the
+// client.
 func (t *Table) remember(c *client, now time.Duration) {
 	for t.banned.Len() > 0 && t.banned.First().bannedUntil <= now {
 		t.keep(t.banned.Pop())

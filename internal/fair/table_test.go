@@ -55,7 +55,8 @@ func TestAFloodOfAddressesIsBoundedAndWipesNoBan(t *testing.T) {
 
 func TestAClientWithNothingToRememberIsForgotten(t *testing.T) {
 	table := NewTable(control.Limits{ClientConns: 5})
-	if visit(table, 1, 0, time.Second); len(table.clients) != 0 {
+	visit(table, 1, 0, time.Second)
+	if len(table.clients) != 0 {
 		t.Errorf("%d clients are in the table", len(table.clients))
 	}
 }

@@ -10,8 +10,8 @@ const (
 	// LargeTransfer is the least length that needs a slot.
 	LargeTransfer = 1 << 20
 
-	// A transfer that waits for a slot may send trickleSize bytes in each reviewInterval, so
-	// that its client does not give up. Segments are counted against the limit as often.
+	// A transfer that waits for a slot may send trickleSize bytes in each reviewInterval, so that its
+	// client does not time out. Segments are checked against their limit at the same interval.
 	trickleSize    = 512
 	reviewInterval = time.Second
 )
@@ -28,7 +28,7 @@ type Claim struct {
 type Ticket struct {
 	seat  *Seat
 	task  *loop.Task
-	entry *entry // Nil unless there is a claim to count or a rate to keep to.
+	entry *entry // It is nil unless there is a claim to count or a rate to apply.
 
 	claimed     bool
 	asking      bool  // It waits for bandwidth.
@@ -130,7 +130,8 @@ func (t *Ticket) AwaitsRate() bool { return t.asking }
 // Limited reports whether a rate or the queue may keep the transfer below its client's speed.
 func (t *Ticket) Limited() bool { return t.seat.limiter.Limits.Paces() || t.Queued() }
 
-// Banned reports whether the client has earned a ban since Begin. The transfer should then be cut.
+// Banned reports whether the client has been banned for too many segments since Begin. The transfer
+// should then be aborted.
 func (t *Ticket) Banned() bool { return t.claimed && t.entry.newlyBanned.Load() }
 
 // WaitedUntil returns the latest time at which a limit held the transfer back.

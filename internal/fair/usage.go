@@ -2,31 +2,32 @@ package fair
 
 import "time"
 
-// segmentGrace is how long a client may have too many segments before it is banned: a
-// player that seeks has them for a moment. Time within the limit earns it back,
-// at a tenth of the pace, so that short pauses do not.
+// segmentGrace is how long a client may have too many segments before it is banned, since a media
+// player that seeks has too many for a moment. Time within the limit restores the grace, but
+// graceRecoveryFactor times more slowly, so that short pauses do not reset it.
 const (
-	segmentGrace = 5 * time.Second
-	graceEarning = 10
+	segmentGrace        = 5 * time.Second
+	graceRecoveryFactor = 10
 )
 
 // uncharged is the period of a transfer that began without a quota.
 const uncharged = -1
 
-// standing is what a client has used of its quota, and how near it is to a ban.
-type standing struct {
+// usage is what a client has used of its quota, and how near it is to a ban.
+type usage struct {
 	used      int64
 	periodEnd time.Duration
 
 	segments    map[[2]uint64]int
-	overLimit   int           // Files of which it has too many segments.
-	excess      time.Duration // How much of the grace it has used.
+	overLimit   int           // The number of files of which it has too many segments.
+	excess      time.Duration // How much of segmentGrace it has used.
 	reviewed    time.Duration
 	bannedUntil time.Duration
 }
 
-// admit decides on a request. With a refusal comes the time at which it ends, if that is known.
-// A member that is refused for TooManyConns gets its client's next free seat, and is woken.
+// admit decides whether a request may be served. A refusal comes with the time at which it ends, if
+// that is known. A member that is refused for TooManyConns gets its client's next free seat, and is
+// then woken.
 func (t *Table) admit(m *member, now time.Duration) (reason Reason, until time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -52,8 +53,8 @@ func (t *Table) refuses(m *member, now time.Duration) bool {
 	return m.client.bannedUntil > now || !t.seat(m)
 }
 
-// begin decides on a transfer, and if it is admitted end must follow. All of it is
-// charged at once, or a client could start any number with its quota's last byte.
+// begin decides whether a transfer may start. If it may, the caller must call end. The whole length is
+// charged at once, or a client could start any number of transfers with its quota's last byte.
 func (t *Table) begin(m *member, claim Claim, now time.Duration) (reason Reason, until time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -121,7 +122,7 @@ func (t *Table) tooMany(segments int) bool {
 	return t.limits.MaxSegments > 0 && segments > t.limits.MaxSegments
 }
 
-// reviewSegments lets time pass for a client whose segments neither begin nor end.
+// reviewSegments updates the grace of a client whose segments neither begin nor end, and may ban it.
 func (t *Table) reviewSegments(m *member, now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -132,7 +133,7 @@ func (t *Table) review(c *client, now time.Duration) {
 	passed := max(now-c.reviewed, 0) // Loops read the clock at different moments.
 	c.reviewed += passed
 	if c.overLimit == 0 || c.bannedUntil > now {
-		c.excess = max(c.excess-passed/graceEarning, 0)
+		c.excess = max(c.excess-passed/graceRecoveryFactor, 0)
 		return
 	}
 	c.excess += passed

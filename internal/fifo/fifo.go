@@ -1,5 +1,5 @@
-// Package fifo has the two containers that keep the loops free of allocation: a
-// queue that anything can leave in constant time, and a free list.
+// Package fifo has the two containers that keep the loops free of allocation: an intrusive queue with
+// removal in constant time, and a free list.
 package fifo
 
 // A Link is a value's place in a [Queue]. Embed it in the value.
@@ -40,7 +40,7 @@ func (q *Queue[T]) Pop() T {
 	return value
 }
 
-// All visits the values, oldest first. Only the one visited may leave meanwhile.
+// All visits the values, oldest first. Only the current value may be removed during the iteration.
 func (q *Queue[T]) All(yield func(T) bool) {
 	for link := q.first; link != nil; {
 		next := link.next

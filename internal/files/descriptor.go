@@ -10,23 +10,24 @@ import (
 	"github.com/ringserve/ringserve/internal/files/beneath"
 )
 
-// justSeen is how long after finding a file by name the loop may close it itself.
-// Later the file may have been deleted, and the last close then frees its blocks, which takes I/O.
-const justSeen = 10 * time.Millisecond
+// inlineCloseWindow is how long after a look-up has found a file the loop may close it on its own
+// thread. Later the file may have been deleted, and the last close then frees its blocks, which takes
+// I/O.
+const inlineCloseWindow = 10 * time.Millisecond
 
 // A Descriptor is an open large file, shared by a loop's transfers of it. Its exported
 // fields are for reading only.
 type Descriptor struct {
 	FD     int
 	ID     disk.FileID
-	Size   int64 // As of the latest look-up.
+	Size   int64 // The size that the latest look-up found.
 	Name   []byte
 	Class  beneath.Class
 	Device *beneath.Device
 
 	table    *Table
 	users    int
-	key      disk.FileID   // Its place in Table.open.
+	key      disk.FileID   // Its key in Table.open.
 	seen     time.Duration // When a look-up last found it.
 	blocking bool          // ForReading has cleared O_NONBLOCK.
 
@@ -35,20 +36,20 @@ type Descriptor struct {
 	directFD int
 }
 
-// Retain adds a use, which Release must end.
+// Retain adds a reference, which Release must drop.
 func (d *Descriptor) Retain() *Descriptor {
 	d.users++
 	return d
 }
 
-// Release ends a use. The last one closes the file.
+// Release drops a reference. Dropping the last one closes the file.
 func (d *Descriptor) Release() {
 	d.users--
 	if d.users > 0 {
 		return
 	}
 	t, lane := d.table, closingLane(d.Class, d.Device)
-	if t.loop.Now-d.seen > justSeen {
+	if t.loop.Now-d.seen > inlineCloseWindow {
 		lane = d.Device.Lookups
 	}
 	delete(t.open, d.key)
@@ -61,9 +62,9 @@ func (d *Descriptor) Release() {
 	t.spareDescriptors.Put(d)
 }
 
-// ForReading returns the descriptor for a read that may wait. It was opened with
-// O_NONBLOCK, which some kernels take to mean that a ring's read must not. The
-// kernel's read-ahead is turned off, since it would read outside the scheduler's order.
+// ForReading returns the descriptor for a read that may block. It clears O_NONBLOCK, since on some
+// kernels that flag makes a ring's read fail instead of waiting. It also turns the kernel's read-ahead
+// off, which would read outside the scheduler's order.
 func (d *Descriptor) ForReading() int {
 	if !d.blocking {
 		d.blocking = true

@@ -12,7 +12,7 @@ type directState uint8
 const (
 	directUntried directState = iota
 	directOpen
-	directRefused // Open, but its reads fail: the device needs a coarser alignment.
+	directRefused // It is open, but its reads fail because the device needs a coarser alignment.
 	directImpossible
 )
 
@@ -31,8 +31,8 @@ type Reopening struct {
 	fd       int // The result, or -1.
 }
 
-// Reopening returns nil if reopening has been tried, or no descriptor is to spare. Otherwise the
-// caller calls Run in a lane, and then Reopened on the loop even if Run was cancelled.
+// Reopening returns nil if reopening has been tried, or no descriptor is free. Otherwise the caller
+// calls Run in a lane, and then Reopened on the loop even if Run was cancelled.
 func (d *Descriptor) Reopening() *Reopening {
 	if d.direct != directUntried || d.table.room() <= 0 {
 		return nil
@@ -40,7 +40,7 @@ func (d *Descriptor) Reopening() *Reopening {
 	return &Reopening{root: d.root, name: string(d.Name), original: d.FD, fd: -1}
 }
 
-// Run may block.
+// Run opens the file again with O_DIRECT. It may block.
 func (r *Reopening) Run() {
 	walk := r.root.Walk(r.name)
 	walk.Finish()
@@ -58,7 +58,7 @@ func (r *Reopening) Run() {
 	_ = unix.Close(walk.FD)
 }
 
-// Reopened takes the result. Several transfers may have tried at once.
+// Reopened stores the result of r. Several transfers may have tried at once.
 func (d *Descriptor) Reopened(r *Reopening) {
 	switch {
 	case d.direct == directUntried && r.fd >= 0:

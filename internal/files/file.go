@@ -25,8 +25,8 @@ type File struct {
 	size                int64
 	modTime, changeTime unix.Timespec
 	device, inode       uint64
-	content             []byte      // Of a small file.
-	descriptor          *Descriptor // Of a large one.
+	content             []byte      // It is set for a small file.
+	descriptor          *Descriptor // It is set for a large file.
 }
 
 // IsDir reports whether f is a folder. Its Size is then zero.
@@ -38,10 +38,10 @@ func (f *File) Size() int64 { return f.size }
 // ModTime returns when the file was last modified.
 func (f *File) ModTime() time.Time { return time.Unix(f.modTime.Unix()) }
 
-// ChangeTime returns its ctime, which unlike ModTime cannot be set back.
+// ChangeTime returns the file's ctime, which unlike ModTime cannot be set back.
 func (f *File) ChangeTime() time.Time { return time.Unix(f.changeTime.Unix()) }
 
-// Inode returns its number on its Device.
+// Inode returns the file's inode number, which is unique on its Device.
 func (f *File) Inode() uint64 { return f.inode }
 
 // Device returns a number that is the same for all files of one file system.
@@ -51,19 +51,19 @@ func (f *File) Device() uint64 { return f.device }
 // its absolute path if a link has left the root. It lasts until Close.
 func (f *File) RealName() []byte { return f.realName }
 
-// Content returns all of a small file. It lasts until Close.
+// Content returns all of a small file. The slice is valid until Close.
 func (f *File) Content() []byte { return f.content }
 
-// Descriptor returns that of a large file, and otherwise nil.
+// Descriptor returns a large file's descriptor, and nil for any other file.
 func (f *File) Descriptor() *Descriptor { return f.descriptor }
 
-// Retain adds a use, which Close must end.
+// Retain adds a reference, which Close must drop.
 func (f *File) Retain() *File {
 	f.users++
 	return f
 }
 
-// Close ends this use of the file.
+// Close drops this reference to the file.
 func (f *File) Close() {
 	f.users--
 	if f.users > 0 {

@@ -11,19 +11,19 @@ import (
 	"github.com/ringserve/ringserve/internal/files/beneath"
 )
 
-// lookups opens a name once for all the requests that arrived before it began.
-// That gives the speed of a cache of open files, with nothing in it to go stale.
+// lookups opens a name once for all the requests that arrived before the open began. That gives the
+// speed of a cache of open files, without entries that can go stale.
 type lookups struct {
 	seed    maphash.Seed
-	newest  map[uint64]*lookup // By the hash of the name.
+	newest  map[uint64]*lookup // The key is the hash of the name.
 	ready   fifo.Queue[*lookup]
 	parked  fifo.Queue[*lookup]
-	inline  int // Look-ups on the loop, each of which holds a descriptor.
-	resumed int // Those that were parked, and have a place among the open files.
+	inline  int // How many run on the loop. Each holds a descriptor.
+	resumed int // How many were parked, and now have a descriptor reserved.
 	spare   fifo.Spares[lookup]
 }
 
-// A lookup is one opening of a name, and those who wait for it.
+// A lookup is one open of a name, with the callers that wait for it.
 type lookup struct {
 	table   *Table
 	step    lookupStep
@@ -31,7 +31,7 @@ type lookup struct {
 	file    *File
 	waiters fifo.Queue[*Opening]
 	link    fifo.Link[*lookup]
-	next    *lookup // For the same name, to begin when this one ends.
+	next    *lookup // The next look-up of the same name, which begins when this one ends.
 	resumed bool
 
 	op      aio.Op
@@ -42,12 +42,12 @@ type lookup struct {
 type lookupStep uint8
 
 const (
-	afterEarlier lookupStep = iota // Waiting for an earlier look-up of the name.
-	ready                          // To begin at the end of the turn.
+	afterEarlier lookupStep = iota // It waits for an earlier look-up of the name.
+	ready                          // It begins at the end of the turn.
 	parked                         // It found a large file, and the loop may open no more.
-	openInline                     // From here on it has begun.
+	openInline                     // In this step and the later ones, the look-up has begun.
 	readInline
-	searching // In a lane.
+	searching // It runs in a lane.
 )
 
 // findLookup returns a look-up of name that begins after the given turn's input.
@@ -80,7 +80,8 @@ func (k *lookup) queue() {
 	k.table.lookups.ready.Push(&k.link, k)
 }
 
-// StartLookups starts those that this turn's requests asked for. It is called at the end of each turn.
+// StartLookups starts the look-ups that this turn's requests asked for. It is called at the end of
+// each turn.
 func (t *Table) StartLookups() {
 	ls := &t.lookups
 	for ls.parked.Len() > 0 && ls.resumed < t.room() {
@@ -182,7 +183,7 @@ func (k *lookup) keepOpen(fd int, class beneath.Class, device *beneath.Device) {
 	ls.parked.Push(&k.link, k)
 	k.releaseNext()
 	for o := range k.waiters.All {
-		o.dropRecent() // Otherwise those who wait could hold every descriptor between them.
+		o.dropRecent() // Otherwise the waiters together could hold every descriptor, and deadlock.
 	}
 }
 
@@ -221,8 +222,8 @@ func (k *lookup) end() {
 	ls.spare.Put(k)
 }
 
-// lostWaiter stops work that nobody wants any more, so that the queue of a file
-// system that hangs does not grow with every client that gives up.
+// lostWaiter cancels a look-up that has no waiters left, so that the queue of a file system that hangs
+// does not grow with every client that disconnects.
 func (k *lookup) lostWaiter() {
 	switch {
 	case k.waiters.Len() > 0:

@@ -25,7 +25,7 @@ type Opening struct {
 
 	// recent lets pipelined requests share look-ups. The first is the newest.
 	recent          [4]*File
-	resultUnclaimed bool // The first was waited for, and has not been handed out.
+	resultUnclaimed bool // recent[0] was waited for, and Open has not yet returned it.
 
 	waitedUntil time.Duration
 }

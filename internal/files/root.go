@@ -34,7 +34,7 @@ var (
 	ErrSpecialFile = errors.New("neither a file nor a folder")
 )
 
-// A Root is a folder that no name opened in it can lead out of. Any goroutine may use it.
+// A Root is a folder that confines the names opened in it. Any goroutine may use it.
 type Root struct{ dir *beneath.Root }
 
 func OpenRoot(dir string, symlinks Symlinks) (*Root, error) {

@@ -12,8 +12,8 @@ import (
 	"github.com/ringserve/ringserve/internal/files/beneath"
 )
 
-// A search is a look-up that may wait, and so runs in a lane. It does all that
-// may wait in one visit: only a large file is still open afterwards.
+// A search is a look-up that may block, and so runs in a lane. It does all the blocking work there, so
+// only a large file is still open afterwards.
 type search struct {
 	walk    *beneath.Walk
 	done    bool
@@ -39,7 +39,7 @@ func (k *lookup) continueSearch() {
 	k.table.loop.Submit(&k.op)
 }
 
-// run is the only part that is not on the loop.
+// run is the only part of a search that is not on the loop's thread.
 func (s *search) run() {
 	s.done = s.walk.Step()
 	if !s.done {
@@ -61,13 +61,13 @@ func (s *search) run() {
 }
 
 func readAndClose(fd int, size int64) ([]byte, error) {
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, 0) // Or the runtime would try to poll it.
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, 0) // With O_NONBLOCK the runtime would try to poll it.
 	file := os.NewFile(uintptr(fd), "")
 	defer file.Close()
 	content := make([]byte, size)
 	n, err := file.ReadAt(content, 0)
 	if errors.Is(err, io.EOF) {
-		return content[:n], nil // It has just shrunk.
+		return content[:n], nil // The file has just shrunk.
 	}
 	return content[:n], errors.Unwrap(err)
 }
@@ -97,10 +97,11 @@ func (k *lookup) searched(op *aio.Op) {
 func checkWalk(walk *beneath.Walk) error {
 	err := walk.Err
 	if err == nil {
-		if err = checkType(&walk.Stat); err != nil {
+		err = checkType(&walk.Stat)
+		if err != nil {
 			_ = unix.Close(walk.FD)
 		}
-	} else if errors.Is(err, unix.ENXIO) { // A socket, or a device without a driver.
+	} else if errors.Is(err, unix.ENXIO) { // The name is a socket, or a device without a driver.
 		err = ErrSpecialFile
 	}
 	if err != nil && walk.FollowedLink() && !errors.Is(err, ErrSymlink) {

@@ -12,8 +12,8 @@ import (
 
 // Limits is one loop's part of the limit on open files.
 type Limits struct {
-	Large   int // Descriptors of large files. A look-up that finds one more waits.
-	Lookups int // Look-ups that run on the loop at once. Each holds a descriptor briefly.
+	Large   int // How many large files may be open. A look-up that finds one more waits.
+	Lookups int // How many look-ups may run on the loop at once. Each holds a descriptor briefly.
 }
 
 // A Table is one loop's look-ups and open files.
@@ -49,7 +49,8 @@ func (t *Table) adopt(fd int, found *File, class beneath.Class, device *beneath.
 	id := disk.FileID{Device: found.device, Inode: found.inode}
 	key := id
 	if class.MayWait() {
-		// Such a file system may give a new file the number of one that is still open.
+		// Such a file system may give a new file the inode number of one that is still open, so the
+		// descriptor is not shared.
 		key = disk.FileID{Device: ^uint64(0), Inode: uint64(fd)}
 	}
 	d := t.open[key]
@@ -79,7 +80,7 @@ func closingLane(class beneath.Class, device *beneath.Device) *aio.Lane {
 type cleanupOp struct {
 	table *Table
 	op    aio.Op
-	uses  *Descriptor // Released when the operation ends. It may be nil.
+	uses  *Descriptor // It is released when the operation ends, and may be nil.
 }
 
 func (t *Table) close(fd int, lane *aio.Lane) {

@@ -4,10 +4,10 @@ import "math/bits"
 
 const (
 	smallestBufferBits = 8
-	bufferClasses      = 11 // Up to 256 KiB.
+	bufferClasses      = 11 // The largest class is 256 KiB.
 
-	// maxSpareBytes is what a loop keeps for reuse. The rest of a peak is left to
-	// the collector.
+	// maxSpareBytes is how much a loop keeps for reuse. After a peak, the rest is left to the garbage
+	// collector.
 	maxSpareBytes = 4 << 20
 
 	// tightBytes is how much may be in use before Tight is true.
@@ -74,5 +74,5 @@ func (b *Buffers) Grow(buf []byte, n int) []byte {
 // Lent returns how many buffers are in use.
 func (b *Buffers) Lent() int { return b.lent }
 
-// Tight reports whether so much is in use that each user should take as little as it can.
+// Tight reports whether so much memory is in use that callers should buffer as little as they can.
 func (b *Buffers) Tight() bool { return b.lentBytes > tightBytes }

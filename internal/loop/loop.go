@@ -1,5 +1,6 @@
-// Package loop is the event loop that runs on each core: its turns, clock, timers and
-// buffers, and the way for other threads to wake it. It knows no socket and no file.
+// Package loop is the event loop that runs on each core: its turns, clock, timers and buffers, and the
+// way for other threads to wake it. A turn is one iteration of the loop. The package knows no socket
+// and no file.
 //
 // Only the loop's own thread may use a Loop. The exceptions are [Waker.Wake] and [Loop.Call].
 package loop
@@ -13,7 +14,7 @@ import (
 	"github.com/ringserve/ringserve/timers"
 )
 
-// ErrPending is not a failure. The caller is told when to ask again.
+// ErrPending is not a failure. The caller is woken when it should ask again.
 var ErrPending = errors.New("the answer is not yet known")
 
 // LongestWait is the limit on any timeout. It keeps sums of times from overflowing.
@@ -60,7 +61,7 @@ type Work interface {
 	Finished() bool
 }
 
-// Run returns when work is finished. A turn first takes in all that has happened, and
+// Run returns when work is finished. A turn first handles all completions, wake-ups and timers, and
 // only then starts work. So a look-up begins after every request that it serves.
 func (l *Loop) Run(epoch time.Time, work Work) {
 	l.Wall = epoch
@@ -101,7 +102,7 @@ func (l *Loop) Submit(op *aio.Op) {
 	l.Engine.Submit(op)
 }
 
-// InFlight returns how many operations have not come back.
+// InFlight returns how many operations have not completed.
 func (l *Loop) InFlight() int { return l.inFlight }
 
 // Share returns this loop's part of a total that is divided among all loops.

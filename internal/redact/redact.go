@@ -13,8 +13,9 @@ const (
 
 	parameter = "signature"
 
-	// minDigits is how many of a signature's 64 hex digits identify it without its parameter.
-	// One that was cut shorter lacks over 64 bits, and a Git hash in a file's name has only 40 digits.
+	// minDigits is how many of a signature's 64 hex digits are enough to recognise it without its
+	// parameter. A signature that was cut shorter lacks over 64 bits, and a Git hash in a file's name
+	// has only 40 digits.
 	minDigits = 48
 )
 
@@ -35,7 +36,7 @@ type Redactor struct {
 	result  []byte
 }
 
-// Signatures is the function of that name. Its result lasts until the next call.
+// Signatures does what the function [Signatures] does. Its result is valid until the next call.
 func (r *Redactor) Signatures(text []byte) []byte {
 	if bytes.IndexByte(text, '%') < 0 {
 		if start, end := find(text, 0); start == end {
@@ -86,8 +87,8 @@ func find(text []byte, from int) (start, end int) {
 	return 0, 0
 }
 
-// valueLength takes a blank for the end of the value only if no hex digit follows it,
-// since a mail program may have wrapped the link.
+// valueLength returns the length of a parameter's value. White space ends the value only if no hex
+// digit follows it, since a mail program may have wrapped the link.
 func valueLength(text []byte) int {
 	length := 0
 	for i, c := range text {

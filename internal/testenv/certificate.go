@@ -22,7 +22,8 @@ type Certificate struct {
 func NewCertificate(t testing.TB, name string) *Certificate {
 	t.Helper()
 	must := func(err error) {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Ring ends the test where io_uring is blocked, or older than the engine needs. It asks
-// the kernel itself, so that a broken engine cannot pass for a blocked one.
+// Ring ends the test where io_uring is blocked, or older than the engine needs. It asks the kernel
+// directly, so that a broken engine is not mistaken for a blocked one.
 func Ring(t testing.TB) {
 	t.Helper()
 	const (

@@ -9,10 +9,10 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It is long because emulated machines are slow.
-const patience = 30 * time.Second
+// waitTimeout bounds every wait. It is long because emulated machines are slow.
+const waitTimeout = 30 * time.Second
 
-// Missing skips the test for want of something. When CI=true it fails the test
+// Missing skips a test that needs something which the machine lacks. When CI=true it fails the test
 // instead, so that CI cannot pass by skipping.
 func Missing(t testing.TB, format string, args ...any) {
 	t.Helper()
@@ -44,7 +44,7 @@ func Root(t testing.TB, purpose string) {
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for start := time.Now(); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Since(start) > patience {
+		if time.Since(start) > waitTimeout {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}

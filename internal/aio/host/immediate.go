@@ -1,5 +1,5 @@
-// Package host is what the real engines have in common: operations done by
-// plain system calls, and the way back from other threads to a sleeping loop.
+// Package host holds what the real engines have in common: operations done by plain system calls, and
+// the inbox through which other threads wake a loop.
 package host
 
 import (
@@ -13,15 +13,15 @@ import (
 
 var pageSize = int64(unix.Getpagesize())
 
-// Immediate answers [aio.Immediate] from the kernel. Errors on a socket are
-// dropped here, because its next operation reports them.
+// Immediate implements [aio.Immediate] with system calls. Errors on a socket are dropped here, because
+// its next operation reports them.
 type Immediate struct {
 	noCachestat bool
 }
 
 func (*Immediate) Now() time.Time { return time.Now() }
 
-// CloseWrite is a plain call even for a ring, which would hand it to a worker.
+// CloseWrite is a plain system call even with io_uring, which would run it on a worker thread.
 func (*Immediate) CloseWrite(s aio.Socket) { _ = unix.Shutdown(int(s.FD), unix.SHUT_WR) }
 
 func (*Immediate) ResetOnClose(s aio.Socket) {
@@ -50,7 +50,7 @@ func (*Immediate) Broken(s aio.Socket) bool {
 
 func (*Immediate) Unsent(s aio.Socket) int { return queueLength(s, unix.SIOCOUTQNSD) }
 
-// Room is the lesser of what the send buffer and the limit on unsent bytes leave.
+// Room is the lesser of the free space in the send buffer and under the limit on unsent bytes.
 func (h *Immediate) Room(s aio.Socket) int {
 	var memory [unix.SK_MEMINFO_VARS]uint32
 	size := uint32(unsafe.Sizeof(memory))
@@ -76,7 +76,8 @@ func (h *Immediate) Residency(file int, offset int64, length int) aio.Residency 
 		h.noCachestat = err == unix.ENOSYS
 		return aio.Unknown
 	}
-	// The count includes pages that are still being read, and the last is the last to come.
+	// The count includes pages that are still being read. The last page arrives last, so it is checked
+	// separately.
 	last := offset + int64(length) - 1
 	if int64(stat.Cache) < last/pageSize-offset/pageSize+1 {
 		return aio.Absent

@@ -17,9 +17,9 @@ type Inbox struct {
 	FD    int // An eventfd.
 	pipes pipes
 
-	mu       sync.Mutex
-	finished []*aio.Op
-	rung     bool // A signal is on its way, or FD is closed.
+	mu        sync.Mutex
+	finished  []*aio.Op
+	signalled bool // FD has been written to since the last collect, or is closed.
 }
 
 func NewInbox() (*Inbox, error) {
@@ -39,21 +39,21 @@ func (b *Inbox) Run(op *aio.Op) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.finished = append(b.finished, op)
-	b.ring()
+	b.signal()
 }
 
 func (b *Inbox) Wake() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.ring()
+	b.signal()
 }
 
-func (b *Inbox) ring() {
-	if !b.rung {
-		b.rung = true
+func (b *Inbox) signal() {
+	if !b.signalled {
+		b.signalled = true
 		var one [8]byte
 		binary.NativeEndian.PutUint64(one[:], 1)
-		_, _ = unix.Write(b.FD, one[:]) // Fails only when 2^64 signals are unread.
+		_, _ = unix.Write(b.FD, one[:]) // This fails only when 2^64 signals are unread.
 	}
 }
 
@@ -62,15 +62,15 @@ func (b *Inbox) collect(ops []*aio.Op) []*aio.Op {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	ops = append(ops, b.finished...)
-	b.finished, b.rung = b.finished[:0], false
+	b.finished, b.signalled = b.finished[:0], false
 	return ops
 }
 
-// Close leaves the inbox safe to deliver to, since a worker may outlast the loop.
+// Close closes the eventfd. Run and Wake stay safe to call, since a worker may outlive the loop.
 func (b *Inbox) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.rung = true
+	b.signalled = true
 	_ = unix.Close(b.FD)
 	b.pipes.close()
 }

@@ -15,7 +15,7 @@ import (
 // Prepare opens and reads the few files that the package needs.
 func Prepare() {
 	memory()
-	_, _ = nullDevice() // Whoever needs it gets the error.
+	_, _ = nullDevice() // The error is returned again when the device is needed.
 }
 
 // Memory is the least of the machine's memory and its control groups' limits.
@@ -27,8 +27,8 @@ var memory = sync.OnceValue(func() int64 {
 	return groupLimit(os.DirFS("/"), int64(info.Totalram)*int64(info.Unit))
 })
 
-// groupLimit lowers limit to that of any control group above the process. In a
-// container the group's own folder is the top one, so the walk ends there either way.
+// groupLimit lowers limit to that of the process's control group or any ancestor of it. In a container
+// the group's own folder is mounted as the top one, which the walk also reaches.
 func groupLimit(root fs.FS, limit int64) int64 {
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
 	for line := range strings.Lines(string(groups)) {

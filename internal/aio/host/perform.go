@@ -10,7 +10,8 @@ import (
 
 // Perform does an operation on a file, on the calling thread.
 func (b *Inbox) Perform(op *aio.Op) {
-	for op.Finish(b.attempt(op)); op.Err == unix.EINTR && op.Kind != aio.CloseFile; {
+	op.Finish(b.attempt(op))
+	for op.Err == unix.EINTR && op.Kind != aio.CloseFile {
 		op.Finish(b.attempt(op))
 	}
 }
@@ -67,7 +68,7 @@ func open(folder int, o *aio.Opening) (int, error) {
 	return Describe(fd, o)
 }
 
-// Describe finishes an Open that gave fd.
+// Describe completes an Open that returned fd, by filling in o.Stat. It closes fd if that fails.
 func Describe(fd int, o *aio.Opening) (int, error) {
 	if err := unix.Fstat(fd, &o.Stat); err != nil {
 		_ = unix.Close(fd)

@@ -8,13 +8,12 @@ import (
 	"github.com/ringserve/ringserve/internal/aio"
 )
 
-// pipeSize is the most that an ordinary user may ask for. With the default
-// 64 KiB, a splice costs far more than sendfile.
+// pipeSize is the largest pipe that an unprivileged user may ask for. With the default 64 KiB, a
+// splice costs far more than sendfile.
 const pipeSize = 1 << 20
 
-// A Pipe carries pages from a file to a socket. What the socket does not take is
-// spliced on to Drain, so a pipe is empty between operations and a stalled
-// client never holds one.
+// A Pipe carries pages from a file to a socket. What the socket does not accept is spliced to Drain,
+// which is /dev/null. So a pipe is empty between operations, and a stalled client never holds one.
 type Pipe struct{ Out, In, Drain int }
 
 var nullDevice = sync.OnceValues(func() (int, error) { return unix.Open("/dev/null", unix.O_WRONLY|unix.O_CLOEXEC, 0) })
@@ -38,8 +37,8 @@ func (p Pipe) Close() {
 	_ = unix.Close(p.In)
 }
 
-// pipes serves splices done by plain calls. It has one for each thread that has
-// spliced at the same time, which the lanes bound.
+// pipes is the pool of pipes for splices that are done by plain system calls. It grows to the number
+// of threads that splice at once, which the lanes bound.
 type pipes struct {
 	mu     sync.Mutex
 	free   []Pipe
@@ -78,7 +77,8 @@ func (ps *pipes) take() (Pipe, error) {
 	return p, nil
 }
 
-// give closes a pipe that is not empty: what is left must never reach another client.
+// give returns p to the pool. A pipe that is not empty is closed instead, since its contents must
+// never reach another client.
 func (ps *pipes) give(p Pipe, empty bool) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()

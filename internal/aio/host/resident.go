@@ -7,9 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// probeSpan tries a random page of a span, and reports whether it was cached. The
-// page is random because a miss brings it in, which would mislead a second try.
-// The call may wait, so it belongs in a lane.
+// probeSpan reads a random page of a span, and reports whether it was cached. The page is random
+// because a miss brings it into the cache, which would mislead a second probe. The call may wait, so
+// it must run in a lane.
 func probeSpan(file int, offset int64, length int) bool {
 	randomOffset := func() int64 { return offset + rand.Int64N(int64(length)) }
 	resident, known := askResident(file, randomOffset())
@@ -17,28 +17,28 @@ func probeSpan(file int, offset int64, length int) bool {
 		return resident
 	}
 
-	// Overlays, FUSE and most network file systems refuse RWF_NOWAIT, and neither
-	// cachestat nor mincore is dependable there. What a real read cost is the evidence.
+	// Overlays, FUSE and most network file systems refuse RWF_NOWAIT, and neither cachestat nor
+	// mincore is dependable there. So the answer comes from the cost of a real read.
 	cost := measureRead(file, randomOffset())
 	if cost.slept && !cost.fetched {
-		// A read may also sleep to refresh the file's attributes, but not twice running.
+		// A read may also sleep to refresh the file's attributes, but not twice in a row.
 		cost = measureRead(file, randomOffset())
 	}
 	return !cost.slept && !cost.fetched
 }
 
-// askResident asks whether one page is cached, without waiting for it.
-// The second result is false if the file system cannot say.
+// askResident reports whether one page is cached, without waiting for it. The second result is false
+// if the file system does not support the check.
 func askResident(file int, offset int64) (resident, known bool) {
 	var one [1]byte
 	n, err := read(file, one[:], offset, unix.RWF_NOWAIT)
 	// Linux 5.9 and 5.10 may report a miss as the end of the file.
-	return n > 0, err == nil || err == unix.EAGAIN //nolint:errorlint // System calls give bare numbers.
+	return n > 0, err == nil || err == unix.EAGAIN //nolint:errorlint // System calls return an unwrapped Errno.
 }
 
-// readCost is what the kernel charged a thread for a read.
+// readCost is the resource usage that the kernel recorded for one read.
 type readCost struct {
-	fetched bool // It started input from a device. FUSE does not count this.
+	fetched bool // The read started block I/O. FUSE does not count this.
 	slept   bool
 }
 

@@ -28,7 +28,8 @@ func SendFlags(op *aio.Op) int {
 	return flags
 }
 
-// PeerOf asks a socket for its peer, which has no address if it has already left.
+// PeerOf stores a socket's peer address in peer. The address is empty if the peer has already
+// disconnected.
 func PeerOf(fd int, peer *aio.Peer) {
 	*peer = aio.Peer{Len: unix.SizeofSockaddrAny}
 	// The wrapper in unix allocates.

@@ -238,7 +238,8 @@ func (h *harness) pending(op *aio.Op) *aio.Op {
 
 func (h *harness) expect(op *aio.Op, n int, errno unix.Errno) {
 	h.t.Helper()
-	if h.await(op); op.N != n || op.Err != errno {
+	h.await(op)
+	if op.N != n || op.Err != errno {
 		h.t.Fatalf("a %v gave %d, %v; want %d, %v", op.Kind, op.N, op.Err, n, errno)
 	}
 }
@@ -285,7 +286,8 @@ func (h *harness) receive(socket aio.Socket, n int) (data []byte) {
 // fill sends until the socket stays full.
 func (h *harness) fill(socket aio.Socket) {
 	for refusals, filler := 0, make([]byte, 64<<10); refusals < 5; h.turn(time.Millisecond) {
-		if refusals++; h.do(aio.Op{Kind: aio.Send, Flags: aio.NoWait, Socket: socket, Buf: filler}).Err != unix.EAGAIN {
+		refusals++
+		if h.do(aio.Op{Kind: aio.Send, Flags: aio.NoWait, Socket: socket, Buf: filler}).Err != unix.EAGAIN {
 			refusals = 0
 		}
 	}

@@ -17,12 +17,14 @@ func TestLimitRecvCoversARecvInFlightAndLosesNothing(t *testing.T) {
 		got := bytes.Clone(h.await(recv).Buf)
 		for largest := recv.N; len(got) < 5000; got = append(got, recv.Buf...) {
 			recv = h.do(aio.Op{Kind: aio.Recv, Socket: socket})
-			if largest = max(largest, recv.N); largest > 1000 || recv.N == 0 {
+			largest = max(largest, recv.N)
+			if largest > 1000 || recv.N == 0 {
 				h.t.Fatalf("receives gave %d bytes at most, and %d last", largest, recv.N)
 			}
 		}
 		h.Engine.LimitRecv(0)
-		if got = append(got, h.receive(socket, len(data)-len(got))...); !bytes.Equal(got, data) {
+		got = append(got, h.receive(socket, len(data)-len(got))...)
+		if !bytes.Equal(got, data) {
 			h.t.Error("the wrong bytes arrived")
 		}
 	})

@@ -18,7 +18,8 @@ func TestAcceptWaitsAndNamesThePeer(t *testing.T) {
 	eachEngine(t, func(h *harness) {
 		accept := h.pending(h.startAccept())
 		_, from := h.dial()
-		if h.adopt(accept, 0); accept.Peer.AddrPort() != from {
+		h.adopt(accept, 0)
+		if accept.Peer.AddrPort() != from {
 			h.t.Errorf("the peer is %v, want %v", accept.Peer.AddrPort(), from)
 		}
 	})
@@ -215,7 +216,8 @@ func TestACancelThatLosesItsRaceLosesNoBytes(t *testing.T) {
 		socket, client := h.connect(0)
 		for i := range byte(50) {
 			op := h.start(aio.Op{Kind: aio.Recv, Socket: socket})
-			if client.Write([]byte{i}); i%2 == 0 {
+			client.Write([]byte{i})
+			if i%2 == 0 {
 				h.turn(0)
 			}
 			h.Cancel(op)

@@ -14,16 +14,16 @@ import (
 type Class uint8
 
 const (
-	// Foreign is anything that may wait even for what it has cached: FUSE, NFS,
-	// 9p, and whatever is not known to be one of the others.
+	// Foreign is any file system that may block even for cached data: FUSE, NFS, 9p, and whatever is
+	// not known to be one of the other classes.
 	Foreign Class = iota
 
-	// Buffered may wait as Foreign does, but what it reads stays in the page cache.
-	// An overlay is one: its layers may be anything, and are nearly always local.
+	// Buffered may block as Foreign does, but what it reads stays in the page cache. An overlay is in
+	// this class: its layers may be anything, but are nearly always local.
 	Buffered
 
-	Local  // Waits only for its disk, and only for what is not cached.
-	Memory // Has no disk.
+	Local  // It blocks only for its disk, and only for data that is not cached.
+	Memory // It has no disk.
 )
 
 // MayWait reports whether any call on a file may wait, even if the file is cached.
@@ -32,7 +32,7 @@ func (c Class) MayWait() bool { return c == Foreign || c == Buffered }
 // CachesReads reports whether bytes that were just read from the disk can be sent from the page cache.
 func (c Class) CachesReads() bool { return c == Local || c == Buffered }
 
-// Classify may wait, like any call on a foreign file system.
+// Classify returns the class of fd's file system. It may block, like any call on a Foreign one.
 func Classify(fd int) Class {
 	var stat unix.Statfs_t
 	if unix.Fstatfs(fd, &stat) != nil {
@@ -56,9 +56,8 @@ func Classify(fd int) Class {
 	return Foreign
 }
 
-// hasHandles tells a local file system from 9p, whose statfs gives the type of the
-// host's file system. Only 9p lacks file handles. If a filter refuses the call,
-// the type is believed.
+// hasHandles tells a local file system from 9p, whose statfs gives the type of the host's file system.
+// Only 9p lacks file handles. If a seccomp filter refuses the call, the reported type is trusted.
 func hasHandles(fd int) bool {
 	_, _, err := unix.NameToHandleAt(fd, "", unix.AT_EMPTY_PATH)
 	return !errors.Is(err, unix.EOPNOTSUPP)
@@ -68,12 +67,12 @@ func hasHandles(fd int) bool {
 // request never queues behind bulk work, nor a cached file behind the disk.
 type Device struct {
 	ID      uint64
-	Lookups *aio.Lane // Opens, closes and reads of small files.
-	Sends   *aio.Lane // Spans that are thought to be cached.
-	Reads   *aio.Lane // The disk scheduler's reads, which it bounds more tightly itself.
+	Lookups *aio.Lane // For opens, closes and reads of small files.
+	Sends   *aio.Lane // For sending spans that are expected to be cached.
+	Reads   *aio.Lane // For the disk scheduler's reads, which the scheduler limits further.
 }
 
-var devices sync.Map // By ID. The kernel reuses numbers, so this stays small.
+var devices sync.Map // The key is the ID. The kernel reuses device numbers, so the map stays small.
 
 func DeviceOf(id uint64) *Device {
 	device, ok := devices.Load(id)

@@ -32,7 +32,7 @@ const (
 type Links uint8
 
 const (
-	Inside Links = iota // Relative ones that never leave the root.
+	Inside Links = iota // Only relative links that never leave the root are followed.
 	Never
 	Anywhere
 )
@@ -54,11 +54,11 @@ type Root struct {
 	AnnexedByLink bool
 
 	links   Links
-	path    []string // Its own real location, from "/".
+	path    []string // The segments of the root's real absolute path.
 	openat2 bool
 
 	mu     sync.Mutex
-	users  int // Steps of walks that are using FD.
+	users  int // How many walk steps are using FD.
 	closed bool
 }
 
@@ -82,7 +82,7 @@ func OpenRoot(dir string, links Links) (*Root, error) {
 }
 
 func (r *Root) describe(dir string) error {
-	// This also finds a folder that may not be entered, while the user is looking.
+	// This also reports a folder without search permission now, at start-up, and not in a request.
 	var stat unix.Stat_t
 	if err := unix.Fstatat(r.FD, ".", &stat, 0); err != nil {
 		return &fs.PathError{Op: "enter", Path: dir, Err: err}
@@ -90,7 +90,8 @@ func (r *Root) describe(dir string) error {
 	r.Device = DeviceOf(stat.Dev)
 
 	path, err := filepath.Abs(dir)
-	// If a folder above it is closed to this user, no link can come back that way either.
+	// If this user may not search a folder above the root, no link can lead back through it either, so
+	// the unresolved path is enough.
 	if actual, closed := filepath.EvalSymlinks(path); closed == nil {
 		path = actual
 	}
@@ -108,8 +109,8 @@ func (r *Root) resolves(flags uint64) bool {
 	return err == nil || err == unix.EAGAIN
 }
 
-// Close makes further walks fail. The descriptor stays open while a walk is using it,
-// which on a file system that hangs may be long, or its number could pass to another folder.
+// Close makes further walks fail. The descriptor stays open while a walk is using it, since otherwise
+// its number could be reused for another folder. On a file system that hangs, that may take long.
 func (r *Root) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

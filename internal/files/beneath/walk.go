@@ -33,7 +33,7 @@ type Walk struct {
 	name     string
 	started  bool
 	outside  bool     // The walk has left the root, and resolved starts at "/".
-	resolved []string // Names that are no links.
+	resolved []string // The segments so far, none of which is a link.
 	pending  []string
 	links    int
 	lastLink string // With Root.AnnexedByLink: the real name of the last link that stood for the whole path.
@@ -50,7 +50,7 @@ func (w *Walk) Finish() {
 	}
 }
 
-// Step does the work that is on w.Device, and reports whether that was all.
+// Step does the work that is on w.Device, and reports whether the walk is finished.
 func (w *Walk) Step() (done bool) {
 	w.FD, w.Err = w.step()
 	if w.Err == nil {
@@ -125,7 +125,7 @@ func (w *Walk) step() (int, error) {
 
 // resolve moves names from pending to resolved.
 func (w *Walk) resolve() error {
-	folder := -1 // Where resolved leads, if that is open.
+	folder := -1 // The open folder that resolved names, or -1.
 	enter := func(next int) {
 		if folder >= 0 {
 			_ = unix.Close(folder)
@@ -149,7 +149,8 @@ func (w *Walk) resolve() error {
 		}
 		if folder < 0 {
 			var err error
-			if folder, err = w.openFolder(w.resolved); err != nil {
+			folder, err = w.openFolder(w.resolved)
+			if err != nil {
 				return err
 			}
 		}
@@ -164,7 +165,8 @@ func (w *Walk) resolve() error {
 				w.lastLink = w.nameOf(append(slices.Clip(w.resolved), name))
 			}
 			err := w.follow(next)
-			if enter(-1); err != nil {
+			enter(-1)
+			if err != nil {
 				return err
 			}
 			continue
@@ -181,12 +183,15 @@ func (w *Walk) resolve() error {
 	return nil
 }
 
-// inspect asks nothing of the file system that name is on, if it is a mount.
+// inspect opens name with O_PATH and returns its type. If name is a mount point, the mounted file
+// system is not called.
 func inspect(folder int, name string) (fd int, stat unix.Statx_t, err error) {
-	if fd, err = openat(folder, name, unix.O_PATH|unix.O_CLOEXEC); err != nil {
+	fd, err = openat(folder, name, unix.O_PATH|unix.O_CLOEXEC)
+	if err != nil {
 		return -1, stat, err
 	}
-	if err = unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &stat); err != nil {
+	err = unix.Statx(fd, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &stat)
+	if err != nil {
 		_ = unix.Close(fd)
 	}
 	return fd, stat, err
@@ -207,7 +212,8 @@ func (w *Walk) follow(link int) error {
 	if w.root.links == Never {
 		return ErrLink
 	}
-	if w.links++; w.links > maxLinks {
+	w.links++
+	if w.links > maxLinks {
 		return unix.ELOOP
 	}
 	var buf [unix.PathMax]byte
@@ -223,13 +229,14 @@ func (w *Walk) follow(link int) error {
 		w.outside, w.resolved = true, nil
 	}
 	if strings.HasSuffix(target, "/") {
-		target += "." // It must then be a folder.
+		target += "." // A trailing slash requires a folder.
 	}
 	w.pending = append(split(target), w.pending...)
 	return nil
 }
 
-// openResolved leaves the last word to the kernel, where it has openat2.
+// openResolved opens the resolved path. Where openat2 exists, the kernel checks once more that the
+// path stays beneath the root.
 func (w *Walk) openResolved() (int, error) {
 	if w.root.openat2 && !w.outside {
 		return w.root.open(strings.Join(w.resolved, "/"), resolvePlain)
