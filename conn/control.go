@@ -11,7 +11,8 @@ import (
 // A counter is a Handler that adds to the server's counters.
 type counter interface{ Count(control.Counters) }
 
-// controller is a Server as a control.Server. It does its work on the loops, so that they count without atomics.
+// controller implements control.Server. It runs its work on the loops, so their counters need no
+// atomics.
 type controller struct{ *Server }
 
 // onEachLoop runs f on each loop in turn.
@@ -41,9 +42,9 @@ func (s controller) Snapshot() control.Snapshot {
 		snapshot.Draining = snapshot.Draining || l.stage >= draining
 		snapshot.Transfers = l.transfers.Describe(snapshot.Transfers)
 	})
-	for _, standing := range s.standings(s.clients.Records) {
-		if !standing.BannedUntil.IsZero() {
-			snapshot.Bans = append(snapshot.Bans, control.Ban{Network: s.policy.NetworkOf(standing.Client), Until: standing.BannedUntil})
+	for _, u := range s.usage(s.clients.Records) {
+		if !u.BannedUntil.IsZero() {
+			snapshot.Bans = append(snapshot.Bans, control.Ban{Network: s.policy.NetworkOf(u.Client), Until: u.BannedUntil})
 		}
 	}
 	return snapshot
@@ -78,12 +79,12 @@ func (s controller) AddBan(ban control.Ban) { s.onEachLoop(func(l *socketLoop) {
 
 func (l *socketLoop) addBans(bans ...control.Ban) {
 	l.limiter.AddBans(bans...)
-	l.cut(func(c *Conn) bool { return c.phase < lingering && l.limiter.Bans(c.seat.Address()) })
+	l.resetMatching(func(c *Conn) bool { return c.phase < lingering && l.limiter.Bans(c.seat.Address()) })
 }
 
 func (s controller) Kick(target control.Target) (count int) {
 	s.onEachLoop(func(l *socketLoop) {
-		count += l.cut(func(c *Conn) bool { return target.Network.Contains(c.seat.Address()) })
+		count += l.resetMatching(func(c *Conn) bool { return target.Network.Contains(c.seat.Address()) })
 		if l.transfers.Cut(target.Transfer) {
 			count++
 		}
@@ -91,8 +92,8 @@ func (s controller) Kick(target control.Target) (count int) {
 	return count
 }
 
-// cut resets the chosen connections, and counts them.
-func (l *socketLoop) cut(chosen func(*Conn) bool) (count int) {
+// resetMatching resets the connections that chosen selects, and returns how many there were.
+func (l *socketLoop) resetMatching(chosen func(*Conn) bool) (count int) {
 	for c := range l.slots.inUse {
 		if c.phase < joining && chosen(c) {
 			c.reset()
@@ -110,16 +111,17 @@ func (s controller) clock() (wall time.Time, now time.Duration) {
 	return wall, now
 }
 
-func (s controller) Pardon(network netip.Prefix) int {
+func (s controller) LiftBans(network netip.Prefix) int {
 	_, now := s.clock()
-	return s.clients.Pardon(func(client netip.Addr) bool { return s.policy.NetworkOf(client).Overlaps(network) }, now)
+	return s.clients.LiftBans(func(client netip.Addr) bool { return s.policy.NetworkOf(client).Overlaps(network) }, now)
 }
 
-func (s controller) HandOver() []control.Standing { return s.standings(s.clients.HandOver) }
+func (s controller) HandOver() []control.ClientUsage { return s.usage(s.clients.HandOver) }
 
-func (s controller) Amended() <-chan struct{} { return s.clients.Amended() }
+func (s controller) UsageChanged() <-chan struct{} { return s.clients.UsageChanged() }
 
-func (s controller) standings(records func(now time.Duration) []fair.Record) (standings []control.Standing) {
+// usage converts records from the loops' clock to wall time, which another process can read.
+func (s controller) usage(records func(now time.Duration) []fair.Record) (usage []control.ClientUsage) {
 	wall, now := s.clock()
 	when := func(at time.Duration) time.Time {
 		if at <= now {
@@ -128,18 +130,18 @@ func (s controller) standings(records func(now time.Duration) []fair.Record) (st
 		return wall.Add(at - now)
 	}
 	for _, r := range records(now) {
-		standings = append(standings, control.Standing{Client: r.Client, Used: r.Used, PeriodEnd: when(r.PeriodEnd), BannedUntil: when(r.BannedUntil)})
+		usage = append(usage, control.ClientUsage{Client: r.Client, Used: r.Used, PeriodEnd: when(r.PeriodEnd), BannedUntil: when(r.BannedUntil)})
 	}
-	return standings
+	return usage
 }
 
-func (s controller) Adopt(standings []control.Standing) {
+func (s controller) Adopt(usage []control.ClientUsage) {
 	wall, now := s.clock()
 	at := func(when time.Time) time.Duration { return now + max(when.Sub(wall), 0) }
-	for _, standing := range standings {
+	for _, u := range usage {
 		s.clients.Adopt(fair.Record{
-			Client: s.policy.ClientOf(standing.Client), Used: standing.Used,
-			PeriodEnd: at(standing.PeriodEnd), BannedUntil: at(standing.BannedUntil),
+			Client: s.policy.ClientOf(u.Client), Used: u.Used,
+			PeriodEnd: at(u.PeriodEnd), BannedUntil: at(u.BannedUntil),
 		}, now)
 	}
 }

@@ -1,8 +1,8 @@
-// Package control is how the command watches and steers a running server. It is
-// here, and not in conn's or httpx's API, so that it is no promise.
+// Package control is the interface through which the command monitors and adjusts a running server. It
+// is internal so that it does not become part of the API of conn or httpx.
 //
-// Its values also pass between processes of different releases during an upgrade:
-// add fields, and never rename or retype one.
+// Its values also pass as JSON between processes of different releases during an upgrade. Fields may
+// be added, but a field's name and type must never change.
 package control
 
 import (
@@ -13,7 +13,8 @@ import (
 // DefaultMaxInput is the default of conn.Config.MaxInput, which httpx may raise.
 const DefaultMaxInput = 64 << 10
 
-// A Server is carried by each *conn.Server and *httpx.Server: see package private. It may be called from any goroutine but a loop, even after it has stopped.
+// A Server controls a *conn.Server or an *httpx.Server, and private.Get returns it. Any goroutine
+// except an event loop may call it, even after the server has stopped.
 type Server interface {
 	Counters() Counters
 	Snapshot() Snapshot
@@ -21,32 +22,34 @@ type Server interface {
 	// DiskBusy reports whether downloads are reading from a device, or waiting to.
 	DiskBusy(device uint64) bool
 
-	// SetLimits applies to transfers under way too, except that none loses its slot.
+	// SetLimits changes the limits, also for transfers under way. No transfer loses its slot.
 	SetLimits(Limits)
 
-	// SetBans replaces the operator's bans, and cuts the connections that they cover.
+	// SetBans replaces the operator's bans, and resets the connections that they cover.
 	SetBans([]Ban)
 
-	// AddBan is SetBans for one more. It replaces a ban on the same network.
+	// AddBan adds one ban as SetBans would. It replaces a ban on the same network.
 	AddBan(Ban)
 
-	// Pardon ends the bans that clients in a network have earned, and counts them.
-	Pardon(netip.Prefix) int
+	// LiftBans ends the automatic bans of clients in a network, and returns how many there were.
+	LiftBans(netip.Prefix) int
 
-	// Kick cuts connections, and counts them.
+	// Kick resets the target's connections, and returns how many there were.
 	Kick(Target) int
 
-	// HandOver returns what a successor should Adopt: at first everything, and after that
-	// what has changed. From then on Amended says when something has.
-	HandOver() []Standing
-	Amended() <-chan struct{}
-	Adopt([]Standing)
+	// HandOver returns the client usage that a replacement server should Adopt. The first call returns
+	// all of it, and later calls return what has changed.
+	HandOver() []ClientUsage
+	// UsageChanged receives a value when a further HandOver has something to return.
+	UsageChanged() <-chan struct{}
+	// Adopt adds usage from another server to this one's.
+	Adopt([]ClientUsage)
 
 	// Open starts accepting on postponed listeners.
 	Open()
 
-	// Retire returns once the server has stopped accepting, and lets connections end
-	// in their own time. Done is closed when the last has.
+	// Retire stops accepting and then returns. Open connections continue, and Done is closed when the
+	// last has ended.
 	Retire()
 	Done() <-chan struct{}
 }
@@ -62,10 +65,10 @@ type Limits struct {
 	BanTime          time.Duration
 }
 
-// Paces reports whether there is a rate to keep to.
+// Paces reports whether any rate limit is set.
 func (l Limits) Paces() bool { return l.Rate > 0 || l.ClientRate > 0 }
 
-// Counts reports whether clients must be told apart. If not, no request takes a lock.
+// Counts reports whether any limit needs per-client state. If none does, no request takes a lock.
 func (l Limits) Counts() bool {
 	return l.Paces() || l.ClientConns > 0 || l.Quota > 0 || l.Slots > 0 || l.MaxSegments > 0
 }
@@ -76,14 +79,15 @@ type Ban struct {
 	Until   time.Time
 }
 
-// A Standing is what a client has used and earned. Used adds to what is known, and may be negative.
-type Standing struct {
+// A ClientUsage holds a client's quota use and automatic ban. Used is added to the receiver's count,
+// and may be negative.
+type ClientUsage struct {
 	Client                 netip.Addr
 	Used                   int64
 	PeriodEnd, BannedUntil time.Time
 }
 
-// A Target is every connection from a network, or else the one with a transfer.
+// A Target selects every connection from Network, and the connection that carries Transfer.
 type Target struct {
 	Network  netip.Prefix
 	Transfer uint64

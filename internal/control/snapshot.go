@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Counters only grow. A key is one of the names below; for those that end in a
-// colon, a label follows.
+// Counters holds counts that only grow. Each key is one of the names below. A name that ends in a
+// colon is followed by a label.
 type Counters map[string]uint64
 
 const (
@@ -25,12 +25,12 @@ func (c Counters) Add(more Counters) {
 	}
 }
 
-// A Snapshot is what a server is doing.
+// A Snapshot is the state of a server at one moment.
 type Snapshot struct {
 	Draining  bool // It is stopping, and only finishes what is under way.
 	Conns     int
 	Transfers []Transfer
-	Bans      []Ban // Those that clients have earned.
+	Bans      []Ban // Only the automatic bans, and not the operator's.
 	Disk      Disk
 }
 
@@ -52,20 +52,20 @@ type Device struct {
 type Transfer struct {
 	ID      uint64
 	Address netip.Addr   // Not valid on a Unix socket.
-	Client  netip.Prefix // What the address counts as.
+	Client  netip.Prefix // The network that counts as one client with Address.
 	Label
 	Size, Sent int64
 	InTransit  int64 // The part of Sent that the client has not acknowledged.
 	Began      time.Time
-	Rate       int64 // Bytes received a second, of late. Zero if it has paused, or it is too soon to say.
-	Stalled    bool  // The client has taken nothing for far longer than is usual for it.
+	Rate       int64 // Recent bytes received a second. It is zero if the transfer has paused or has just begun.
+	Stalled    bool  // The client has read nothing for far longer than it usually does.
 	Hold       Hold  // What it has waited for longest in the last few seconds.
 	NeedsSlot  bool
 }
 
-// A Label is what a transfer is of, as its protocol describes it.
+// A Label describes what a transfer sends. The protocol supplies it.
 type Label struct {
-	Name    []byte // It is a client's text.
+	Name    []byte // It comes from the client, so it must be escaped for display.
 	Archive bool   `json:",omitempty"` // Name is a folder, which is sent as one file.
 	Range   *Range `json:",omitempty"` // Nil if the whole is sent.
 }
@@ -81,7 +81,7 @@ type Range struct {
 type Hold uint8
 
 const (
-	HeldByClient Hold = iota // Or by the network: from here they look the same.
+	HeldByClient Hold = iota // The client or the network; the server cannot tell them apart.
 	HeldByDisk
 	HeldByLimit
 	HeldByQueue
@@ -90,7 +90,7 @@ const (
 
 func (h Hold) String() string {
 	if h >= Holds {
-		return "unknown" // From a later release.
+		return "unknown" // The value comes from a later release.
 	}
 	return [Holds]string{"client", "disk", "limit", "queue"}[h]
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// SetLimits changes them for everyone. A transfer keeps its slot, and its charge.
+// SetLimits changes the limits for all clients. A transfer under way keeps its slot and its quota
+// charge.
 func (t *Table) SetLimits(limits control.Limits) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -29,14 +30,14 @@ func (t *Table) SetLimits(limits control.Limits) {
 	}
 }
 
-// A Record is what outlasts a client's connections.
+// A Record is the part of a client's state that outlasts its connections.
 type Record struct {
 	Client                 netip.Addr
 	Used                   int64
 	PeriodEnd, BannedUntil time.Duration
 }
 
-// Records returns those that still matter.
+// Records returns the records whose quota period or ban has not ended.
 func (t *Table) Records(now time.Duration) []Record {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -52,8 +53,8 @@ func (t *Table) records(now time.Duration) (records []Record) {
 	return records
 }
 
-// HandOver is Records at first. After that it returns what has changed since, so that a
-// download which a replaced server leaves unsent is given back to the quota in the new one.
+// HandOver returns the same as Records on its first call, and only the changes on later calls. That
+// way, quota that a replaced server refunds for an unfinished download reaches the new server.
 func (t *Table) HandOver(now time.Duration) []Record {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -65,8 +66,8 @@ func (t *Table) HandOver(now time.Duration) []Record {
 	return slices.Collect(maps.Values(changes))
 }
 
-// Amended says when HandOver has more.
-func (t *Table) Amended() <-chan struct{} { return t.amended }
+// UsageChanged receives a value when HandOver has changes to return.
+func (t *Table) UsageChanged() <-chan struct{} { return t.amended }
 
 func (t *Table) recordChange(c *client, used int64, bannedUntil time.Duration) {
 	if t.changes == nil || !c.key.IsValid() || used == 0 && bannedUntil == 0 {
@@ -97,8 +98,8 @@ func (t *Table) Adopt(r Record, now time.Duration) {
 	}
 }
 
-// Pardon ends the bans of the chosen clients, and counts them.
-func (t *Table) Pardon(chosen func(netip.Addr) bool, now time.Duration) (count int) {
+// LiftBans ends the bans of the chosen clients, and returns how many there were.
+func (t *Table) LiftBans(chosen func(netip.Addr) bool, now time.Duration) (count int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, c := range t.clients {

@@ -37,7 +37,7 @@ func (s *stage) writeArchive(out string) (string, error) {
 func writeCompressed(path string, content []byte) error {
 	var compressed bytes.Buffer
 	writer := gzip.NewWriter(&compressed)
-	_, _ = writer.Write(content) // A buffer takes everything.
+	_, _ = writer.Write(content) // Writing to a buffer cannot fail.
 	_ = writer.Close()
 	return os.WriteFile(path, compressed.Bytes(), 0o644)
 }

@@ -24,7 +24,8 @@ type object = map[string]any
 func (s *stage) writeDeb(out string) (path string, err error) {
 	scripts := object{}
 	for name, source := range maintainerScripts {
-		if scripts[name], err = s.add(source); err != nil {
+		scripts[name], err = s.add(source)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -32,7 +33,7 @@ func (s *stage) writeDeb(out string) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	config, err := json.Marshal(object{ // nfpm reads YAML, which JSON is.
+	config, err := json.Marshal(object{ // nfpm reads YAML, and JSON is valid YAML.
 		"name": "ringserve", "maintainer": "ringserve", "description": description, "section": "httpd", "priority": "optional",
 		"arch": s.arch, "version": s.version, "version_schema": "none", "mtime": s.time,
 		"depends": []string{"passwd"}, "suggests": []string{"logrotate"},

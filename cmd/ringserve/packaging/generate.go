@@ -11,7 +11,8 @@ import (
 //go:embed files debian templates
 var sources embed.FS
 
-// The shells' functions escape text that stands between single quotes.
+// functions are available to the templates. Those named for a shell escape text that stands between
+// single quotes.
 var functions = template.FuncMap{
 	"join":  strings.Join,
 	"upper": strings.ToUpper,

@@ -39,8 +39,8 @@ func readGrammar() []*command {
 	var r grammarReader
 	app := cli.Grammar(new(commands.All)).Model
 	root := r.read(app.Node, app.Name, nil)
-	usual := root.Children[slices.IndexFunc(root.Children, func(c *command) bool { return c.Name == app.DefaultCmd.Name })]
-	root.Flags, root.Arguments = usual.Flags, usual.Arguments
+	defaultCommand := root.Children[slices.IndexFunc(root.Children, func(c *command) bool { return c.Name == app.DefaultCmd.Name })]
+	root.Flags, root.Arguments = defaultCommand.Flags, defaultCommand.Arguments
 	return r.commands
 }
 
@@ -97,7 +97,8 @@ func newFlag(flag *kong.Flag) value {
 		v.Group = strings.TrimSuffix(flag.Group.Title, ":")
 	}
 	if !flag.IsBool() && !flag.IsCounter() {
-		if v.Placeholder = flag.PlaceHolder; v.Placeholder == "" {
+		v.Placeholder = flag.PlaceHolder
+		if v.Placeholder == "" {
 			v.Placeholder = strings.ToUpper(flag.Name)
 		}
 	}
@@ -146,5 +147,5 @@ var pathPlaceholder = regexp.MustCompile(`^(FILE|DIR|PATH|ROOT|DSN)$`)
 // Files reports whether the value names something on disk.
 func (v value) Files() bool { return pathPlaceholder.MatchString(v.Placeholder) }
 
-// TakesFiles reports whether an argument does.
+// TakesFiles reports whether any argument names something on disk.
 func (c *command) TakesFiles() bool { return slices.ContainsFunc(c.Arguments, value.Files) }

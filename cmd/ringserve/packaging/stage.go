@@ -31,7 +31,7 @@ var items = []item{
 	{"templates/ringserve.fish", "/usr/share/fish/vendor_completions.d/ringserve.fish"},
 }
 
-// name is the item's on a stage and in an archive.
+// name returns the item's file name in the staging folder and in an archive.
 func (i item) name() string {
 	if i.source == "" {
 		return "ringserve"
@@ -50,7 +50,7 @@ func (i item) mode() fs.FileMode {
 type stage struct {
 	dir, arch string
 	version   string
-	time      time.Time // The commit's, so that building it again gives the same bytes.
+	time      time.Time // The commit's time, so that the build is reproducible.
 }
 
 func newStage(dir, arch string) (*stage, error) {

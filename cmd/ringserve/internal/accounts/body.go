@@ -9,11 +9,11 @@ import (
 	"time"
 )
 
-// These keep forms that trickle from holding all of the server's handlers.
+// These limits keep slowly sent forms from occupying all of the server's handlers.
 const (
-	maxForm     = 16 << 10
-	maxArriving = 128
-	formTimeout = 10 * time.Second
+	maxForm         = 16 << 10
+	maxFormsReading = 128
+	formTimeout     = 10 * time.Second
 )
 
 var (
@@ -27,8 +27,8 @@ func (g *Gate) readForm(w http.ResponseWriter, r *http.Request) error {
 	if err := g.checkOrigin(r); err != nil {
 		return err
 	}
-	defer g.arriving.Add(-1)
-	if g.arriving.Add(1) > maxArriving {
+	defer g.formsReading.Add(-1)
+	if g.formsReading.Add(1) > maxFormsReading {
 		return errManyForms
 	}
 	if err := http.NewResponseController(w).SetReadDeadline(time.Now().Add(formTimeout)); err != nil {

@@ -14,11 +14,12 @@ import (
 )
 
 var (
-	errStranger = errors.New("a name and password are needed")
-	errWrong    = errors.New("the name or the password is wrong")
+	errNoCredentials  = errors.New("a name and password are needed")
+	errBadCredentials = errors.New("the name or the password is wrong")
 )
 
-// identify goes by the cookie, and then by Basic. With neither it does no work.
+// identify authenticates a request by its session cookie, and then by Basic. If it has neither, the
+// database is not used.
 func (g *Gate) identify(r *http.Request) (name string, err error) {
 	if err := g.checkOrigin(r); err != nil { // A protected program may take a POST.
 		return "", err
@@ -30,12 +31,12 @@ func (g *Gate) identify(r *http.Request) (name string, err error) {
 	if err == nil {
 		authz.SetTerms(r, authz.Terms{SignOutPath: signOutPath})
 	}
-	if !errors.Is(err, errStranger) {
+	if !errors.Is(err, errNoCredentials) {
 		return name, err
 	}
 	typed, secret, ok := r.BasicAuth()
 	if !ok {
-		return "", errStranger
+		return "", errNoCredentials
 	}
 	name, _, err = g.checkPassword(r, typed, secret)
 	return name, err
@@ -46,15 +47,16 @@ func storedName(typed string) (string, error) { return store.Name(strings.TrimSp
 
 // checkPassword returns the name as it is stored, and the hash that the password matches.
 func (g *Gate) checkPassword(r *http.Request, typed, secret string) (name, hash string, err error) {
-	if name, err = storedName(typed); err != nil {
-		return "", "", errWrong
+	name, err = storedName(typed)
+	if err != nil {
+		return "", "", errBadCredentials
 	}
-	// This comes before the memo, which would else answer guesses without limit.
+	// The throttle comes before the cache, which would otherwise answer guesses without limit.
 	client := throttle.Client(r.RemoteAddr)
 	if err := g.limits.MayGuess(client, name); err != nil {
 		return "", "", err
 	}
-	mac := hmac.New(sha256.New, g.memoKey)
+	mac := hmac.New(sha256.New, g.cacheKey)
 	mac.Write([]byte(name + ":" + secret))
 	hash, err = g.passwords.get(string(mac.Sum(nil)), func(matched string) (string, error) {
 		if matched != "" {
@@ -73,20 +75,22 @@ func (g *Gate) guess(client, name, secret string) (hash string, err error) {
 		return "", err
 	}
 	var matches bool
-	if hash, err = g.store.PasswordHash(name); err == nil {
+	hash, err = g.store.PasswordHash(name)
+	if err == nil {
 		err = g.hashing.Do(func() { matches = password.Matches(hash, secret) })
 	}
 	if err == nil && !matches {
-		return "", errWrong
+		return "", errBadCredentials
 	}
 	undo()
 	return hash, err
 }
 
-// addUser returns as checkPassword does. A name that is taken with this very password
-// counts as added, since a double click sends the form twice.
+// addUser registers a user, and returns the stored name and the hash. A name that already has this
+// password counts as added, since a double click sends the form twice.
 func (g *Gate) addUser(r *http.Request, typed, secret string) (name, hash string, err error) {
-	if name, err = storedName(typed); err == nil {
+	name, err = storedName(typed)
+	if err == nil {
 		err = password.Check(secret)
 	}
 	if err != nil {

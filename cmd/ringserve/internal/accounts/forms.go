@@ -18,7 +18,7 @@ const (
 	openParameter = "open"
 )
 
-var errDiffer = errors.New("the two passwords differ")
+var errPasswordsDiffer = errors.New("the two passwords differ")
 
 // Routes returns the pages, by their paths.
 func (g *Gate) Routes() map[string]http.Handler {
@@ -65,7 +65,7 @@ func (f form) show(w http.ResponseWriter, r *http.Request) {
 	shown.Next = localTarget(query.Get("next"))
 	user, err := f.gate.sessionUser(r)
 	switch {
-	case errors.Is(err, errStranger):
+	case errors.Is(err, errNoCredentials):
 		shown.send(w, http.StatusOK)
 	case err != nil:
 		shown.sendProblem(w, err)
@@ -128,7 +128,7 @@ func (g *Gate) signOut(w http.ResponseWriter, r *http.Request) error {
 func (g *Gate) register(w http.ResponseWriter, r *http.Request) error {
 	secret := r.PostForm.Get("password")
 	if r.PostForm.Has("again") && r.PostForm.Get("again") != secret {
-		return errDiffer
+		return errPasswordsDiffer
 	}
 	name, hash, err := g.addUser(r, r.PostForm.Get("name"), secret)
 	if err != nil {

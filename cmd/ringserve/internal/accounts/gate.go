@@ -1,6 +1,6 @@
-// Package accounts decides who may have what is protected: by a signed link, a session
-// cookie or Basic. It also has the pages on which people sign in, sign out and register.
-// Which paths are protected is for httpx to say.
+// Package accounts authenticates requests for protected paths, by a signed link, a session cookie or
+// Basic. It also serves the pages for signing in, signing out and registering. Package httpx decides
+// which paths are protected.
 package accounts
 
 import (
@@ -23,38 +23,41 @@ const waitingHashes = 32
 var errNeedsLink = errors.New("this needs a signed link")
 
 // A Gate is safe for concurrent use.
+// A Gate authorizes requests for protected paths. It is safe for concurrent use.
 type Gate struct {
-	// These keep pages from linking to a refusal. They must be set before any request.
+	// These keep pages from linking to a folder that would be refused. They must be set before any
+	// request.
 	RootIsProtected, NoListing bool
 
-	secretLost       bool
-	secret           sign.Secret  // Nil without links.
-	store            *store.Store // Nil without accounts.
-	openRegistration bool
+	secretUnavailable bool
+	secret            sign.Secret  // Nil without links.
+	store             *store.Store // Nil without accounts.
+	openRegistration  bool
 
 	origins             http.CrossOriginProtection
-	arriving            atomic.Int32 // Forms being read.
+	formsReading        atomic.Int32 // Forms being read.
 	limits              *throttle.Limits
 	hashing             *password.Queue
-	sessions, passwords memo   // They give a name, and a password's hash.
-	memoKey             []byte // So that no password stays in memory.
+	sessions, passwords credentialCache // They map a token to a name, and a credential to its password hash.
+	cacheKey            []byte          // It keys the HMAC of credentials, so that no password stays in memory.
 }
 
 // New returns a gate that admits links, if there is a secret.
 func New(secret sign.Secret, openRegistration bool) *Gate {
 	return &Gate{
-		secret: secret, openRegistration: openRegistration, limits: throttle.New(), memoKey: []byte(rand.Text()),
+		secret: secret, openRegistration: openRegistration, limits: throttle.New(), cacheKey: []byte(rand.Text()),
 		hashing: password.NewQueue(min(max(runtime.GOMAXPROCS(0)/2, 1), 4), waitingHashes),
 	}
 }
 
-// Admit makes it admit a store's users too. It must come before any request.
+// UseStore makes the gate admit the store's users. It must be called before any request.
 func (g *Gate) Admit(users *store.Store) { g.store = users }
 
-// SuspendLinks makes it answer links with 503, for a secret that cannot be read. It must come before any request.
-func (g *Gate) SuspendLinks() { g.secretLost = true }
+// SuspendLinks makes the gate answer signed links with 503, because the secret cannot be read. It must
+// be called before any request.
+func (g *Gate) SuspendLinks() { g.secretUnavailable = true }
 
-// Authorize is for httpx.Config.
+// Authorize implements httpx.Config.Authorize.
 func (g *Gate) Authorize(r *http.Request) (user string, refused http.Handler) {
 	link, linkErr := g.checkLink(r)
 	// A link to one file needs no database. In a folder, an account shows more than a link does.
@@ -71,9 +74,9 @@ func (g *Gate) Authorize(r *http.Request) (user string, refused http.Handler) {
 	return linkUser, nil
 }
 
-// refusalCause blames the link if there is one, unless the request also tried to sign in.
+// refusalCause returns the link's error if there is a link, unless the request also tried to sign in.
 func refusalCause(userErr, linkErr error) error {
-	if !errors.Is(linkErr, sign.ErrUnsigned) && (errors.Is(userErr, errStranger) || errors.Is(userErr, errNeedsLink)) {
+	if !errors.Is(linkErr, sign.ErrUnsigned) && (errors.Is(userErr, errNoCredentials) || errors.Is(userErr, errNeedsLink)) {
 		return linkErr
 	}
 	return userErr

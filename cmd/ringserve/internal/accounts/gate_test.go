@@ -36,7 +36,7 @@ func TestAStrangerCostsNothing(t *testing.T) {
 
 func TestAMemoSharesOneCheckAndGoesStale(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var m memo
+		var m credentialCache
 		var checks atomic.Int32
 		check := func(stale string) (string, error) {
 			checks.Add(1)
@@ -67,7 +67,7 @@ func (w deadlineRecorder) SetReadDeadline(t time.Time) error { return w.body.Set
 func TestFormsThatNeverArriveAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		login, statuses := New(nil, false).Routes()[SignInPath], make(chan int)
-		for range maxArriving + 2 {
+		for range maxFormsReading + 2 {
 			go func() {
 				body, sender := net.Pipe()
 				defer sender.Close()
@@ -77,10 +77,10 @@ func TestFormsThatNeverArriveAreBounded(t *testing.T) {
 			}()
 		}
 		got := map[int]int{}
-		for range maxArriving + 2 {
+		for range maxFormsReading + 2 {
 			got[<-statuses]++
 		}
-		if !maps.Equal(got, map[int]int{408: maxArriving, 503: 2}) {
+		if !maps.Equal(got, map[int]int{408: maxFormsReading, 503: 2}) {
 			t.Errorf("the statuses are %v", got)
 		}
 	})
@@ -96,7 +96,7 @@ func TestTheCookieIsSecureOverTLS(t *testing.T) {
 
 func TestACheckThatPanicsAdmitsNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var m memo
+		var m credentialCache
 		go func() {
 			defer func() { _ = recover() }()
 			_, _ = m.get("key", func(string) (string, error) {
@@ -105,11 +105,11 @@ func TestACheckThatPanicsAdmitsNobody(t *testing.T) {
 			})
 		}()
 		synctest.Wait()
-		refuse := func(string) (string, error) { return "", errWrong }
+		refuse := func(string) (string, error) { return "", errBadCredentials }
 		if _, err := m.get("key", refuse); err == nil {
 			t.Error("a request that shared the check is admitted")
 		}
-		if _, err := m.get("key", refuse); !errors.Is(err, errWrong) {
+		if _, err := m.get("key", refuse); !errors.Is(err, errBadCredentials) {
 			t.Errorf("a later request gets %v, and no check of its own", err)
 		}
 	})

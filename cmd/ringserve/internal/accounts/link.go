@@ -26,7 +26,7 @@ func (g *Gate) checkLink(r *http.Request) (*authz.Link, error) {
 	switch {
 	case !isRead(r):
 		return nil, sign.ErrUnsigned
-	case g.secretLost && (r.URL.Query().Has("signature") || len(linkCookies(r)) > 0):
+	case g.secretUnavailable && (r.URL.Query().Has("signature") || len(linkCookies(r)) > 0):
 		return nil, errNoSecret
 	case g.secret == nil:
 		return nil, sign.ErrUnsigned
@@ -52,7 +52,8 @@ func (g *Gate) checkLink(r *http.Request) (*authz.Link, error) {
 	return link, nil
 }
 
-// checkLinkCookies ignores those that are not valid here, since a browser sends them unasked.
+// checkLinkCookies looks for a cookie whose folder link covers the request. Invalid ones are ignored,
+// since a browser sends them automatically.
 func (g *Gate) checkLinkCookies(r *http.Request) (*authz.Link, error) {
 	for _, query := range linkCookies(r) {
 		grant, err := g.secret.Verify(&url.URL{Path: r.URL.Path, RawQuery: query}, time.Now())

@@ -47,5 +47,5 @@ func (p page) send(w http.ResponseWriter, status int) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "same-origin") // With no-referrer, a form's Origin would be "null".
 	w.WriteHeader(status)
-	_ = pageTemplate.Execute(w, p) // Only the client can make it fail.
+	_ = pageTemplate.Execute(w, p) // It fails only if the client has gone.
 }

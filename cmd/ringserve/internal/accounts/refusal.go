@@ -24,7 +24,7 @@ type refusal struct {
 func (f refusal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	status, text := explain(w.Header(), f.err)
-	switch unknown := errors.Is(f.err, errStranger) || errors.Is(f.err, errWrong); {
+	switch unknown := errors.Is(f.err, errNoCredentials) || errors.Is(f.err, errBadCredentials); {
 	case unknown && isNavigation(r):
 		redirect(w, signInURL(r.URL.RequestURI()))
 	case unknown:
@@ -78,7 +78,7 @@ func explain(header http.Header, err error) (status int, text string) {
 		return http.StatusRequestTimeout, text
 	case errors.Is(err, errLongForm):
 		return http.StatusRequestEntityTooLarge, text
-	case errors.Is(err, store.ErrBadName), errors.Is(err, password.ErrUnfit), errors.Is(err, errBadForm), errors.Is(err, errDiffer):
+	case errors.Is(err, store.ErrBadName), errors.Is(err, password.ErrUnfit), errors.Is(err, errBadForm), errors.Is(err, errPasswordsDiffer):
 		return http.StatusBadRequest, text
 	case errors.Is(err, sign.ErrExpired), errors.Is(err, sign.ErrAltered):
 		return http.StatusForbidden, text + " Ask for a new one."

@@ -17,7 +17,7 @@ const (
 
 func sessionToken(r *http.Request) string {
 	if cookie, err := r.Cookie(cookieName); err == nil && len(cookie.Value) <= maxToken {
-		return strings.Clone(cookie.Value) // The memo must not keep the whole field.
+		return strings.Clone(cookie.Value) // The cache must not keep the whole field.
 	}
 	return ""
 }
@@ -25,25 +25,25 @@ func sessionToken(r *http.Request) string {
 func (g *Gate) sessionUser(r *http.Request) (string, error) {
 	token := sessionToken(r)
 	if token == "" {
-		return "", errStranger
+		return "", errNoCredentials
 	}
 	return g.sessions.get(token, func(string) (string, error) {
 		name, err := g.store.SessionUser(token)
 		if err == nil && name == "" {
-			err = errStranger
+			err = errNoCredentials
 		}
 		return name, err
 	})
 }
 
-// startSession ends the one that it replaces.
+// startSession starts a session, and ends the one that the request's cookie names.
 func (g *Gate) startSession(w http.ResponseWriter, r *http.Request, name, hash string) error {
 	if err := g.endSession(r); err != nil {
 		return err
 	}
 	token, err := g.store.StartSession(name, hash, time.Now().Add(sessionLife))
 	if errors.Is(err, store.ErrNoUser) {
-		return errWrong
+		return errBadCredentials
 	} else if err == nil {
 		setCookie(w, r, token, sessionLife)
 	}
@@ -55,7 +55,7 @@ func (g *Gate) endSession(r *http.Request) error {
 	if token == "" {
 		return nil
 	}
-	// Asking first keeps made-up tokens from taking the lock for writing.
+	// Reading first keeps invented tokens from taking the database's write lock.
 	name, err := g.store.SessionUser(token)
 	if name != "" {
 		err = g.store.EndSession(token)
@@ -70,7 +70,8 @@ func setCookie(w http.ResponseWriter, r *http.Request, token string, life time.D
 	http.SetCookie(w, cookie)
 }
 
-// newCookie believes X-Forwarded-Proto from anyone, since it can only make the sender's own cookie stricter.
+// newCookie trusts X-Forwarded-Proto from any client, since it can only make the sender's own cookie
+// stricter.
 func newCookie(r *http.Request, name, value string) *http.Cookie {
 	scheme, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Proto"), ",")
 	return &http.Cookie{

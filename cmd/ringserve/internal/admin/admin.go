@@ -1,6 +1,6 @@
-// Package admin is the read-only view at --admin: a health check, metrics, and a status
-// page. It runs on net/http beside the loops, so that it answers when they are full, and
-// is not held to the limits that it shows.
+// Package admin serves the read-only endpoints at --admin: health checks, metrics and a status page.
+// It runs on net/http, apart from the event loops, so it answers when they are at their connection
+// limit and no client limit applies to it.
 package admin
 
 import (
@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// However many people watch, the loops are asked no more often than this.
+	// The status is cached this long, so that many viewers add no load to the loops.
 	freshFor = 200 * time.Millisecond
 
-	patience = 30 * time.Second
+	requestTimeout = 30 * time.Second
 )
 
 type Server struct {
@@ -27,7 +27,7 @@ type Server struct {
 	listeners []net.Listener
 	pinger    pinger
 	problems  func() []string
-	gather    func() (wire.Gathered, error)
+	getState  func() (wire.ServerState, error)
 	draining  atomic.Bool
 	retired   atomic.Bool
 	conns     connections
@@ -38,8 +38,8 @@ type Server struct {
 
 // New makes a server that does nothing without listeners. Ping returns once every loop has
 // answered, and problems returns the reasons to be unhealthy.
-func New(listeners []net.Listener, ping func(), problems func() []string, gather func() (wire.Gathered, error), log *slog.Logger) *Server {
-	s := &Server{listeners: listeners, pinger: pinger{ping: ping}, problems: problems, gather: gather}
+func New(listeners []net.Listener, ping func(), problems func() []string, getState func() (wire.ServerState, error), log *slog.Logger) *Server {
+	s := &Server{listeners: listeners, pinger: pinger{ping: ping}, problems: problems, getState: getState}
 	if len(listeners) == 0 {
 		return s
 	}
@@ -55,19 +55,20 @@ func New(listeners []net.Listener, ping func(), problems func() []string, gather
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		routes.ServeHTTP(w, r)
 	})
-	s.http.ReadTimeout, s.http.WriteTimeout, s.http.MaxHeaderBytes = patience, patience, 32<<10
-	s.http.ConnState, s.http.ErrorLog = s.conns.follow, slog.NewLogLogger(log.Handler(), slog.LevelDebug)
+	s.http.ReadTimeout, s.http.WriteTimeout, s.http.MaxHeaderBytes = requestTimeout, requestTimeout, 32<<10
+	s.http.ConnState, s.http.ErrorLog = s.conns.track, slog.NewLogLogger(log.Handler(), slog.LevelDebug)
 	return s
 }
 
-// Open starts accepting, and Retire stops.
+// Open starts accepting.
 func (s *Server) Open() {
 	for _, listener := range s.listeners {
 		go s.http.Serve(listener) //nolint:errcheck // It ends only at Retire.
 	}
 }
 
-// Retire is not http.Server's Shutdown, which drops a request that is already on its way.
+// Retire stops accepting. It avoids http.Server.Shutdown, which drops a request that has not arrived
+// in full.
 func (s *Server) Retire() {
 	s.retired.Store(true)
 	for _, listener := range s.listeners {
@@ -82,7 +83,7 @@ func (s *Server) Listening() bool { return len(s.listeners) > 0 && !s.retired.Lo
 // Draining makes the health check fail, so that a balancer sends clients elsewhere.
 func (s *Server) Draining() { s.draining.Store(true) }
 
-// Close gives requests under way a moment.
+// Close stops accepting, and waits up to a second for open connections.
 func (s *Server) Close() {
 	s.Retire()
 	for start := time.Now(); s.conns.count() > 0 && time.Since(start) < time.Second; {
@@ -94,7 +95,7 @@ func (s *Server) status() (status.Status, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.latest.Time).Abs() > freshFor {
-		all, err := s.gather()
+		all, err := s.getState()
 		if err != nil {
 			return status.Status{}, err
 		}

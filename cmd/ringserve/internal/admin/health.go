@@ -51,7 +51,7 @@ func closing(check http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// health passes only if the server is live, is not stopping, and has all that it serves.
+// health passes only if the server is live, is not stopping, and can reach every served path.
 func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	if s.draining.Load() {
 		http.Error(w, "draining", http.StatusServiceUnavailable)
@@ -64,8 +64,8 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 	s.liveness(w, r)
 }
 
-// liveness passes if every loop has just answered. It is for probes that restart the server.
-// A missing folder must not fail those, because a start refuses to do without one.
+// liveness passes if every loop has just answered. It is for probes that restart the server. A missing
+// folder must not fail it, because the server would then refuse to start.
 func (s *Server) liveness(w http.ResponseWriter, _ *http.Request) {
 	select {
 	case <-s.pinger.start():

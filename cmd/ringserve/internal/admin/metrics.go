@@ -16,7 +16,7 @@ func (s *Server) metrics() http.Handler {
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
-// collector makes the metrics when they are asked for, so the loops know nothing of Prometheus.
+// collector computes the metrics at each scrape, so the loops do not depend on Prometheus.
 type collector struct{ *Server }
 
 func (collector) Describe(chan<- *prometheus.Desc) {}

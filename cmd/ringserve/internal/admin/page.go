@@ -31,7 +31,8 @@ var assemblePage = sync.OnceValues(func() (body, policy string) {
 		"; require-trusted-types-for 'script'"
 })
 
-// hashSource hashes what a browser will, which has turned a checkout's CRLF into LF by then.
+// hashSource returns a CSP hash of text. A browser converts CRLF to LF before hashing, so this does
+// too.
 func hashSource(text string) string {
 	sum := sha256.Sum256([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
@@ -41,5 +42,5 @@ func page(w http.ResponseWriter, _ *http.Request) {
 	body, policy := assemblePage()
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", policy)
-	_, _ = io.WriteString(w, body) // Nobody is left to tell.
+	_, _ = io.WriteString(w, body) // An error means that the client has gone.
 }

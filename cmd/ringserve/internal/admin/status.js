@@ -1,4 +1,4 @@
-// Everything from the server goes into the page by setText: paths are clients' text.
+// Paths come from clients, so everything from the server enters the page as text, through setText.
 
 const pollEvery = 1000; // Milliseconds.
 const lateAfter = 3000;
@@ -8,11 +8,11 @@ const $ = id => document.getElementById(id);
 const verdictButtons = new Map([...$("verdicts").children].map(button => [button.dataset.held, button]));
 const verdictName = held => verdictButtons.get(held)?.firstElementChild.textContent ?? held;
 
-let status = null; // The last answer.
+let status = null; // The last status that the server sent.
 let answeredAt = null;
 let chosenVerdict = null;
-let pollNow = null; // Ends the wait for the next poll.
-let pointerX = null; // Over the chart.
+let pollNow = null; // Calling it ends the wait for the next poll.
+let pointerX = null; // The pointer's position while it is over the chart.
 
 // Formats.
 
@@ -74,7 +74,7 @@ function draw(tag, attributes, text = "") {
   $("chart").append(element);
 }
 
-// gridStep gives at most four steps up to peak, each round in the unit that it is shown in.
+// gridStep returns a round interval for the grid, so that at most four steps reach peak.
 function gridStep(peak) {
   for (let unit = 1024; ; unit *= 1024) {
     const step = [1, 2, 5, 10, 20, 25, 50, 100, 200, 256, 512].find(n => 4 * n * unit >= peak);
@@ -149,7 +149,7 @@ function fillRow(row, t) {
   setText(row.done, `${Math.floor(100 * t.received / (t.size || 1))}% · ${size(t.received)} of ${size(t.size)}`);
   setBar(row.bar, t.received, t.size);
   setText(row.speed, t.rate > 0 || t.stalled ? rate(t.rate) : "–");
-  // The trickle that keeps a queued client waiting says nothing of when it will end.
+  // A queued transfer sends only a few bytes to keep its client waiting, so its rate predicts nothing.
   const queued = t.held_by === "queue", known = !queued && t.rate > 0;
   setText(row.left, known ? duration((t.size - t.received) / t.rate) : queued ? "waiting" : t.stalled ? "stalled" : "–");
   row.left.classList.toggle("known", known);
@@ -188,7 +188,7 @@ function showVerdicts() {
   setNote($("stalled"), waiting > 0 && stalled > 0 ? `Stalled transfers hold ${plural(stalled, "slot")}; ringserve ctl kick frees one.` : "");
 }
 
-// showTransfers takes the filter that the status was asked with.
+// showTransfers renders the list, given the filter that the status was requested with.
 function showTransfers({ held_by, search, order }) {
   const total = status.transfer_count, matching = status.match_count, listed = status.transfers.length;
   updateRows();
@@ -244,7 +244,7 @@ function setState(state, label) {
   document.title = `${state === "live" ? "" : label + " · "}ringserve at ${location.host}`;
 }
 
-// showState is for a server that has answered.
+// showState renders the state of a server that has answered.
 function showState() {
   const stuck = status.processes.filter(p => p.state === "unresponsive");
   const notices = stuck.map(p => `${p.replaced ? "An old" : "The serving"} process, ${p.pid}, is not responding, so its transfers are not shown.`);
@@ -271,8 +271,8 @@ function showOutage(reason) {
   setNote($("notice"), "");
 }
 
-// ask gives null, having said why, if there is no answer.
-async function ask(filter) {
+// fetchStatus returns the status. If the server does not answer, it shows the reason and returns null.
+async function fetchStatus(filter) {
   const late = setTimeout(showOutage, lateAfter, "A request is overdue.");
   try {
     const response = await fetch("status.json?" + new URLSearchParams(filter), { signal: AbortSignal.timeout(giveUpAfter) });
@@ -297,11 +297,11 @@ async function poll() {
       setTimeout(resolve, pollEvery);
     });
     const filter = { held_by: chosenVerdict ?? "", search: $("search").value.trim(), order: $("order").value };
-    const answer = await ask(filter);
+    const answer = await fetchStatus(filter);
     if (answer) {
       status = answer;
       answeredAt = new Date();
-      showChart(); // First, since it measures the page.
+      showChart(); // This comes first, since it measures the page.
       showOverview();
       showVerdicts();
       showTransfers(filter);

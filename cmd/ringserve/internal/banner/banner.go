@@ -1,4 +1,4 @@
-// Package banner words what a server says when it starts.
+// Package banner formats the message that a server prints when it starts.
 package banner
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/ringserve/ringserve/conn"
 )
 
-// Banner is what there is to say.
+// Banner holds the facts that the start-up message reports.
 type Banner struct {
 	Serving   []string // What is served, a line each.
 	Scheme    string
@@ -20,21 +20,21 @@ type Banner struct {
 	Secure    []net.Addr // Those that speak TLS.
 	Admin     []net.Addr
 	Listening cli.Listening
-	Limits    cli.Limits // As asked for.
+	Limits    cli.Limits // The limits that the flags asked for.
 	Engine    cli.Engine
 	Sharing   conn.Sharing
-	Info      conn.Info // As in effect.
+	Info      conn.Info // The values that are in effect.
 	More      string    // The protocol's own limits, as name=value pairs.
 
 	Confinement Confinement
-	NoSyslog    bool // A log goes there, and nothing listens.
+	NoSyslog    bool // A log goes to syslog, but no syslog daemon listens.
 }
 
 const maxTrees = 20
 
 var secureSchemes = map[string]string{"http": "https", "tcp": "tls"}
 
-// String ends with the engine's line, so a script that has read it has read all.
+// String formats the banner. The engine's line is last, so a script can read up to that line.
 func (b Banner) String() string {
 	lines := []string{"ringserve " + cli.Version()}
 	for _, what := range b.Serving[:min(len(b.Serving), maxTrees)] {

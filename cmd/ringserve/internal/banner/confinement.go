@@ -9,11 +9,11 @@ import (
 	"github.com/ringserve/ringserve/conn"
 )
 
-// Confinement is what a serving process has given up.
+// Confinement describes the sandbox of a serving process.
 type Confinement struct {
 	Off        bool
 	Landlock   int      // Its version, or zero where it is missing.
-	Widened    []string // By what, and how far.
+	Widened    []string // The reason for each widening of the sandbox.
 	NewRings   error    // Why further rings could not be forbidden.
 	User, Jail string
 }

@@ -22,7 +22,7 @@ func urls(scheme string, address net.Addr, own func() []net.IP) []string {
 	var list []string
 	for _, ip := range own() {
 		if ip.To4() == nil && (tcp.IP.To4() != nil || ip.IsLinkLocalUnicast()) {
-			continue // Not bound, or useless without the client's own zone.
+			continue // The address is not bound, or needs a zone that only the client knows.
 		}
 		list = append(list, format(ip))
 	}

@@ -13,7 +13,7 @@ import (
 
 const beginMark, endMark = "-----BEGIN", "-----END"
 
-// A block is a decoded one, with the number of its first line.
+// A block is a decoded PEM block, with the number of its first line.
 type block struct {
 	*pem.Block
 	line int

@@ -1,4 +1,4 @@
-// Package certs keeps a server's certificates, and follows their files as they are renewed.
+// Package certs holds a server's certificates, and reloads them when their files are renewed.
 package certs
 
 import (
@@ -16,12 +16,11 @@ import (
 )
 
 const (
-	// Files are looked at again by a handshake, so an idle server does nothing, and
-	// at most this often, so a busy one does little.
-	recheck = time.Second
-
-	// A handshake waits this long for that, and then goes on with what there is.
-	recheckPatience = 100 * time.Millisecond
+	// A handshake triggers the check of the files, so an idle server does no work. The check runs at
+	// most this often.
+	recheckInterval = time.Second
+	// A handshake waits this long for the check, and then uses the current certificate.
+	recheckTimeout = 100 * time.Millisecond
 
 	maxFileSize = 1 << 20
 )
@@ -30,12 +29,13 @@ const (
 type Files interface {
 	Secret(path string) (*os.File, error)
 
-	// Keep is given all that is in use. Kept returns what an earlier process gave it, if that is to stand in.
+	// Keep stores the contents of all files in use. Kept returns what an earlier process stored, or
+	// nil; it replaces a file that no longer loads.
 	Keep(map[string][]byte)
 	Kept(path string) []byte
 }
 
-// OwnFiles opens them itself, and keeps nothing.
+// OwnFiles opens files directly, and stores nothing.
 type OwnFiles struct{}
 
 func (OwnFiles) Secret(path string) (*os.File, error) { return os.Open(path) }
@@ -91,7 +91,8 @@ func (s *Store) keep() {
 	s.files.Keep(secrets)
 }
 
-// load goes by content, since a renewal may swap a link, or keep a size and a time.
+// load reloads a pair if its contents differ. Size and time are not enough, since a renewal may swap a
+// link or preserve both.
 func (p *pair) load(files Files) (renewed bool, err error) {
 	certPEM, err := read(files, "--tls-cert", p.certPath)
 	if err != nil {
@@ -139,7 +140,8 @@ func read(files Files, flag, path string) ([]byte, error) {
 	return text, nil
 }
 
-// Reload reads the files now, and returns what is wrong with them. For such a pair the old one stays.
+// Reload reads the files now, and returns their problems. A pair with a problem keeps its old
+// certificate.
 func (s *Store) Reload() (problems []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -154,9 +156,13 @@ func (s *Store) Reload() (problems []string) {
 
 func (s *Store) reload() {
 	for _, p := range s.pairs {
-		if renewed, err := p.load(s.files); err != nil {
+		renewed, err := p.load(s.files)
+		if err != nil {
 			s.report(p, err)
-		} else if p.problem = ""; renewed {
+			continue
+		}
+		p.problem = ""
+		if renewed {
 			s.log.Info("renewed a certificate", "file", p.certPath, "expires", p.current.Load().Leaf.NotAfter)
 			s.keep()
 		}
@@ -176,7 +182,7 @@ func (s *Store) recheck() {
 	if !s.mu.TryLock() {
 		return
 	}
-	if time.Since(s.checked) < recheck {
+	if time.Since(s.checked) < recheckInterval {
 		s.mu.Unlock()
 		return
 	}
@@ -188,7 +194,7 @@ func (s *Store) recheck() {
 	}()
 	select {
 	case <-done:
-	case <-time.After(recheckPatience):
+	case <-time.After(recheckTimeout):
 	}
 }
 
@@ -204,8 +210,8 @@ func (s *Store) Config(protocols ...string) *tls.Config {
 	}
 }
 
-// choose returns the first certificate that suits the client's name and
-// algorithms, or else the first of all.
+// choose returns the first certificate that suits the client's server name and algorithms. If none
+// does, it returns the first.
 func (s *Store) choose(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	s.recheck()
 	for _, p := range s.pairs {

@@ -11,7 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// Effective returns the settings in force, as a file that gives the same ones.
+// Effective returns the settings in force, formatted as a configuration file.
 func (in *Invocation) Effective() string { return in.print(isKey) }
 
 // Identity is the same for two invocations that differ only in their live flags.
@@ -52,11 +52,11 @@ func printValue(out *strings.Builder, v *kong.Value) {
 		}
 		return
 	}
-	line, _ := toml.Marshal(map[string]any{v.Name: plain(v.Target)}) // It takes all that plain returns.
+	line, _ := toml.Marshal(map[string]any{v.Name: plain(v.Target)}) // Marshal cannot fail for what plain returns.
 	out.Write(line)
 }
 
-// plain returns a value as TOML has it, in a form that its flag takes back.
+// plain converts a value to a TOML value that its flag would accept.
 func plain(value reflect.Value) any {
 	switch v := value.Interface().(type) {
 	case bool, int:

@@ -20,11 +20,11 @@ import (
 
 const maxConfig = 4 << 20
 
-// A document is the configuration file, as far as its errors need it.
+// A document is the text of the configuration file, indexed so that an error can name a line.
 type document struct {
 	path     string
 	text     []byte
-	offsets  map[string]int // Of each key, by a path such as "site.0.root".
+	offsets  map[string]int // The offset of each key, by a path such as "site.0.root".
 	lineEnds []int          // The offset of each line feed.
 }
 
@@ -39,7 +39,8 @@ func ReadAll(path string, limit Size) ([]byte, error) {
 	if info, err := file.Stat(); err == nil && info.Size() <= int64(limit) {
 		text.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	if _, err = text.ReadFrom(io.LimitReader(file, int64(limit)+1)); text.Len() > int(limit) {
+	_, err = text.ReadFrom(io.LimitReader(file, int64(limit)+1))
+	if text.Len() > int(limit) {
 		return nil, fmt.Errorf("it is over %v", limit)
 	}
 	return text.Bytes(), err
@@ -97,7 +98,8 @@ func (in *Invocation) readRequiredKeys(ctx *kong.Context, path string) error {
 // load parses the file into in.file, without checking its keys.
 func (in *Invocation) load(path string) (err error) {
 	if in.text == nil {
-		if in.text, err = ReadAll(path, maxConfig); err != nil {
+		in.text, err = ReadAll(path, maxConfig)
+		if err != nil {
 			return fmt.Errorf("--config: cannot read %s: %w; name a TOML file that this user can read", path, Cause(err))
 		}
 	}
@@ -118,10 +120,10 @@ func isKey(flag *kong.Flag) bool {
 // ConfigText returns the file as it was read, or nil if there is none.
 func (in *Invocation) ConfigText() []byte { return in.text }
 
-// ConfigPath is for an invocation that has a file.
+// ConfigPath returns the path of the configuration file. The invocation must have one.
 func (in *Invocation) ConfigPath() string { return in.file.path }
 
-// NamesRoot is false if what is served is left to the default.
+// NamesRoot reports whether a root or a site is configured, as opposed to the default.
 func (in *Invocation) NamesRoot() bool {
 	return len(in.Sites) > 0 || in.ctx.Selected().Positional[0].Target.String() != ""
 }
@@ -153,7 +155,7 @@ func (in *Invocation) takeRoot() {
 
 var flagAtStart = regexp.MustCompile(`^--([a-z-]+)(: )?`)
 
-// Locate puts the file and line before an error that begins with a flag, if the file set that.
+// Locate prefixes an error with the file and line, if it begins with a flag that the file set.
 func (in *Invocation) Locate(err error) error {
 	if match := flagAtStart.FindStringSubmatch(err.Error()); match != nil && in.fromFile[match[1]] {
 		if match[2] != "" {
@@ -164,7 +166,7 @@ func (in *Invocation) Locate(err error) error {
 	return err
 }
 
-// Blame does so for an error about a given key.
+// KeyError prefixes an error about a key with the file and line, if the file set that key.
 func (in *Invocation) Blame(key string, err error) error {
 	if !in.fromFile[key] {
 		return err
@@ -172,7 +174,7 @@ func (in *Invocation) Blame(key string, err error) error {
 	return in.file.Blame(key, err)
 }
 
-// index finds where the keys are, which decoding does not tell.
+// index records the offset of each key, which the TOML decoder does not report.
 func (d *document) index() {
 	for offset, c := range d.text {
 		if c == '\n' {
@@ -209,7 +211,7 @@ func (d *document) index() {
 	}
 }
 
-// line returns that of a key, or else of the nearest table around it.
+// line returns the line number of a key, or else of the nearest table around it.
 func (d *document) line(path string) int {
 	for {
 		if offset, ok := d.offsets[path]; ok || path == "" {

@@ -12,7 +12,7 @@ import (
 
 const defaultPort = 8080
 
-// Listening says where a server takes clients.
+// Listening holds the flags that say where a server listens.
 type Listening struct {
 	Listen Addresses `placeholder:"ADDR" sep:"none" unset:"127.0.0.1:8080" help:"Repeatable: HOST:PORT, :PORT for every interface, [::1]:PORT or unix:PATH. Port 0 picks one."`
 	Port   int       `short:"p" placeholder:"N" default:"8080" min:"0" max:"65535" help:"The port of the default address."`
@@ -41,7 +41,7 @@ func (l Listening) PortIgnored() bool {
 	return !l.IsDefault() && l.Port != defaultPort
 }
 
-// Engine says how a server talks to the kernel.
+// Engine holds the flags that choose the I/O engine.
 type Engine struct {
 	Engine conn.Engine `placeholder:"auto|uring|epoll" enum:"auto,uring,epoll" default:"auto" help:"How to do I/O. auto takes the best that works; uring fails rather than fall back; epoll never calls io_uring."`
 	Loops  int         `placeholder:"N" min:"1" max:"1024" unset:"the usable CPUs" help:"Event loops, each on its own thread."`
@@ -60,7 +60,7 @@ type Experiments struct {
 	Accept       string    `placeholder:"shared|reuseport" enum:"shared,reuseport" default:"shared" help:"One listener for all loops, or one each."`
 }
 
-// Unused names the switches that were set, and mean nothing to engine.
+// Unused returns the experiment flags that were set but have no effect on engine.
 func (x Experiments) Unused(engine conn.Engine) (flags []string) {
 	if engine == conn.Epoll && x.RingFeatures != "" {
 		flags = append(flags, "--ring-features")
@@ -74,7 +74,7 @@ func (x Experiments) Unused(engine conn.Engine) (flags []string) {
 	return flags
 }
 
-// Errors is about the error log.
+// Errors holds the flags of the error log.
 type Errors struct {
 	ErrorLog string `placeholder:"FILE" unset:"standard error" help:"Append errors here."`
 	Verbose  bool   `short:"v" help:"Add debug lines to the error log, and at exit a count of the operations done."`
@@ -89,7 +89,7 @@ type Limits struct {
 	BufferMemory Size          `placeholder:"SIZE" min:"1MiB" max:"16GiB" unset:"8MiB a loop and at least 32MiB, up to a quarter of memory" help:"The pool for disk reads, over all loops."`
 }
 
-// ConnConfig gives the settings that the engine and limit flags stand for.
+// ConnConfig converts the engine and limit flags to a conn.Config.
 func ConnConfig(engine Engine, limits Limits, log *slog.Logger) conn.Config {
 	x := engine.Experiments
 	return conn.Config{

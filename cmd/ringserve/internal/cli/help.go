@@ -17,20 +17,21 @@ Sizes read as 64KiB or 10MB, rates as 20MiB/s, and times as 500ms, 1m or 7d.
 // printHelp shows the default command's flags when no command is named, where
 // kong would only list the commands.
 func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
-	usual := ctx.Model.DefaultCmd
+	defaultCommand := ctx.Model.DefaultCmd
 	if ctx.Selected() == nil {
 		var err error
-		if ctx, err = kong.Trace(ctx.Kong, []string{usual.Name}); err != nil {
+		ctx, err = kong.Trace(ctx.Kong, []string{defaultCommand.Name})
+		if err != nil {
 			return err
 		}
 	}
 	commands := []*kong.Node{ctx.Selected()}
-	if ctx.Selected() == usual {
+	if ctx.Selected() == defaultCommand {
 		commands = ctx.Model.Children
 	}
 	fmt.Fprintln(ctx.Stdout, "Usage:")
 	for _, command := range commands {
-		fmt.Fprintln(ctx.Stdout, " ", ctx.Model.Name, synopsis(command, command == usual))
+		fmt.Fprintln(ctx.Stdout, " ", ctx.Model.Name, synopsis(command, command == defaultCommand))
 	}
 	if err := kong.DefaultHelpPrinter(options, ctx); err != nil {
 		return err

@@ -40,7 +40,8 @@ func parseMount(text string) (Mount, error) {
 	if dir == "" || !strings.HasPrefix(prefix, "/") || slices.Contains(strings.Split(prefix, "/"), "..") {
 		return Mount{}, fmt.Errorf("%q is not a prefix and a folder; use /PREFIX=DIR, such as /iso=/mnt/disk2", text)
 	}
-	if prefix = path.Clean(prefix); prefix == "/" {
+	prefix = path.Clean(prefix)
+	if prefix == "/" {
 		return Mount{}, fmt.Errorf("%q would hide the root; give the folder as ROOT, or use a longer prefix", text)
 	}
 	return Mount{prefix, dir}, nil

@@ -28,18 +28,19 @@ type Invocation struct {
 	// Activated is the roles of the sockets that systemd has passed.
 	Activated []wire.Role
 
-	// Renewal is set if a serving process that is out of date goes on serving should this one fail.
+	// Renewal is set if the previous serving process is still running, and goes on serving if this one
+	// fails.
 	Renewal bool
 
 	// Warnings are probable mistakes in the variables or the file, a line each.
 	Warnings []string
 
 	ctx      *kong.Context
-	text     []byte // The file's, once it is read.
+	text     []byte // The file's contents, once it is read.
 	file     *table // Nil without --config.
 	fileErr  error
 	searched bool
-	fromFile map[string]bool // The keys that nothing overruled.
+	fromFile map[string]bool // The keys whose values came from the file.
 }
 
 // decoding is the same for the command line and for a table of the file.
@@ -51,8 +52,8 @@ var decoding = []kong.Option{
 	kong.TypeMapper(reflect.TypeFor[time.Duration](), times),
 }
 
-// Parse fills in commands, a kong grammar. If config is not nil, it stands for the
-// text of the --config file. For --help and --version it prints and exits.
+// Parse fills in commands, a kong grammar. If config is not nil, it is used instead of the contents of
+// the --config file. For --help and --version it prints and exits.
 func Parse(commands any, args []string, config []byte) (*Invocation, error) {
 	in := &Invocation{text: config, fromFile: map[string]bool{}}
 	var err error
@@ -104,7 +105,7 @@ func (in *Invocation) resolve(ctx *kong.Context, parent *kong.Path, flag *kong.F
 // Command returns a pointer to the chosen command.
 func (in *Invocation) Command() any { return in.ctx.Selected().Target.Addr().Interface() }
 
-// Run runs it. Its Run method may take the Invocation.
+// Run runs the chosen command, whose Run method may take the Invocation.
 func (in *Invocation) Run() error { return in.ctx.Run(in) }
 
 // OneLine keeps a message on one line, whatever a file name in it holds.

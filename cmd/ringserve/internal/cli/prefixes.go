@@ -37,7 +37,7 @@ func (p *Prefixes) Decode(ctx *kong.DecodeContext) error {
 	return nil
 }
 
-// CheckPrefix refuses a prefix that is wrong whatever is on disk.
+// CheckPrefix checks the syntax of a URL prefix. It does not look at the disk.
 func CheckPrefix(prefix string) error {
 	if !strings.HasPrefix(prefix, "/") || strings.HasSuffix(prefix, "*") || slices.Contains(strings.Split(prefix, "/"), "..") {
 		return fmt.Errorf("%q is not a prefix; write a path such as %s, which covers all beneath it", prefix, wellFormed(prefix))

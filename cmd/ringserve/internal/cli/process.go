@@ -9,7 +9,7 @@ import (
 	"github.com/ringserve/ringserve/conn"
 )
 
-// Process says how a server lives on its machine.
+// Process holds the flags for running as a service.
 type Process struct {
 	User      string    `placeholder:"NAME[:GROUP]" help:"Serve as this user. The ports, logs and keys are still opened as the one who started it."`
 	NoSandbox bool      `help:"Do without Landlock, which limits the server to reading what it serves."`
@@ -20,7 +20,7 @@ type Process struct {
 	Control   string    `placeholder:"PATH" help:"Make a Unix socket for ringserve ctl, which only this user can use."`
 }
 
-// Proxies says who may speak for a client.
+// Proxies holds the flags that say which proxies may report a client's address.
 type Proxies struct {
 	TrustedProxy  Trusted `placeholder:"CIDR" sep:"none" help:"Believe X-Forwarded-For from these addresses; unix means Unix sockets. Repeatable."`
 	ProxyProtocol bool    `help:"Trusted proxies begin each connection with a PROXY header, version 1 or 2."`
@@ -38,7 +38,7 @@ func (p Proxies) Config() conn.Proxies {
 	return config
 }
 
-// A proxy is a network, or else stands for Unix sockets.
+// A proxy is a trusted network. The zero value means Unix sockets.
 type proxy struct{ netip.Prefix }
 
 func (p proxy) String() string {

@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/fair"
 )
 
 // Sharing limits what a client can take, with any protocol.
@@ -31,7 +32,7 @@ type Transfers struct {
 	BanTime     time.Duration `live:"" placeholder:"TIME" default:"10m" min:"1s" max:"8760h" help:"How long that ban lasts."`
 }
 
-// SharingConfig gives the settings that those flags stand for.
+// SharingConfig converts the sharing and transfer flags to a conn.Sharing.
 func SharingConfig(s Sharing, t Transfers) conn.Sharing {
 	return conn.Sharing{
 		Rate: int64(s.Rate), ClientRate: int64(s.ClientRate), ClientConns: s.ClientConns,
@@ -62,7 +63,8 @@ func (q *Quota) Decode(ctx *kong.DecodeContext) error {
 		return err
 	}
 	size, period, _ := strings.Cut(text, "/")
-	if period = strings.TrimSpace(period); period != "" && (period[0] < '0' || period[0] > '9') {
+	period = strings.TrimSpace(period)
+	if period != "" && (period[0] < '0' || period[0] > '9') {
 		period = "1" + period // As in 50GiB/h.
 	}
 	bytes, badSize := sizes.parse(strings.TrimSpace(size))
@@ -89,7 +91,8 @@ func (p *ClientPrefix) Decode(ctx *kong.DecodeContext) error {
 		return n
 	}
 	v4, v6, _ := strings.Cut(text, ",")
-	if *p = (ClientPrefix{bits(v4), bits(v6)}); p.v4 < 1 || p.v4 > 32 || p.v6 < 1 || p.v6 > 128 {
+	*p = ClientPrefix{bits(v4), bits(v6)}
+	if p.v4 < 1 || p.v4 > 32 || p.v6 < 1 || p.v6 > 128 {
 		return fmt.Errorf("%q is not two lengths, 1 to 32 and 1 to 128, such as 24,48", text)
 	}
 	return nil
@@ -100,7 +103,8 @@ type Networks []netip.Prefix
 
 func (n *Networks) Decode(ctx *kong.DecodeContext) error { return appendWords(ctx, n, ParseNetwork) }
 
-// ParseNetwork also takes one address. It spells ::ffff:a.b.c.d as IPv4, as clients' addresses are.
+// ParseNetwork parses a network or a single address. It converts ::ffff:a.b.c.d to IPv4, which is how
+// clients' addresses are compared.
 func ParseNetwork(word string) (netip.Prefix, error) {
 	network, err := netip.ParsePrefix(word)
 	if address, bad := netip.ParseAddr(word); bad == nil {
@@ -109,13 +113,10 @@ func ParseNetwork(word string) (netip.Prefix, error) {
 	if err != nil {
 		return network, fmt.Errorf("%q is not an address or a network, such as 192.0.2.0/24 or 2001:db8::/32", word)
 	}
-	if network.Addr().Is4In6() && network.Bits() >= 96 {
-		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
-	}
-	return network, nil
+	return fair.Unmap(network), nil
 }
 
-// ParseLimit reads a value for one of the flags that "ctl set" changes. None is zero.
+// ParseLimit parses a value for one of the flags that "ctl set" changes. "none" gives zero.
 func ParseLimit(flag, text string) (int64, error) {
 	if word := strings.ToLower(text); word == "none" || word == "off" || word == "0" {
 		return 0, nil

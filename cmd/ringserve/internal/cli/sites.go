@@ -43,7 +43,8 @@ func (in *Invocation) readTables(top *table) error {
 	taken := map[string]*table{}
 	for _, t := range tables {
 		site := &Site{table: t}
-		if site.Rules, err = readRules(t); err != nil {
+		site.Rules, err = readRules(t)
+		if err != nil {
 			return err
 		}
 		if err := t.fill(site); err != nil {
@@ -113,7 +114,7 @@ type Header struct{ name, value string }
 
 func (h Header) String() string { return h.name + ": " + h.value }
 
-// Headers is a repeatable flag of them.
+// Headers is a repeatable flag of response fields.
 type Headers []Header
 
 func (h *Headers) Decode(ctx *kong.DecodeContext) error {

@@ -14,7 +14,7 @@ import (
 
 var keyOfLine = regexp.MustCompile(`^[\s\pZ]*([\w-]+)[\s\pZ]*[=:]`)
 
-// explain words an error of TOML's syntax.
+// explain turns a TOML syntax error into a message with the file, the line and a remedy.
 func (d *document) explain(err error) error {
 	syntax, ok := errors.AsType[*toml.DecodeError](err)
 	if !ok {

@@ -18,18 +18,19 @@ type table struct {
 	*document
 	prefix  string // Such as "site.0.".
 	values  map[string]any
-	decoded map[string]any // Checked, and as kong takes them.
+	decoded map[string]any // The checked values, in the form that kong takes.
 	flags   []*kong.Flag
-	root    string // The top's, which is no flag.
+	root    string // The root key of the top table, which has no flag.
 }
 
-// several is the elements of an array, for a repeatable flag.
-type several []string
+// arrayValue holds the elements of a TOML array, for a repeatable flag.
+type arrayValue []string
 
 func (d *document) table(prefix string, values map[string]any) (*table, error) {
 	t := &table{document: d, prefix: prefix, values: map[string]any{}, decoded: map[string]any{}}
 	for key, value := range values {
-		if key = normalKey(key); t.values[key] != nil {
+		key = normalKey(key)
+		if t.values[key] != nil {
 			return nil, t.Blame(key, errors.New("it is there twice, in different spellings; keep one"))
 		}
 		t.values[key] = value
@@ -42,7 +43,7 @@ func (t *table) Blame(key string, err error) error {
 	return fmt.Errorf("%s:%d: %s: %w", t.path, t.line(t.prefix+key), key, err)
 }
 
-// take removes an array of tables.
+// take removes an array of tables from t, and returns them.
 func (t *table) take(key string) (tables []*table, err error) {
 	list, isList := t.values[key].([]any)
 	if !isList && t.values[key] != nil {
@@ -72,7 +73,7 @@ func (t *table) decode(flags []*kong.Flag) error {
 		if i := slices.IndexFunc(flags, func(flag *kong.Flag) bool { return flag.Name == key }); i >= 0 {
 			t.decoded[key], err = t.token(flags[i], t.values[key])
 		} else if root, ok := t.values[key].(string); key == "root" && t.prefix == "" && ok && root != "" {
-			t.root = t.anchor(root)
+			t.root = t.resolvePath(root)
 		} else {
 			err = t.unknown(key)
 		}
@@ -100,17 +101,17 @@ func (t *table) unknown(key string) error {
 	return errors.New("there is no such key; the keys are root, [[site]], [[rule]] and the flags of ringserve --help, without their dashes")
 }
 
-// token turns a value into what the flag's own decoder takes, and tries it.
+// token converts a value to what the flag's decoder takes, and checks that it decodes.
 func (t *table) token(flag *kong.Flag, value any) (token any, err error) {
 	list, isList := value.([]any)
 	if !isList {
 		list = []any{value}
 	}
-	var texts several
+	var texts arrayValue
 	for _, element := range list {
 		switch element.(type) {
 		case string, int64, float64, bool:
-			texts = append(texts, t.anchorFor(flag, fmt.Sprint(element)))
+			texts = append(texts, t.resolveValue(flag, fmt.Sprint(element)))
 		default:
 			return nil, errors.New(`write the value as on the command line, in quotes, or several as ["one", "two"]`)
 		}
@@ -125,31 +126,32 @@ func (t *table) token(flag *kong.Flag, value any) (token any, err error) {
 	default:
 		token = strings.Join(texts, ",")
 	}
-	return token, try(flag, token)
+	return token, checkValue(flag, token)
 }
 
-// anchorFor makes the path in a value relative to the file, wherever the server is started.
-func (t *table) anchorFor(flag *kong.Flag, text string) string {
+// resolveValue makes any path in a value relative to the file's folder, so that the working folder
+// does not matter.
+func (t *table) resolveValue(flag *kong.Flag, text string) string {
 	switch flag.PlaceHolder {
 	case "FILE", "PATH", "DIR":
-		return t.anchor(text)
+		return t.resolvePath(text)
 	case "PREFIX=DIR":
 		if prefix, dir, ok := strings.Cut(text, "="); ok {
-			return prefix + "=" + t.anchor(dir)
+			return prefix + "=" + t.resolvePath(dir)
 		}
 	case "DSN":
 		if !strings.Contains(text, "://") {
-			return t.anchor(text)
+			return t.resolvePath(text)
 		}
 	case "ADDR":
 		if path, ok := strings.CutPrefix(text, "unix:"); ok && !strings.HasPrefix(path, "@") {
-			return "unix:" + t.anchor(path)
+			return "unix:" + t.resolvePath(path)
 		}
 	}
 	return text
 }
 
-func (t *table) anchor(path string) string {
+func (t *table) resolvePath(path string) string {
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
 		return home + path[1:]
 	}

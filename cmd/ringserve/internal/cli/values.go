@@ -23,7 +23,7 @@ func (s Size) String() string {
 
 // quantity decodes a kind of number, within the flag's bounds.
 type quantity struct {
-	kind  string // Completes "... is not".
+	kind  string // It completes the message "... is not".
 	parse func(string) (int64, error)
 }
 
@@ -86,7 +86,8 @@ func decodeText(ctx *kong.DecodeContext, target reflect.Value) error {
 		return err
 	}
 	if ctx.Value.Enum != "" {
-		if text = strings.ToLower(strings.TrimSpace(text)); !ctx.Value.EnumMap()[text] {
+		text = strings.ToLower(strings.TrimSpace(text))
+		if !ctx.Value.EnumMap()[text] {
 			return fmt.Errorf("%q is not a choice; use one of %s", text, strings.Join(ctx.Value.EnumSlice(), ", "))
 		}
 	}

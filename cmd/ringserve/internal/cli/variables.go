@@ -25,7 +25,8 @@ func variableName(flag string) string {
 	return variablePrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// warnOfUnknownVariables reports those that no command reads. It never prints a value, which may be a secret.
+// warnOfUnknownVariables warns of RINGSERVE_ variables that no command reads. It never prints a value,
+// which may be a secret.
 func (in *Invocation) warnOfUnknownVariables() {
 	known := map[string]bool{"root": true}
 	for _, command := range append(in.ctx.Model.Leaves(false), in.ctx.Model.Node) {
@@ -53,32 +54,32 @@ func (in *Invocation) warnOfUnknownVariables() {
 func resolveVariable(parent *kong.Path, flag *kong.Flag) (any, error) {
 	name := variableName(flag.Name)
 	text := os.Getenv(name)
-	// The application's own flags are --help and --version, and RINGSERVE_VERSION
-	// is what an install script would call something else.
+	// --help and --version have no variables, because an install script may use RINGSERVE_VERSION for
+	// something else.
 	if text == "" || parent.App != nil || flag.Name == "port" && serviceAddress.MatchString(text) {
 		return nil, nil
 	}
 	var value any = text
 	if flag.Target.Kind() == reflect.Slice {
-		value = joined(text)
+		value = commaList(text)
 	}
-	if err := try(flag, value); err != nil {
+	if err := checkValue(flag, value); err != nil {
 		return nil, fmt.Errorf("in %s, %w", name, err)
 	}
 	return value, nil
 }
 
-// try decodes a value without keeping it, so that an error can name where it came from.
-func try(flag *kong.Flag, value any) error {
+// checkValue decodes a value without keeping it, so that an error can name where it came from.
+func checkValue(flag *kong.Flag, value any) error {
 	trial := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}
 	return flag.Mapper.Decode(trial, reflect.New(flag.Target.Type()).Elem())
 }
 
-// joined is the text of a variable that may hold several values.
-type joined string
+// commaList is the text of a variable that may hold several values.
+type commaList string
 
-// split cuts at each comma that a valid value follows. Any other is part of a path.
-func (j joined) split(valid func(string) bool) []string {
+// split splits at each comma that is followed by a valid value. Any other comma is part of a path.
+func (j commaList) split(valid func(string) bool) []string {
 	var values []string
 	for piece := range strings.SplitSeq(string(j), ",") {
 		if trimmed := strings.TrimLeft(piece, " "); len(values) == 0 || valid(trimmed) {
@@ -93,11 +94,12 @@ func (j joined) split(valid func(string) bool) []string {
 // popTexts returns one use of a repeatable flag, or all of its variable or its key.
 func popTexts(ctx *kong.DecodeContext, valid func(string) bool) ([]string, error) {
 	switch value := ctx.Scan.Peek().Value.(type) {
-	case joined:
+	case commaList:
 		ctx.Scan.Pop()
 		return value.split(valid), nil
-	case several:
-		if ctx.Scan.Pop(); slices.Contains(value, "") {
+	case arrayValue:
+		ctx.Scan.Pop()
+		if slices.Contains(value, "") {
 			return nil, errEmpty
 		}
 		return value, nil

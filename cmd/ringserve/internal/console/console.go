@@ -1,5 +1,5 @@
-// Package console prints for the operator without ever waiting for them: a
-// paused terminal or a full pipe must not keep a signal from taking effect.
+// Package console prints messages for the operator without blocking, so that a paused terminal or a
+// full pipe cannot keep a signal from taking effect.
 package console
 
 import (
@@ -27,13 +27,13 @@ func New(w io.Writer) *Console {
 	return c
 }
 
-// Say queues a message.
-func (c *Console) Say(format string, args ...any) {
+// Printf queues a message, and ends it with a newline.
+func (c *Console) Printf(format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	c.queue(func(w io.Writer) { fmt.Fprintln(w, message) })
 }
 
-// Flush gives queued messages a moment to appear.
+// Flush waits up to flushWait for the queued messages to be written.
 func (c *Console) Flush() {
 	done := make(chan struct{})
 	c.queue(func(io.Writer) { close(done) })

@@ -1,4 +1,4 @@
-// Package ctl is the command that steers a running server through its --control socket.
+// Package ctl is the command that controls a running server through its --control socket.
 package ctl
 
 import (
@@ -33,8 +33,9 @@ type Command struct {
 	Profile   profileCommand   `cmd:"" help:"Save a profile of the serving process, for go tool pprof."`
 }
 
-// ask waits for as long as it takes. The supervisor bounds all that it does.
-func ask[Q, A any](c *Command, method link.Method[Q, A], question Q) (answer A, err error) {
+// ask makes one call to the supervisor. It needs no timeout, because the supervisor bounds its own
+// work.
+func ask[Q, A any](c *Command, method link.Method[Q, A], request Q) (answer A, err error) {
 	socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: c.Control})
 	if err != nil {
 		remedy := "start the server with --control PATH, and give that path here"
@@ -46,15 +47,15 @@ func ask[Q, A any](c *Command, method link.Method[Q, A], question Q) (answer A, 
 	}
 	server := link.New(socket, nil)
 	defer server.Close()
-	return method.Call(context.Background(), server, question)
+	return method.Call(context.Background(), server, request)
 }
 
-func parseWho(text string) (who wire.Who, err error) {
+func parseClient(text string) (client wire.Client, err error) {
 	if address, err := netip.ParseAddr(text); err == nil {
-		return wire.Who{Address: address.Unmap().WithZone("")}, nil
+		return wire.Client{Address: address.Unmap().WithZone("")}, nil
 	}
-	who.Network, err = cli.ParseNetwork(text)
-	return who, err
+	client.Network, err = cli.ParseNetwork(text)
+	return client, err
 }
 
 type kickCommand struct {
@@ -62,20 +63,21 @@ type kickCommand struct {
 }
 
 func (k *kickCommand) Run(c *Command) (err error) {
-	var victim wire.Victim
-	if _, notID := fmt.Sscanf(k.Who+"\n", "%d-%d\n", &victim.Generation, &victim.Transfer); notID != nil {
-		victim = wire.Victim{}
-		if victim.Who, err = parseWho(k.Who); err != nil {
+	var request wire.KickRequest
+	if _, notID := fmt.Sscanf(k.Who+"\n", "%d-%d\n", &request.Generation, &request.Transfer); notID != nil {
+		request = wire.KickRequest{}
+		request.Client, err = parseClient(k.Who)
+		if err != nil {
 			return fmt.Errorf("%w, or an id from ringserve ctl transfers", err)
 		}
 	}
-	count, err := ask(c, wire.Kick, victim)
+	count, err := ask(c, wire.Kick, request)
 	if err != nil {
 		return err
 	} else if count == 0 {
 		return fmt.Errorf("no connection matches %s; see ringserve ctl transfers", k.Who)
 	}
-	fmt.Printf("Cut %s.\n", plural(count, "connection"))
+	fmt.Printf("Cut %s.\n", cli.Plural(count, "connection"))
 	return nil
 }
 
@@ -85,11 +87,11 @@ type banCommand struct {
 }
 
 func (b *banCommand) Run(c *Command) error {
-	who, err := parseWho(b.Who)
+	client, err := parseClient(b.Who)
 	if err != nil {
 		return err
 	}
-	ban, err := ask(c, wire.Ban, wire.Sentence{Who: who, For: b.Time})
+	ban, err := ask(c, wire.Ban, wire.BanRequest{Client: client, For: b.Time})
 	if err == nil {
 		fmt.Printf("Banned %s until %s.\n", status.NetworkText(ban.Network), ban.Until.Local().Format(time.DateTime))
 	}
@@ -101,17 +103,17 @@ type unbanCommand struct {
 }
 
 func (u *unbanCommand) Run(c *Command) error {
-	who, err := parseWho(u.Who)
+	client, err := parseClient(u.Who)
 	if err != nil {
 		return err
 	}
-	count, err := ask(c, wire.Unban, who)
+	count, err := ask(c, wire.Unban, client)
 	if err != nil {
 		return err
 	} else if count == 0 {
 		return fmt.Errorf("%s is not banned; see ringserve ctl status", u.Who)
 	}
-	fmt.Printf("Ended %s.\n", plural(count, "ban"))
+	fmt.Printf("Ended %s.\n", cli.Plural(count, "ban"))
 	return nil
 }
 
@@ -120,14 +122,15 @@ type setCommand struct {
 }
 
 func (s *setCommand) Run(c *Command) error {
-	var change wire.Change
+	var change wire.LimitsUpdate
 	limits := map[string]**int64{"rate": &change.Rate, "client-rate": &change.ClientRate, "client-conns": &change.ClientConns, "slots": &change.Slots}
 	for words := s.Settings; len(words) > 0; words = words[1:] {
 		name, text, joined := strings.Cut(words[0], "=")
 		if !joined && len(words) > 1 {
 			text, words = words[1], words[1:]
 		}
-		if name = strings.ToLower(name); limits[name] == nil {
+		name = strings.ToLower(name)
+		if limits[name] == nil {
 			return fmt.Errorf("%q cannot be set; use rate, client-rate, client-conns or slots, as in rate=20MiB/s", name)
 		}
 		value, err := cli.ParseLimit(name, text)
@@ -165,7 +168,7 @@ type profileCommand struct {
 }
 
 func (p *profileCommand) Run(c *Command) error {
-	profile, err := ask(c, wire.Profile, wire.Profiling{Kind: p.Kind, For: p.Duration})
+	profile, err := ask(c, wire.Profile, wire.ProfileRequest{Kind: p.Kind, For: p.Duration})
 	switch {
 	case err != nil:
 		return err

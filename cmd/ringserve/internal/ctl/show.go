@@ -28,7 +28,7 @@ type statusCommand struct {
 }
 
 func (s *statusCommand) Run(c *Command) error {
-	all, err := ask(c, wire.Gather, link.None{})
+	all, err := ask(c, wire.GetState, link.None{})
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (s *statusCommand) Run(c *Command) error {
 		fmt.Fprintf(out, "Process\t%d, %s\n", p.PID, processText(p))
 	}
 	for _, client := range now.Clients[:min(len(now.Clients), topClients)] {
-		fmt.Fprintf(out, "Client\t%s: %s, at %v/s\n", client.Client, plural(client.Transfers, "transfer"), cli.Size(client.Rate))
+		fmt.Fprintf(out, "Client\t%s: %s, at %v/s\n", client.Client, cli.Plural(client.Transfers, "transfer"), cli.Size(client.Rate))
 	}
 	for _, ban := range now.Bans {
 		fmt.Fprintf(out, "Ban\t%s until %s (%s)\n", status.NetworkText(ban.Network), ban.Until.Local().Format(time.DateTime), ban.Reason)
@@ -73,7 +73,7 @@ func (s *statusCommand) Run(c *Command) error {
 func processText(p status.Process) string {
 	switch {
 	case p.State != "unresponsive":
-		return fmt.Sprintf("%s, %s: %s, %s", p.Version, p.State, plural(p.Connections, "connection"), plural(p.Transfers, "transfer"))
+		return fmt.Sprintf("%s, %s: %s, %s", p.Version, p.State, cli.Plural(p.Connections, "connection"), cli.Plural(p.Transfers, "transfer"))
 	case p.Replaced:
 		return "replaced and unresponsive: its transfers are not counted"
 	}
@@ -85,7 +85,7 @@ type transfersCommand struct {
 }
 
 func (t *transfersCommand) Run(c *Command) error {
-	all, err := ask(c, wire.Gather, link.None{})
+	all, err := ask(c, wire.GetState, link.None{})
 	if err != nil {
 		return err
 	}
@@ -151,11 +151,4 @@ func limitsText(l status.Limits) string {
 	return fmt.Sprintf("rate=%s client-rate=%s client-conns=%s slots=%s",
 		orNone(l.Rate > 0, cli.Size(l.Rate).String()+"/s"), orNone(l.ClientRate > 0, cli.Size(l.ClientRate).String()+"/s"),
 		orNone(l.ClientConns > 0, strconv.Itoa(l.ClientConns)), orNone(l.Slots > 0, strconv.Itoa(l.Slots)))
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/oschwald/maxminddb-golang/v2"
 )
 
-// MaxSize is several times a database of cities.
+// MaxSize bounds the database file. It is several times the size of a city database.
 const MaxSize = 512 << 20
 
 // A Database is in memory, since a mapping could make a loop wait for the disk.
@@ -25,13 +25,14 @@ func New(content []byte) (*Database, error) {
 		return nil, err
 	}
 	d := &Database{reader: reader}
-	// Any other kind, such as one of networks' owners, would put everyone nowhere.
+	// A database without countries, such as one of network owners, is refused: no client would match.
 	tried := 0
 	for result := range reader.Networks() {
 		if country(result) != "" {
 			return d, nil
 		}
-		if tried++; tried == 10_000 {
+		tried++
+		if tried == 10_000 {
 			break
 		}
 	}

@@ -1,5 +1,6 @@
-// Package link carries calls both ways over a Unix stream socket, with descriptors.
-// It joins the supervisor to each serving process, and to "ringserve ctl".
+// Package link is a small RPC layer over a Unix stream socket. Either side can make calls, and a
+// message can carry descriptors. It connects the supervisor to each serving process, and to "ringserve
+// ctl".
 //
 // A message is a length, with any descriptors attached to it, and then JSON.
 package link
@@ -23,12 +24,12 @@ const (
 	// MaxFDs is the kernel's limit for one message.
 	MaxFDs = 253
 
-	maxMessage    = 256 << 20
-	maxCalls      = 64 // That the other side may have under way. Further ones are refused.
-	writePatience = 30 * time.Second
+	maxMessage   = 256 << 20
+	maxCalls     = 64 // The other side may have this many calls in progress. Further ones are refused.
+	writeTimeout = 30 * time.Second
 )
 
-// ErrClosed is the result of a call that the other side ended without answering.
+// ErrClosed is returned by a call if the link closed before the answer arrived.
 var ErrClosed = errors.New("the other process has gone")
 
 type message struct {
@@ -40,7 +41,7 @@ type message struct {
 	fds []int
 }
 
-// A Link is one end. Any goroutine may use it.
+// A Link is one end of a connection. It is safe for concurrent use.
 type Link struct {
 	socket   *net.UnixConn
 	handlers Handlers
@@ -59,7 +60,7 @@ func New(socket *net.UnixConn, handlers Handlers) *Link {
 	return l
 }
 
-// Socket turns a file that is a Unix socket into what New takes, and closes it.
+// Socket converts a file to the connection that New takes, and closes the file.
 func Socket(file *os.File) (*net.UnixConn, error) {
 	defer file.Close()
 	socket, err := net.FileConn(file)
@@ -75,7 +76,7 @@ func Socket(file *os.File) (*net.UnixConn, error) {
 
 func (l *Link) Close() { _ = l.socket.Close() }
 
-// Closed is closed once either side has closed, or died.
+// Closed returns a channel that is closed once either side has closed the link or exited.
 func (l *Link) Closed() <-chan struct{} { return l.closed }
 
 func (l *Link) listen() {
@@ -123,7 +124,8 @@ func (l *Link) answer(call message) {
 	} else {
 		closeAll(call.fds)
 	}
-	if answer.ID = call.ID; err != nil {
+	answer.ID = call.ID
+	if err != nil {
 		answer.Error = err.Error()
 	}
 	_ = l.write(answer) // It fails only if the caller has gone.
@@ -151,7 +153,7 @@ func (l *Link) call(ctx context.Context, m message) (message, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.pending, m.ID)
-	if len(answered) > 0 { // It came at the last moment.
+	if len(answered) > 0 { // The answer arrived just as the call gave up.
 		return <-answered, nil
 	}
 	return message{}, err
@@ -168,12 +170,13 @@ func (l *Link) write(m message) error {
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	_ = l.socket.SetWriteDeadline(time.Now().Add(writePatience))
-	if _, _, err = l.socket.WriteMsgUnix(binary.BigEndian.AppendUint32(nil, uint32(len(body))), rights, nil); err == nil {
+	_ = l.socket.SetWriteDeadline(time.Now().Add(writeTimeout))
+	_, _, err = l.socket.WriteMsgUnix(binary.BigEndian.AppendUint32(nil, uint32(len(body))), rights, nil)
+	if err == nil {
 		_, err = l.socket.Write(body)
 	}
 	if err != nil {
-		l.Close() // Half a message spoils all that follow.
+		l.Close() // After a partial write, the other side cannot find the next message.
 		return ErrClosed
 	}
 	return nil
@@ -186,7 +189,7 @@ func (l *Link) read() (m message, err error) {
 	if err != nil {
 		return m, err
 	}
-	attached, _ := unix.ParseSocketControlMessage(rights[:rightsLength]) // The kernel wrote them.
+	attached, _ := unix.ParseSocketControlMessage(rights[:rightsLength]) // The kernel wrote them, so they are well formed.
 	for _, control := range attached {
 		fds, _ := unix.ParseUnixRights(&control)
 		m.fds = append(m.fds, fds...)
@@ -199,7 +202,8 @@ func (l *Link) read() (m message, err error) {
 		return m, errors.New("message too long")
 	}
 	body := make([]byte, size)
-	if _, err = io.ReadFull(l.socket, body); err == nil {
+	_, err = io.ReadFull(l.socket, body)
+	if err == nil {
 		err = json.Unmarshal(body, &m)
 	}
 	return m, err

@@ -6,17 +6,17 @@ import (
 	"errors"
 )
 
-// A Method is the name of a call, with the types of its question and its answer.
+// A Method is the name of a call, with the types of its request and its answer.
 type Method[Q, A any] string
 
-// Handlers is the calls that one side answers.
+// Handlers holds the calls that one side answers, by name.
 type Handlers map[string]func(message) (message, error)
 
-// None is a question or an answer that says nothing.
+// None is an empty request or answer.
 type None struct{}
 
-// Attached, embedded in a question or an answer, carries descriptors. The receiver gets
-// its own. Those in a question stay the caller's; those in an answer are closed once sent.
+// Attached carries descriptors when it is embedded in a request or an answer. The receiver gets its
+// own copies. The caller still owns those in a request; those in an answer are closed once sent.
 type Attached struct {
 	FDs []int `json:"-"`
 }
@@ -25,9 +25,9 @@ func (a *Attached) attached() *[]int { return &a.FDs }
 
 type carrier interface{ attached() *[]int }
 
-// Call asks the other side, and waits.
-func (m Method[Q, A]) Call(ctx context.Context, l *Link, question Q) (answer A, err error) {
-	call, err := pack(&question)
+// Call sends a request to the other side, and waits for the answer.
+func (m Method[Q, A]) Call(ctx context.Context, l *Link, request Q) (answer A, err error) {
+	call, err := pack(&request)
 	if err != nil {
 		return answer, err
 	}
@@ -46,11 +46,11 @@ func (m Method[Q, A]) Call(ctx context.Context, l *Link, question Q) (answer A, 
 // Handle adds the function that answers m.
 func (m Method[Q, A]) Handle(handlers Handlers, handle func(Q) (A, error)) {
 	handlers[string(m)] = func(call message) (message, error) {
-		var question Q
-		if err := unpack(call, &question); err != nil {
+		var request Q
+		if err := unpack(call, &request); err != nil {
 			return message{}, err
 		}
-		answer, err := handle(question)
+		answer, err := handle(request)
 		if err != nil {
 			return message{}, err
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/ringserve/ringserve/internal/asynclog"
 )
 
-// A Journal is the supervisor's part in the error log, wherever the configuration
-// has last put that. Logging never waits.
+// A Journal is the supervisor's writer for the error log. It follows the configuration to a new
+// destination, and logging never blocks.
 type Journal struct {
 	Logger *slog.Logger
 	Close  func()
@@ -20,7 +20,7 @@ type Journal struct {
 	sink   atomic.Pointer[Sink]
 }
 
-// NewJournal starts on standard error.
+// NewJournal returns a Journal that writes to standard error.
 func NewJournal(opener Opener) *Journal {
 	j := &Journal{opener: opener}
 	j.Direct(wire.Log{File: "-"})
@@ -28,7 +28,8 @@ func NewJournal(opener Opener) *Journal {
 	return j
 }
 
-// Direct and Reopen report no failure, since a serving process has the same log and does.
+// Direct switches to another destination. Like Reopen it reports no failure, because the serving
+// process opens the same log and reports it.
 func (j *Journal) Direct(where wire.Log) {
 	if where == j.where {
 		return

@@ -1,4 +1,4 @@
-// Package logs writes to a log that may be rotated under it, or to syslog.
+// Package logs writes to a log file that may be rotated, or to syslog.
 package logs
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
-// An Opener has the right to open logs.
+// An Opener opens logs, with privileges that the caller may lack.
 type Opener interface {
 	Log(path string) (*os.File, error)
 	Syslog() (*os.File, error)
@@ -28,7 +28,8 @@ type Sink struct {
 	current atomic.Pointer[os.File]
 }
 
-// Open does not fail for want of syslog, which may start later: see Connected.
+// Open opens a log. It succeeds even if syslog is not running, since that may start later: see
+// Connected.
 func Open(opener Opener, where wire.Log, standard *os.File) (*Sink, error) {
 	s := &Sink{opener: opener}
 	switch inherited := inheritedStream(string(where.File)); {

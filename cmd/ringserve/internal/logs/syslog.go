@@ -8,14 +8,18 @@ import (
 	"time"
 )
 
-// Package syslog dials for itself, which a confined process cannot.
+// sendLines sends each line to syslog. It does not use package syslog, which dials the socket itself:
+// a confined process cannot.
 
 func (s *Sink) sendLines(lines []byte) (sent int, err error) {
 	for line := range bytes.Lines(lines) {
 		now := time.Now()
 		message := datagram(line, now)
-		if _, err = s.write(message); err != nil && s.dialled.Swap(now.Unix()) != now.Unix() {
-			if err = s.Reopen(); err == nil { // It has been restarted.
+		_, err = s.write(message)
+		if err != nil && s.dialled.Swap(now.Unix()) != now.Unix() {
+			// The syslog daemon may have been restarted. Reconnecting is tried once a second.
+			err = s.Reopen()
+			if err == nil {
 				_, err = s.write(message)
 			}
 		}

@@ -1,6 +1,6 @@
-// Package places notices when a path that a serving process depends on leads elsewhere,
-// or nowhere. The process holds its folders open and its sandbox is bound to their
-// inodes, so only a new process can follow such a change.
+// Package places notices when a path that a serving process depends on is replaced or removed. The
+// process holds its folders open and its sandbox is bound to their inodes, so only a new process can
+// follow such a change.
 package places
 
 import (
@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -18,9 +19,9 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
-// Record describes a path as it is now. It must come before the path is used, so that a
-// change in between is noticed. Previous is what the last process recorded, if this is a
-// restart: a served place must still be of the same type, no wider, and its disk still mounted.
+// Record describes a path as it is now. Call it before the path is used, so that a change in between
+// is noticed. At a restart, previous is what the last process recorded: a served place must still have
+// the same type, must not now lead to a parent folder, and its disk must still be mounted.
 func Record(kind wire.PlaceKind, path string, previous wire.Place) wire.Place {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
@@ -43,8 +44,8 @@ func Record(kind wire.PlaceKind, path string, previous wire.Place) wire.Place {
 	return place
 }
 
-// Inspect costs one system call for a folder that has not changed. It blocks if the
-// file system does.
+// Inspect returns the current state of a place. It costs one system call for a folder that has not
+// changed, and blocks if the file system hangs.
 func Inspect(place wire.Place) wire.Finding {
 	path := string(place.Path)
 	if !filepath.IsAbs(path) && CurrentFolderRemoved() {
@@ -72,7 +73,7 @@ func Inspect(place wire.Place) wire.Finding {
 	return found
 }
 
-// CurrentFolderRemoved reports whether relative paths have stopped leading anywhere.
+// CurrentFolderRemoved reports whether the working folder has been removed.
 func CurrentFolderRemoved() bool {
 	var name [unix.PathMax]byte
 	_, err := unix.Getcwd(name[:])
@@ -98,20 +99,22 @@ func version(kind wire.PlaceKind, path string, info unix.Statx_t) (wire.Path, er
 	return wire.Path(inode(info)), nil
 }
 
-// checkMounted keeps the folder beneath a mount point from being taken for the disk.
+// checkMounted returns an error if the place's disk was unmounted, so that the folder beneath the
+// mount point is not served instead.
 func checkMounted(place wire.Place, path string) error {
 	point := string(place.MountPoint)
 	if point == "/" || isMountPoint(point) {
 		return nil
 	}
-	actual, err := realPath(path)
+	actual, err := RealPath(path)
 	if err == nil && !strings.HasPrefix(actual+"/", point+"/") {
 		return nil // A link leads to another disk now.
 	}
 	return fmt.Errorf("the disk at %s is no longer mounted", point)
 }
 
-// checkType matters to the sandbox, which for a single file allows the folder around it.
+// checkType returns an error if a file has become a folder, or the reverse. For a single file, the
+// sandbox allows the folder around it.
 func checkType(place wire.Place, info unix.Statx_t) error {
 	switch {
 	case place.IsFolder == isFolder(info):
@@ -122,10 +125,10 @@ func checkType(place wire.Place, info unix.Statx_t) error {
 	return errors.New("it was a file, and is now a folder")
 }
 
-// checkNoWider refuses a link that has come to lead to a folder around the last one. The
-// sandbox would allow more, and what was protected would be served under other prefixes.
+// checkNoWider refuses a link that now leads to a parent of its previous target. The sandbox would
+// allow more, and protected files would be served under other prefixes.
 func checkNoWider(place wire.Place, path string) error {
-	actual, err := realPath(path)
+	actual, err := RealPath(path)
 	if err == nil && actual != string(place.Real) && strings.HasPrefix(string(place.Real), strings.TrimSuffix(actual, "/")+"/") {
 		return fmt.Errorf("it now leads to a folder that holds %s; if that is meant, reload", place.Real)
 	}
@@ -148,12 +151,24 @@ func isRemovedFolder(path string, info unix.Statx_t) bool {
 	return errors.Is(err, unix.ENOENT)
 }
 
-func realPath(path string) (string, error) {
+// RealPath returns the absolute form of path with every link resolved, including those in the
+// name of the working folder.
+func RealPath(path string) (string, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
 	return filepath.EvalSymlinks(absolute)
+}
+
+// Stamp identifies a file by its device and inode, so it changes when the file is replaced.
+func Stamp(path string) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	return fmt.Sprint(stat.Dev, " ", stat.Ino), nil
 }
 
 func mountPointOf(path string) string {

@@ -37,8 +37,8 @@ type Config struct {
 	Log *slog.Logger // It must not block.
 }
 
-// An UnreachableError is a reason for an omission: the confined process could not enter the
-// folder. What mends that may be on a folder above, so the Watcher tries to enter it again.
+// An UnreachableError says that a place was omitted because the confined process could not enter it.
+// The fix may be to a parent folder, so the Watcher keeps trying to enter it.
 type UnreachableError struct{ Err error }
 
 func (e UnreachableError) Error() string { return e.Err.Error() }
@@ -118,7 +118,7 @@ func (w *Watcher) Problems() (problems []string) {
 	return problems
 }
 
-// Changed yields after each inspection that finds a change.
+// Changed receives a value after each inspection that finds a change.
 func (w *Watcher) Changed() <-chan struct{} { return w.changed }
 
 // Change describes one change that a new process would follow. It is empty if there is none.
@@ -149,7 +149,7 @@ func (w *Watcher) poll(ctx context.Context, indexes []int, refresh <-chan chan s
 }
 
 func (w *Watcher) inspect(indexes []int) {
-	var unseen []int
+	var denied []int
 	for _, i := range indexes {
 		found := wire.Finding{Denied: true}
 		if !w.config.Jailed {
@@ -157,21 +157,22 @@ func (w *Watcher) inspect(indexes []int) {
 		}
 		switch {
 		case found.Denied:
-			unseen = append(unseen, i)
+			denied = append(denied, i)
 		case found.Problem == "" && w.becameReachable(i):
 			w.update(i, changedState(w.config.Places[i]))
 		default:
 			w.update(i, w.stateOf(i, found))
 		}
 	}
-	if len(unseen) == 0 {
+	if len(denied) == 0 {
 		return
 	}
-	// A place that nobody may look at keeps its state, since its open folder may still work.
-	findings, _ := w.config.Remote(unseen)
+	// A place that even the supervisor may not inspect keeps its state, since its open folder may
+	// still work.
+	findings, _ := w.config.Remote(denied)
 	for n, found := range findings {
 		if !found.Denied {
-			w.update(unseen[n], w.stateOf(unseen[n], found))
+			w.update(denied[n], w.stateOf(denied[n], found))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package probe is the command that shows what this kernel gives this user.
+// Package probe is the command that shows which kernel features this user can use.
 package probe
 
 import (

@@ -15,7 +15,7 @@ import (
 	"github.com/ringserve/ringserve/conn"
 )
 
-// report is also the JSON, so its names are promised.
+// report is printed as JSON, so its field names must not change.
 type report struct {
 	Kernel   string      `json:"kernel"`
 	Arch     string      `json:"arch"`
@@ -29,9 +29,9 @@ type report struct {
 type feature struct {
 	Name      string `json:"name"`
 	Available bool   `json:"available"`
-	Used      bool   `json:"used"` // With no flags.
+	Used      bool   `json:"used"` // Whether a server with no flags uses it.
 	Purpose   string `json:"purpose"`
-	Unlock    string `json:"unlock"` // Empty if it is used.
+	Unlock    string `json:"unlock"` // How to enable it. It is empty if the feature is used.
 }
 
 type limit struct {
@@ -42,7 +42,7 @@ type limit struct {
 }
 
 func examine() (report, error) {
-	info, err := rehearse()
+	info, err := trialStart()
 	if err != nil {
 		return report{}, fmt.Errorf("a server cannot start here: %w", err)
 	}
@@ -58,9 +58,9 @@ func examine() (report, error) {
 	}, nil
 }
 
-// rehearse starts a real server, so that "used" is never a guess. It listens on
-// an unnamed Unix socket, and hangs up on anyone who finds it.
-func rehearse() (conn.Info, error) {
+// trialStart starts a real server, to see which features it uses. The server listens on an unnamed
+// Unix socket, and resets any connection.
+func trialStart() (conn.Info, error) {
 	listener, err := conn.Listen("unix:")
 	if err != nil {
 		return conn.Info{}, err

@@ -99,7 +99,8 @@ func resolves(flags uint64) bool {
 	return err == nil || errors.Is(err, unix.EAGAIN)
 }
 
-// hasCachestat passes no file: only a kernel that has the call gets as far as saying so.
+// hasCachestat calls cachestat with an invalid descriptor. Only a kernel that has the call returns
+// EBADF.
 func hasCachestat() bool {
 	return unix.Cachestat(^uint(0)>>1, &unix.CachestatRange{}, &unix.Cachestat_t{}, 0) == unix.EBADF
 }

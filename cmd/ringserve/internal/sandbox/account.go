@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-// An Account is who to serve as.
+// An Account is the user and groups that a process serves as.
 type Account struct {
 	name     string
 	uid, gid int
@@ -22,7 +22,8 @@ func LookUp(text string) (*Account, error) {
 	name, group, _ := strings.Cut(text, ":")
 	found, err := user.Lookup(name)
 	if err != nil && isID(name) {
-		if found, err = user.LookupId(name); err != nil {
+		found, err = user.LookupId(name)
+		if err != nil {
 			found, err = &user.User{Uid: name, Gid: name}, nil
 		}
 	}
@@ -43,6 +44,9 @@ func LookUp(text string) (*Account, error) {
 	return a, nil
 }
 
+// UID returns the account's user id.
+func (a *Account) UID() int { return a.uid }
+
 func isID(text string) bool {
 	n, err := strconv.ParseUint(text, 10, 32)
 	return err == nil && n < 1<<32-1 // To the kernel, all ones means "no change".
@@ -53,7 +57,7 @@ func id(text string) int {
 	return n
 }
 
-func (a *Account) become() error {
+func (a *Account) setCredentials() error {
 	if os.Getuid() == a.uid && os.Geteuid() == a.uid && os.Getegid() == a.gid {
 		return nil
 	}

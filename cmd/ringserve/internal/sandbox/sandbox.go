@@ -1,6 +1,6 @@
-// Package sandbox takes from a serving process what it does not need. None of it can
-// be undone, and all of it must come before the rings are made: a ring's threads keep
-// the rights that they began with.
+// Package sandbox drops the privileges that a serving process does not need. This cannot be undone. It
+// must happen before the rings are created, because a ring's threads keep the credentials that they
+// started with.
 package sandbox
 
 import (
@@ -18,11 +18,11 @@ import (
 
 const read = ll.AccessFSReadFile | ll.AccessFSReadDir
 
-// A Policy is what a process keeps. Paths are as they were before any chroot.
+// A Policy lists the access that a process keeps. Its paths are those from before any chroot.
 type Policy struct {
-	Account *Account // Nil to stay the same user.
+	Account *Account // If it is nil, the user does not change.
 	Jail    string   // The new root folder, if any.
-	Off     bool     // No Landlock.
+	Off     bool     // Landlock is not used.
 
 	Trees    []string // Readable, with all beneath them.
 	Unlisted []string // Folders whose files can be read, though not listed.
@@ -40,7 +40,8 @@ func Enter(p Policy) (abi int, err error) {
 	engines.Prepare()
 	_ = time.Local.String() // The first use reads the zone's file.
 
-	if abi, _ = ll.LandlockGetABIVersion(); p.Off || abi < 1 {
+	abi, _ = ll.LandlockGetABIVersion()
+	if p.Off || abi < 1 {
 		abi = 0
 	} else if err := restrict(p.rules()); err != nil {
 		return 0, fmt.Errorf("cannot enter the sandbox: %w; --no-sandbox serves without it", err)
@@ -51,7 +52,7 @@ func Enter(p Policy) (abi int, err error) {
 		}
 	}
 	if p.Account != nil {
-		err = p.Account.become()
+		err = p.Account.setCredentials()
 	}
 	return abi, err
 }
@@ -69,12 +70,12 @@ func (p Policy) rules() []landlock.Rule {
 	return rules
 }
 
-// AnyFile is for links that may lead anywhere.
+// AnyFile allows reading every file, for links that may lead anywhere.
 func AnyFile(reason string) Allowance {
 	return Allowance{reason, []landlock.Rule{PathAccess(read, "/")}}
 }
 
-// Port is for binding one.
+// Port allows binding one TCP port.
 func Port(reason string, port int) Allowance {
 	return Allowance{reason, []landlock.Rule{landlock.BindTCP(uint16(port))}}
 }

@@ -12,7 +12,7 @@ import (
 // made is restricted to the operations that it uses, which would mean little if the
 // process could make another.
 func ForbidNewRings() error {
-	// The call has one number on every architecture, but for this bit on x32.
+	// The system call has the same number on every architecture, except that x32 adds this bit.
 	const x32 = 1 << 30
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},

@@ -22,8 +22,8 @@ import (
 	"github.com/ringserve/ringserve/internal/digestfile"
 )
 
-// Check is "ringserve check". It takes each step of a start that changes nothing, and
-// for the others it checks the rights and the files that they need.
+// Check is "ringserve check". It runs each start-up step that changes nothing. For the other steps, it
+// checks the permissions and the files that they need.
 type Check struct{ Settings }
 
 // Run prints the warnings last, where a long list of settings cannot hide them.
@@ -114,7 +114,7 @@ func (p *preparation) checkDigestFile() error {
 	switch err := inspectDigests(path); {
 	case errors.Is(err, digestfile.ErrUnknown):
 		return fmt.Errorf("--digest-file: cannot use %s: %w; remove it, or name another", path, err)
-	case err != nil && p.Files.DigestFile != "": // The server can do without the default file.
+	case err != nil && p.Files.DigestFile != "": // The server can run without the default file.
 		return fmt.Errorf("--digest-file: cannot open %s: %w; name a file, not a link, in a folder that this user can write to", path, cli.Cause(err))
 	}
 	return nil
@@ -152,8 +152,8 @@ func (p *preparation) checkProgramTemp() error {
 	return nil
 }
 
-// prepareDatabaseCheck checks that the files can be made. It returns the rest of the check,
-// which is for the user who serves: root should not parse what that user can write.
+// prepareDatabaseCheck checks that the database files can be created. It returns the rest of the
+// check, to be run as the user who serves: root should not parse a file that this user can write.
 func (p *preparation) prepareDatabaseCheck() (func() error, error) {
 	if p.Accounts.Accounts == "" {
 		return func() error { return nil }, nil
@@ -165,7 +165,7 @@ func (p *preparation) prepareDatabaseCheck() (func() error, error) {
 	for _, path := range source.Files() {
 		_, missing := os.Lstat(path)
 		err := cli.CheckWritable(path)
-		handedOver := missing == nil && os.Geteuid() == 0 && errors.Is(err, fs.ErrPermission) // Root need not write it itself.
+		handedOver := missing == nil && os.Geteuid() == 0 && errors.Is(err, fs.ErrPermission) // Root only changes the file's owner, and need not write it.
 		if err != nil && !handedOver {
 			return nil, fmt.Errorf("--accounts: cannot write %s: %w; name a file in a folder that this user can write to", path, err)
 		}

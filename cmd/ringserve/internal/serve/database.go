@@ -3,24 +3,18 @@ package serve
 import (
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"maps"
 	"os"
-	"os/user"
-	"strconv"
-	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
-	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/places"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/internal/asynclog"
-	"github.com/ringserve/ringserve/internal/control"
 )
 
 const withoutDatabase = "those who need the accounts database get 503"
@@ -35,16 +29,16 @@ func (p *preparation) addDatabase(gate *accounts.Gate) error {
 	}
 	for _, path := range source.Files() {
 		p.config.Withhold = append(p.config.Withhold, canonical(path))
-		// The sandbox holds to these very files, so a reload must notice one that is gone or replaced.
-		var stat syscall.Stat_t
-		if syscall.Stat(path, &stat) != nil {
-			stat.Ino = uint64(time.Now().UnixNano())
+		// The sandbox allows these files by inode, so a reload must notice one that is gone or replaced.
+		stamp, err := places.Stamp(path)
+		if err != nil {
+			stamp = time.Now().String() // It differs from the stamp of any earlier process.
 		}
-		p.service.Stamps = append(p.service.Stamps, fmt.Sprint(stat.Dev, stat.Ino))
+		p.service.Stamps = append(p.service.Stamps, stamp)
 	}
 	p.config.SignInPath = accounts.SignInPath
 	maps.Copy(p.config.Routes, gate.Routes())
-	gate.Admit(store.Unavailable()) // It stays if a restart cannot open the database.
+	gate.Admit(store.Unavailable()) // This store stays in use if a restart cannot open the database.
 	if err := p.checkDatabaseFiles(source); err != nil {
 		return p.doWithoutFile(source.File, err, withoutDatabase)
 	}
@@ -55,14 +49,15 @@ func (p *preparation) addDatabase(gate *accounts.Gate) error {
 	p.service.Follow(source.ResolverFiles()...)
 	p.service.Sandbox.More = append(p.service.Sandbox.More, source.Allowance())
 	p.service.BeforeSandbox = append(p.service.BeforeSandbox, func(log *slog.Logger) error {
-		prompt, flush := asynclog.New(log)
+		background, flush := asynclog.New(log)
 		p.service.AtExit = append(p.service.AtExit, flush)
-		users, err := openDatabase(source, userID(p.Process.User), prompt)
+		users, err := openDatabase(source, p.service.Sandbox.Account, background)
 		if err != nil {
 			return p.doWithout(err, withoutDatabase)
 		}
 		gate.Admit(users)
-		p.connectOnceConfined(&database{users, source, isNew, prompt})
+		db := &database{users, source, isNew, background}
+		p.service.AfterSandbox = append(p.service.AfterSandbox, func() error { return p.connectDatabase(db) })
 		return nil
 	})
 	return nil
@@ -78,44 +73,46 @@ func (p *preparation) checkDatabaseFiles(source store.Source) error {
 	return source.CheckFiles()
 }
 
-func openDatabase(source store.Source, owner int, log *slog.Logger) (*store.Store, error) {
+// openDatabase creates any missing files for account, which is nil without --user.
+func openDatabase(source store.Source, account *sandbox.Account, log *slog.Logger) (*store.Store, error) {
+	owner := -1
+	if account != nil {
+		owner = account.UID()
+	}
 	if err := source.MakeFiles(owner); err != nil {
 		return nil, err
 	}
 	return store.Open(source, log)
 }
 
-// connectOnceConfined makes the first connection as the user who serves. MySQL may identify
+// connectDatabase makes the first connection. It must run as the user who serves: MySQL may identify
 // that user by the socket, and root should not parse a SQLite file that the user can write.
-func (p *preparation) connectOnceConfined(db *database) {
-	start := p.service.Start
-	p.service.Start = func(config conn.Config, accessLog io.Writer, listeners []*conn.Listener) (serving.Server, control.Server, error) {
-		if p.restart {
-			go func() { // Public files must not wait for a lock or a timeout.
-				_, err := db.connect()
-				db.report(err)
-			}()
-			return start(config, accessLog, listeners)
-		}
-		passing, err := db.connect()
-		if err != nil && !passing {
-			return nil, nil, err
-		}
-		db.report(err)
-		return start(config, accessLog, listeners)
+func (p *preparation) connectDatabase(db *database) error {
+	if p.restart {
+		go func() { // Public files must not wait for a lock or a timeout.
+			_, err := db.connect()
+			db.report(err)
+		}()
+		return nil
 	}
+	temporary, err := db.connect()
+	if err != nil && !temporary {
+		return err
+	}
+	db.report(err)
+	return nil
 }
 
-// A database is the accounts store on its way to the first connection.
+// A database holds what the first connection to the accounts store needs.
 type database struct {
 	users  *store.Store
 	source store.Source
-	isNew  bool // It has been reported already as having no users.
+	isNew  bool // A warning that it has no users has already been given.
 	log    *slog.Logger
 }
 
-// connect returns as store.Store.Connect does.
-func (db *database) connect() (passing bool, err error) {
+// connect checks access to the files, and then returns the result of store.Store.Connect.
+func (db *database) connect() (temporary bool, err error) {
 	for _, path := range db.source.Files() {
 		if err := unix.Access(path, unix.R_OK|unix.W_OK); err != nil {
 			return false, fmt.Errorf("--accounts: cannot write %s: %w", path, err)
@@ -133,16 +130,4 @@ func (db *database) report(err error) {
 	if found, err := db.users.HasUsers(); err == nil && !found && !db.isNew {
 		db.log.Warn(db.source.NoUsersMessage())
 	}
-}
-
-// userID reads a --user that has been checked. It is negative for none.
-func userID(flag string) int {
-	name, _, _ := strings.Cut(flag, ":")
-	if found, err := user.Lookup(name); err == nil {
-		name = found.Uid
-	}
-	if id, err := strconv.Atoi(name); err == nil {
-		return id
-	}
-	return -1
 }

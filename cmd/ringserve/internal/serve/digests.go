@@ -27,7 +27,7 @@ func (p *preparation) addDigests() error {
 	}
 	p.service.BeforeSandbox = append(p.service.BeforeSandbox, func(log *slog.Logger) error {
 		if !named && path != "" {
-			_ = os.MkdirAll(filepath.Dir(path), 0o700) // Or else the open fails, and says why.
+			_ = os.MkdirAll(filepath.Dir(path), 0o700) // If this fails, the open below reports why.
 		}
 		var err error
 		p.config.DigestFile, err = openDigests(path)
@@ -40,8 +40,8 @@ func (p *preparation) addDigests() error {
 	return nil
 }
 
-// openDigests returns the file beside an error if only a write failed, since it can still
-// be read, and later writes may work.
+// openDigests opens the digest file. If only a write failed, it returns both the file and the error,
+// since the file can still be read and later writes may work.
 func openDigests(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
@@ -57,7 +57,8 @@ func openDigests(path string) (*os.File, error) {
 	return file, nil
 }
 
-// cachedDigests prefers the folder of systemd's CacheDirectory=. It is empty for a user without a home.
+// defaultDigestPath prefers the folder of systemd's CacheDirectory=. It returns "" for a user without
+// a home.
 func cachedDigests() string {
 	if folder := os.Getenv("CACHE_DIRECTORY"); folder != "" {
 		return filepath.Join(folder, "digests")

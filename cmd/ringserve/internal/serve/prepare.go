@@ -27,10 +27,10 @@ type preparation struct {
 	*Settings
 	invocation  *cli.Invocation
 	service     *serving.Service
-	config      httpx.Config // With paths as they were given.
+	config      httpx.Config // Its paths are as the user gave them, until relocate.
 	trees       trees
 	countries   *geoip.Database
-	restart     bool                  // See doWithout.
+	restart     bool                  // At a restart, missing things are omitted instead of failing. See tolerate.
 	previous    map[string]wire.Place // At a restart, the served places of the last process, by path.
 	hungDevices []uint64
 }
@@ -120,9 +120,11 @@ func (p *preparation) loadMediaTypes() error {
 	return nil
 }
 
-// addRoot has no default beside sites: strangers would get whatever folder the server was started in.
+// addRoot adds the root and its mounts. If there are sites, the root has no default, since that would
+// serve the working folder to every unknown host.
 func (p *preparation) addRoot() (err error) {
-	if p.config.Rules, err = p.commonRules(); err != nil {
+	p.config.Rules, err = p.commonRules()
+	if err != nil {
 		return err
 	}
 	switch {
@@ -143,7 +145,8 @@ func (p *preparation) addRoot() (err error) {
 	if err := p.addTree(p.config.Root, as, !p.Files.Vhosts); err != nil {
 		return p.invocation.Blame("root", err)
 	}
-	if p.config.Mounts, err = p.addMounts(p.Files.Mount, ""); err != nil {
+	p.config.Mounts, err = p.addMounts(p.Files.Mount, "")
+	if err != nil {
 		return fmt.Errorf("--mount: %w", err)
 	}
 	return nil
@@ -166,10 +169,12 @@ func (p *preparation) addSites() (err error) {
 		if err := p.addTree(site.Root, " for "+strings.Join(site.Hosts, ", "), true); err != nil {
 			return table.Blame("root", err)
 		}
-		if site.Mounts, err = p.addMounts(table.Mount, site.Hosts[0]); err != nil {
+		site.Mounts, err = p.addMounts(table.Mount, site.Hosts[0])
+		if err != nil {
 			return table.Blame("mount", err)
 		}
-		if site.Rules, err = p.rules(table.Rules); err != nil {
+		site.Rules, err = p.rules(table.Rules)
+		if err != nil {
 			return err
 		}
 		if len(table.Header) > 0 {
@@ -185,7 +190,8 @@ func (p *preparation) finish() (err error) {
 		return err
 	}
 	if p.Chroot {
-		if p.service.Sandbox.Jail, err = p.trees.jail(); err != nil {
+		p.service.Sandbox.Jail, err = p.trees.jail()
+		if err != nil {
 			return err
 		}
 	}
@@ -205,7 +211,7 @@ func (p *preparation) finish() (err error) {
 	return nil
 }
 
-// secrets is files that may be within a root, and are never meant to be served.
+// secrets returns the files that must never be served, even if they are within a root.
 func (s *Settings) secrets() []string {
 	keys := s.Listening.TLSKey
 	if len(keys) == 0 {

@@ -14,16 +14,16 @@ import (
 )
 
 const (
-	// hungAfter is how long a restart waits for a file system, while clients wait too.
+	// hungAfter is how long a restart waits for a file system. It is short because clients wait too.
 	hungAfter = 3 * time.Second
 
 	// maxWatchedLinks bounds the paths that watchForLinks adds to every inspection.
 	maxWatchedLinks = 256
 )
 
-// doWithout returns err at a first start, a reload, an upgrade or a check. At a restart
-// it has err logged and returns nil, and the caller must refuse whatever depends on the
-// missing thing. It may also be called from BeforeSandbox and Start.
+// tolerate returns err at a first start, a reload, an upgrade or a check. At a restart it records err
+// for the log and returns nil, and the caller must refuse the requests that depend on the missing
+// thing. It may also be called from BeforeSandbox and Start.
 func (p *preparation) doWithout(err error, consequence string) error {
 	if err == nil || !p.restart {
 		return err
@@ -56,8 +56,8 @@ func (p *preparation) watchForLinks(paths iter.Seq[string]) {
 	}
 }
 
-// addServed has a path watched, and calls add to check and use it. It returns the index
-// of the place. At a restart a path that cannot be used is no error: see omitted.
+// addServed registers a path to be watched, and calls add to check and use it. It returns the index of
+// the place. At a restart, a path that cannot be used is not an error: see omitted.
 func (p *preparation) addServed(path string, add func() error) (index int, err error) {
 	place := p.recordServed(path)
 	index, p.service.Places = len(p.service.Places), append(p.service.Places, place)
@@ -69,8 +69,8 @@ func (p *preparation) addServed(path string, add func() error) (index int, err e
 	return index, p.omit(index, err)
 }
 
-// recordServed waits only for a moment at a restart, and only once for each file system,
-// since a running server outlasts one that hangs.
+// recordServed records the state of a served path. At a restart it waits at most hungAfter, once for
+// each file system, so that one hung disk does not keep the others from being served.
 func (p *preparation) recordServed(path string) wire.Place {
 	if !p.restart {
 		return places.Record(wire.Served, path, wire.Place{})
@@ -79,7 +79,7 @@ func (p *preparation) recordServed(path string) wire.Place {
 	if !known || !slices.Contains(p.hungDevices, last.Found.Device) {
 		recorded := make(chan wire.Place, 1)
 		go func(last wire.Place) {
-			_, _ = inspect(path, true) // Unlike Record, it does not make do with cached attributes.
+			_, _ = inspect(path, true) // Unlike Record, this bypasses cached attributes.
 			recorded <- places.Record(wire.Served, path, last)
 		}(last)
 		select {
@@ -112,8 +112,8 @@ func (p *preparation) omit(index int, err error) error {
 	return p.doWithout(err, "requests for it get 503")
 }
 
-// omitted returns where an omitted place was last seen, so that what was protected or
-// withheld there stays so. It is empty for a place that is served.
+// omitted returns the last known real path of an omitted place, so that what was protected or withheld
+// there stays so. It returns "" for a place that is served.
 func (p *preparation) omitted(index int) string {
 	place := p.service.Places[index]
 	switch {

@@ -8,7 +8,7 @@ import (
 // Command is "ringserve serve".
 type Command struct{ Settings }
 
-// Run is the supervisor's part. Prepare is a serving process's.
+// Run starts the supervisor, which calls Prepare in each serving process.
 func (c *Command) Run(invocation *cli.Invocation) error { return supervisor.Run(c.Process, invocation) }
 
 // Help implements kong.HelpProvider.

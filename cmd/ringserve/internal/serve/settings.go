@@ -47,7 +47,7 @@ type Files struct {
 	Header     cli.Headers   `placeholder:"'NAME: VALUE'" sep:"none" help:"Add a field to responses, such as Cache-Control. Repeatable."`
 }
 
-// Access is by country.
+// Access holds the flags that allow or refuse clients by country.
 type Access struct {
 	GeoIP        string        `name:"geoip" placeholder:"FILE" help:"A database of countries, in MaxMind's format."`
 	AllowCountry cli.Countries `placeholder:"CODE" sep:"none" help:"Serve only these countries, such as DE,FR, and what --allow names. Repeatable."`
@@ -61,7 +61,7 @@ type Requests struct {
 	KeepaliveTimeout time.Duration `placeholder:"TIME" min:"10ms" max:"168h" unset:"the idle timeout" help:"Between requests."`
 }
 
-// Logging is about the access log.
+// Logging holds the flags of the access log.
 type Logging struct {
 	AccessLog string          `short:"l" placeholder:"FILE" unset:"standard output" help:"Append a line for each request here."`
 	LogFormat httpx.LogFormat `placeholder:"FORMAT" enum:"combined,json" default:"combined" help:"The access log's format: combined or json."`

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/places"
@@ -16,23 +15,24 @@ import (
 )
 
 const (
-	// emptyJail is for a restart with nothing to serve. It holds no folder, and no file of a user's.
+	// emptyJail is the chroot of a restart that has nothing to serve. It holds no folder and no user's
+	// file.
 	emptyJail = "/proc/self/fdinfo"
 
 	// outsideJail stands for a missing tree that would not be in the jail. No file has this name.
 	outsideJail = "/\x00"
 )
 
-// trees is every folder and file that is served. Each is followed to its real place
-// once, so that the sandbox and the server agree even while a link is being swapped.
+// trees holds every folder and file that is served. Each path is resolved once, so that the sandbox
+// and the server agree even while a link is being swapped.
 type trees struct {
 	service *serving.Service
-	real    map[string]string // By the path as given. After relocate, as the server finds them.
+	real    map[string]string // Resolved paths, by the path as given. relocate makes them relative to the chroot.
 	places  map[string]int    // Indexes into the service's places, by the path as given.
 	folders []string          // For a root that is one file, the folder that holds it.
 }
 
-// addTree adds a root or a mount. One that a restart must do without is not in the sandbox.
+// addTree adds a root or a mount. One that a restart omits is not added to the sandbox.
 func (p *preparation) addTree(path, as string, mayBeFile bool) error {
 	index, err := p.addServed(path, func() error { return p.trees.add(path, as, mayBeFile) })
 	p.trees.places[path] = index
@@ -42,8 +42,8 @@ func (p *preparation) addTree(path, as string, mayBeFile bool) error {
 	return err
 }
 
-// omitUnreachable is for a restart, once it is confined: the user who serves may have
-// lost the right to enter a tree that root could.
+// omitUnreachable omits the trees that the confined process cannot enter. It runs at a restart, since
+// the user who serves may have lost a permission that root still has.
 func (p *preparation) omitUnreachable() {
 	for path, index := range p.trees.places {
 		if p.omitted(index) != "" {
@@ -52,12 +52,12 @@ func (p *preparation) omitUnreachable() {
 		if _, err := inspect(p.trees.real[path], true); err != nil {
 			p.config.Unavailable = append(p.config.Unavailable, p.trees.real[path])
 			reason := fmt.Errorf("cannot serve %s: %w", p.service.Places[index].Absolute, cli.Cause(err))
-			_ = p.omit(index, places.UnreachableError{Err: reason}) // At a restart it is nil.
+			_ = p.omit(index, places.UnreachableError{Err: reason}) // At a restart it returns nil.
 		}
 	}
 }
 
-// add checks a root, while an error can still say where it was named.
+// add checks a root or a mount now, so that an error can say where it was configured.
 func (t *trees) add(path, as string, mayBeFile bool) error {
 	wanted := "a folder"
 	if mayBeFile {
@@ -75,22 +75,25 @@ func (t *trees) add(path, as string, mayBeFile bool) error {
 	if info.IsDir() {
 		s.Sandbox.Trees = append(s.Sandbox.Trees, folder)
 	} else {
-		folder = filepath.Dir(actual) // So that the file can be replaced.
+		folder = filepath.Dir(actual) // The sandbox allows the folder, so that the file can be replaced.
 		s.Sandbox.Unlisted = append(s.Sandbox.Unlisted, folder)
 	}
-	if info, err = os.Stat(folder); err != nil {
+	stamp, err := places.Stamp(folder)
+	if err != nil {
 		return err
 	}
-	stat := info.Sys().(*syscall.Stat_t)
-	s.Stamps = append(s.Stamps, fmt.Sprint(actual, " ", stat.Dev, " ", stat.Ino))
+	s.Stamps = append(s.Stamps, actual+" "+stamp)
 	s.Serving = append(s.Serving, absolute(path)+as)
-	if t.real[path], t.folders = actual, append(t.folders, folder); folder != actual && filepath.Base(path) != filepath.Base(actual) {
+	t.real[path] = actual
+	t.folders = append(t.folders, folder)
+	if folder != actual && filepath.Base(path) != filepath.Base(actual) {
 		t.real[path] = path // A file is served under the name of its link.
 	}
 	return nil
 }
 
-// inspect asks only for the right to enter a folder: one that cannot be listed can still be served.
+// checkServable checks that a folder can be entered, or that a file can be read. A folder that cannot
+// be listed can still be served.
 func inspect(path string, mayBeFile bool) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -108,15 +111,15 @@ func inspect(path string, mayBeFile bool) (fs.FileInfo, error) {
 	return info, file.Close()
 }
 
-// jail chooses the deepest folder that holds every tree, since a descriptor of one
-// outside would be a way out.
+// jail returns the deepest folder that holds every tree. An open descriptor of a tree outside it would
+// let the process escape the chroot.
 func (t *trees) jail() (string, error) {
 	if len(t.folders) == 0 {
 		return emptyJail, nil
 	}
 	jail := canonical(t.folders[0])
 	for _, folder := range t.folders {
-		for folder = canonical(folder); jail != "/" && !strings.HasPrefix(folder+"/", jail+"/"); {
+		for !encloses(jail, folder) {
 			jail = filepath.Dir(jail)
 		}
 	}
@@ -126,14 +129,15 @@ func (t *trees) jail() (string, error) {
 	return jail, nil
 }
 
-// relocate gives the config the paths by which the server will find things, in the jail if there is one.
+// relocate rewrites the config's paths to those that the server will use, which are relative to the
+// chroot if there is one.
 func (p *preparation) relocate(jail string) {
 	within := func(path string) string {
 		if jail == "" || path == "" {
 			return path
 		}
 		rest, inside := strings.CutPrefix(filepath.Join(canonical(filepath.Dir(path)), filepath.Base(path))+"/", jail+"/")
-		if target, _ := os.Readlink(path); !inside || filepath.IsAbs(target) { // Such a link means nothing in there.
+		if target, _ := os.Readlink(path); !inside || filepath.IsAbs(target) { // An absolute link does not resolve inside the chroot.
 			rest, inside = strings.CutPrefix(canonical(path)+"/", jail+"/")
 		}
 		if !inside {
@@ -146,7 +150,7 @@ func (p *preparation) relocate(jail string) {
 	for path, index := range p.trees.places {
 		moved := within(p.trees.real[path])
 		if p.omitted(index) != "" {
-			// The ending tells it from a tree that is served from the same place.
+			// The suffix distinguishes it from a tree that is served from the same place.
 			moved = cmp.Or(moved, outsideJail) + "/."
 			config.Unavailable = append(config.Unavailable, moved)
 		}
@@ -164,7 +168,8 @@ func (p *preparation) relocate(jail string) {
 	}
 	var withheld []string
 	for _, path := range config.Withhold {
-		if path = within(canonical(path)); path != "" {
+		path = within(canonical(path))
+		if path != "" {
 			withheld = append(withheld, path)
 		}
 	}
@@ -185,9 +190,9 @@ func absolute(path string) string {
 	return path
 }
 
-// canonical also follows links in the name of the current folder.
+// canonical returns the real path, or only the absolute one if the path cannot be resolved.
 func canonical(path string) string {
-	if actual, err := filepath.EvalSymlinks(absolute(path)); err == nil {
+	if actual, err := places.RealPath(path); err == nil {
 		return actual
 	}
 	return absolute(path)

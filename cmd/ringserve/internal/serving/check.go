@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"slices"
 
@@ -17,21 +16,21 @@ import (
 	"github.com/ringserve/ringserve/internal/private"
 )
 
-// trialPool keeps a trial from taking much memory beside a running server.
+// trialPool is the buffer pool of a trial start. It is small because a real server may be running too.
 const trialPool = 2 << 20
 
 // Check checks the common flags and the certificates, and returns the plan for a supervisor.
 func (s *Service) Check(invocation *cli.Invocation) (wire.Plan, error) {
-	err := s.settle(invocation.Activated)
+	err := s.checkCommonFlags(invocation.Activated)
 	if err == nil && len(s.Listening.TLSCert) > 0 {
 		_, err = certs.Load(s.Listening.TLSCert, s.Listening.TLSKey, certs.OwnFiles{}, slog.New(slog.DiscardHandler))
 	}
 	return s.plan(invocation), err
 }
 
-// TryStart changes root and user as a serving process does, which cannot be undone. It then
-// starts the server on that many unnamed Unix sockets, accepts nobody, and stops it. That
-// finds what the user may not read, an engine that is missing and a limit that is too low.
+// TryStart changes root and user as a serving process does, which cannot be undone. It then starts the
+// server on that many unnamed Unix sockets and stops it without accepting. This finds files that the
+// user may not read, a missing engine, and limits that are too low.
 func (s *Service) TryStart(sockets int) error {
 	policy := s.Sandbox
 	policy.Off = true // Landlock needs the files that BeforeSandbox would make.
@@ -49,18 +48,15 @@ func (s *Service) TryStart(sockets int) error {
 	}
 	config := cli.ConnConfig(s.Engine, s.Limits, slog.New(slog.DiscardHandler))
 	config.Sharing, config.Proxies, config.BufferMemory = s.Sharing, s.Proxies.Config(), trialPool
-	server, _, err := s.Start(config, nil, listeners)
-	switch {
-	case errors.Is(err, fs.ErrPermission) && policy.Account != nil:
-		return fmt.Errorf("--user: %s cannot serve: %w; let that user read it, and enter the folders above it", s.Process.User, err)
-	case err != nil:
-		return fmt.Errorf("cannot start: %w", err)
+	server, _, err := s.startConfined(config, nil, listeners)
+	if err != nil {
+		return err
 	}
 	return server.Shutdown(context.Background())
 }
 
-// settle checks the flags that every service has.
-func (s *Service) settle(activated []wire.Role) (err error) {
+// checkCommonFlags checks the flags that every service has, and looks up the user to serve as.
+func (s *Service) checkCommonFlags(activated []wire.Role) (err error) {
 	flags := &s.Listening
 	flags.Activated = slices.Contains(activated, wire.Plain) || slices.Contains(activated, wire.TLS)
 	switch secure := len(flags.ListenTLS) > 0 || slices.Contains(activated, wire.TLS); {
@@ -71,7 +67,8 @@ func (s *Service) settle(activated []wire.Role) (err error) {
 	case s.Proxies.ProxyProtocol && len(s.Proxies.TrustedProxy) == 0:
 		return errors.New("--proxy-protocol would believe nobody; name the balancer with --trusted-proxy")
 	}
-	if s.Sandbox.Off = s.Process.NoSandbox; s.Process.User != "" {
+	s.Sandbox.Off = s.Process.NoSandbox
+	if s.Process.User != "" {
 		s.Sandbox.Account, err = sandbox.LookUp(s.Process.User)
 	}
 	return err

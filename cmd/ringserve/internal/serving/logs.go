@@ -26,14 +26,15 @@ func (p *process) openLogs() (access io.Writer, err error) {
 	if p.restarted {
 		p.log = background // A pipe that is full must not hold up a restart.
 	}
-	p.directCrashes()
+	p.setCrashOutput()
 	if !s.KeepsAccessLog {
 		return nil, nil
 	}
 	return p.openLog("--access-log", s.AccessLog, os.Stdout)
 }
 
-// openLog gives a restart a substitute for a file that will not open, until it does.
+// openLog opens one log. At a restart, a file that cannot be opened is replaced by a substitute until
+// it can.
 func (p *process) openLog(flag, path string, standard *os.File) (*logs.Sink, error) {
 	s := p.service
 	sink, err := logs.Open(p, s.logAt(path), standard)
@@ -47,7 +48,8 @@ func (p *process) openLog(flag, path string, standard *os.File) (*logs.Sink, err
 			opener.substitute, consequence = copyOfStandardError, "errors go to standard error until the file opens"
 		}
 		s.Omissions = append(s.Omissions, Omission{Cause: err, Consequence: consequence})
-		if sink, err = logs.Open(opener, s.logAt(path), standard); err != nil {
+		sink, err = logs.Open(opener, s.logAt(path), standard)
+		if err != nil {
 			return nil, err
 		}
 		p.substituted = append(p.substituted, sink)
@@ -80,19 +82,21 @@ func copyOfStandardError() (*os.File, error) {
 	return os.NewFile(uintptr(fd), os.Stderr.Name()), nil
 }
 
-// retryLog goes on until the sink has its file. A pipe's new reader waits for that.
+// retryLog reopens the sink every second until that works. The new reader of a named pipe blocks until
+// then.
 func (p *process) retryLog(sink *logs.Sink) {
 	for {
 		time.Sleep(time.Second)
 		if sink.Reopen() == nil {
-			p.directCrashes()
+			p.setCrashOutput()
 			p.log.Info("a log that was missing at the restart is open again")
 			return
 		}
 	}
 }
 
-// directCrashes copies a stack trace to the error log, since a daemon has no standard error.
-func (p *process) directCrashes() {
+// setCrashOutput sends a crash's stack trace to the error log too, since a daemon has no standard
+// error.
+func (p *process) setCrashOutput() {
 	_ = debug.SetCrashOutput(p.sinks[0].File(), debug.CrashOptions{})
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
-// maxRetryWait ends the doubling of the wait between failed attempts at a renewal.
+// maxRetryWait caps the back-off between failed attempts to start a replacement process.
 const maxRetryWait = 30 * time.Second
 
-// Follow has a new process started when another file takes one of these names, since the
-// sandbox allows only the file that is there now. A missing file is no error, and none of
-// them affects health. Call it from Prepare.
+// Follow arranges for a new process to start when one of these files is replaced, since the sandbox
+// allows only the file that is there now. A missing file is not an error, and does not affect health.
+// Call it from Prepare.
 func (s *Service) Follow(paths ...string) {
 	for _, path := range paths {
 		if slices.ContainsFunc(s.Places, func(p wire.Place) bool { return p.Kind == wire.Followed && string(p.Path) == path }) {
@@ -28,16 +28,16 @@ func (s *Service) Follow(paths ...string) {
 	}
 }
 
-// returnToFolder is for a server that was started in a folder which has since been
-// removed. Relative paths then start at whatever has that name now.
+// returnToFolder changes to the folder of that name if the working folder has been removed, so that
+// relative paths work again.
 func returnToFolder(name wire.Path) {
 	if name != "" && places.CurrentFolderRemoved() {
 		_ = os.Chdir(string(name)) // On failure, each relative path is reported as missing.
 	}
 }
 
-// watchPlaces goes on until ctx ends. Its calls have no time limit, so that a hung file
-// system holds one call and not one for each inspection.
+// watchPlaces watches the service's paths until ctx ends. Its calls have no timeout, so a hung file
+// system blocks one call instead of one for each inspection.
 func (p *process) watchPlaces(ctx context.Context, log *slog.Logger) {
 	p.places = places.Watch(ctx, places.Config{
 		Places: p.service.Places, Omitted: p.service.OmittedPlaces, Jailed: p.service.Sandbox.Jail != "", Log: log,

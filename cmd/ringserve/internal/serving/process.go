@@ -22,12 +22,13 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// patience bounds a call to the supervisor, which may itself be waiting for a process.
-const patience = 20 * time.Second
+// callTimeout bounds a call to the supervisor, which may itself be waiting for a process.
+const callTimeout = 20 * time.Second
 
 const olderProcessesPoll = 250 * time.Millisecond
 
-// A Parser reads the command line. If config is not nil, it stands for the file's text.
+// A Parser reads the command line. If config is not nil, it is used instead of the configuration
+// file's contents.
 type Parser func(config []byte) (*cli.Invocation, error)
 
 type process struct {
@@ -41,18 +42,19 @@ type process struct {
 	// The rest is set before started is closed.
 	started       chan struct{}
 	log           *slog.Logger
-	backgroundLog *slog.Logger // The same log, without ever blocking.
+	backgroundLog *slog.Logger // It writes to the same log, and never blocks.
 	sinks         []*logs.Sink
-	substituted   []*logs.Sink // Those whose files would not open at a restart.
+	substituted   []*logs.Sink // The sinks whose files could not be opened at a restart.
 	places        *places.Watcher
 	certs         *certs.Store // Nil without TLS.
 	server        Server
 	control       control.Server
 	admin         *admin.Server
 
-	// successor is closed, by replaced, once another process is to know what happens here.
-	successor chan struct{}
-	replaced  func()
+	// markReplaced closes replaced. From then on, changes in client usage are forwarded to the
+	// supervisor.
+	replaced     chan struct{}
+	markReplaced func()
 
 	// accepting ends when the process is retired or begins to drain.
 	accepting     context.Context
@@ -63,10 +65,10 @@ type process struct {
 	cutOff   atomic.Int64
 }
 
-// Run returns when the process should exit.
+// Run runs a serving process, and returns when the process should exit.
 func Run(parse Parser) error {
-	// A terminal and pkill send these to the supervisor too, and it decides. They are
-	// caught, not ignored, or child processes would inherit that.
+	// A terminal and pkill send these signals to the supervisor too, which acts on them. They are
+	// caught rather than ignored, because child processes would inherit ignoring.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR2, syscall.SIGPIPE)
 	terminate := make(chan os.Signal, 1)
 	signal.Notify(terminate, syscall.SIGTERM)
@@ -77,13 +79,13 @@ func Run(parse Parser) error {
 	if err != nil {
 		return errors.New("a serving process can be started only by its supervisor")
 	}
-	p := &process{parse: parse, started: make(chan struct{}), successor: make(chan struct{})}
-	p.replaced = sync.OnceFunc(func() { close(p.successor) })
+	p := &process{parse: parse, started: make(chan struct{}), replaced: make(chan struct{})}
+	p.markReplaced = sync.OnceFunc(func() { close(p.replaced) })
 	p.accepting, p.stopAccepting = context.WithCancel(context.Background())
 	handlers, linked := p.handlers(), make(chan struct{})
-	wire.Prepare.Handle(handlers, func(given wire.Circumstances) (wire.Plan, error) {
+	wire.Prepare.Handle(handlers, func(request wire.PrepareRequest) (wire.Plan, error) {
 		<-linked
-		return p.prepare(given)
+		return p.prepare(request)
 	})
 	supervisor := link.New(socket, handlers)
 	p.link.Store(supervisor)
@@ -109,7 +111,8 @@ func Run(parse Parser) error {
 	return nil
 }
 
-// nameThreads replaces the name that the kernel made from the descriptor that was run.
+// nameThreads sets the name that ps shows. The kernel derived it from /proc/self/fd/N, so it is a
+// number.
 func nameThreads() {
 	names, _ := filepath.Glob("/proc/self/task/*/comm")
 	for _, name := range names {
@@ -118,37 +121,39 @@ func nameThreads() {
 }
 
 func (p *process) serve(terminate <-chan os.Signal) {
-	for serving, successor, amended := true, p.successor, (<-chan struct{})(nil); serving; {
+	replaced := p.replaced
+	var usageChanged <-chan struct{} // It stays nil until the process is replaced.
+	for serving := true; serving; {
 		select {
 		case <-terminate:
 			p.drain(p.service.Limits.DrainTimeout)
-			_, _ = call(p, wire.Resign, link.None{})
-			p.bequeath()
-			p.replaced()
-		case <-successor:
-			successor, amended = nil, p.control.Amended()
-		case <-amended:
-			p.bequeath()
+			_, _ = call(p, wire.ReportStopping, link.None{})
+			p.forwardUsage()
+			p.markReplaced()
+		case <-replaced:
+			replaced, usageChanged = nil, p.control.UsageChanged()
+		case <-usageChanged:
+			p.forwardUsage()
 		case <-p.control.Done():
 			serving = false
 		}
 	}
 	select {
-	case <-p.control.Amended():
-		p.bequeath()
+	case <-p.control.UsageChanged():
+		p.forwardUsage()
 	default:
 	}
 	_ = p.server.Shutdown(context.Background()) // It has only its logs left to close.
 	p.awaitOlderProcesses()
 	p.admin.Close()
-	_, _ = call(p, wire.Leave, wire.Farewell{Counters: p.control.Counters(), CutOff: int(p.cutOff.Load())})
+	_, _ = call(p, wire.ReportExit, wire.ExitReport{Counters: p.control.Counters(), CutOff: int(p.cutOff.Load())})
 }
 
 // awaitOlderProcesses keeps the status page up for the whole of a drain. Replaced
 // processes have closed their admin listeners, and may have the longest downloads.
 func (p *process) awaitOlderProcesses() {
 	for p.stopping.Load() && p.admin.Listening() {
-		all, err := call(p, wire.Gather, link.None{})
+		all, err := call(p, wire.GetState, link.None{})
 		if err != nil || len(all.Processes) == 0 || all.Processes[0].PID == os.Getpid() {
 			return
 		}
@@ -156,9 +161,9 @@ func (p *process) awaitOlderProcesses() {
 	}
 }
 
-func (p *process) bequeath() {
-	if standings := p.control.HandOver(); len(standings) > 0 {
-		_, _ = call(p, wire.Bequeath, standings)
+func (p *process) forwardUsage() {
+	if usage := p.control.HandOver(); len(usage) > 0 {
+		_, _ = call(p, wire.ForwardUsage, usage)
 	}
 }
 
@@ -173,18 +178,19 @@ func (p *process) drain(timeout time.Duration) int {
 			p.cutOff.Store(int64(p.server.Stats().Busy))
 			cut()
 		})
-		go p.server.Shutdown(ctx) //nolint:errcheck // It only repeats that ctx ended.
+		go p.server.Shutdown(ctx) //nolint:errcheck // Its only error is that ctx ended.
 	})
 	return busy
 }
 
-func call[Q, A any](p *process, method link.Method[Q, A], question Q) (A, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func call[Q, A any](p *process, method link.Method[Q, A], request Q) (A, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
-	return method.Call(ctx, p.link.Load(), question)
+	return method.Call(ctx, p.link.Load(), request)
 }
 
-// The supervisor opens these files, since it may, and they can change under their names.
+// The supervisor opens the following files, because the sandbox would refuse a file that has been
+// rotated or renewed.
 
 func (p *process) Log(path string) (*os.File, error) {
 	return open(p, wire.OpenLog, wire.Path(path), path)
@@ -194,13 +200,13 @@ func (p *process) Secret(path string) (*os.File, error) {
 	return open(p, wire.OpenSecret, wire.Path(path), path)
 }
 
-// Keep leaves secrets with the supervisor, so that a restart does not depend on the files being whole.
+// Keep stores secrets in the supervisor, so that a restart works even if their files are damaged.
 func (p *process) Keep(secrets map[string][]byte) {
 	var kept []wire.Secret
 	for path, text := range secrets {
 		kept = append(kept, wire.Secret{Path: wire.Path(path), Text: text})
 	}
-	_, _ = call(p, wire.Keep, kept)
+	_, _ = call(p, wire.StoreSecrets, kept)
 }
 
 func (p *process) Kept(path string) []byte {
@@ -212,8 +218,8 @@ func (p *process) Kept(path string) []byte {
 	return nil
 }
 
-func open[Q any](p *process, method link.Method[Q, wire.File], question Q, name string) (*os.File, error) {
-	answer, err := call(p, method, question)
+func open[Q any](p *process, method link.Method[Q, wire.File], request Q, name string) (*os.File, error) {
+	answer, err := call(p, method, request)
 	if err == nil && len(answer.FDs) == 0 {
 		err = syscall.EMFILE // The kernel drops a descriptor that there is no room for.
 	}

@@ -8,16 +8,17 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
-// isRestart works out the occasion if the supervisor is too old to give it. Such a
-// supervisor made its first start with its own release, so that case does not arise.
-func (p *process) isRestart(given wire.Circumstances) bool {
+// isRestart reports whether this process replaces one that crashed or is out of date. An older
+// supervisor gives no reason, so it is inferred. Such a supervisor makes its first start with its own
+// release, so this process is never the first.
+func (p *process) isRestart(request wire.PrepareRequest) bool {
 	switch {
-	case given.Occasion != "":
-		return given.Occasion == wire.Restart
-	case given.Previous != nil:
-		return given.Config != nil // A reload or an upgrade reads the file again.
+	case request.Reason != "":
+		return request.Reason == wire.Restart
+	case request.Previous != nil:
+		return request.Config != nil // A reload or an upgrade reads the file again.
 	}
-	all, err := call(p, wire.Gather, link.None{})
+	all, err := call(p, wire.GetState, link.None{})
 	return err == nil && !slices.ContainsFunc(all.Processes, func(other wire.Process) bool { return !other.Replaced })
 }
 

@@ -1,13 +1,15 @@
-// Package serving is the process that serves clients, whatever the protocol. The
-// supervisor starts it with all its own rights. It reads the configuration, says what it
-// needs, is given that, confines itself, and only then accepts.
+// Package serving is the process that serves clients, whatever the protocol, like an nginx worker. It
+// starts with the supervisor's privileges. It reads the configuration, sends the supervisor a plan,
+// receives the listeners, enters the sandbox, and only then accepts.
 package serving
 
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"slices"
 
@@ -19,7 +21,7 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// A Command is one that serves.
+// A Command is a subcommand that runs a server.
 type Command interface {
 	// Prepare checks all that can be checked without listening, and changes nothing.
 	Prepare(*cli.Invocation) (*Service, error)
@@ -27,9 +29,9 @@ type Command interface {
 
 // A Restarter is a Command that can serve without some of what its flags name.
 type Restarter interface {
-	// PrepareRestart is Prepare for a process that the operator did not ask for. Nobody
-	// would read a refusal, so it leaves out what it cannot have, and serves the rest.
-	// Previous is the places of the last good plan.
+	// PrepareRestart is Prepare for a process that the operator did not ask for. Nobody is there to
+	// fix an error, so it omits what is unavailable and serves the rest. Previous holds the places of
+	// the last plan that worked.
 	PrepareRestart(invocation *cli.Invocation, previous []wire.Place) (*Service, error)
 }
 
@@ -39,7 +41,7 @@ type Omission struct {
 	Consequence string // Such as "signed links get 503".
 }
 
-// A Service is what a command has made of its flags.
+// A Service is a server's checked configuration, with the functions that start it.
 type Service struct {
 	banner.Banner
 	Errors  cli.Errors
@@ -50,7 +52,7 @@ type Service struct {
 	KeepsAccessLog bool
 	AccessLog      string
 
-	// Stamps tell apart the files that the same flags name at different times.
+	// Stamps identify the files that the flags name, so that a reload notices when one was replaced.
 	Stamps []string
 
 	// Places are watched while the process serves. OmittedPlaces says, by index, why a
@@ -64,10 +66,12 @@ type Service struct {
 	// Warnings are reported at a start, at every reload and by "ringserve check". See Warnf.
 	Warnings []string
 
-	// BeforeSandbox opens and makes what the service needs, with the rights of whoever
-	// started the server. Its errors are the start's. The log may block.
+	// BeforeSandbox opens and creates what the service needs, with the privileges of whoever started
+	// the server. An error fails the start. The log may block.
 	BeforeSandbox []func(*slog.Logger) error
 
+	// AfterSandbox runs inside the sandbox, as the user who serves, just before Start. An error fails the start.
+	AfterSandbox []func() error
 	// AtExit runs when the process is about to end, also if its supervisor has died.
 	AtExit []func()
 
@@ -75,11 +79,32 @@ type Service struct {
 	Start func(config conn.Config, accessLog io.Writer, listeners []*conn.Listener) (Server, control.Server, error)
 }
 
-// A Server is a started one.
+// A Server is a running server.
 type Server interface {
 	Info() conn.Info
 	Stats() conn.Stats
 	Shutdown(context.Context) error
+}
+
+// startConfined runs the AfterSandbox hooks, and then Start.
+func (s *Service) startConfined(config conn.Config, accessLog io.Writer, listeners []*conn.Listener) (Server, control.Server, error) {
+	for _, hook := range s.AfterSandbox {
+		if err := hook(); err != nil {
+			return nil, nil, s.explainStartError(err)
+		}
+	}
+	server, controller, err := s.Start(config, accessLog, listeners)
+	if err != nil {
+		return nil, nil, s.explainStartError(err)
+	}
+	return server, controller, nil
+}
+
+func (s *Service) explainStartError(err error) error {
+	if errors.Is(err, fs.ErrPermission) && s.Sandbox.Account != nil {
+		return fmt.Errorf("--user: %s cannot serve: %w; let that user read it, and enter the folders above it", s.Process.User, err)
+	}
+	return fmt.Errorf("cannot start: %w", err)
 }
 
 func (s *Service) logAt(path string) wire.Log {
@@ -91,7 +116,7 @@ func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
 	plan := wire.Plan{
 		Config:   invocation.ConfigText(),
 		Identity: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %v", invocation.Identity(), s.Stamps, s.Sandbox.Account))),
-		Lasting: map[string]string{
+		Fixed: map[string]string{
 			"--daemon": fmt.Sprint(s.Process.Daemon), "--pid-file": fmt.Sprintf("%q", s.Process.PIDFile), "--control": fmt.Sprintf("%q", s.Process.Control),
 		},
 		ErrorLog: s.logAt(s.Errors.ErrorLog), Places: s.Places,
@@ -113,7 +138,8 @@ func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
 	for _, path := range slices.Concat(s.Listening.TLSCert, s.Listening.TLSKey) {
 		plan.Secrets = append(plan.Secrets, wire.Path(path))
 	}
-	if plan.Logs = []wire.Path{plan.ErrorLog.File}; s.KeepsAccessLog {
+	plan.Logs = []wire.Path{plan.ErrorLog.File}
+	if s.KeepsAccessLog {
 		plan.Logs = append(plan.Logs, wire.Path(s.AccessLog))
 	}
 	return plan

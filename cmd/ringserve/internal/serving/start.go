@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"runtime"
@@ -21,24 +20,25 @@ import (
 	"github.com/ringserve/ringserve/internal/private"
 )
 
-func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) {
-	returnToFolder(given.Folder)
-	if p.invocation, err = p.read(given); err != nil {
+func (p *process) prepare(request wire.PrepareRequest) (plan wire.Plan, err error) {
+	returnToFolder(request.Folder)
+	p.invocation, err = p.readConfig(request)
+	if err != nil {
 		return plan, err
 	}
-	p.invocation.Activated, p.invocation.Renewal = given.Activated, given.Renewal
+	p.invocation.Activated, p.invocation.Renewal = request.Activated, request.Renewal
 	command, serves := p.invocation.Command().(Command)
 	if !serves {
 		return plan, errors.New("the command line no longer names a server")
 	}
-	p.restarted = p.isRestart(given)
+	p.restarted = p.isRestart(request)
 	if restarter, ok := command.(Restarter); ok && p.restarted {
-		p.service, err = restarter.PrepareRestart(p.invocation, given.Places)
+		p.service, err = restarter.PrepareRestart(p.invocation, request.Places)
 	} else {
 		p.service, err = command.Prepare(p.invocation)
 	}
 	if err == nil {
-		err = p.service.settle(given.Activated)
+		err = p.service.checkCommonFlags(request.Activated)
 	}
 	if err != nil {
 		return plan, p.invocation.Locate(err)
@@ -50,15 +50,15 @@ func (p *process) prepare(given wire.Circumstances) (plan wire.Plan, err error) 
 	return p.service.plan(p.invocation), nil
 }
 
-// read does not take a file that is empty for now, or a pipe that is spent, for a wish to
-// serve the current folder to everybody.
-func (p *process) read(given wire.Circumstances) (*cli.Invocation, error) {
-	if given.Config != nil || given.Previous == nil {
-		return p.parse(given.Config)
+// readConfig parses the configuration. On a reload, a file that is momentarily empty, or a pipe that
+// has been read already, must not fall back to the default of serving the current folder.
+func (p *process) readConfig(request wire.PrepareRequest) (*cli.Invocation, error) {
+	if request.Config != nil || request.Previous == nil {
+		return p.parse(request.Config)
 	}
-	before, err := p.parse(given.Previous)
+	before, err := p.parse(request.Previous)
 	if err != nil {
-		return p.parse(nil) // This release takes other keys.
+		return p.parse(nil) // The previous text has keys that this release does not accept.
 	}
 	if info, err := os.Stat(before.ConfigPath()); err == nil && !info.Mode().IsRegular() {
 		return before, nil
@@ -70,8 +70,8 @@ func (p *process) read(given wire.Circumstances) (*cli.Invocation, error) {
 	return now, err
 }
 
-func (p *process) start(inheritance wire.Inheritance) (wire.Banner, error) {
-	if err := p.begin(inheritance); err != nil {
+func (p *process) start(request wire.StartRequest) (wire.Banner, error) {
+	if err := p.startServer(request); err != nil {
 		return "", p.invocation.Locate(err)
 	}
 	p.logOmissions()
@@ -79,9 +79,9 @@ func (p *process) start(inheritance wire.Inheritance) (wire.Banner, error) {
 	return wire.Banner(p.service.String()), nil
 }
 
-func (p *process) begin(inheritance wire.Inheritance) error {
+func (p *process) startServer(request wire.StartRequest) error {
 	s := p.service
-	if len(inheritance.FDs) != len(inheritance.Roles) {
+	if len(request.FDs) != len(request.Roles) {
 		return errors.New("the limit on open files is too low for the listeners: raise it with ulimit -n")
 	}
 	accessLog, err := p.openLogs()
@@ -91,15 +91,15 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 	for _, warning := range s.firstWarnings() {
 		p.log.Warn(warning)
 	}
-	listeners, admins, err := p.adopt(inheritance)
+	listeners, admins, err := p.adoptListeners(request)
 	if err != nil {
 		return err
 	}
-	limits := inheritance.Limits // After a crash they are as "ctl set" left them.
+	limits := request.Limits // After a crash they are as "ctl set" left them.
 	s.Sharing.Rate, s.Sharing.ClientRate, s.Sharing.ClientConns, s.Sharing.Slots = limits.Rate, limits.ClientRate, limits.ClientConns, limits.Slots
 	config := cli.ConnConfig(s.Engine, s.Limits, p.log)
 	config.Sharing, config.Proxies = s.Sharing, s.Proxies.Config()
-	// A loop that comes back from the kernel must never wait for a P.
+	// There must be enough Ps that a loop returning from a system call never waits for one.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), config.Loops+2))
 
 	for _, open := range s.BeforeSandbox {
@@ -111,10 +111,9 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 	if err != nil {
 		return err
 	}
-	if p.server, p.control, err = s.Start(config, accessLog, listeners); errors.Is(err, fs.ErrPermission) && s.Sandbox.Account != nil {
-		return fmt.Errorf("--user: %s cannot serve: %w; let that user read it, and enter the folders above it", s.Process.User, err)
-	} else if err != nil {
-		return fmt.Errorf("cannot start: %w", err)
+	p.server, p.control, err = s.startConfined(config, accessLog, listeners)
+	if err != nil {
+		return err
 	}
 	s.Info = p.server.Info()
 	s.Confinement = banner.Confinement{Off: s.Sandbox.Off, Landlock: abi, User: s.Process.User, Jail: s.Sandbox.Jail}
@@ -128,30 +127,31 @@ func (p *process) begin(inheritance wire.Inheritance) error {
 	for _, sink := range p.substituted {
 		go p.retryLog(sink)
 	}
-	gather := func() (wire.Gathered, error) { return call(p, wire.Gather, link.None{}) }
-	p.admin = admin.New(admins, func() { p.control.Counters() }, p.freshProblems, gather, p.log)
+	getState := func() (wire.ServerState, error) { return call(p, wire.GetState, link.None{}) }
+	p.admin = admin.New(admins, func() { p.control.Counters() }, p.freshProblems, getState, p.log)
 	return nil
 }
 
-func (p *process) adopt(inheritance wire.Inheritance) (listeners []*conn.Listener, admins []net.Listener, err error) {
+func (p *process) adoptListeners(request wire.StartRequest) (listeners []*conn.Listener, admins []net.Listener, err error) {
 	s := p.service
-	p.kept = inheritance.Kept
+	p.kept = request.Kept
 	secure, err := p.loadTLS()
 	if err != nil {
 		return nil, nil, err
 	}
-	for i, fd := range inheritance.FDs {
-		if inheritance.Roles[i] == wire.Admin {
+	for i, fd := range request.FDs {
+		if request.Roles[i] == wire.Admin {
 			file := os.NewFile(uintptr(fd), "admin")
 			listener, err := net.FileListener(file)
-			if _ = file.Close(); err != nil {
+			_ = file.Close()
+			if err != nil {
 				return nil, nil, err
 			}
 			admins, s.Admin = append(admins, listener), append(s.Admin, listener.Addr())
 			continue
 		}
 		config, addresses := secure, &s.Secure
-		if inheritance.Roles[i] != wire.TLS {
+		if request.Roles[i] != wire.TLS {
 			config, addresses = nil, &s.Bound
 		}
 		listener, err := conn.Adopt(fd, config)
@@ -172,7 +172,8 @@ func (p *process) loadTLS() (_ *tls.Config, err error) {
 	if len(flags.TLSCert) == 0 {
 		return nil, nil
 	}
-	if p.certs, err = certs.Load(flags.TLSCert, flags.TLSKey, p, p.backgroundLog); err != nil {
+	p.certs, err = certs.Load(flags.TLSCert, flags.TLSKey, p, p.backgroundLog)
+	if err != nil {
 		return nil, err
 	}
 	if p.service.Scheme == "http" {

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// What Verify can say of a link.
+// These are the errors that Verify returns.
 var (
 	ErrUnsigned = errors.New("the link is not signed")
 	ErrAltered  = errors.New("the link is incomplete, or has been altered")
@@ -80,7 +80,8 @@ func (s Secret) Verify(link *url.URL, now time.Time) (Grant, error) {
 	return grant, nil
 }
 
-// signature is version 1, which must verify for good. The path comes last, since it may hold a newline.
+// signature computes a version 1 signature, whose format must never change. The path comes last, since
+// it may hold a newline.
 func (s Secret) signature(name string, archive bool, expires string) string {
 	kind := "plain"
 	if archive {
@@ -95,7 +96,8 @@ func (s Secret) signature(name string, archive bool, expires string) string {
 func asksForArchive(query string) bool {
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' || r == ';' }) {
 		key, _, _ := strings.Cut(pair, "=")
-		if key, _ = url.QueryUnescape(key); key == "tar" {
+		key, _ = url.QueryUnescape(key)
+		if key == "tar" {
 			return true
 		}
 	}

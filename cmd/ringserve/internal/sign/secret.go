@@ -20,7 +20,8 @@ type Secret []byte
 // ReadSecret ignores what editors add to a file: a byte order mark, and line ends at its end.
 func ReadSecret(path string) (Secret, error) {
 	text, err := cli.ReadAll(path, maxSecret)
-	if text = bytes.TrimRight(bytes.TrimPrefix(text, []byte("\uFEFF")), "\r\n"); err == nil && len(text) < minSecret {
+	text = bytes.TrimRight(bytes.TrimPrefix(text, []byte("\uFEFF")), "\r\n")
+	if err == nil && len(text) < minSecret {
 		err = fmt.Errorf("it has %d bytes, and needs %d", len(text), minSecret)
 	}
 	if err != nil {

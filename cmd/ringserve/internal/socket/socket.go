@@ -27,7 +27,7 @@ type Command struct {
 	Engine    cli.Engine    `embed:"" group:"Engine:"`
 }
 
-// Run is the supervisor's part. Prepare is a serving process's.
+// Run starts the supervisor, which calls Prepare in each serving process.
 func (c *Command) Run(invocation *cli.Invocation) error { return supervisor.Run(c.Process, invocation) }
 
 // Prepare implements serving.Command.

@@ -15,7 +15,7 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// A Part is what one serving process says of itself.
+// A Part is one serving process's contribution to the status.
 type Part struct {
 	Version, Engine string
 	MaxConns        int
@@ -30,8 +30,9 @@ type builder struct {
 	bans    map[netip.Prefix]Ban
 }
 
-// Build gives lists that are empty, and never null.
-func Build(all wire.Gathered) Status {
+// Build combines the reports of all processes. Lists are empty rather than nil, so JSON never has null
+// for them.
+func Build(all wire.ServerState) Status {
 	now := time.Now()
 	b := builder{clients: map[string]Client{}, devices: map[string]Device{}, bans: map[netip.Prefix]Ban{}, Status: Status{
 		Time: now.UTC(), State: Down, PID: all.PID, UptimeSeconds: int64(now.Sub(all.Started).Seconds()),
@@ -90,7 +91,7 @@ func (b *builder) addProcess(process wire.Process) {
 		state = "replaced"
 	}
 	if state != "unresponsive" {
-		b.Version, b.Engine, b.MaxConnections = part.Version, part.Engine, part.MaxConns // The newest has the last word.
+		b.Version, b.Engine, b.MaxConnections = part.Version, part.Engine, part.MaxConns // The newest process comes last, so its values are kept.
 	}
 	switch { // Processes come oldest first.
 	case part.Draining:
@@ -116,7 +117,7 @@ func (b *builder) addProcess(process wire.Process) {
 	for _, t := range part.Transfers {
 		b.addTransfer(process.Generation, t)
 	}
-	if !process.Replaced { // It was handed the others'.
+	if !process.Replaced { // The current process has adopted the bans of the others.
 		b.addBans(part.Bans, "segments")
 	}
 }

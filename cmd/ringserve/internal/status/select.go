@@ -12,7 +12,7 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// The lengths at which Select cuts lists.
+// Select truncates lists at these lengths.
 const (
 	maxTransfers = 1000
 	maxOthers    = 100
@@ -49,7 +49,7 @@ func (t *Transfer) stallRank() int {
 	return 0
 }
 
-// A Filter chooses among transfers. An empty field chooses all, or the fastest first.
+// A Filter selects and orders transfers. An empty field selects all of them, fastest first.
 type Filter struct {
 	HeldBy string
 	Search string // Part of a path, an address or an ID.

@@ -1,5 +1,5 @@
-// Package status makes one view of a server from what its processes say. Its JSON is
-// /status.json and "ringserve ctl --json", so its field names are promised.
+// Package status builds one view of a server from its processes' reports. Its JSON is what
+// /status.json and "ringserve ctl --json" print, so the field names must not change.
 package status
 
 import (
@@ -26,7 +26,7 @@ type Status struct {
 	History []Sample `json:"history"`
 
 	Queue   Queue          `json:"queue"`
-	HeldBy  map[string]int `json:"held_by"` // How many transfers have each verdict.
+	HeldBy  map[string]int `json:"held_by"` // The number of transfers that each cause holds back.
 	Pool    Pool           `json:"pool"`
 	Devices []Device       `json:"devices"`
 
@@ -50,7 +50,7 @@ const (
 	Down      State = "down"      // The serving process has ended, or does not answer.
 )
 
-// Limits are zero where there is none.
+// Limits holds the limits that "ctl set" can change. Zero means no limit.
 type Limits struct {
 	Rate        int64 `json:"rate"`
 	ClientRate  int64 `json:"client_rate"`

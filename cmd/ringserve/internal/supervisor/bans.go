@@ -36,7 +36,8 @@ func (t banTable) add(ban control.Ban) error {
 	return nil
 }
 
-// remove leaves a ban on a wider network, since that covers others too, and says so.
+// remove lifts the bans within network. A ban on a wider network covers other clients too, so it stays
+// and is reported as an error.
 func (t banTable) remove(network netip.Prefix) (count int, err error) {
 	t.dropEnded()
 	for banned := range t {
@@ -61,12 +62,12 @@ func (t banTable) list() (bans []control.Ban) {
 }
 
 // ban sends processes only the new ban, so that loading many takes linear time.
-func (s *supervisor) ban(sentence wire.Sentence) (control.Ban, error) {
-	network := s.networkOf(sentence.Who)
-	s.steering.Lock()
-	defer s.steering.Unlock()
+func (s *supervisor) ban(request wire.BanRequest) (control.Ban, error) {
+	network := s.networkOf(request.Client)
+	s.broadcastMu.Lock()
+	defer s.broadcastMu.Unlock()
 	s.mu.Lock()
-	ban := control.Ban{Network: network, Until: time.Now().Add(cmp.Or(sentence.For, s.limits.BanTime))}
+	ban := control.Ban{Network: network, Until: time.Now().Add(cmp.Or(request.For, s.limits.BanTime))}
 	err := s.bans.add(ban)
 	s.mu.Unlock()
 	if err != nil {
@@ -86,20 +87,20 @@ func (s *supervisor) ban(sentence wire.Sentence) (control.Ban, error) {
 	return ban, nil
 }
 
-func (s *supervisor) unban(who wire.Who) (int, error) {
-	network := s.networkOf(who)
-	s.steering.Lock()
+func (s *supervisor) unban(client wire.Client) (int, error) {
+	network := s.networkOf(client)
+	s.broadcastMu.Lock()
 	s.mu.Lock()
 	count, err := s.bans.remove(network)
 	s.mu.Unlock()
 	s.sendBans(s.all()...)
-	s.steering.Unlock()
-	count += slices.Max(append(askEach(s.all(), wire.Pardon, network), 0)) // Each has a copy.
+	s.broadcastMu.Unlock()
+	count += slices.Max(append(askEach(s.all(), wire.LiftBans, network), 0)) // Every process has a copy of the same bans.
 	s.log.Info("unbanned by the operator", "network", network, "bans", count)
 	return count, err
 }
 
-// sendBans sends the whole list. The caller holds steering.
+// sendBans sends the whole list of bans. The caller holds broadcastMu.
 func (s *supervisor) sendBans(processes ...*process) {
 	s.mu.Lock()
 	bans := s.bans.list()

@@ -52,7 +52,7 @@ func TestEachBanIsSentOnceToAProcessThatKnowsAddBan(t *testing.T) {
 	s := &supervisor{log: slog.New(slog.DiscardHandler), bans: banTable{}, processes: []*process{linkedProcess(t, old), linkedProcess(t, current)}}
 	for i := range count {
 		network := netip.PrefixFrom(netip.AddrFrom4([4]byte{192, 0, 2, byte(i)}), 32)
-		if _, err := s.ban(wire.Sentence{Who: wire.Who{Network: network}, For: time.Hour}); err != nil {
+		if _, err := s.ban(wire.BanRequest{Client: wire.Client{Network: network}, For: time.Hour}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -49,7 +49,8 @@ func (b binding) listen() (*conn.Listener, error) {
 	return adoptFile(file)
 }
 
-// errno strips an error of the operation and address, if it has a number.
+// errno returns the system error number inside err, without the operation and address. If there is
+// none, it returns err.
 func errno(err error) error {
 	if number, ok := errors.AsType[syscall.Errno](err); ok {
 		return number

@@ -20,31 +20,32 @@ import (
 )
 
 const (
-	// maxProcesses bounds those that still finish downloads, each with its own pool.
+	// maxProcesses bounds the serving processes, including those that only finish downloads. Each has
+	// its own buffer pool.
 	maxProcesses = 64
 
-	maxStandings  = 1 << 20
-	startPatience = time.Minute
+	maxPendingUsage = 1 << 20
+	startTimeout    = time.Minute
 
-	// A restart waits twice as long as the one before, unless that process was steady.
-	firstBackOff = 100 * time.Millisecond
-	lastBackOff  = 30 * time.Second
-	steady       = 30 * time.Second
+	// The delay before a restart doubles each time, unless the last process ran for stableUptime.
+	minBackOff   = 100 * time.Millisecond
+	maxBackOff   = 30 * time.Second
+	stableUptime = 30 * time.Second
 )
 
 var errStopping = errors.New("the server is stopping")
 
-// A change is a reason to start a serving process.
+// A change describes why and how to start a serving process.
 type change struct {
 	program *os.File
-	config  []byte        // Nil to read the file.
-	inPlace bool          // The current process will do, if only limits differ.
+	config  []byte        // If it is nil, the configuration file is read.
+	inPlace bool          // The current process stays if only limits differ.
 	restart bool          // The operator did not ask for it, so limits and secrets are kept.
 	renewal bool          // With restart: the current process is out of date, and has not crashed.
-	backOff time.Duration // If the last one crashed, how long this one waited.
+	backOff time.Duration // The delay that preceded this restart.
 }
 
-func (c change) occasion() wire.Occasion {
+func (c change) startReason() wire.StartReason {
 	if c.restart {
 		return wire.Restart
 	}
@@ -53,8 +54,8 @@ func (c change) occasion() wire.Occasion {
 
 func (s *supervisor) reload() (string, error) {
 	var failures []string
-	outcome, err := s.attempt("reload", wire.Reloads, func() (wire.Banner, error) {
-		// First, and whatever comes of the rest: a mistake in the file must not stop rotation.
+	outcome, err := s.applyChange("reload", wire.Reloads, func() (wire.Banner, error) {
+		// Logs are reopened first, so that a mistake in the configuration cannot stop log rotation.
 		s.journal.Reopen()
 		if answers := askEach(s.all(), wire.Reopen, link.None{}); len(answers) > 0 {
 			failures = answers[len(answers)-1]
@@ -72,7 +73,7 @@ func (s *supervisor) reload() (string, error) {
 }
 
 func (s *supervisor) upgrade() (string, error) {
-	return s.attempt("upgrade", wire.Upgrades, func() (wire.Banner, error) {
+	return s.applyChange("upgrade", wire.Upgrades, func() (wire.Banner, error) {
 		program, err := openProgram(s.path)
 		if err != nil {
 			return "", err
@@ -86,10 +87,11 @@ func (s *supervisor) upgrade() (string, error) {
 	})
 }
 
-// attempt makes a change that the operator asked for, and says what came of it.
-func (s *supervisor) attempt(what, event string, try func() (wire.Banner, error)) (string, error) {
-	s.changing.Lock()
-	defer s.changing.Unlock()
+// applyChange runs a reload or an upgrade, reports it to the log and to systemd, and returns the
+// outcome.
+func (s *supervisor) applyChange(what, event string, try func() (wire.Banner, error)) (string, error) {
+	s.changeMu.Lock()
+	defer s.changeMu.Unlock()
 	if s.stopped.Err() != nil {
 		return "", errStopping
 	}
@@ -106,7 +108,7 @@ func (s *supervisor) attempt(what, event string, try func() (wire.Banner, error)
 	outcome := what + " done, in the same serving process"
 	if banner != "" {
 		outcome = what + " done, in a new serving process"
-		s.out.Say("%s", banner)
+		s.out.Printf("%s", banner)
 	}
 	version, _, _ := strings.Cut(string(banner), "\n")
 	s.log.Info(strings.TrimSuffix(outcome+": "+version, ": "))
@@ -114,16 +116,16 @@ func (s *supervisor) attempt(what, event string, try func() (wire.Banner, error)
 	return strings.TrimSpace(outcome + "\n" + warnings + string(banner)), nil
 }
 
-// restart tries, ever more slowly, until some process serves again. It uses the
-// configuration that last worked: the file may be in the middle of an edit.
+// restart starts serving processes, with exponential back-off, until one serves. It uses the last
+// configuration that worked, because the file may be in the middle of an edit.
 func (s *supervisor) restart(wait time.Duration) {
-	for ; ; wait = min(2*wait, lastBackOff) {
+	for ; ; wait = min(2*wait, maxBackOff) {
 		select {
 		case <-s.stopped.Done():
 			return
 		case <-time.After(wait):
 		}
-		s.changing.Lock()
+		s.changeMu.Lock()
 		s.mu.Lock()
 		needed, config := s.current == nil, s.plan.Config
 		s.mu.Unlock()
@@ -131,7 +133,7 @@ func (s *supervisor) restart(wait time.Duration) {
 		if needed {
 			_, err = s.replace(change{program: s.program, config: config, restart: true, backOff: wait})
 		}
-		s.changing.Unlock()
+		s.changeMu.Unlock()
 		if err == nil {
 			return
 		}
@@ -139,9 +141,10 @@ func (s *supervisor) restart(wait time.Duration) {
 	}
 }
 
-// replace returns no banner if the current process stays. If it fails, nothing has changed.
+// replace starts a new serving process and makes it the current one. It returns no banner if the
+// current process stays. If it fails, nothing has changed.
 func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
-	ctx, cancel := context.WithTimeout(s.stopped, startPatience)
+	ctx, cancel := context.WithTimeout(s.stopped, startTimeout)
 	defer cancel()
 	next, err := s.spawn(c.program)
 	if err != nil {
@@ -149,12 +152,12 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 	}
 	defer func() {
 		if banner == "" {
-			err = next.dismiss(err)
+			err = next.abortStart(err)
 		}
 	}()
-	plan, err := wire.Prepare.Call(ctx, next.link, wire.Circumstances{
+	plan, err := wire.Prepare.Call(ctx, next.link, wire.PrepareRequest{
 		Config: c.config, Previous: s.plan.Config, Activated: s.listeners.activatedRoles(),
-		Occasion: c.occasion(), Renewal: c.renewal, Places: s.plan.Places, Folder: wire.Path(s.folder),
+		Reason: c.startReason(), Renewal: c.renewal, Places: s.plan.Places, Folder: wire.Path(s.folder),
 	})
 	if err != nil {
 		return "", err
@@ -163,17 +166,17 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 	s.mu.Lock()
 	old, before, running := s.current, s.plan, len(s.processes)
 	if c.restart {
-		plan.Limits = s.limits // What "ctl set" did lasts until a reload.
+		plan.Limits = s.limits // Limits from "ctl set" last until a reload.
 	}
 	s.mu.Unlock()
-	for _, flag := range slices.Sorted(maps.Keys(before.Lasting)) {
-		if plan.Lasting[flag] != before.Lasting[flag] {
+	for _, flag := range slices.Sorted(maps.Keys(before.Fixed)) {
+		if plan.Fixed[flag] != before.Fixed[flag] {
 			return "", fmt.Errorf("%s cannot change while the server runs; change it back, or restart", flag)
 		}
 	}
 	switch {
 	case c.inPlace && old != nil && plan.Identity == before.Identity:
-		s.settle(plan, false)
+		s.applyPlan(plan, false)
 		s.logWarnings(plan)
 		return "", nil
 	case running >= maxProcesses:
@@ -183,76 +186,79 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 	return s.promote(ctx, next, old, plan)
 }
 
+// promote passes the listeners to next, starts it, and makes it the current process.
 func (s *supervisor) promote(ctx context.Context, next, old *process, plan wire.Plan) (wire.Banner, error) {
 	chosen, err := s.listeners.choose(plan.Addresses)
 	if err != nil {
 		return "", err
 	}
-	inheritance := wire.Inheritance{Limits: plan.Limits}
-	inheritance.FDs, inheritance.Roles = chosen.passed()
-	next.limits, next.hasAdmin = plan.Limits, slices.Contains(inheritance.Roles, wire.Admin)
+	request := wire.StartRequest{Limits: plan.Limits}
+	request.FDs, request.Roles = chosen.descriptors()
+	next.limits, next.hasAdmin = plan.Limits, slices.Contains(request.Roles, wire.Admin)
 	s.mu.Lock()
 	next.plan = plan
 	if next.restarted {
-		inheritance.Kept = s.kept
+		request.Kept = s.storedSecrets
 	}
 	s.mu.Unlock()
-	banner, err := wire.Start.Call(ctx, next.link, inheritance)
+	banner, err := wire.Start.Call(ctx, next.link, request)
 	if err != nil {
-		s.listeners.abandon(chosen)
+		s.listeners.closeUnused(chosen)
 		return "", err
 	}
 	s.fallback.use(chosen)
 	s.listeners.keep(chosen)
 	s.journal.Direct(plan.ErrorLog)
 
-	s.succeed(next, old)
-	s.settle(plan, next.restarted)
+	s.handOver(next, old)
+	s.applyPlan(plan, next.restarted)
 	return cmp.Or(banner, "serving"), nil
 }
 
-// succeed lets next accept only once old has stopped, and has handed over. Clients wait
-// in the listeners' queues for that moment, and none gets past a ban or a quota.
-func (s *supervisor) succeed(next, old *process) {
-	s.steering.Lock() // So that no ban is made meanwhile.
-	defer s.steering.Unlock()
+// handOver lets next accept only after old has stopped accepting and has returned its clients' usage.
+// Meanwhile clients wait in the listen queues, so none can bypass a ban or a quota.
+func (s *supervisor) handOver(next, old *process) {
+	s.broadcastMu.Lock() // No ban may be added during the handover.
+	defer s.broadcastMu.Unlock()
 	s.mu.Lock()
 	s.generation++
 	next.generation, next.began = s.generation, time.Now()
-	s.current, s.kept, s.processes = next, next.kept, append(s.processes, next)
-	estate := wire.Estate{Bans: s.bans.list(), Standings: s.standings}
-	s.standings = nil
+	s.current, s.storedSecrets, s.processes = next, next.storedSecrets, append(s.processes, next)
+	state := wire.HandoverState{Bans: s.bans.list(), Usage: s.pendingUsage}
+	s.pendingUsage = nil
 	s.mu.Unlock()
-	go s.mourn(next)
+	go s.waitForExit(next)
 	if old != nil {
-		standings, err := ask(old, wire.Retire, link.None{})
+		usage, err := ask(old, wire.StopAccepting, link.None{})
 		if err != nil && !errors.Is(err, link.ErrClosed) {
 			s.log.Warn("the old serving process has not yet stopped accepting", "pid", old.pid(), "error", err)
 		}
-		estate.Standings = append(estate.Standings, standings...)
+		state.Usage = append(state.Usage, usage...)
 	}
-	_, _ = ask(next, wire.Succeed, estate) // If it has died, mourn sees to that.
+	_, _ = ask(next, wire.BeginAccepting, state) // If the process has died, waitForExit handles that.
 	if next.hasAdmin {
 		go s.heartbeat(next)
 	}
 }
 
-// bequeath passes on what a process that is no longer current has learnt of its clients.
-func (s *supervisor) bequeath(standings []control.Standing) (link.None, error) {
+// forwardUsage passes client usage from a replaced process to the current one. If there is no current
+// process, the usage is stored for the next.
+func (s *supervisor) forwardUsage(usage []control.ClientUsage) (link.None, error) {
 	s.mu.Lock()
-	heir := s.current
-	if heir == nil && len(s.standings) < maxStandings {
-		s.standings = append(s.standings, standings...)
+	current := s.current
+	if current == nil && len(s.pendingUsage) < maxPendingUsage {
+		s.pendingUsage = append(s.pendingUsage, usage...)
 	}
 	s.mu.Unlock()
-	if heir == nil {
+	if current == nil {
 		return link.None{}, nil
 	}
-	return ask(heir, wire.Adopt, standings)
+	return ask(current, wire.Adopt, usage)
 }
 
-// settle can keep the limits, since "ctl set" may have changed them during a restart.
-func (s *supervisor) settle(plan wire.Plan, keepLimits bool) {
+// applyPlan makes plan the current one. A restart sets keepLimits, because "ctl set" may have changed
+// the limits meanwhile.
+func (s *supervisor) applyPlan(plan wire.Plan, keepLimits bool) {
 	s.mu.Lock()
 	s.plan = plan
 	if !keepLimits {
@@ -263,25 +269,26 @@ func (s *supervisor) settle(plan wire.Plan, keepLimits bool) {
 	s.wakeWatch()
 }
 
-// mourn waits for a process that has served to end.
-func (s *supervisor) mourn(p *process) {
+// waitForExit waits for a serving process to exit, adds its counters to the totals, and restarts it if
+// it was the current one.
+func (s *supervisor) waitForExit(p *process) {
 	<-p.ended
 	s.mu.Lock()
 	s.processes = slices.DeleteFunc(s.processes, func(other *process) bool { return other == p })
 	s.counters.Add(p.counters)
-	left := p.left
+	reportedExit := p.reportedExit
 	s.mu.Unlock()
-	if !left && s.stopped.Err() == nil {
+	if !reportedExit && s.stopped.Err() == nil {
 		s.count(wire.Crashes)
 		s.log.Error("a serving process crashed", "pid", p.pid(), "status", p.command.ProcessState.String())
 	}
-	s.vacate(p)
+	s.restartIfCurrent(p)
 	s.divideLimits()
-	close(p.mourned)
+	close(p.exitHandled)
 }
 
-// vacate arranges a successor, if p is the current process.
-func (s *supervisor) vacate(p *process) {
+// restartIfCurrent schedules a restart if p is the current process.
+func (s *supervisor) restartIfCurrent(p *process) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current != p {

@@ -180,7 +180,8 @@ func zoneIndex(zone string) uint32 {
 	return uint32(index)
 }
 
-// collides knows that 0.0.0.0 and [::] each keep to their own family if both families share a port.
+// collides reports whether two endpoints cannot both be bound. 0.0.0.0 and [::] can share a port,
+// because each then takes only its own family.
 func (e endpoint) collides(other endpoint) bool {
 	a, b := e.tcp, other.tcp
 	switch {

@@ -17,12 +17,12 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// serveControl answers "ringserve ctl". The socket's mode is all that guards it.
+// serveControl answers "ringserve ctl". Only the socket's file mode restricts access.
 func (s *supervisor) serveControl(path string) (remove func(), err error) {
 	if strings.HasPrefix(path, "@") {
 		path = "./" + path // An abstract socket has no mode.
 	}
-	mask := syscall.Umask(0o177) // Nothing else is making files yet.
+	mask := syscall.Umask(0o177) // The umask is process-wide, but nothing else creates files yet.
 	socket, err := conn.Listen("unix:" + path)
 	syscall.Umask(mask)
 	if err != nil {
@@ -38,7 +38,7 @@ func (s *supervisor) serveControl(path string) (remove func(), err error) {
 
 func (s *supervisor) acceptOperators(listener net.Listener) {
 	handlers := link.Handlers{}
-	wire.Gather.Handle(handlers, s.gather)
+	wire.GetState.Handle(handlers, s.state)
 	wire.Kick.Handle(handlers, s.kick)
 	wire.Ban.Handle(handlers, s.ban)
 	wire.Unban.Handle(handlers, s.unban)
@@ -46,43 +46,43 @@ func (s *supervisor) acceptOperators(listener net.Listener) {
 	wire.Profile.Handle(handlers, s.profile)
 	wire.Reload.Handle(handlers, func(link.None) (string, error) { return s.reload() })
 	wire.Upgrade.Handle(handlers, func(link.None) (string, error) { return s.upgrade() })
-	s.changing.Lock()   // Until the first start is over.
-	s.changing.Unlock() //nolint:staticcheck // As above.
+	s.changeMu.Lock()   // This waits until the first start has finished.
+	s.changeMu.Unlock() //nolint:staticcheck // The lock is only waited for.
 	for {
 		socket, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
-			time.Sleep(beat) // Out of descriptors.
+			time.Sleep(watchInterval) // The process is probably out of descriptors.
 			continue
 		}
 		link.New(socket.(*net.UnixConn), handlers)
 	}
 }
 
-func (s *supervisor) networkOf(who wire.Who) netip.Prefix {
-	if who.Network.IsValid() {
-		return who.Network.Masked()
+func (s *supervisor) networkOf(client wire.Client) netip.Prefix {
+	if client.Network.IsValid() {
+		return client.Network.Masked()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	bits := s.plan.PrefixV6
-	if who.Address.Is4() {
+	if client.Address.Is4() {
 		bits = s.plan.PrefixV4
 	}
-	network, _ := who.Address.Prefix(bits) // Without an address it is not valid, and holds nobody.
+	network, _ := client.Address.Prefix(bits) // Without an address the prefix is invalid, and matches no client.
 	return network
 }
 
-func (s *supervisor) kick(victim wire.Victim) (int, error) {
-	processes := slices.DeleteFunc(s.all(), func(p *process) bool { return victim.Transfer != 0 && p.generation != victim.Generation })
-	target := control.Target{Network: s.networkOf(victim.Who), Transfer: victim.Transfer}
-	count := sum(askEach(processes, wire.Cut, target))
+func (s *supervisor) kick(request wire.KickRequest) (int, error) {
+	processes := slices.DeleteFunc(s.all(), func(p *process) bool { return request.Transfer != 0 && p.generation != request.Generation })
+	target := control.Target{Network: s.networkOf(request.Client), Transfer: request.Transfer}
+	count := sum(askEach(processes, wire.Disconnect, target))
 	s.log.Info("kicked by the operator", "connections", count)
 	return count, nil
 }
 
-func (s *supervisor) set(change wire.Change) (control.Limits, error) {
+func (s *supervisor) set(change wire.LimitsUpdate) (control.Limits, error) {
 	s.mu.Lock()
 	assign(&s.limits.Rate, change.Rate)
 	assign(&s.limits.ClientRate, change.ClientRate)
@@ -101,7 +101,7 @@ func assign[N int | int64](limit *N, value *int64) {
 	}
 }
 
-func (s *supervisor) profile(request wire.Profiling) ([]byte, error) {
+func (s *supervisor) profile(request wire.ProfileRequest) ([]byte, error) {
 	s.mu.Lock()
 	p := s.current
 	s.mu.Unlock()

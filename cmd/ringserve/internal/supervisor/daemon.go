@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Go cannot fork, so --daemon runs the program again in a session of its own. The
-// starter passes on what that prints, and returns once it serves or has failed.
+// Go cannot fork, so --daemon runs the program again in a new session. The parent relays the child's
+// error output, and exits once the child serves or has failed.
 
 const (
 	detachedVariable = "_RINGSERVE_DETACHED"
@@ -51,26 +51,28 @@ func detach() error {
 		return fmt.Errorf("--daemon: %w", err)
 	}
 	_ = readyEnd.Close()
-	said, _ := io.ReadAll(output)
+	childOutput, _ := io.ReadAll(output)
 	if n, _ := ready.Read(make([]byte, 1)); n == 1 {
-		_, _ = os.Stderr.Write(said)
+		_, _ = os.Stderr.Write(childOutput)
 		return nil
 	}
-	if _ = command.Wait(); len(said) == 0 {
+	_ = command.Wait()
+	if len(childOutput) == 0 {
 		return fmt.Errorf("--daemon: the server ended at once, with %v", command.ProcessState)
 	}
-	return errors.New(strings.TrimPrefix(strings.TrimSpace(string(said)), "ringserve: "))
+	return errors.New(strings.TrimPrefix(strings.TrimSpace(string(childOutput)), "ringserve: "))
 }
 
-// releaseStarter tells it that the daemon serves, and lets go of its terminal.
-func releaseStarter() {
+// releaseParent tells the parent that the daemon serves, and closes the pipe that the parent reads.
+func releaseParent() {
 	_, _ = unix.Write(readyFD, []byte{1})
 	_ = unix.Close(readyFD)
-	_ = unix.Dup3(unix.Stdout, unix.Stderr, 0) // That is /dev/null.
+	_ = unix.Dup3(unix.Stdout, unix.Stderr, 0) // A daemon's standard output is /dev/null.
 }
 
-// childErrors keeps the starter's pipe from serving processes, or it would never close.
-func childErrors() *os.File {
+// childStderr returns the standard error for serving processes. They must not inherit the pipe to a
+// daemon's parent, or the parent would never see it close.
+func childStderr() *os.File {
 	if detached() {
 		return os.Stdout
 	}

@@ -20,7 +20,7 @@ type binding struct {
 func bindingsFor(addresses []wire.Address) (bindings []binding) {
 	resolved := make([]*net.TCPAddr, len(addresses))
 	for i, address := range addresses {
-		// Only a port that is given twice matters, so most reloads look no name up.
+		// Only an address whose port appears twice is resolved, so most reloads need no name lookup.
 		if slices.ContainsFunc(addresses, func(other wire.Address) bool {
 			return other != address && portOf(string(other.Text)) == portOf(string(address.Text))
 		}) {

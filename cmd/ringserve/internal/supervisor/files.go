@@ -15,8 +15,8 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
-// ownFiles opens logs with the supervisor's rights, for itself and for serving
-// processes. So rotation works where those could create or even see nothing.
+// ownFiles opens logs with the supervisor's privileges, for itself and for serving processes. Log
+// rotation therefore works in folders that a serving process cannot write to or see.
 type ownFiles struct{}
 
 // Log follows a link, such as /dev/stdout, unless this is root and another user could have made it.
@@ -26,7 +26,7 @@ func (ownFiles) Log(path string) (*os.File, error) {
 	if os.Geteuid() == 0 && (unix.Stat(filepath.Dir(path), &folder) != nil || folder.Uid != 0 || folder.Mode&0o022 != 0) {
 		flags |= unix.O_NOFOLLOW
 	}
-	file, err := openPromptly(path, flags)
+	file, err := openWithoutWaiting(path, flags)
 	if errors.Is(err, unix.ENXIO) || errors.Is(err, unix.EACCES) {
 		if inherited := logs.Inherited(path); inherited != nil {
 			return inherited, nil
@@ -41,10 +41,11 @@ func (ownFiles) Log(path string) (*os.File, error) {
 	return file, err
 }
 
-func openSecret(path string) (*os.File, error) { return openPromptly(path, unix.O_RDONLY) }
+func openSecret(path string) (*os.File, error) { return openWithoutWaiting(path, unix.O_RDONLY) }
 
-// openPromptly never waits for the other end of a pipe, though the file's reads and writes do.
-func openPromptly(path string, flags int) (*os.File, error) {
+// openWithoutWaiting does not wait for the other end of a named pipe. Reads and writes on the file
+// still block.
+func openWithoutWaiting(path string, flags int) (*os.File, error) {
 	fd, err := unix.Open(path, flags|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOCTTY, 0o640)
 	if err != nil {
 		return nil, err
@@ -65,7 +66,7 @@ func (ownFiles) Syslog() (*os.File, error) {
 	return os.NewFile(uintptr(fd), "/dev/log"), nil
 }
 
-// attach turns the result of an open into an answer.
+// attach turns the result of an open into a reply that carries the descriptor.
 func attach(file *os.File, err error) (answer wire.File, _ error) {
 	if err != nil {
 		return answer, cli.Cause(err)
@@ -76,8 +77,8 @@ func attach(file *os.File, err error) (answer wire.File, _ error) {
 	return answer, err
 }
 
-// claimPIDFile holds a lock for as long as the process lives, so that a file which a
-// crash has left is told from that of a running server.
+// claimPIDFile writes the pid file and holds a lock on it until the process exits. The lock
+// distinguishes a running server's file from one that a crash left behind.
 func claimPIDFile(path string) (remove func(), err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o644)
 	if err != nil {
@@ -91,7 +92,8 @@ func claimPIDFile(path string) (remove func(), err error) {
 	case strings.Trim(other, "0123456789") != "":
 		err = errors.New("it holds something other than a process id; name another file")
 	default:
-		if err = file.Truncate(0); err == nil {
+		err = file.Truncate(0)
+		if err == nil {
 			_, err = file.WriteAt(fmt.Appendln(nil, os.Getpid()), 0)
 		}
 	}

@@ -20,7 +20,7 @@ const (
 	// maxSilence is how long the admin listeners may go without a process that answers.
 	maxSilence = 3 * time.Second
 
-	// A client has this long to read the refusal, and this many are waited for on each listener.
+	// A client has refusalTimeout to read the 503. Each listener handles maxRefusals clients at once.
 	refusalTimeout = time.Second
 	maxRefusals    = 64
 
@@ -36,10 +36,11 @@ type fallbackAdmin struct {
 	timer     *time.Timer
 }
 
-// use must be called before any of the previous listeners is closed.
+// use switches to the admin listeners among ls. It must be called before any of the previous listeners
+// is closed.
 func (f *fallbackAdmin) use(ls listeners) {
 	f.mu.Lock()
-	f.fds, _ = ls.withRole(wire.Admin).passed()
+	f.fds, _ = ls.withRole(wire.Admin).descriptors()
 	f.mu.Unlock()
 	f.postpone()
 }
@@ -123,8 +124,8 @@ func refuse(client net.Conn) {
 	_, _ = io.CopyN(io.Discard, client, 64<<10)
 }
 
-// heartbeat postpones the fallback for as long as p is current and answers. The first
-// release does not know the call, but its saying so is an answer too.
+// heartbeat postpones the fallback for as long as p is current and answers. The first release does not
+// know Ping, but its error reply also shows that it is alive.
 func (s *supervisor) heartbeat(p *process) {
 	for {
 		_, err := wire.Ping.Call(context.Background(), p.link, link.None{})

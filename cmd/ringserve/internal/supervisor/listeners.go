@@ -17,7 +17,7 @@ import (
 
 type listener struct {
 	*conn.Listener
-	binding // Without a text, if systemd passed it.
+	binding // Its Text is empty if systemd passed the socket.
 }
 
 type listeners []listener
@@ -62,8 +62,8 @@ func (ls listeners) activatedRoles() (roles []wire.Role) {
 	return roles
 }
 
-// choose returns the listeners for a plan: those that are open already, and new ones.
-// Then comes keep or abandon.
+// choose returns the listeners for a plan, reusing open ones and binding the rest. The caller then
+// commits them with keep, or rolls back with closeUnused.
 func (ls listeners) choose(addresses []wire.Address) (listeners, error) {
 	chosen := slices.DeleteFunc(slices.Clone(ls), func(l listener) bool { return l.Text != "" })
 	if len(chosen)+len(addresses) > link.MaxFDs {
@@ -84,7 +84,7 @@ func (ls listeners) choose(addresses []wire.Address) (listeners, error) {
 		}
 		socket, err := bind(wanted)
 		if err != nil {
-			ls.abandon(chosen)
+			ls.closeUnused(chosen)
 			return nil, cmp.Or(chosen.explainOverlap(wanted, err), ls.explain(wanted.Address, err))
 		}
 		chosen = append(chosen, listener{socket, wanted})
@@ -92,7 +92,7 @@ func (ls listeners) choose(addresses []wire.Address) (listeners, error) {
 	return chosen, nil
 }
 
-// isAt knows other spellings of an address, such as localhost.
+// isAt reports whether l is bound to b's address, however that is spelled (localhost, for example).
 func (l listener) isAt(b binding) bool {
 	if l.Text == b.Text {
 		return l.network == b.network
@@ -107,15 +107,15 @@ func (ls listeners) has(wanted listener) bool {
 	return slices.ContainsFunc(ls, func(l listener) bool { return l.Listener == wanted.Listener })
 }
 
-func (ls listeners) passed() (fds []int, roles []wire.Role) {
+func (ls listeners) descriptors() (fds []int, roles []wire.Role) {
 	for _, l := range ls {
 		fds, roles = append(fds, l.FD()), append(roles, l.Role)
 	}
 	return fds, roles
 }
 
-// abandon closes those of others that are not among ls.
-func (ls listeners) abandon(others listeners) {
+// closeUnused closes the listeners in others that are not in ls.
+func (ls listeners) closeUnused(others listeners) {
 	for _, l := range others {
 		if !ls.has(l) {
 			_ = l.Close()
@@ -124,7 +124,7 @@ func (ls listeners) abandon(others listeners) {
 }
 
 func (ls *listeners) keep(chosen listeners) {
-	chosen.abandon(*ls)
+	chosen.closeUnused(*ls)
 	*ls = chosen
 }
 

@@ -34,8 +34,8 @@ func (s *supervisor) renew(p *process, reason string) error {
 	case <-s.stopped.Done():
 	case <-time.After(wait):
 	}
-	s.changing.Lock()
-	defer s.changing.Unlock()
+	s.changeMu.Lock()
+	defer s.changeMu.Unlock()
 	s.mu.Lock()
 	current, config := s.current, s.plan.Config
 	s.mu.Unlock()

@@ -21,45 +21,48 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// A process is a serving one. It exits when its link closes, so none outlives the supervisor.
+// A process is a serving process. It exits when its link closes, so it never outlives the supervisor.
 type process struct {
-	command   *exec.Cmd
-	link      *link.Link
-	ended     chan struct{}
-	mourned   chan struct{} // Closed once the supervisor has accounted for its end.
-	backOff   time.Duration
-	restarted bool
-	hasAdmin  bool
-	overdue   atomic.Int32   // Polls that it has failed to answer in time, and has not answered since.
-	finished  chan struct{}  // Closed a while after its farewell, in case a hung file system keeps it from exiting.
-	limits    control.Limits // As last sent. The supervisor's steering guards them.
+	command     *exec.Cmd
+	link        *link.Link
+	ended       chan struct{}
+	exitHandled chan struct{} // It is closed once waitForExit has handled the exit.
+	backOff     time.Duration
+	restarted   bool
+	hasAdmin    bool
+	overdue     atomic.Int32   // The number of polls that timed out and are still unanswered.
+	exitOverdue chan struct{}  // It is closed callTimeout after the exit report, since a hung file system can block the exit.
+	limits      control.Limits // The limits that were last sent. The supervisor's broadcastMu guards them.
 
 	// The supervisor's mu guards these.
-	plan       wire.Plan
-	kept       []wire.Secret
-	generation int
-	began      time.Time
-	counters   control.Counters // As last heard.
-	left       bool             // It said farewell.
+	plan          wire.Plan
+	storedSecrets []wire.Secret
+	generation    int
+	began         time.Time
+	counters      control.Counters // The latest values that the process reported.
+	reportedExit  bool             // The process sent an ExitReport, so it did not crash.
 }
 
 func (p *process) pid() int { return p.command.Process.Pid }
 
 // nextBackOff is how long to wait before starting p's successor. The caller holds the supervisor's mu.
 func (p *process) nextBackOff() time.Duration {
-	if time.Since(p.began) >= steady {
-		return firstBackOff
+	if time.Since(p.began) >= stableUptime {
+		return minBackOff
 	}
-	return min(max(2*p.backOff, firstBackOff), lastBackOff)
+	return min(max(2*p.backOff, minBackOff), maxBackOff)
 }
 
-// findProgram returns the name that the program was started by, which may be a link
-// that an upgrade swaps, and the running program itself, which reloads and restarts keep to.
+// findProgram returns the path that the program was started by, and the running executable. An upgrade
+// opens the path again, which may be a link that was swapped. Reloads and restarts use the running
+// executable.
 func findProgram() (path string, running *os.File, err error) {
-	if running, err = openProgram("/proc/self/exe"); err != nil {
+	running, err = openProgram("/proc/self/exe")
+	if err != nil {
 		return "", nil, err
 	}
-	if path, err = exec.LookPath(os.Args[0]); err == nil {
+	path, err = exec.LookPath(os.Args[0])
+	if err == nil {
 		own, _ := running.Stat()
 		if named, _ := os.Stat(path); os.SameFile(named, own) {
 			path, err = filepath.Abs(path)
@@ -89,10 +92,10 @@ func (s *supervisor) spawn(program *os.File) (*process, error) {
 	if err != nil {
 		return nil, cannotSpawn(err)
 	}
-	p := &process{counters: control.Counters{}, ended: make(chan struct{}), mourned: make(chan struct{}), finished: make(chan struct{}), command: &exec.Cmd{
+	p := &process{counters: control.Counters{}, ended: make(chan struct{}), exitHandled: make(chan struct{}), exitOverdue: make(chan struct{}), command: &exec.Cmd{
 		Path: fmt.Sprint("/proc/self/fd/", wire.ProgramFD), Args: append([]string{wire.ServingName}, os.Args[1:]...),
 		Env:    slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NOTIFY_SOCKET=") }),
-		Stdout: os.Stdout, Stderr: childErrors(), ExtraFiles: []*os.File{theirs, program},
+		Stdout: os.Stdout, Stderr: childStderr(), ExtraFiles: []*os.File{theirs, program},
 	}}
 	reaped, err := s.reaper.start(p.command)
 	if err != nil {
@@ -101,7 +104,7 @@ func (s *supervisor) spawn(program *os.File) (*process, error) {
 	}
 	p.link = link.New(ours, s.handlersFor(p))
 	go func() {
-		_ = p.command.Wait() // ProcessState says it all.
+		_ = p.command.Wait() // The exit status is read from ProcessState.
 		reaped()
 		p.link.Close()
 		close(p.ended)
@@ -117,8 +120,9 @@ func cannotSpawn(err error) error {
 	return fmt.Errorf("cannot start a serving process: %w; %s", cli.Cause(err), remedy)
 }
 
-// dismiss ends a process that never served, and improves on the reason if it died.
-func (p *process) dismiss(reason error) error {
+// abortStart kills a process that never served, and returns reason. If the process has already died,
+// it returns an error with the exit status instead.
+func (p *process) abortStart(reason error) error {
 	if errors.Is(reason, link.ErrClosed) {
 		select {
 		case <-p.ended:
@@ -150,33 +154,34 @@ func (s *supervisor) handlersFor(p *process) link.Handlers {
 	wire.OpenLog.Handle(handlers, planned(func(plan *wire.Plan) []wire.Path { return plan.Logs }, ownFiles{}.Log))
 	wire.OpenSecret.Handle(handlers, planned(func(plan *wire.Plan) []wire.Path { return plan.Secrets }, openSecret))
 	wire.OpenSyslog.Handle(handlers, func(link.None) (wire.File, error) { return attach(ownFiles{}.Syslog()) })
-	wire.Gather.Handle(handlers, s.gather)
-	wire.Bequeath.Handle(handlers, s.bequeath)
+	wire.GetState.Handle(handlers, s.state)
+	wire.ForwardUsage.Handle(handlers, s.forwardUsage)
 	wire.Inspect.Handle(handlers, func(indexes []int) ([]wire.Finding, error) { return s.inspect(p, indexes) })
 	wire.Renew.Handle(handlers, func(reason string) (link.None, error) { return link.None{}, s.renew(p, reason) })
-	wire.Keep.Handle(handlers, func(secrets []wire.Secret) (link.None, error) {
+	wire.StoreSecrets.Handle(handlers, func(secrets []wire.Secret) (link.None, error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if p.kept = secrets; p == s.current {
-			s.kept = secrets
+		p.storedSecrets = secrets
+		if p == s.current {
+			s.storedSecrets = secrets
 		}
 		return link.None{}, nil
 	})
-	wire.Resign.Handle(handlers, func(link.None) (link.None, error) {
-		s.vacate(p)
+	wire.ReportStopping.Handle(handlers, func(link.None) (link.None, error) {
+		s.restartIfCurrent(p)
 		return link.None{}, nil
 	})
-	wire.Leave.Handle(handlers, func(farewell wire.Farewell) (link.None, error) {
-		s.steering.Lock() // It must not exit before its answer to Retire is in.
-		defer s.steering.Unlock()
+	wire.ReportExit.Handle(handlers, func(report wire.ExitReport) (link.None, error) {
+		s.broadcastMu.Lock() // The process must not exit before its reply to StopAccepting has arrived.
+		defer s.broadcastMu.Unlock()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if !p.left {
-			time.AfterFunc(patience, func() { close(p.finished) })
+		if !p.reportedExit {
+			time.AfterFunc(callTimeout, func() { close(p.exitOverdue) })
 		}
-		p.left = true
-		maps.Copy(p.counters, farewell.Counters)
-		s.cutOff += farewell.CutOff
+		p.reportedExit = true
+		maps.Copy(p.counters, report.Counters)
+		s.cutOff += report.CutOff
 		return link.None{}, nil
 	})
 	return handlers

@@ -1,7 +1,7 @@
-// Package supervisor is the process that the user starts. It holds the listeners, keeps
-// its process id for good, and never parses what a client sends. Serving processes do that,
-// and confine themselves in ways that cannot be undone: so a change that needs other
-// paths, a new binary, or a crash, starts another on the same listeners.
+// Package supervisor is the process that the user starts, like nginx's master process. It holds the
+// listeners, keeps its process id until the server stops, and never parses what a client sends.
+// Serving processes do that, inside a sandbox that cannot be widened. So a change of paths, a new
+// binary or a crash starts a new serving process on the same listeners.
 package supervisor
 
 import (
@@ -24,8 +24,8 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// patience bounds an ordinary call, so that a process that hangs holds up nothing for long.
-const patience = 5 * time.Second
+// callTimeout bounds an ordinary call, so that a hung process cannot block the supervisor for long.
+const callTimeout = 5 * time.Second
 
 type supervisor struct {
 	started  time.Time
@@ -36,34 +36,34 @@ type supervisor struct {
 	out      *console.Console
 	log      *slog.Logger
 	journal  *logs.Journal
-	stopped  context.Context // It ends at the first signal to stop.
+	stopped  context.Context // It is cancelled by the first SIGTERM or SIGINT.
 
-	// changing is held for a start, a reload, an upgrade or a restart.
-	changing  sync.Mutex
+	// changeMu is held for a start, a reload, an upgrade or a restart.
+	changeMu  sync.Mutex
 	program   *os.File
 	listeners listeners
 
-	// steering is held while limits or bans are worked out and sent, so that they arrive in order.
-	steering sync.Mutex
+	// broadcastMu is held while limits or bans are computed and sent, so that they arrive in order.
+	broadcastMu sync.Mutex
 
-	mu         sync.Mutex
-	processes  []*process // Those that have begun to serve and not ended, oldest first.
-	current    *process   // Nil between a crash and the restart.
-	plan       wire.Plan
-	generation int
-	limits     control.Limits
-	bans       banTable
-	standings  []control.Standing // Handed over while no process was current.
-	kept       []wire.Secret
-	counters   control.Counters // Its own, and those of processes that have ended.
-	history    []wire.Sample
-	cutOff     int
+	mu            sync.Mutex
+	processes     []*process // The processes that have begun to serve and not exited, oldest first.
+	current       *process   // Nil between a crash and the restart.
+	plan          wire.Plan
+	generation    int
+	limits        control.Limits
+	bans          banTable
+	pendingUsage  []control.ClientUsage // Usage that arrived while no process was current.
+	storedSecrets []wire.Secret
+	counters      control.Counters // The supervisor's own counters, plus those of processes that have exited.
+	history       []wire.Sample
+	cutOff        int
 
-	changed chan struct{} // Wakes watch.
+	changed chan struct{} // A send wakes the watch goroutine.
 }
 
-// Run returns when the server has stopped. Of the flags it reads only --daemon,
-// --pid-file and --control, and only now.
+// Run starts the server and returns when it has stopped. The only flags that it reads are --daemon,
+// --pid-file and --control, and it reads them once.
 func Run(options cli.Process, invocation *cli.Invocation) error {
 	if options.Daemon && !detached() {
 		return detach()
@@ -72,8 +72,8 @@ func Run(options cli.Process, invocation *cli.Invocation) error {
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)
 	signal.Notify(reload, syscall.SIGHUP)
 	signal.Notify(upgrade, syscall.SIGUSR2)
-	// Go dies of a closed standard output unless SIGPIPE is asked for. Ignoring
-	// it would also do, but child processes would inherit that.
+	// A Go program exits on writing to a closed standard output unless it handles SIGPIPE. Ignoring
+	// the signal would also work, but child processes would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	s := &supervisor{started: time.Now(), counters: control.Counters{}, changed: make(chan struct{}, 1), out: console.New(os.Stderr)}
@@ -84,39 +84,41 @@ func Run(options cli.Process, invocation *cli.Invocation) error {
 	s.journal = logs.NewJournal(ownFiles{})
 	defer s.journal.Close()
 	s.log = s.journal.Logger
-	var halt context.CancelFunc
-	s.stopped, halt = context.WithCancel(context.Background())
-	defer halt()
+	var cancel context.CancelFunc
+	s.stopped, cancel = context.WithCancel(context.Background())
+	defer cancel()
 	go func() {
 		<-stop
-		halt()
+		cancel()
 	}()
 
-	release, err := s.begin(options, invocation.ConfigText()) // The file may have been a pipe.
+	release, err := s.start(options, invocation.ConfigText()) // The file may be a pipe, which can be read only once.
 	defer release()
 	if err != nil && s.stopped.Err() == nil {
 		return invocation.Locate(err)
 	}
 	go s.watch()
-	go s.obey(reload, s.reload)
-	go s.obey(upgrade, s.upgrade)
+	go s.onSignal(reload, s.reload)
+	go s.onSignal(upgrade, s.upgrade)
 	<-s.stopped.Done()
 	s.stop(stop)
 	return nil
 }
 
-// begin returns what removes its files, even if it fails.
-func (s *supervisor) begin(options cli.Process, config []byte) (release func(), err error) {
+// start opens the pid file and the control socket, and starts the first serving process. The caller
+// must call release, even after an error.
+func (s *supervisor) start(options cli.Process, config []byte) (release func(), err error) {
 	undo := []func(){func() { s.fallback.use(nil) }, s.listeners.close}
 	release = func() {
 		for _, f := range undo {
 			f()
 		}
 	}
-	if s.path, s.program, err = findProgram(); err != nil {
+	s.path, s.program, err = findProgram()
+	if err != nil {
 		return release, err
 	}
-	if err = s.listeners.activate(); err != nil {
+	if err := s.listeners.activate(); err != nil {
 		return release, err
 	}
 	if options.PIDFile != "" {
@@ -126,8 +128,8 @@ func (s *supervisor) begin(options cli.Process, config []byte) (release func(), 
 		}
 		undo = append(undo, remove)
 	}
-	s.changing.Lock()
-	defer s.changing.Unlock()
+	s.changeMu.Lock()
+	defer s.changeMu.Unlock()
 	if options.Control != "" {
 		remove, err := s.serveControl(options.Control)
 		if err != nil {
@@ -140,22 +142,22 @@ func (s *supervisor) begin(options cli.Process, config []byte) (release func(), 
 		return release, err
 	}
 	s.printWarnings()
-	s.out.Say("%s", banner)
+	s.out.Printf("%s", banner)
 	if options.Daemon {
 		s.out.Flush()
-		releaseStarter()
+		releaseParent()
 	}
 	notify(daemon.SdNotifyReady)
 	return release, nil
 }
 
-func (s *supervisor) obey(signals <-chan os.Signal, act func() (string, error)) {
+func (s *supervisor) onSignal(signals <-chan os.Signal, act func() (string, error)) {
 	for range signals {
-		_, _ = act() // It has logged the outcome.
+		_, _ = act() // The action logs its own outcome.
 	}
 }
 
-// notify tells systemd, if that asked to be told.
+// notify sends a state to systemd. It does nothing unless NOTIFY_SOCKET is set.
 func notify(state string) { _, _ = daemon.SdNotify(false, state) }
 
 func (s *supervisor) all() []*process {
@@ -170,19 +172,20 @@ func (s *supervisor) count(event string) {
 	s.counters[event]++
 }
 
-// ask makes one call, with the usual patience.
-func ask[Q, A any](p *process, method link.Method[Q, A], question Q) (A, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+// ask makes one call to p, and waits at most callTimeout.
+func ask[Q, A any](p *process, method link.Method[Q, A], request Q) (A, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
-	return method.Call(ctx, p.link, question)
+	return method.Call(ctx, p.link, request)
 }
 
-// askEach asks processes all at once. One that has just ended or hangs gives the zero answer.
-func askEach[Q, A any](processes []*process, method link.Method[Q, A], question Q) []A {
+// askEach calls the processes concurrently. The answer of one that has exited or hangs is the zero
+// value.
+func askEach[Q, A any](processes []*process, method link.Method[Q, A], request Q) []A {
 	answers := make([]A, len(processes))
 	var asking sync.WaitGroup
 	for i, p := range processes {
-		asking.Go(func() { answers[i], _ = ask(p, method, question) })
+		asking.Go(func() { answers[i], _ = ask(p, method, request) })
 	}
 	asking.Wait()
 	return answers

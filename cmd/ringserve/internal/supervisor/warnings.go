@@ -6,7 +6,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
-// logWarnings is for a reload that keeps the serving process. A new process logs its own
+// logWarnings logs the warnings of a reload that keeps the serving process. A new process logs its own
 // warnings, so that they also appear under an older supervisor.
 func (s *supervisor) logWarnings(plan wire.Plan) {
 	for _, warning := range plan.Warnings {
@@ -26,7 +26,7 @@ func (s *supervisor) printWarnings() string {
 	text := "Warning: " + strings.Join(warnings, "\nWarning: ")
 	onStandardError := errorLog.File == "-" || errorLog.File == "" && !errorLog.Syslog
 	if !onStandardError {
-		s.out.Say("%s", text)
+		s.out.Printf("%s", text)
 	}
 	return text + "\n"
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	beat       = time.Second
-	maxHistory = 600
+	watchInterval = time.Second
+	maxHistory    = 600
 )
 
 func (s *supervisor) wakeWatch() {
@@ -28,7 +28,7 @@ func (s *supervisor) wakeWatch() {
 // watch records history for a status page, and divides limits between processes. With
 // neither to do it sleeps, so that an idle server uses no CPU.
 func (s *supervisor) watch() {
-	var last wire.Sample // Totals, not rates.
+	var last wire.Sample // Its Sent and Read are totals, not rates.
 	for {
 		s.mu.Lock()
 		records, divides := s.current != nil && s.current.hasAdmin, len(s.processes) > 1
@@ -40,7 +40,7 @@ func (s *supervisor) watch() {
 			s.divideLimits()
 		}
 		if records || divides {
-			time.Sleep(beat)
+			time.Sleep(watchInterval)
 		} else {
 			<-s.changed
 		}
@@ -65,12 +65,12 @@ func (s *supervisor) record(last wire.Sample) wire.Sample {
 	return now
 }
 
-// totals adds up the counters of every process that there has been, so none ever falls.
+// totals adds up the counters of all processes, past and present, so that no counter ever decreases.
 func (s *supervisor) totals() control.Counters {
 	s.mu.Lock()
 	asked, current := slices.Clone(s.processes), s.current
 	s.mu.Unlock()
-	answers := pollEach(asked, current, wire.Count)
+	answers := pollEach(asked, current, wire.GetCounters)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, p := range asked {
@@ -85,12 +85,12 @@ func (s *supervisor) totals() control.Counters {
 	return total
 }
 
-func (s *supervisor) gather(link.None) (wire.Gathered, error) {
+func (s *supervisor) state(link.None) (wire.ServerState, error) {
 	s.mu.Lock()
 	processes, current := slices.Clone(s.processes), s.current
 	s.mu.Unlock()
 	descriptions := pollEach(processes, current, wire.Describe)
-	all := wire.Gathered{PID: os.Getpid(), Started: s.started, Counters: s.totals()}
+	all := wire.ServerState{PID: os.Getpid(), Started: s.started, Counters: s.totals()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	all.Limits, all.Bans, all.History = s.limits, s.bans.list(), slices.Clone(s.history)
@@ -106,18 +106,18 @@ func (s *supervisor) gather(link.None) (wire.Gathered, error) {
 // divideLimits sends every process its limits. --rate and --slots are for the whole
 // server, however many processes are finishing downloads.
 func (s *supervisor) divideLimits() {
-	s.steering.Lock()
-	defer s.steering.Unlock()
+	s.broadcastMu.Lock()
+	defer s.broadcastMu.Unlock()
 	s.mu.Lock()
 	processes, current, limits := slices.Clone(s.processes), s.current, s.limits
 	s.mu.Unlock()
 	loads := make([]wire.Load, len(processes))
 	if len(processes) > 1 && (limits.Rate > 0 || limits.Slots > 0) {
-		loads = pollEach(processes, current, wire.Weigh)
+		loads = pollEach(processes, current, wire.GetLoad)
 	}
 	var sending sync.WaitGroup
 	for i, part := range divide(limits, loads) {
-		// A stuck replaced process gets its limits at the first beat after it has answered.
+		// A stuck replaced process gets its limits at the first tick after it has answered.
 		if p := processes[i]; p.limits != part && (p == current || p.overdue.Load() == 0) {
 			sending.Go(func() {
 				if _, err := ask(p, wire.SetLimits, part); err == nil {
@@ -129,8 +129,8 @@ func (s *supervisor) divideLimits() {
 	sending.Wait()
 }
 
-// divide shares the rate by clients, and gives slots to the oldest process first. Each
-// keeps enough for one client, who may come before the next beat.
+// divide splits the rate in proportion to clients, and gives slots to the oldest process first. Each
+// process gets enough for one client, since one may arrive before the next tick.
 func divide(limits control.Limits, loads []wire.Load) (parts []control.Limits) {
 	clients, slots := 0, limits.Slots
 	for _, load := range loads {

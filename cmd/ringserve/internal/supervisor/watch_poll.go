@@ -12,16 +12,15 @@ import (
 // three seconds after which the status page reports an outage.
 const replacedTimeout = time.Second
 
-// pollEach is askEach for questions that are asked again and again. A process that fails to
-// answer in time is not asked again until it has answered, so it delays only one poll, and
-// questions do not pile up in its socket.
+// pollEach is askEach for periodic calls. A process that does not answer in time is skipped until it
+// has answered, so it delays only one poll and calls do not pile up in its socket.
 func pollEach[A any](processes []*process, current *process, method link.Method[link.None, A]) []A {
 	answers := make([]A, len(processes))
 	var asking sync.WaitGroup
 	for i, p := range processes {
 		timeout := replacedTimeout
 		if p == current {
-			timeout = patience
+			timeout = callTimeout
 		}
 		if p.overdue.Load() == 0 {
 			asking.Go(func() { answers[i] = poll(p, method, timeout) })
@@ -49,7 +48,8 @@ func poll[A any](p *process, method link.Method[link.None, A], timeout time.Dura
 	return answer
 }
 
-// hasEnded is true from a moment before the supervisor removes p from its processes.
+// hasEnded reports whether p's link has closed. That happens shortly before the supervisor removes p
+// from its list.
 func (p *process) hasEnded() bool {
 	select {
 	case <-p.link.Closed():

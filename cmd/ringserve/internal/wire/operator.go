@@ -9,20 +9,20 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// What "ringserve ctl" asks of the supervisor.
+// These are the calls that "ringserve ctl" makes to the supervisor.
 const (
-	Gather  link.Method[link.None, Gathered]    = "gather"
-	Kick    link.Method[Victim, int]            = "kick"
-	Ban     link.Method[Sentence, control.Ban]  = "ban"
-	Unban   link.Method[Who, int]               = "unban"
-	Set     link.Method[Change, control.Limits] = "set"
-	Reload  link.Method[link.None, string]      = "reload"
-	Upgrade link.Method[link.None, string]      = "upgrade"
-	Profile link.Method[Profiling, []byte]      = "profile" // The supervisor passes it on.
+	GetState link.Method[link.None, ServerState]       = "gather"
+	Kick     link.Method[KickRequest, int]             = "kick"
+	Ban      link.Method[BanRequest, control.Ban]      = "ban"
+	Unban    link.Method[Client, int]                  = "unban"
+	Set      link.Method[LimitsUpdate, control.Limits] = "set"
+	Reload   link.Method[link.None, string]            = "reload"
+	Upgrade  link.Method[link.None, string]            = "upgrade"
+	Profile  link.Method[ProfileRequest, []byte]       = "profile" // The supervisor forwards it to the serving process.
 )
 
-// Gathered is the state of the whole server.
-type Gathered struct {
+// ServerState is the state of the whole server.
+type ServerState struct {
 	PID       int
 	Started   time.Time
 	Processes []Process // Oldest first.
@@ -32,7 +32,7 @@ type Gathered struct {
 	History   []Sample
 }
 
-// The supervisor's own counters.
+// These name the supervisor's own counters.
 const (
 	Reloads  = "reloads"
 	Upgrades = "upgrades"
@@ -40,46 +40,47 @@ const (
 	Crashes  = "crashes"
 )
 
-// A Process is a serving one.
+// A Process describes one serving process.
 type Process struct {
 	Generation  int
 	PID         int
 	Replaced    bool
-	Description json.RawMessage `json:",omitempty"` // Empty if it did not answer.
+	Description json.RawMessage `json:",omitempty"` // It is empty if the process did not answer.
 }
 
-// A Sample is the bytes a second that were sent and read, up to a moment.
+// A Sample holds the rates of sending and of disk reads, in bytes a second, for the interval that ends
+// at Time.
 type Sample struct {
 	Time       time.Time
 	Sent, Read int64
 }
 
-// Who is a network, or else the client that an address counts as.
-type Who struct {
+// A Client names a network or, if Network is not set, the client that Address belongs to.
+type Client struct {
 	Network netip.Prefix
 	Address netip.Addr
 }
 
-// A Victim is somebody, or else one transfer of one process.
-type Victim struct {
-	Who
+// A KickRequest names a client or, if Transfer is not zero, one transfer of one process.
+type KickRequest struct {
+	Client
 	Generation int
 	Transfer   uint64
 }
 
-// A Sentence without a time lasts for --ban-time.
-type Sentence struct {
-	Who
+// A BanRequest bans a client for a time. If For is zero, the ban lasts for --ban-time.
+type BanRequest struct {
+	Client
 	For time.Duration
 }
 
-// A Change sets the limits that are not nil.
-type Change struct {
+// A LimitsUpdate sets the limits that are not nil.
+type LimitsUpdate struct {
 	Rate, ClientRate, ClientConns, Slots *int64
 }
 
-// Profiling names one of runtime/pprof's profiles, or "cpu".
-type Profiling struct {
+// A ProfileRequest names one of runtime/pprof's profiles, or "cpu".
+type ProfileRequest struct {
 	Kind string
 	For  time.Duration
 }

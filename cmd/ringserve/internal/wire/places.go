@@ -2,13 +2,14 @@ package wire
 
 import "github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 
-// What a serving process asks of the supervisor about the places in its plan.
+// These are the calls that a serving process makes to the supervisor about the places in its plan.
 const (
-	// Inspect is for a process that cannot see them itself, as after a chroot. It takes
+	// Inspect checks places for a process that cannot see them itself, as after a chroot. It takes
 	// indexes into Plan.Places.
 	Inspect link.Method[[]int, []Finding] = "inspect"
 
-	// Renew takes a reason, and returns once another process serves in the caller's stead.
+	// Renew asks for the caller to be replaced. It takes a reason, and returns once the new process
+	// serves.
 	Renew link.Method[string, link.None] = "renew"
 )
 
@@ -17,16 +18,16 @@ type PlaceKind string
 
 const (
 	Served   PlaceKind = "served"     // A root, a mount or a folder of programs. The server is unhealthy without it.
-	Followed PlaceKind = "followed"   // A file that the sandbox allows, and that is lost once another has its name.
+	Followed PlaceKind = "followed"   // A file that the sandbox allows by inode, so that the process cannot read a replacement.
 	Awaited  PlaceKind = "awaited"    // A file that a restart could not use. Any change to it counts.
 	NotALink PlaceKind = "not-a-link" // A protected path. It changes only by becoming a link.
 )
 
-// A Place is a path that a serving process depends on, as the process found it.
+// A Place is a path that a serving process depends on, with its state when the process started.
 type Place struct {
 	Kind     PlaceKind
 	Path     Path
-	Absolute Path // It stands for a relative Path once the current folder has been removed.
+	Absolute Path // It is used instead of a relative Path once the current folder has been removed.
 	Found    Finding
 
 	// These describe a served place as it was when a process last served it.

@@ -1,9 +1,9 @@
-// Package wire is what the supervisor, its serving processes and "ringserve ctl" say
-// to each other.
+// Package wire defines the messages between the supervisor, its serving processes and "ringserve ctl".
 //
-// An upgrade leaves the supervisor as it is, so it must get on with every later
-// release. That is why it knows no flag: a serving process reads the configuration, and
-// tells it what it needs. Add calls and fields; never rename or retype one.
+// An upgrade does not replace the supervisor, so a supervisor must work with every later release. For
+// that reason it does not interpret flags: a serving process reads the configuration and tells the
+// supervisor what it needs. Calls and fields may be added. A call's string and a field's name and type
+// must never change.
 package wire
 
 import (
@@ -16,49 +16,53 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// A serving process knows itself by its name, and has its link and its program open.
+// A serving process is started with this argv[0], and with its link and its executable open on these
+// descriptors.
 const (
 	ServingName = "ringserve: serving"
 	LinkFD      = 3
 	ProgramFD   = 4
 )
 
-// What the supervisor asks of a serving process. It begins with the first three.
+// These are the calls that the supervisor makes to a serving process. Start-up is the first three, in
+// order.
 const (
-	Prepare link.Method[Circumstances, Plan] = "prepare"
-	Start   link.Method[Inheritance, Banner] = "start"
-	Succeed link.Method[Estate, link.None]   = "succeed" // Only now does it accept.
+	Prepare        link.Method[PrepareRequest, Plan]     = "prepare"
+	Start          link.Method[StartRequest, Banner]     = "start"
+	BeginAccepting link.Method[HandoverState, link.None] = "succeed" // The process accepts clients only after this call.
 
-	SetLimits link.Method[control.Limits, link.None]     = "set-limits"
-	SetBans   link.Method[[]control.Ban, link.None]      = "set-bans"
-	AddBan    link.Method[control.Ban, link.None]        = "add-ban"
-	Pardon    link.Method[netip.Prefix, int]             = "pardon"
-	Cut       link.Method[control.Target, int]           = "cut"
-	Adopt     link.Method[[]control.Standing, link.None] = "adopt"
-	Reopen    link.Method[link.None, []string]           = "reopen" // Logs and certificates. It answers with what failed.
+	SetLimits  link.Method[control.Limits, link.None]        = "set-limits"
+	SetBans    link.Method[[]control.Ban, link.None]         = "set-bans"
+	AddBan     link.Method[control.Ban, link.None]           = "add-ban"
+	LiftBans   link.Method[netip.Prefix, int]                = "pardon"
+	Disconnect link.Method[control.Target, int]              = "cut"
+	Adopt      link.Method[[]control.ClientUsage, link.None] = "adopt"
+	Reopen     link.Method[link.None, []string]              = "reopen" // It reopens logs and certificates, and returns what failed.
 
-	Ping     link.Method[link.None, link.None]        = "ping" // It is answered without the loops.
-	Count    link.Method[link.None, control.Counters] = "count"
-	Weigh    link.Method[link.None, Load]             = "weigh"
-	Describe link.Method[link.None, json.RawMessage]  = "describe" // Only package status reads it.
+	Ping        link.Method[link.None, link.None]        = "ping" // It is answered without involving the event loops.
+	GetCounters link.Method[link.None, control.Counters] = "count"
+	GetLoad     link.Method[link.None, Load]             = "weigh"
+	Describe    link.Method[link.None, json.RawMessage]  = "describe" // Only package status reads it.
 
-	Retire link.Method[link.None, []control.Standing] = "retire"
-	Drain  link.Method[time.Duration, int]            = "drain" // It answers with the downloads that remain.
+	StopAccepting link.Method[link.None, []control.ClientUsage] = "retire"
+	Drain         link.Method[time.Duration, int]               = "drain" // It returns the number of downloads that remain.
 )
 
-// What a serving process asks of the supervisor, beside Gather. It can open only what its
-// plan named, which it made before it had read a client's byte.
+// These are the calls that a serving process makes to the supervisor, in addition to GetState. The
+// process can open only the files that its plan names. It made that plan before it read anything from
+// a client.
 const (
-	OpenLog    link.Method[Path, File]                    = "open-log"
-	OpenSecret link.Method[Path, File]                    = "open-secret"
-	OpenSyslog link.Method[link.None, File]               = "open-syslog"
-	Keep       link.Method[[]Secret, link.None]           = "keep"   // Secrets that have worked.
-	Resign     link.Method[link.None, link.None]          = "resign" // It was told to stop by somebody else.
-	Bequeath   link.Method[[]control.Standing, link.None] = "bequeath"
-	Leave      link.Method[Farewell, link.None]           = "leave"
+	OpenLog        link.Method[Path, File]                       = "open-log"
+	OpenSecret     link.Method[Path, File]                       = "open-secret"
+	OpenSyslog     link.Method[link.None, File]                  = "open-syslog"
+	StoreSecrets   link.Method[[]Secret, link.None]              = "keep"   // It stores the secrets in use, for a restart.
+	ReportStopping link.Method[link.None, link.None]             = "resign" // The process got SIGTERM directly, and needs a replacement.
+	ForwardUsage   link.Method[[]control.ClientUsage, link.None] = "bequeath"
+	ReportExit     link.Method[ExitReport, link.None]            = "leave"
 )
 
-// A Path is text that need not be UTF-8, which JSON would spoil.
+// A Path is text that need not be UTF-8. It is sent as base64, because JSON would replace invalid
+// bytes.
 type Path string
 
 func (p Path) MarshalText() ([]byte, error) {
@@ -80,36 +84,36 @@ const (
 	Admin Role = "admin"
 )
 
-// Circumstances is what a serving process cannot find out for itself.
-type Circumstances struct {
-	Config    []byte // If it is not nil, it stands for what the configuration file holds now.
-	Previous  []byte // What it held for the process that serves.
+// A PrepareRequest holds what a serving process cannot find out for itself.
+type PrepareRequest struct {
+	Config    []byte // If it is not nil, it is used instead of the configuration file's contents.
+	Previous  []byte // The configuration that the current process was started with.
 	Activated []Role // The listeners that systemd passed.
 
 	// The first release's supervisor leaves these empty.
-	Occasion Occasion
-	Renewal  bool    // At a Restart, the last process still serves.
-	Places   []Place // Those of the last good plan.
-	Folder   Path    // The name of the current folder when the supervisor started.
+	Reason  StartReason `json:"Occasion"`
+	Renewal bool        // With Restart, it means that the previous process is still serving.
+	Places  []Place     // The places of the last plan that worked.
+	Folder  Path        // The name of the current folder when the supervisor started.
 }
 
-// An Occasion says why a serving process is started.
-type Occasion string
+// A StartReason says why a serving process is started.
+type StartReason string
 
 const (
-	Requested Occasion = "requested" // The first start, a reload or an upgrade.
-	Restart   Occasion = "restart"   // The last process ended, or is out of date.
+	Requested StartReason = "requested" // The first start, a reload or an upgrade.
+	Restart   StartReason = "restart"   // The last process ended, or is out of date.
 )
 
-// A Plan is what a serving process has made of the configuration.
+// A Plan is what a serving process needs from the supervisor, according to the configuration.
 type Plan struct {
 	Config []byte
 
 	// Two plans with one Identity differ only in Limits, so one process can serve both.
 	Identity string
 
-	// Lasting is the settings that the supervisor acted on at its own start, by flag.
-	Lasting map[string]string
+	// Fixed holds, by flag, the settings that the supervisor applies only at its own start.
+	Fixed map[string]string `json:"Lasting"`
 
 	Addresses     []Address
 	Logs, Secrets []Path
@@ -130,47 +134,48 @@ type Address struct {
 	Text Path
 }
 
-// A Log goes to its file, or else to syslog, or else to a standard stream.
+// A Log says where a log goes: to File if that is set, otherwise to syslog if Syslog is set, and
+// otherwise to a standard stream.
 type Log struct {
 	File    Path
 	Syslog  bool
 	Verbose bool
 }
 
-// Inheritance is what a serving process starts with. It has a role for each listener.
-type Inheritance struct {
+// A StartRequest passes the listeners to a serving process. Roles has one entry for each descriptor.
+type StartRequest struct {
 	link.Attached
 	Roles  []Role
 	Limits control.Limits
-	Kept   []Secret // After a crash, for a secret that no longer works.
+	Kept   []Secret // At a restart, these replace certificate and key files that no longer load.
 }
 
-// A Secret is what a file held.
+// A Secret is the contents of a certificate or key file.
 type Secret struct {
 	Path Path
 	Text []byte
 }
 
-// Estate is what a serving process must know before its first client.
-type Estate struct {
-	Bans      []control.Ban
-	Standings []control.Standing
+// HandoverState is the state that a serving process needs before it accepts its first client.
+type HandoverState struct {
+	Bans  []control.Ban
+	Usage []control.ClientUsage `json:"Standings"`
 }
 
 // A Banner is what to print once a process serves.
 type Banner string
 
-// A File is one descriptor.
+// A File carries one descriptor.
 type File struct{ link.Attached }
 
-// Load is a process's claim on the limits that are for the whole server.
+// Load measures a process's work, so that the supervisor can divide the server-wide limits.
 type Load struct {
-	Clients int // With a transfer under way.
+	Clients int // Clients that have a transfer under way.
 	Large   int // Transfers that need a slot.
 }
 
-// Farewell is a process's last word.
-type Farewell struct {
+// An ExitReport is the last message that a serving process sends.
+type ExitReport struct {
 	Counters control.Counters
-	CutOff   int // Downloads that outlasted the drain.
+	CutOff   int // Downloads that were still running at the drain timeout.
 }

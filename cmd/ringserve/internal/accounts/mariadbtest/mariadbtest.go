@@ -19,7 +19,7 @@ import (
 // Password is that of the user in each DSN. It needs encoding there.
 const Password = "db/secret@1"
 
-// A Server ends with its test.
+// A Server is a MariaDB process that is killed when its test ends.
 type Server struct {
 	Socket, Port string
 	Root         *sql.DB
@@ -33,12 +33,12 @@ type Server struct {
 // Start listens on a Unix socket and on the loopback.
 func Start(t testing.TB, options ...string) *Server {
 	t.Helper()
-	s := &Server{t: t, program: "/usr/sbin/mariadbd"} // Which is not in every user's PATH.
+	s := &Server{t: t, program: "/usr/sbin/mariadbd"} // /usr/sbin is not in every user's PATH.
 	if _, err := os.Stat(s.program); err != nil {
 		s.program = testenv.Program(t, "mariadbd")
 	}
 	install := testenv.Program(t, "mariadb-install-db")
-	dir, err := os.MkdirTemp("", "mariadb") // Short, for the socket's sake.
+	dir, err := os.MkdirTemp("", "mariadb") // A socket's path must be short.
 	s.must(err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	s.must(os.Chmod(dir, 0o755))
@@ -77,7 +77,7 @@ func (s *Server) freePort() string {
 	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
-// Restart follows Kill.
+// Restart starts the server again after Kill.
 func (s *Server) Restart() {
 	s.t.Helper()
 	s.cmd = exec.Command(s.program, s.args...)
@@ -86,7 +86,7 @@ func (s *Server) Restart() {
 	testenv.Eventually(s.t, "MariaDB answers", func() bool { return s.Root.Ping() == nil })
 }
 
-// Kill is a crash.
+// Kill ends the server with SIGKILL, as in a crash.
 func (s *Server) Kill() {
 	if s.cmd != nil && s.cmd.Process != nil {
 		_ = s.cmd.Process.Kill()
@@ -94,7 +94,7 @@ func (s *Server) Kill() {
 	}
 }
 
-// Signal can make it hang, and go on.
+// Signal sends a signal, such as SIGSTOP to make the server hang.
 func (s *Server) Signal(signal syscall.Signal) { s.must(s.cmd.Process.Signal(signal)) }
 
 // Create makes an empty database, and returns its DSN by the socket.

@@ -18,8 +18,8 @@ const (
 	minRunes = 8
 	maxBytes = 72 // bcrypt ignores the rest.
 
-	// decoy is well formed and has the same cost, so an unknown name takes as long as a known one.
-	decoy = "$2a$11$....................................................."
+	// dummyHash is well formed and has the same cost, so an unknown name takes as long as a known one.
+	dummyHash = "$2a$11$....................................................."
 )
 
 // ErrUnfit states the rules.
@@ -33,7 +33,8 @@ func Check(password string) error {
 	return nil
 }
 
-// hashable keeps out what bcrypt would take for another password: it repeats a short one, with NULs between.
+// hashable rejects passwords that bcrypt could confuse with another: it ignores bytes past maxBytes,
+// and repeats a short password with NULs between.
 func hashable(password string) bool {
 	return len(password) <= maxBytes && !strings.ContainsFunc(password, unicode.IsControl)
 }
@@ -47,10 +48,11 @@ func Hash(password string) (string, error) {
 	return string(hash), err
 }
 
-// Matches takes its full time also if hash is empty.
+// Matches reports whether password has the hash. It takes as long if hash is empty, so timing does not
+// reveal unknown names.
 func Matches(hash, password string) bool {
 	if hash == "" || !hashable(password) {
-		_ = bcrypt.CompareHashAndPassword([]byte(decoy), nil)
+		_ = bcrypt.CompareHashAndPassword([]byte(dummyHash), nil)
 		return false
 	}
 	return bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil

@@ -29,8 +29,8 @@ func TestOnlyThePasswordItselfMatches(t *testing.T) {
 }
 
 func TestTheDecoyIsAsSlowAsAHash(t *testing.T) {
-	got, _ := bcrypt.Cost([]byte(decoy))
-	if err := bcrypt.CompareHashAndPassword([]byte(decoy), nil); got != cost || !errors.Is(err, bcrypt.ErrMismatchedHashAndPassword) {
+	got, _ := bcrypt.Cost([]byte(dummyHash))
+	if err := bcrypt.CompareHashAndPassword([]byte(dummyHash), nil); got != cost || !errors.Is(err, bcrypt.ErrMismatchedHashAndPassword) {
 		t.Errorf("it has cost %d, and gives %v", got, err)
 	}
 }

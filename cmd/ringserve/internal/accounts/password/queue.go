@@ -5,10 +5,10 @@ import "errors"
 // ErrBusy means that the queue is full.
 var ErrBusy = errors.New("too many passwords are being checked")
 
-// A Queue keeps slow hashes from taking the CPUs.
+// A Queue limits concurrent password hashes, so that they cannot use every CPU.
 type Queue struct{ admitted, running chan struct{} }
 
-// NewQueue lets so many run at once, and so many more wait.
+// NewQueue returns a queue with room for the given numbers of running and waiting hashes.
 func NewQueue(running, waiting int) *Queue {
 	return &Queue{make(chan struct{}, running+waiting), make(chan struct{}, running)}
 }

@@ -13,18 +13,20 @@ const retryAfter = 500 * time.Millisecond
 // errUnchanged ends a write that had no row to change. It does not show that the database can be written.
 var errUnchanged = errors.New("no row was changed")
 
-// A breaker lets one call at a time try a database that has failed, so that the rest do not wait for it.
+// A breaker is a circuit breaker. After a failure it lets one call at a time try the database, and the
+// rest fail at once.
 type breaker struct {
 	log                         *slog.Logger
 	failMessage, recoverMessage string
 
 	mu      sync.Mutex
-	failure error     // The last call's.
+	failure error     // The error of the last call, if it failed.
 	retry   time.Time // Until then, calls repeat the failure.
 }
 
-// admit returns the last failure, unless the caller is to try the database for at most timeout.
-func (b *breaker) admit(timeout time.Duration) error {
+// allow returns nil if the caller may try the database, for at most timeout. Otherwise it returns the
+// last failure.
+func (b *breaker) allow(timeout time.Duration) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.failure != nil {

@@ -37,7 +37,8 @@ func (s *Store) readOnly(ctx context.Context) (version int, err error) {
 	db := s.db
 	if s.source.File != "" {
 		name := url.URL{Scheme: "file", Path: s.source.File, RawQuery: "mode=ro&_pragma=trusted_schema(off)"}
-		if db, err = sql.Open("sqlite", name.String()); err != nil {
+		db, err = sql.Open("sqlite", name.String())
+		if err != nil {
 			return 0, err
 		}
 		defer db.Close()
@@ -47,7 +48,8 @@ func (s *Store) readOnly(ctx context.Context) (version int, err error) {
 		return 0, err
 	}
 	defer conn.Close()
-	if version, err = schemaVersion(ctx, conn); err != nil {
+	version, err = schemaVersion(ctx, conn)
+	if err != nil {
 		return 0, err
 	}
 	return version, conn.QueryRowContext(ctx, `SELECT name FROM ringserve_users LIMIT 1`).Scan(new(string))

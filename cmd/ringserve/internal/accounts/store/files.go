@@ -33,12 +33,12 @@ func (s Source) NoUsersMessage() string {
 	return fmt.Sprintf("--accounts: %v has no users; check its name, or add one with: ringserve user add NAME --accounts %[1]v", s)
 }
 
-// CheckFiles says what it can without changing anything.
+// CheckFiles checks a SQLite database's file, or the folder for a new one, without changing anything.
 func (s Source) CheckFiles() error {
 	if s.File == "" {
 		return nil
 	}
-	file, _, err := openOwn(s.File, os.O_RDONLY)
+	file, _, err := openNoFollow(s.File, os.O_RDONLY)
 	if err == nil {
 		defer file.Close()
 		err = checkMagic(file)
@@ -48,12 +48,12 @@ func (s Source) CheckFiles() error {
 	return fileError(err)
 }
 
-// MakeFiles makes those that are missing. Run by root, it gives them to owner, or if that
-// is negative, the journal to whoever has the database.
+// MakeFiles creates the database and its journal if they are missing. If root runs it, it gives them
+// to owner. If owner is negative, the journal gets the database's owner and mode.
 func (s Source) MakeFiles(owner int) error {
 	var database *syscall.Stat_t
 	for _, path := range s.Files() {
-		file, stat, err := openOwn(path, os.O_RDONLY|os.O_CREATE) // Root may lack the capability to write it.
+		file, stat, err := openNoFollow(path, os.O_RDONLY|os.O_CREATE) // Root may lack the capability to write it.
 		if err != nil {
 			return fileError(err)
 		}
@@ -63,32 +63,37 @@ func (s Source) MakeFiles(owner int) error {
 		switch {
 		case err != nil || os.Geteuid() != 0 || int(stat.Uid) == owner:
 		case owner >= 0:
-			err = handOver(file, owner)
+			err = changeOwner(file, owner)
 		case stat.Uid != database.Uid || stat.Gid != database.Gid || stat.Mode != database.Mode:
-			if err = file.Chmod(fs.FileMode(database.Mode).Perm()); err == nil {
+			err = file.Chmod(fs.FileMode(database.Mode).Perm())
+			if err == nil {
 				err = file.Chown(int(database.Uid), int(database.Gid))
 			}
 		}
-		if file.Close(); err != nil {
+		file.Close()
+		if err != nil {
 			return fileError(err)
 		}
 	}
 	return nil
 }
 
-// handOver shares a file with the service's own group if root lacks CAP_CHOWN, as under the systemd unit.
-func handOver(file *os.File, owner int) error {
+// changeOwner gives a file to owner. If root lacks CAP_CHOWN, as under the systemd unit, it shares the
+// file with the service's group instead.
+func changeOwner(file *os.File, owner int) error {
 	err := file.Chown(owner, -1)
 	if group := os.Getegid(); errors.Is(err, fs.ErrPermission) && group != 0 {
-		if err = file.Chown(-1, group); err == nil {
+		err = file.Chown(-1, group)
+		if err == nil {
 			err = file.Chmod(0o660)
 		}
 	}
 	return err
 }
 
-// openOwn follows no link, by which the folder's owner could have root give away another file.
-func openOwn(path string, flags int) (*os.File, *syscall.Stat_t, error) {
+// openNoFollow refuses symbolic and hard links. With one, the folder's owner could make root give away
+// another file.
+func openNoFollow(path string, flags int) (*os.File, *syscall.Stat_t, error) {
 	notPlain := &fs.PathError{Path: path, Err: errors.New("it is a link, or not a plain file")}
 	file, err := os.OpenFile(path, flags|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
 	if errors.Is(err, syscall.ELOOP) {

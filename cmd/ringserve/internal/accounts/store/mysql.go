@@ -21,7 +21,7 @@ func (s Source) mysqlConnector() (driver.Connector, error) {
 		config.Net, config.Addr = "unix", s.socket
 	}
 	if s.tls {
-		roots, err := x509.SystemCertPool() // Now, while the files can be read.
+		roots, err := x509.SystemCertPool() // They are read now, because the sandbox will forbid it.
 		if err != nil {
 			return nil, err
 		}
@@ -32,17 +32,18 @@ func (s Source) mysqlConnector() (driver.Connector, error) {
 	// With other values, which a server may have as its defaults, a connection would stay in
 	// one transaction, and go on reading users who have been removed.
 	config.Params = map[string]string{"autocommit": "1", "completion_type": "'NO_CHAIN'"}
-	// A commit does not heed its context.
+	// A commit ignores its context, so it needs these timeouts.
 	config.ReadTimeout, config.WriteTimeout = writeTimeout, writeTimeout
 	config.InterpolateParams, config.ClientFoundRows, config.Logger = true, true, &mysql.NopLogger{}
 	return mysql.NewConnector(config)
 }
 
-// denied reports a wrong password, a missing right or a missing database, which waiting does not mend.
+// denied reports a wrong password, a missing privilege or a missing database. Retrying does not fix
+// those.
 func denied(err error) bool {
 	refusal, ok := errors.AsType[*mysql.MySQLError](err)
 	return ok && slices.Contains([]uint16{1044, 1045, 1049, 1142, 1698}, refusal.Number)
 }
 
-// deadlocked reports a transaction that was rolled back for another's sake, and can be run again.
+// deadlocked reports that MySQL rolled a transaction back to break a deadlock, so it can be run again.
 func deadlocked(err error) bool { return errors.Is(err, &mysql.MySQLError{Number: 1213}) }

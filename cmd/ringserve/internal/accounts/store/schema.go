@@ -8,8 +8,8 @@ import (
 	"fmt"
 )
 
-// A migration is the statements that lead to a version. MySQL commits each by itself, so
-// they must bear being run again.
+// A migration holds the statements that lead to a schema version. MySQL commits each statement
+// separately, so they must be safe to run again.
 type migration struct{ sqlite, mysql []string }
 
 // migrations[n] leads from version n to the next. Add to the end, and never change one.
@@ -41,9 +41,9 @@ func (s *Store) migrate(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close()
-	// A schema that is up to date takes neither a lock nor the right to make tables.
+	// If the schema is up to date, neither a lock nor the privilege to create tables is needed.
 	if version, err := schemaVersion(ctx, conn); err != nil || version != len(migrations) {
-		// Ending the connection lets go of the lock, and of whatever a failure has left undone.
+		// Closing the connection releases the lock, and rolls back whatever a failure has left open.
 		defer conn.Raw(func(any) error { return driver.ErrBadConn }) //nolint:errcheck // It returns that error.
 		if err := s.upgrade(ctx, conn); err != nil {
 			return err

@@ -7,12 +7,12 @@ import (
 	"time"
 )
 
-// maxSessions is for each user. A further one ends the oldest.
+// maxSessions is the limit for each user. A further session ends the oldest.
 const maxSessions = 20
 
 // StartSession returns a new token, or ErrNoUser if the password has changed since it was checked.
 func (s *Store) StartSession(name, passwordHash string, expires time.Time) (token string, err error) {
-	// One statement a transaction, so that sign-ins hold few locks.
+	// Each statement is its own transaction, so that sign-ins hold few locks.
 	if err := s.change(nil, stmt(`DELETE FROM ringserve_sessions WHERE expires <= ?`, time.Now().Unix())); err != nil {
 		return "", err
 	}

@@ -29,7 +29,8 @@ type Store struct {
 	migrated atomic.Bool
 	writers  chan struct{}
 
-	// A database that is full, locked or read-only can still be read, so each kind of call has its own.
+	// Reads and writes have separate breakers, since a database that is full, locked or read-only can
+	// still be read.
 	reads, writes breaker
 }
 
@@ -55,7 +56,7 @@ func Open(source Source, log *slog.Logger) (*Store, error) {
 			return nil, fmt.Errorf("--accounts: cannot use %v: %w", source, err)
 		}
 		s.db = sql.OpenDB(connector)
-		s.db.SetConnMaxLifetime(3 * time.Minute) // Less than firewalls remember an idle connection.
+		s.db.SetConnMaxLifetime(3 * time.Minute) // Firewalls usually forget an idle connection later than this.
 	}
 	s.db.SetMaxOpenConns(poolSize)
 	s.db.SetMaxIdleConns(poolSize)
@@ -65,13 +66,14 @@ func Open(source Source, log *slog.Logger) (*Store, error) {
 // Close ends the connections.
 func (s *Store) Close() { _ = s.db.Close() }
 
-// Connect brings the schema up to date. Other calls do so too if it could not. An error
-// is passing if the database may only be down.
-func (s *Store) Connect() (passing bool, err error) {
+// Connect brings the schema up to date. If that fails, later calls try again. The error is temporary
+// if the database may only be down.
+func (s *Store) Connect() (temporary bool, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
 	defer cancel()
 	remedy := "check that it is running, and its address"
-	switch err = s.migrate(ctx); {
+	err = s.migrate(ctx)
+	switch {
 	case err == nil:
 		return false, nil
 	case errors.Is(err, errNewer):
@@ -81,17 +83,17 @@ func (s *Store) Connect() (passing bool, err error) {
 	case denied(err):
 		remedy = "check the password, that the database exists, and the user's rights in it"
 	default:
-		passing = true
+		temporary = true
 	}
-	return passing, fmt.Errorf("--accounts: cannot use %v: %w; %s", s.source, err, remedy)
+	return temporary, fmt.Errorf("--accounts: cannot use %v: %w; %s", s.source, err, remedy)
 }
 
-// do takes any error of work for the database's.
+// do runs work under a breaker and a timeout. Any error from work counts as a failure of the database.
 func (s *Store) do(b *breaker, timeout time.Duration, work func(context.Context) error) error {
 	if s.db == nil {
 		return ErrUnavailable
 	}
-	if err := b.admit(timeout); err != nil {
+	if err := b.allow(timeout); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
@@ -139,7 +141,7 @@ type statement struct {
 
 func stmt(query string, args ...any) statement { return statement{query, args} }
 
-// change runs statements as one, and returns ifNone if the first finds no row to change.
+// change runs statements in one transaction, and returns ifNone if the first changes no row.
 func (s *Store) change(ifNone error, first statement, rest ...statement) error {
 	err := s.do(&s.writes, writeTimeout, func(ctx context.Context) error {
 		select {

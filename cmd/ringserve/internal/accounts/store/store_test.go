@@ -207,8 +207,8 @@ func testMigration(d database) {
 
 	migrations = known
 	older := d.open()
-	if passing, err := older.Connect(); passing || !errors.Is(err, errNewer) || !strings.Contains(err.Error(), "upgrade ringserve") {
-		d.Errorf("a newer schema gives %v, passing %v", err, passing)
+	if temporary, err := older.Connect(); temporary || !errors.Is(err, errNewer) || !strings.Contains(err.Error(), "upgrade ringserve") {
+		d.Errorf("a newer schema gives %v, passing %v", err, temporary)
 	}
 	d.expect(older.Add("bob", "hash"), ErrUnavailable)
 }

@@ -4,58 +4,60 @@ import "time"
 
 const (
 	maxKeys = 4096
-	sampled = 16 // Of the keys in a full table, to find one that matters little.
+	sampled = 16 // A full table looks at this many keys to choose one to evict.
 )
 
-// A table allows each key a burst, and then one try in each interval.
+// A table is a token bucket for each key. It allows a burst, and then one try in each interval.
 type table struct {
 	burst    int
 	interval time.Duration
-	rested   map[string]time.Time // When a key has its whole burst again.
+	fullAt   map[string]time.Time // The time at which each key has its whole burst again.
 }
 
 func newTable(burst int, interval time.Duration) *table {
 	return &table{burst, interval, map[string]time.Time{}}
 }
 
-// wait is zero if key has a try left.
+// wait returns how long key must wait for a try, or zero.
 func (t *table) wait(key string) time.Duration {
-	rested, known := t.rested[key]
+	fullAt, known := t.fullAt[key]
 	if !known {
 		return 0
 	}
-	return max(0, time.Until(rested)-time.Duration(t.burst-1)*t.interval)
+	return max(0, time.Until(fullAt)-time.Duration(t.burst-1)*t.interval)
 }
 
 func (t *table) take(key string) {
-	rested, known := t.rested[key]
-	if !known && len(t.rested) >= maxKeys {
+	fullAt, known := t.fullAt[key]
+	if !known && len(t.fullAt) >= maxKeys {
 		t.evict()
 	}
-	if now := time.Now(); rested.Before(now) {
-		rested = now
+	if now := time.Now(); fullAt.Before(now) {
+		fullAt = now
 	}
-	t.rested[key] = rested.Add(t.interval)
+	t.fullAt[key] = fullAt.Add(t.interval)
 }
 
-func (t *table) giveBack(key string) {
-	if rested := t.rested[key].Add(-t.interval); rested.After(time.Now()) {
-		t.rested[key] = rested
+func (t *table) refund(key string) {
+	if fullAt := t.fullAt[key].Add(-t.interval); fullAt.After(time.Now()) {
+		t.fullAt[key] = fullAt
 	} else {
-		delete(t.rested, key)
+		delete(t.fullAt, key)
 	}
 }
 
-// evict spares those who owe most, so that a flood of new keys does not pardon them.
+// evict removes the sampled key that is nearest to a full bucket, so that a flood of new keys does not
+// reset those that are throttled.
 func (t *table) evict() {
-	victim, seen := "", 0
-	for key, rested := range t.rested {
-		if seen == 0 || rested.Before(t.rested[victim]) {
-			victim = key
+	chosen, seen := "", 0
+	for key, fullAt := range t.fullAt {
+		if seen == 0 || fullAt.Before(t.fullAt[chosen]) {
+			chosen = key
 		}
-		if seen++; seen == sampled {
+		seen++
+		if seen == sampled {
 			break
 		}
 	}
-	delete(t.rested, victim)
+	delete(t.fullAt, chosen)
 }

@@ -19,7 +19,8 @@ func refusal(wait time.Duration) error {
 	return nil
 }
 
-// Client names whom a request's RemoteAddr belongs to. All on a Unix socket are one.
+// Client returns the throttle key for a request's RemoteAddr. All clients on Unix sockets share one
+// key.
 func Client(remote string) string {
 	from, err := netip.ParseAddrPort(remote)
 	if err != nil {
@@ -30,17 +31,17 @@ func Client(remote string) string {
 	return network.String()
 }
 
-// Limits is safe for concurrent use.
+// Limits holds the throttles. It is safe for concurrent use.
 type Limits struct {
 	mu                sync.Mutex
 	clients, accounts *table
-	// pairs is what each client still has once an account's tries are spent. So strangers
-	// slow each other down, and cannot lock its owner out.
+	// pairs gives each client a few tries at an account whose own tries are spent. So guessers cannot
+	// lock the owner out.
 	pairs                      *table
 	registrants, registrations *table
 }
 
-// New returns limits of which nothing is spent.
+// New returns limits with every bucket full.
 func New() *Limits {
 	return &Limits{
 		clients: newTable(10, 6*time.Second), accounts: newTable(20, 30*time.Second), pairs: newTable(2, time.Minute),
@@ -59,7 +60,8 @@ func (l *Limits) mayGuess(client, name string) error {
 	return refusal(max(l.clients.wait(client), min(l.accounts.wait(name), l.pairs.wait(client+" "+name))))
 }
 
-// Guess counts a try before it is made, so that many at once gain nothing. Call undo unless it proves wrong.
+// Guess counts a try before it is made, so that concurrent guesses cannot exceed the limit. Call undo
+// unless the password was wrong.
 func (l *Limits) Guess(client, name string) (undo func(), err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -88,7 +90,7 @@ func (l *Limits) take(byClient *table, client string, shared *table, key string)
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		byClient.giveBack(client)
-		shared.giveBack(key)
+		byClient.refund(client)
+		shared.refund(key)
 	}
 }

@@ -53,7 +53,7 @@ func TestRegistrations(t *testing.T) {
 	})
 }
 
-func TestAFloodNeitherGrowsATableNorPardons(t *testing.T) {
+func TestAFloodNeitherGrowsATableNorResetsThrottledKeys(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		table := newTable(2, time.Minute)
 		table.take("guilty")
@@ -61,8 +61,8 @@ func TestAFloodNeitherGrowsATableNorPardons(t *testing.T) {
 		for i := range 5 * maxKeys {
 			table.take(fmt.Sprint(i))
 		}
-		if len(table.rested) != maxKeys || table.wait("guilty") == 0 {
-			t.Errorf("there are %d keys, and the wait is %v", len(table.rested), table.wait("guilty"))
+		if len(table.fullAt) != maxKeys || table.wait("guilty") == 0 {
+			t.Errorf("there are %d keys, and the wait is %v", len(table.fullAt), table.wait("guilty"))
 		}
 	})
 }

@@ -68,7 +68,7 @@ func (*listCommand) Run(c *Command) error {
 	return err
 }
 
-// setPassword looks first, so that nobody types a password in vain.
+// setPassword checks that the user does or does not exist before it prompts for a password.
 func setPassword(users *store.Store, name string, mustExist bool, set func(name, hash string) error) error {
 	switch old, err := users.PasswordHash(name); {
 	case err != nil:
@@ -103,7 +103,8 @@ func (c *Command) change(typed string, create bool, work func(*store.Store, stri
 	if isNew {
 		fmt.Fprintln(os.Stderr, "ringserve: made a new database in", source.File)
 	}
-	switch err = work(users, name); {
+	err = work(users, name)
+	switch {
 	case errors.Is(err, store.ErrTaken):
 		return fmt.Errorf("%s: %w; choose another, or use ringserve user passwd", name, err)
 	case errors.Is(err, store.ErrNoUser):

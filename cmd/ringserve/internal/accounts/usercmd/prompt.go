@@ -13,7 +13,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/password"
 )
 
-// askForPassword returns its hash.
+// askForPassword reads a password from the terminal or standard input, and returns its hash.
 func askForPassword(name string) (string, error) {
 	read := readLine
 	if term.IsTerminal(int(os.Stdin.Fd())) {
@@ -48,7 +48,8 @@ func readTwice(name string) (string, error) {
 	}{os.Stdin, os.Stderr}, "")
 	var typed [2]string
 	for i, prompt := range []string{fmt.Sprintf("Password for %s: ", name), "Again: "} {
-		if typed[i], err = terminal.ReadPassword(prompt); err != nil {
+		typed[i], err = terminal.ReadPassword(prompt)
+		if err != nil {
 			return "", errors.New("no password was given, so nothing has changed")
 		}
 		if err := password.Check(typed[i]); err != nil {

@@ -24,50 +24,51 @@ func (p *process) handlers() link.Handlers {
 	wire.Profile.Handle(h, profile)
 	wire.Ping.Handle(h, func(none) (none, error) { return none{}, nil })
 
-	answer(p, h, wire.Pardon, func(network netip.Prefix) int { return p.control.Pardon(network) })
-	answer(p, h, wire.Cut, func(target control.Target) int { return p.control.Kick(target) })
-	answer(p, h, wire.Retire, p.retire)
-	answer(p, h, wire.Reopen, p.reopen)
-	answer(p, h, wire.Count, func(none) control.Counters { return p.control.Counters() })
-	answer(p, h, wire.Weigh, p.weigh)
-	answer(p, h, wire.Describe, p.describe)
-	answer(p, h, wire.Drain, p.stop)
+	handleQuery(p, h, wire.LiftBans, func(network netip.Prefix) int { return p.control.LiftBans(network) })
+	handleQuery(p, h, wire.Disconnect, func(target control.Target) int { return p.control.Kick(target) })
+	handleQuery(p, h, wire.StopAccepting, p.retire)
+	handleQuery(p, h, wire.Reopen, p.reopen)
+	handleQuery(p, h, wire.GetCounters, func(none) control.Counters { return p.control.Counters() })
+	handleQuery(p, h, wire.GetLoad, p.load)
+	handleQuery(p, h, wire.Describe, p.describe)
+	handleQuery(p, h, wire.Drain, p.stop)
 
-	obey(p, h, wire.SetLimits, func(limits control.Limits) { p.control.SetLimits(limits) })
-	obey(p, h, wire.SetBans, func(bans []control.Ban) { p.control.SetBans(bans) })
-	obey(p, h, wire.AddBan, func(ban control.Ban) { p.control.AddBan(ban) })
-	obey(p, h, wire.Adopt, func(standings []control.Standing) { p.control.Adopt(standings) })
-	obey(p, h, wire.Succeed, p.succeed)
+	handleCommand(p, h, wire.SetLimits, func(limits control.Limits) { p.control.SetLimits(limits) })
+	handleCommand(p, h, wire.SetBans, func(bans []control.Ban) { p.control.SetBans(bans) })
+	handleCommand(p, h, wire.AddBan, func(ban control.Ban) { p.control.AddBan(ban) })
+	handleCommand(p, h, wire.Adopt, func(usage []control.ClientUsage) { p.control.Adopt(usage) })
+	handleCommand(p, h, wire.BeginAccepting, p.beginAccepting)
 	return h
 }
 
-// answer adds a call that needs the server, and cannot fail.
-func answer[Q, A any](p *process, h link.Handlers, method link.Method[Q, A], f func(Q) A) {
-	method.Handle(h, func(question Q) (A, error) {
+// handleQuery registers a call that waits for the server to start, and cannot fail.
+func handleQuery[Q, A any](p *process, h link.Handlers, method link.Method[Q, A], f func(Q) A) {
+	method.Handle(h, func(request Q) (A, error) {
 		<-p.started
-		return f(question), nil
+		return f(request), nil
 	})
 }
 
-func obey[Q any](p *process, h link.Handlers, method link.Method[Q, none], f func(Q)) {
-	answer(p, h, method, func(order Q) none {
-		f(order)
+// handleCommand is handleQuery for a call that returns nothing.
+func handleCommand[Q any](p *process, h link.Handlers, method link.Method[Q, none], f func(Q)) {
+	handleQuery(p, h, method, func(request Q) none {
+		f(request)
 		return none{}
 	})
 }
 
-func (p *process) succeed(estate wire.Estate) {
-	p.control.SetBans(estate.Bans)
-	p.control.Adopt(estate.Standings)
+func (p *process) beginAccepting(state wire.HandoverState) {
+	p.control.SetBans(state.Bans)
+	p.control.Adopt(state.Usage)
 	p.control.Open()
 	p.admin.Open()
 }
 
-func (p *process) retire(none) []control.Standing {
+func (p *process) retire(none) []control.ClientUsage {
 	p.stopAccepting()
 	p.admin.Retire()
 	p.control.Retire()
-	defer p.replaced()
+	defer p.markReplaced()
 	return p.control.HandOver()
 }
 
@@ -86,12 +87,12 @@ func (p *process) reopen(none) (failures []string) {
 			failures = append(failures, err.Error())
 		}
 	}
-	p.directCrashes()
+	p.setCrashOutput()
 	p.log.Debug("handled SIGHUP")
 	return failures
 }
 
-func (p *process) weigh(none) (load wire.Load) {
+func (p *process) load(none) (load wire.Load) {
 	clients := map[netip.Prefix]bool{}
 	for _, t := range p.control.Snapshot().Transfers {
 		if t.Client.IsValid() {
@@ -109,14 +110,14 @@ func (p *process) weigh(none) (load wire.Load) {
 
 func (p *process) describe(none) json.RawMessage {
 	info := p.service.Info
-	text, _ := json.Marshal(status.Part{ // It holds nothing that can fail.
+	text, _ := json.Marshal(status.Part{ // The value has no field that can fail to marshal.
 		Version: cli.Version(), Engine: string(info.Engine), MaxConns: info.MaxConns, Snapshot: p.control.Snapshot(),
 		Problems: p.places.Problems(),
 	})
 	return text
 }
 
-func profile(request wire.Profiling) ([]byte, error) {
+func profile(request wire.ProfileRequest) ([]byte, error) {
 	var out bytes.Buffer
 	if request.Kind == "cpu" {
 		if err := pprof.StartCPUProfile(&out); err != nil {
@@ -126,11 +127,11 @@ func profile(request wire.Profiling) ([]byte, error) {
 		pprof.StopCPUProfile()
 		return out.Bytes(), nil
 	}
-	kept := pprof.Lookup(request.Kind)
-	if kept == nil {
+	named := pprof.Lookup(request.Kind)
+	if named == nil {
 		return nil, fmt.Errorf("there is no profile %q", request.Kind)
 	}
-	runtime.GC() // A heap profile is as of the last collection.
-	err := kept.WriteTo(&out, 0)
+	runtime.GC() // A heap profile shows the state at the last collection.
+	err := named.WriteTo(&out, 0)
 	return out.Bytes(), err
 }

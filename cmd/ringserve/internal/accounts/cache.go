@@ -8,19 +8,20 @@ import (
 
 const (
 	// freshFor is how long a revocation can go unnoticed.
-	freshFor = time.Second
-	maxMemos = 4096
+	freshFor        = time.Second
+	maxCacheEntries = 4096
 )
 
 var errCheckFailed = errors.New("the check did not finish")
 
-// A memo shares the check of one credential among the requests that bring it. It keeps only what was accepted.
-type memo struct {
+// A credentialCache lets requests with the same credential share one check. It keeps only successful
+// results.
+type credentialCache struct {
 	mu      sync.Mutex
-	entries map[string]*verdict
+	entries map[string]*checkResult
 }
 
-type verdict struct {
+type checkResult struct {
 	began time.Time
 	done  chan struct{}
 	value string
@@ -28,7 +29,7 @@ type verdict struct {
 }
 
 // get calls check if there is no fresh value, and passes it the stale one, if any.
-func (m *memo) get(key string, check func(stale string) (string, error)) (string, error) {
+func (m *credentialCache) get(key string, check func(stale string) (string, error)) (string, error) {
 	m.mu.Lock()
 	last, stale := m.entries[key], ""
 	if last != nil {
@@ -39,8 +40,8 @@ func (m *memo) get(key string, check func(stale string) (string, error)) (string
 		}
 		stale = last.value
 	}
-	// The verdict is a refusal until check returns, so a panic admits nobody.
-	next := &verdict{began: time.Now(), done: make(chan struct{}), err: errCheckFailed}
+	// The result is a refusal until check returns, so a panic admits nobody.
+	next := &checkResult{began: time.Now(), done: make(chan struct{}), err: errCheckFailed}
 	m.put(key, next)
 	m.mu.Unlock()
 
@@ -54,26 +55,26 @@ func (m *memo) get(key string, check func(stale string) (string, error)) (string
 	return next.value, next.err
 }
 
-func (m *memo) put(key string, v *verdict) {
+func (m *credentialCache) put(key string, v *checkResult) {
 	if m.entries == nil {
-		m.entries = map[string]*verdict{}
+		m.entries = map[string]*checkResult{}
 	}
 	m.entries[key] = v
 	for other := range m.entries { // In random order.
-		if len(m.entries) <= maxMemos {
+		if len(m.entries) <= maxCacheEntries {
 			break
 		}
 		delete(m.entries, other)
 	}
 }
 
-func (m *memo) forget(key string) {
+func (m *credentialCache) forget(key string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.entries, key)
 }
 
-func (v *verdict) finished() bool {
+func (v *checkResult) finished() bool {
 	select {
 	case <-v.done:
 		return true
