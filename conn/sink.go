@@ -60,7 +60,7 @@ func (o *output) pullBody() (changed bool) {
 			o.flushSocket()
 		case piece.Length == 0:
 			return changed
-		case piece.Way == transfer.Inline && b.at == len(o.bytes):
+		case piece.Way == transfer.Inline && b.at == len(o.bytes) && o.done == len(o.bodies)-1:
 			o.addBytes(piece.Bytes)
 			o.prepaid += int64(piece.Length)
 			b.at = len(o.bytes)

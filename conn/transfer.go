@@ -68,6 +68,9 @@ func (t *Transfer) Start(offset, length int64) error {
 	if c.phase != active {
 		return net.ErrClosed
 	}
+	if err := c.seat.Confirm(); err != nil {
+		return exportRefusal(err)
+	}
 	body := c.loop.transfers.New(&c.seat, length)
 	body.SetSpan(t.file, offset, length)
 	if err := body.Admit(t.file, length < t.file.Size()); err != nil {

@@ -22,7 +22,7 @@ import (
 var ownSocketTests = []string{
 	// Framing.
 	"TestUnusualSpellingIsServed", "TestMalformedRequestsAreRefusedAndClosed", "TestMaxHeadIsExact", "TestBadChunksAreRefusedAndClosed",
-	"TestUnreadBodyDoesNotResetTheAnswer", "TestCombinedLog", "TestClientBytesAreEscapedInEveryLog",
+	"TestPipelineDeeperThanAnyBuffer", "TestLingeringIsBounded", "TestUnreadBodyDoesNotResetTheAnswer", "TestCombinedLog", "TestClientBytesAreEscapedInEveryLog",
 	"TestAHalfClosedClientGetsASlowResponse", "TestASmallMaxHeadDoesNotLowerTheDefaultMaxInput",
 
 	// Timeouts.

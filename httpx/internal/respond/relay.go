@@ -16,9 +16,10 @@ type relay struct {
 	readsBody bool
 
 	// output is what the handler has produced, less what Step has announced.
-	output bridge.Output
-	taken  bool // Step has not yet announced all of output.
-	data   []byte
+	output   bridge.Output
+	answered bool // Step has announced the final head.
+	taken    bool // Step has not yet announced all of output.
+	data     []byte
 }
 
 // startHandler runs a handler that answers the request.
@@ -61,7 +62,7 @@ func (x *Exchange) relayHandler() (_ Event, resumed bool) {
 		return Interim, false
 	case o.Head != nil:
 		head := o.Head
-		o.Head = nil
+		o.Head, r.answered = nil, true
 		return x.yieldFinal(head), false
 	case len(o.Body) > 0:
 		r.data, o.Body = o.Body, nil
@@ -132,7 +133,7 @@ func (x *Exchange) FeedBody(data []byte) { x.relay.call.Feed(data) }
 // error the answer is 400, unless it has begun. The protocol then calls Step.
 func (x *Exchange) EndBody(err error) {
 	x.relay.call.EndInput(err)
-	if err != io.EOF && x.status == statusClientLeft { //nolint:errorlint // It is never wrapped.
+	if err != io.EOF && !x.relay.answered { //nolint:errorlint // It is never wrapped.
 		x.stopRelay()
 		x.closes = true
 		x.answer(http.StatusBadRequest)
