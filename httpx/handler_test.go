@@ -22,8 +22,11 @@ import (
 var ownSocketTests = []string{
 	// Framing.
 	"TestUnusualSpellingIsServed", "TestMalformedRequestsAreRefusedAndClosed", "TestMaxHeadIsExact", "TestBadChunksAreRefusedAndClosed",
-	"TestPipelineDeeperThanAnyBuffer", "TestLingeringIsBounded", "TestUnreadBodyDoesNotResetTheAnswer", "TestCombinedLog", "TestClientBytesAreEscapedInEveryLog",
+	"TestLingeringIsBounded", "TestUnreadBodyDoesNotResetTheAnswer", "TestCombinedLog", "TestClientBytesAreEscapedInEveryLog",
 	"TestAHalfClosedClientGetsASlowResponse", "TestASmallMaxHeadDoesNotLowerTheDefaultMaxInput",
+
+	// Deep pipelines, which net/http answers one system call at a time.
+	"TestPipelineDeeperThanAnyBuffer", "TestBlockedErrorLogDoesNotStopServing", "TestBlockedAccessLogDropsAndCounts",
 
 	// Timeouts.
 	"TestHeadTimeout", "TestHeadTimeoutStartsWithEachRequest", "TestKeepAliveTimeout", "TestStalledReaderIsClosed",
