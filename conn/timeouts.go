@@ -88,7 +88,9 @@ func (k *clock) lingerEnd() time.Duration { return min(k.lastProgress+k.lingerQu
 func (k *clock) Expire() {
 	c, l := k.conn, k.conn.loop
 	k.checkDelivery()
-	k.lastProgress = max(k.lastProgress, k.waitedUntil())
+	if !k.unacknowledged { // A peer that leaves bytes unacknowledged is idle, whatever else the server waits for.
+		k.lastProgress = max(k.lastProgress, k.waitedUntil())
+	}
 	stalled := l.Now >= k.lastProgress+l.server.config.IdleTimeout
 	switch {
 	case k.unacknowledged || c.busy():

@@ -96,10 +96,7 @@ func (t *Ticket) AllowByRate(want int64) int64 {
 	switch {
 	case want == 0:
 	case t.asking:
-		t.credit = t.entry.granted.Swap(0)
-		if t.credit > 0 {
-			t.asking, t.waitedUntil = false, l.loop.Now
-		}
+		t.CollectGrant()
 	case t.credit == 0:
 		t.join()
 		if l.table.ask(&t.entry.member, want, l.loop.Now) {
@@ -110,6 +107,18 @@ func (t *Ticket) AllowByRate(want int64) int64 {
 		}
 	}
 	return min(want, t.credit)
+}
+
+// CollectGrant ends the wait for bandwidth, if some has been granted. Allow does that too, but a
+// caller that cannot send does not call Allow, and would seem to be held back by the rate for ever.
+func (t *Ticket) CollectGrant() {
+	if !t.asking {
+		return
+	}
+	t.credit = t.entry.granted.Swap(0)
+	if t.credit > 0 {
+		t.asking, t.waitedUntil = false, t.seat.limiter.loop.Now
+	}
 }
 
 // Spend records that n bytes were sent.

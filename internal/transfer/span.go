@@ -191,6 +191,20 @@ func (t *Transfer) advanceSpan(n int, sinkFull bool) {
 	}
 }
 
+// stopReading drops every read except that of a piece which the sink still has. Otherwise a
+// read that is granted and never started would take a place in the disk's queue until Close.
+func (t *Transfer) stopReading() {
+	inUse := t.lent.Length > 0
+	if !inUse {
+		t.dropCacheRead()
+	}
+	if s := t.span.stream; s != nil && inUse {
+		s.dropReadAhead()
+	} else if s != nil {
+		s.dropChunks()
+	}
+}
+
 func (t *Transfer) endSpan() {
 	s := &t.span
 	if s.file == nil {

@@ -239,6 +239,17 @@ func (s *stream) dropChunks() {
 	}
 }
 
+// dropReadAhead drops all chunks but the first, and asks for no more.
+func (s *stream) dropReadAhead() {
+	s.asking, s.pace = nil, disk.Slow
+	for k := range s.chunks.All {
+		if k != s.chunks.First() {
+			k.link.Leave()
+			k.release()
+		}
+	}
+}
+
 // window returns how much of what follows offset the stream has just put in the page cache.
 func (s *stream) window(offset int64) int64 {
 	if !s.cached || offset < s.from {

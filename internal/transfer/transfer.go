@@ -194,6 +194,7 @@ func (t *Transfer) Next(limit int) (Piece, error) {
 	limit = int(min(int64(limit), t.ticket.Allow(t.Remaining())))
 	switch {
 	case limit == 0:
+		t.lent = Piece{} // It may be a Flush, which needs no Advance.
 	case len(t.text) > 0:
 		t.lent = bytesPiece(Inline, t.text, limit)
 	case len(t.content) > 0:
@@ -258,6 +259,7 @@ func (w *waking) Woken() {
 		t.manager.Loop.Log.Warn("cut a download of a client that is banned for too many segments", "client", t.seat.Address())
 		t.err = ErrCut
 	}
+	t.ticket.CollectGrant()
 	if t.span.stream != nil {
 		t.span.stream.startReads()
 	}
@@ -269,14 +271,15 @@ func (w *waking) Woken() {
 // They are given back to the quota.
 func (t *Transfer) Lose(n int64) { t.lost = min(n, t.taken) }
 
-// Cancel frees the transfer's limits and stops calling its sink. It is for a sink that
-// cannot Close yet, because the kernel is still using a piece.
+// Cancel frees the transfer's limits, stops its reads and stops calling its sink. It is for
+// a sink that cannot Close yet, because the kernel is still using a piece.
 func (t *Transfer) Cancel() {
 	t.sink = nil
 	t.task.Invalidate()
 	t.turnLink.Leave()
 	t.ownTicket.End(t.Remaining() + t.lost)
 	t.closeSource()
+	t.stopReading()
 	if t.meter != nil {
 		t.meter.Stop()
 	}
