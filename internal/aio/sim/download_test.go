@@ -33,7 +33,7 @@ func downloadTree(t *testing.T) *tree {
 // Whatever happens, a client gets the right bytes, and all of them unless it has a reason not to.
 func TestDownloads(t *testing.T) {
 	tr := downloadTree(t)
-	eachSeed(t, func(r *run) { r.downloads(tr) })
+	eachSeed(t, 1, func(r *run) { r.downloads(tr) })
 }
 
 func TestASeedReplays(t *testing.T) {
@@ -57,7 +57,9 @@ func pick[T any](r *run, choices ...T) T { return choices[r.Rand.IntN(len(choice
 
 func (r *run) upTo(d time.Duration) time.Duration { return time.Duration(r.Rand.Int64N(int64(d) + 1)) }
 
-func (r *run) downloads(tr *tree) {
+// drawConfig draws the faults, the disk, whether to use TLS, and a server's settings.
+func (r *run) drawConfig(tr *tree) conn.Config {
+	r.useTLS = pick(r, false, false, true)
 	r.Faults = sim.DrawFaults(r.Rand)
 	r.Disk = sim.Disk{
 		Cold: pick(r, false, true) && onDisk(tr.root), Secretive: pick(r, false, true), NoDirect: pick(r, false, false, true),
@@ -74,10 +76,17 @@ func (r *run) downloads(tr *tree) {
 	if pick(r, false, false, true) {
 		config.Sharing = conn.Sharing{Rate: pick[int64](r, 0, 3<<20), ClientRate: pick[int64](r, 0, 1<<20), Slots: pick(r, 0, 1), ClientConns: pick(r, 0, 20)}
 	}
+	return config
+}
+
+func (r *run) downloads(tr *tree) {
+	config := r.drawConfig(tr)
 	var clients []*downloader
-	for i := range 1 + r.Rand.IntN(10) {
+	count := 1 + r.Rand.IntN(10)
+	for i := range count {
 		d := r.newDownloader(tr)
 		d.mayBeRefused = config.RejectWhenFull || r.Faults.NoFiles > 0
+		d.mayBeSurplus = config.RejectWhenFull && config.Sharing.ClientConns > 0 && count > config.MaxConns
 		clients = append(clients, d)
 		r.After(r.upTo(20*time.Millisecond), func() { d.start(netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, byte(i % 4)}), uint16(1024+i))) })
 	}
@@ -88,17 +97,14 @@ func (r *run) downloads(tr *tree) {
 	if ending == "cut" {
 		r.After(60*time.Millisecond+r.upTo(20*time.Millisecond), func() { r.Outside(r.cut) })
 	}
-	fewFiles := pick(r, false, false, true)
+	r.openFiles = pick(r, 0, 0, 34+4*config.Loops)
 
 	r.serve(config, func(config conn.Config, listener *conn.Listener) (server, error) {
-		if fewFiles {
-			defer limitFiles(r.t, 34+4*config.Loops)() // Long enough for the server to make its budget.
-		}
 		return httpx.Start(httpx.Config{Root: tr.root, Conn: config}, listener)
 	})
 	for i, d := range clients {
 		if err := d.verify(ending); err != nil {
-			r.t.Errorf("client %d, which %s: %v", i, d.manner, err)
+			r.t.Errorf("client %d, which %s: %v", i, d.behaviour, err)
 		}
 	}
 }
@@ -124,13 +130,14 @@ type request struct {
 type downloader struct {
 	*run
 	tree         *tree
-	client       *sim.Client
+	client       *peer
 	requests     []request
-	manner       string
+	behaviour    string
 	mayBeRefused bool
+	mayBeSurplus bool
 
 	pace     time.Duration
-	sip      int
+	readSize int
 	reading  bool
 	received []byte
 	end      error
@@ -138,8 +145,8 @@ type downloader struct {
 
 func (r *run) newDownloader(tr *tree) *downloader {
 	d := &downloader{
-		run: r, tree: tr, sip: pick(r, 3000, 50_000, 1<<20), pace: pick(r, 0, 0, time.Millisecond, 150*time.Millisecond),
-		manner: pick(r, "waits", "waits", "asks to close", "half-closes", "sends a body", "vanishes", "stalls"),
+		run: r, tree: tr, readSize: pick(r, 3000, 50_000, 1<<20), pace: pick(r, 0, 0, time.Millisecond, 150*time.Millisecond),
+		behaviour: pick(r, "waits", "waits", "asks to close", "half-closes", "sends a body", "vanishes", "stalls"),
 	}
 	names := append(slices.Sorted(maps.Keys(tr.content)), "missing")
 	for range 1 + r.Rand.IntN(4) {
@@ -156,9 +163,9 @@ func (r *run) newDownloader(tr *tree) *downloader {
 }
 
 func (d *downloader) start(from netip.AddrPort) {
-	d.client = d.Dial(from, pick(d.run, 4096, 64<<10, 1<<20))
+	d.client = d.dial(from, pick(d.run, 4096, 64<<10, 1<<20))
 	d.client.Changed = d.readSoon
-	if d.manner == "vanishes" {
+	if d.behaviour == "vanishes" {
 		d.After(d.upTo(30*time.Millisecond), d.client.Reset)
 	}
 	var text []byte
@@ -172,9 +179,9 @@ func (d *downloader) start(from netip.AddrPort) {
 			text = fmt.Appendf(text, "Range: bytes=%s\r\n", strings.Join(ranges, ","))
 		}
 		switch last := i == len(d.requests)-1; {
-		case last && d.manner == "asks to close":
+		case last && d.behaviour == "asks to close":
 			text = append(text, "Connection: close\r\n\r\n"...)
-		case last && d.manner == "sends a body":
+		case last && d.behaviour == "sends a body":
 			text = append(text, "Content-Length: 3000\r\n\r\n"+strings.Repeat("x", 3000)...)
 		default:
 			text = append(text, "\r\n"...)
@@ -185,21 +192,22 @@ func (d *downloader) start(from netip.AddrPort) {
 
 func (d *downloader) write(text []byte) {
 	n := pick(d.run, len(text), 1+d.Rand.IntN(len(text)))
-	if d.client.Write(text[:n]); n < len(text) {
+	d.client.Write(text[:n])
+	if n < len(text) {
 		d.After(d.upTo(5*time.Millisecond), func() { d.write(text[n:]) })
-	} else if d.manner == "half-closes" {
+	} else if d.behaviour == "half-closes" {
 		d.client.CloseWrite()
 	}
 }
 
 func (d *downloader) readSoon() {
-	if d.reading || d.end != nil || d.manner == "stalls" && len(d.received) > 0 {
+	if d.reading || d.end != nil || d.behaviour == "stalls" && len(d.received) > 0 {
 		return
 	}
 	d.reading = true
 	d.After(d.pace, func() {
 		var data []byte
-		data, d.end = d.client.Read(d.sip)
+		data, d.end = d.client.Read(d.readSize)
 		d.received, d.reading = append(d.received, data...), false
 		if len(data) > 0 {
 			d.readSoon()
@@ -213,14 +221,17 @@ func (d *downloader) verify(ending string) error {
 	if d.client == nil || ending != "idle" && !d.client.Accepted() {
 		return nil
 	}
-	excused := d.manner == "vanishes" || d.manner == "stalls" || d.client.Broken || ending == "cut"
+	mayBeCut := d.behaviour == "vanishes" || d.behaviour == "stalls" || d.client.brokenByFault() || ending == "cut"
+	if d.mayBeSurplus && len(d.received) == 0 && errors.Is(d.end, syscall.ECONNRESET) {
+		return nil // With ClientConns, a full server stops lingering to free a slot. The reset can destroy its refusal.
+	}
 	in := bufio.NewReader(bytes.NewReader(d.received))
 	for _, q := range d.requests {
 		if _, err := in.Peek(1); err != nil && ending == "drain" {
 			return nil
 		}
 		closing, err := d.verifyResponse(in, q)
-		if errors.Is(err, errCutShort) && (excused || d.anyDamaged() || ending == "drain" && d.end != io.EOF) { //nolint:errorlint // Read's own.
+		if errors.Is(err, errCutShort) && (mayBeCut || d.anyDamaged() || ending == "drain" && d.end != io.EOF) { //nolint:errorlint // Read's own.
 			return nil
 		}
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/netip"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -27,6 +28,9 @@ type Client struct {
 
 	// Broken is set when a fault has reset the connection.
 	Broken bool
+
+	// ClosedAt is when the server closed its socket, or zero if it has not.
+	ClosedAt time.Duration
 
 	// UnsentLimit is what the server has set, if anything. It changes nothing here.
 	UnsentLimit int
@@ -158,7 +162,8 @@ func (c *Client) serve(f *flight) {
 	switch kind := f.asked.Kind; {
 	case kind == aio.Close:
 		delete(w.sockets, f.asked.Socket.FD)
-		if c.serverClosed = true; c.resetOnClose || len(c.toServer) > 0 {
+		c.serverClosed, c.ClosedAt = true, w.now
+		if c.resetOnClose || len(c.toServer) > 0 {
 			c.Reset()
 		}
 		c.endOutput()

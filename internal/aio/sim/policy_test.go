@@ -5,13 +5,11 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"testing"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
-	"github.com/ringserve/ringserve/internal/aio/sim"
 )
 
 const (
@@ -25,6 +23,9 @@ type scene struct {
 	tree    *tree
 	config  conn.Config
 	fetches []*fetch
+
+	// handler, if it is set, serves in place of httpx.
+	handler func(*conn.Root) conn.Handler
 }
 
 func newScene(t *testing.T, tr *tree) *scene {
@@ -40,6 +41,10 @@ func (s *scene) play(length time.Duration) {
 			f.drop()
 		}
 	})
+	if s.handler != nil {
+		s.serveHandler(s.config, s.tree, s.handler)
+		return
+	}
 	s.serve(s.config, func(config conn.Config, listener *conn.Listener) (server, error) {
 		return httpx.Start(httpx.Config{Root: s.tree.root, Conn: config}, listener)
 	})
@@ -48,7 +53,7 @@ func (s *scene) play(length time.Duration) {
 // A fetch is one download, which checks each byte as it comes.
 type fetch struct {
 	scene  *scene
-	client *sim.Client
+	client *peer
 	want   []byte
 	rate   int  // What it reads in a second: 0 for all there is, negative for nothing.
 	stays  bool // It keeps the connection when it has its file.
@@ -80,7 +85,7 @@ func (s *scene) fetch(at time.Duration, client int, name string, span ...int) *f
 	}
 	s.fetches = append(s.fetches, f)
 	s.After(at, func() {
-		f.client = s.Dial(netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, 0, byte(client >> 8), byte(client)}), 1024), 256*KiB)
+		f.client = s.dial(address(client), 256*KiB)
 		f.client.Changed = f.readSoon
 		f.client.Write([]byte(request + "\r\n"))
 	})
@@ -88,7 +93,8 @@ func (s *scene) fetch(at time.Duration, client int, name string, span ...int) *f
 }
 
 func (f *fetch) drop() {
-	if f.dropped = true; f.client != nil {
+	f.dropped = true
+	if f.client != nil {
 		f.client.Reset()
 	}
 }
@@ -115,7 +121,8 @@ func (f *fetch) readSoon() {
 func (f *fetch) take(data []byte) {
 	if f.response == nil {
 		var whole bool
-		if f.head, data, whole = bytes.Cut(append(f.head, data...), []byte("\r\n\r\n")); !whole {
+		f.head, data, whole = bytes.Cut(append(f.head, data...), []byte("\r\n\r\n"))
+		if !whole {
 			return
 		}
 		f.response, _ = http.ReadResponse(bufio.NewReader(bytes.NewReader(fmt.Appendf(nil, "%s\r\n\r\n", f.head))), nil)
@@ -130,8 +137,10 @@ func (f *fetch) take(data []byte) {
 		return
 	}
 	f.arrivals = append(f.arrivals, arrival{f.scene.Now(), len(data)})
-	if f.got += len(data); f.got == len(f.want) {
-		if f.finished = f.scene.Now(); !f.stays {
+	f.got += len(data)
+	if f.got == len(f.want) {
+		f.finished = f.scene.Now()
+		if !f.stays {
 			f.drop()
 		}
 	}

@@ -20,8 +20,12 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 )
 
-func eachSeed(t *testing.T, simulate func(*run)) {
-	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+// eachSeed simulates the number of seeds that -seeds gives, divided by cost. With -short it takes a quarter of those.
+func eachSeed(t *testing.T, cost uint64, simulate func(*run)) {
+	if testing.Short() {
+		cost *= 4
+	}
+	for seed := *firstSeed; seed < *firstSeed+(*seedCount+cost-1)/cost; seed++ {
 		simulate(newRun(t, seed))
 		if t.Failed() {
 			t.Fatalf("to replay: go test ./internal/aio/sim -run '^%s$' -seed %d -seeds 1", t.Name(), seed)
@@ -38,12 +42,14 @@ type server interface {
 // A run is a server in a world.
 type run struct {
 	*sim.World
-	t        *testing.T
-	server   server
-	started  chan struct{}
-	ended    chan struct{}
-	cut      context.CancelFunc
-	stopping bool
+	t         *testing.T
+	server    server
+	started   chan struct{}
+	ended     chan struct{}
+	cut       context.CancelFunc
+	stopping  bool
+	openFiles int  // The limit on them when the server starts, or zero for the usual one.
+	useTLS    bool // It must be set before serve or dial.
 }
 
 func newRun(t *testing.T, seed uint64) *run {
@@ -67,9 +73,14 @@ func (r *run) serve(config conn.Config, start func(conn.Config, *conn.Listener) 
 	}
 
 	before := descriptors(r.t)
-	listener, err := conn.Listen("unix:") // The kernel names it, and nothing connects.
+	listener, err := r.listen()
 	must(r.t, err)
+	restore := func() {}
+	if r.openFiles > 0 {
+		restore = limitFiles(r.t, r.openFiles)
+	}
 	r.server, err = start(config, listener)
+	restore() // The server has made its budget.
 	must(r.t, err)
 	close(r.started)
 	<-r.ended
@@ -80,9 +91,27 @@ func (r *run) serve(config conn.Config, start func(conn.Config, *conn.Listener) 
 	if after := descriptors(r.t); after > before {
 		r.Fail("%d descriptors are still open", after-before)
 	}
-	for _, breach := range r.Breaches() {
-		r.t.Error(breach)
+	for _, violation := range r.Violations() {
+		r.t.Error(violation)
 	}
+}
+
+// listen returns a real listener that nothing connects to. The kernel chooses its name.
+func (r *run) listen() (*conn.Listener, error) {
+	if r.useTLS {
+		return conn.ListenTLS("unix:", serverTLS())
+	}
+	return conn.Listen("unix:")
+}
+
+// serveHandler is serve for a protocol other than HTTP. The handler may open files in the tree.
+func (r *run) serveHandler(config conn.Config, tr *tree, newHandler func(*conn.Root) conn.Handler) {
+	root, err := conn.OpenRoot(tr.root, conn.SymlinksBeneath)
+	must(r.t, err)
+	defer root.Close()
+	r.serve(config, func(config conn.Config, listener *conn.Listener) (server, error) {
+		return conn.Start(config, func() conn.Handler { return newHandler(root) }, listener)
+	})
 }
 
 func (r *run) shutdown() {

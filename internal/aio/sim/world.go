@@ -56,14 +56,14 @@ type World struct {
 
 	seed uint64
 
-	mu       sync.Mutex
-	changed  sync.Cond
-	engines  []*engine
-	now      time.Duration
-	events   events
-	steps    int
-	trace    hash.Hash64
-	breaches []string
+	mu         sync.Mutex
+	changed    sync.Cond
+	engines    []*engine
+	now        time.Duration
+	events     events
+	steps      int
+	trace      hash.Hash64
+	violations []string
 
 	network
 	storage
@@ -99,15 +99,15 @@ func (w *World) Outside(do func()) {
 	}
 }
 
-// Breaches returns the violations so far, with any socket that is still open.
+// Violations returns the violations so far, with any socket that is still open.
 // Call it when the server has stopped.
-func (w *World) Breaches() []string {
+func (w *World) Violations() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.sockets) > 0 {
 		w.Fail("%d sockets were never closed", len(w.sockets))
 	}
-	return w.breaches
+	return w.violations
 }
 
 // Fingerprint sums up every result and its time, to show that a run replays.
@@ -115,9 +115,9 @@ func (w *World) Fingerprint() uint64 { return w.trace.Sum64() }
 
 // Fail records a violation. It also prints the first, since a panic often follows.
 func (w *World) Fail(format string, args ...any) {
-	w.breaches = append(w.breaches, fmt.Sprintf("at %v: ", w.now)+fmt.Sprintf(format, args...))
-	if len(w.breaches) == 1 {
-		fmt.Fprintf(os.Stderr, "simulation with seed %d failed %s\n", w.seed, w.breaches[0])
+	w.violations = append(w.violations, fmt.Sprintf("at %v: ", w.now)+fmt.Sprintf(format, args...))
+	if len(w.violations) == 1 {
+		fmt.Fprintf(os.Stderr, "simulation with seed %d failed %s\n", w.seed, w.violations[0])
 	}
 }
 

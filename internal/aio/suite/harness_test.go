@@ -170,8 +170,8 @@ func simHarness(t *testing.T) *harness {
 		return world.Dial(from, 128<<10), from
 	}
 	t.Cleanup(func() {
-		for _, breach := range world.Breaches() {
-			t.Error(breach)
+		for _, violation := range world.Violations() {
+			t.Error(violation)
 		}
 	})
 	return h
