@@ -20,10 +20,6 @@ const (
 	smallFiles = 200
 	largeFiles = 80
 	listings   = 80
-
-	// mayEscape is for a hung close, which any of the runtime's signals ends for good.
-	// The file has been read by then, so its request is rightly answered.
-	mayEscape = smallFiles / 2
 )
 
 // remote is a fixture with a FUSE file system, which its servers show as /fuse.
@@ -77,6 +73,7 @@ func eachHang(t *testing.T, body func(t *testing.T, r remote, hang func(flags ..
 		"flush":     {"auto", []fusetest.Op{fusetest.Flush}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			eachRemote(t, func(t *testing.T, r remote) {
 				body(t, r, func(flags ...string) *process {
 					p := r.serve(append(flags, "--body="+test.body)...)
@@ -105,6 +102,19 @@ func (r remote) getStuck(p *process) (small, others []*client) {
 	return small, others
 }
 
+// signalThreads sends each thread of the serving process the signal by which Go's runtime
+// preempts goroutines. The runtime can do so at any time, and no stuck request may end by it.
+func (p *process) signalThreads() {
+	p.t.Helper()
+	serving := p.serving()
+	threads, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", serving))
+	p.must(err)
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		_ = syscall.Tgkill(serving, id, syscall.SIGURG) // The thread may have ended.
+	}
+}
+
 func TestHungFileSystemStallsOnlyItsOwnRequests(t *testing.T) {
 	eachHang(t, func(t *testing.T, r remote, hang func(...string) *process) {
 		r.write("root/big", noise())
@@ -114,6 +124,7 @@ func TestHungFileSystemStallsOnlyItsOwnRequests(t *testing.T) {
 		r.getStuck(p)
 
 		for range 4 { // To meet both loops.
+			p.signalThreads()
 			p.get("/ten", 200, ten)
 			p.get("/link", 200, "file")
 			p.get("/missing", 404, "")
@@ -129,7 +140,7 @@ func TestHungFileSystemStallsOnlyItsOwnRequests(t *testing.T) {
 		p.stop()
 		expectParts(t, p.stderr.String(), "a file system that does not answer")
 		stuck := regexp.MustCompile(`(\d+) downloads cut off|$`).FindStringSubmatch(p.stderr.String())[1]
-		if n, _ := strconv.Atoi(stuck); n < smallFiles-mayEscape {
+		if n, _ := strconv.Atoi(stuck); n < smallFiles {
 			t.Errorf("only %d requests were stuck", n)
 		}
 	})
@@ -139,13 +150,8 @@ func TestStuckClientsAreTimedOut(t *testing.T) {
 	eachHang(t, func(t *testing.T, r remote, hang func(...string) *process) {
 		p := hang("-t500ms")
 		small, others := r.getStuck(p)
-		answered := 0
 		for i, c := range append(small, others...) {
-			got, err := io.ReadAll(c.in)
-			if i < len(small) && strings.HasSuffix(string(got), ten) {
-				answered++
-			}
-			if os.IsTimeout(err) || answered > mayEscape {
+			if got, err := io.ReadAll(c.in); os.IsTimeout(err) || i < len(small) && strings.HasSuffix(string(got), ten) {
 				t.Fatalf("client %d: want it cut off, got %.80q, error %v", i, got, err)
 			}
 			c.stream.Close()

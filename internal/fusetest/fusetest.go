@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -61,8 +62,8 @@ func Mount(t testing.TB, dir string, files map[string]string) *FS {
 	return fs
 }
 
-// Hang leaves such requests unanswered from now on. A process can still die: its
-// requests give way to a signal, and those that it makes while exiting are answered.
+// Hang leaves such requests unanswered from now on. A signal ends one with EINTR, but
+// only SIGKILL ends a Flush. Requests that a process makes while exiting are answered.
 func (fs *FS) Hang(ops ...Op) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
@@ -126,10 +127,7 @@ func (fs *FS) dispatch(r request) {
 	switch {
 	case r.op == forget || r.op == batchForget || r.op == interrupt && fs.ignoreInterrupts:
 	case r.op == interrupt:
-		if target, ok := fs.held[order.Uint64(r.body)]; ok {
-			delete(fs.held, target.unique)
-			fs.reply(target, unix.EINTR, nil)
-		}
+		fs.interrupt(order.Uint64(r.body))
 	case slices.Contains(fs.hanging, r.op) && !exiting(r.thread):
 		fs.held[r.unique] = r
 	case r.op == fs.failing && fs.toFail > 0:
@@ -140,8 +138,44 @@ func (fs *FS) dispatch(r request) {
 	}
 }
 
-// exiting matters because the kernel flushes a dying process's files, and nothing
-// interrupts that.
+// interrupt answers a held request with EINTR, because its thread has received a signal.
+// The caller holds mu.
+//
+// A program repeats other calls after EINTR, but it cannot repeat close. Any signal, such
+// as the SIGURG by which Go preempts goroutines, would thus end a hung Flush for good. So
+// a Flush stays held until its thread is killed. The kernel reports only the first signal,
+// which is why this polls.
+func (fs *FS) interrupt(unique uint64) {
+	r, held := fs.held[unique]
+	switch {
+	case !held:
+	case r.op == Flush && !killed(r.thread):
+		time.AfterFunc(10*time.Millisecond, func() {
+			fs.mu.Lock()
+			defer fs.mu.Unlock()
+			fs.interrupt(unique)
+		})
+	default:
+		delete(fs.held, unique)
+		fs.reply(r, unix.EINTR, nil)
+	}
+}
+
+// killed reports whether a thread has gone, or has SIGKILL pending. The kernel sends that
+// to every thread of a process that exits.
+func killed(thread uint32) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", thread))
+	if err != nil {
+		return true
+	}
+	_, rest, _ := strings.Cut(string(status), "\nSigPnd:\t")
+	mask, _, _ := strings.Cut(rest, "\n")
+	pending, _ := strconv.ParseUint(mask, 16, 64)
+	return pending&(1<<(unix.SIGKILL-1)) != 0
+}
+
+// exiting reports whether a thread is exiting. The kernel then flushes its process's
+// files, and no signal interrupts that.
 func exiting(thread uint32) bool {
 	const pfExiting = 0x4
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", thread))
