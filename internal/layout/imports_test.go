@@ -54,6 +54,7 @@ var rules = []rule{
 	{folder: "internal/connapi/", ours: belowConn},
 	{folder: "internal/aio/", ours: contract},
 	{folder: "internal/fusetest/", ours: []string{"internal/testenv"}},
+	{folder: "internal/muxtest/", ours: []string{"conn"}},
 	{folder: "internal/", ours: helpers},
 
 	{folder: "conn/internal/"},
