@@ -9,18 +9,18 @@ import (
 	"github.com/ringserve/ringserve/internal/private"
 )
 
-// steer gives an order at a time, from outside the loops as the command does.
-func (s *scene) steer(at time.Duration, order func(control.Server)) {
-	s.After(at, func() { s.Outside(func() { order(private.Get(s.server)) }) })
+// controlAt calls the control interface at the given time, from outside the loops as the command does.
+func (s *scenario) controlAt(at time.Duration, call func(control.Server)) {
+	s.After(at, func() { s.Outside(func() { call(private.Get(s.server)) }) })
 }
 
 func TestLimitsChangeUnderWay(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{})
+	s := sharingScenario(t, conn.Sharing{})
 	s.config.Loops = 1
 	f := s.fetch(0, 1, "big")
 	f.rate = 2 * MiB
 	for i, limits := range []control.Limits{{Rate: MiB}, {ClientRate: MiB / 2}, {}} {
-		s.steer(time.Duration(1+3*i)*time.Second, func(server control.Server) { server.SetLimits(limits) })
+		s.controlAt(time.Duration(1+3*i)*time.Second, func(server control.Server) { server.SetLimits(limits) })
 	}
 	s.play(10 * time.Second)
 	near(t, "under --rate", rateOf(3*time.Second, 4*time.Second, f), MiB, 0.15)

@@ -12,13 +12,13 @@ import (
 
 const diskRate = 40 * MiB
 
-// eachUser plays on a slow disk, for an owner of the files and for a stranger to them.
-func eachUser(t *testing.T, tr *tree, memory int64, play func(*testing.T, *scene)) {
+// eachUser runs a scenario on a slow disk, as a user who owns the files and as one who does not.
+func eachUser(t *testing.T, tr *tree, memory int64, play func(*testing.T, *scenario)) {
 	testenv.LocalDisk(t, tr.root)
-	for name, secretive := range map[string]bool{"owner": false, "unprivileged": true} {
+	for name, hideResidency := range map[string]bool{"owner": false, "unprivileged": true} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, tr)
-			s.Disk = sim.Disk{BytesPerSecond: diskRate, ReadsPerSecond: 40, Memory: memory, Cold: true, Secretive: secretive}
+			s := newScenario(t, tr)
+			s.Disk = sim.Disk{BytesPerSecond: diskRate, ReadsPerSecond: 40, Memory: memory, Cold: true, HideResidency: hideResidency}
 			play(t, s)
 		})
 	}
@@ -37,7 +37,7 @@ func TestDiskPolicies(t *testing.T) {
 	const from, to = time.Second, 3 * time.Second
 
 	t.Run("the disk is used fully, and shared by client", func(t *testing.T) {
-		eachUser(t, tr, 64*MiB, func(t *testing.T, s *scene) {
+		eachUser(t, tr, 64*MiB, func(t *testing.T, s *scenario) {
 			var greedy []*fetch
 			for i := range 10 {
 				greedy = append(greedy, s.fetch(0, 1, strconv.Itoa(i)))
@@ -47,18 +47,20 @@ func TestDiskPolicies(t *testing.T) {
 			s.play(to)
 			near(t, "all together", rateOf(from, to, append(greedy, modest...)...), diskRate, 0.1)
 			for _, f := range modest {
-				if expectWhole(t, f); f.finished-f.began > 1900*time.Millisecond { // 1.2s at a third of the disk, 4.8s at a twelfth.
+				expectWhole(t, f)
+				if f.finished-f.began > 1900*time.Millisecond { // 1.2s at a third of the disk, 4.8s at a twelfth.
 					t.Errorf("beside ten connections of one client, a download took %v", f.finished-f.began)
 				}
 			}
-			if expectWhole(t, picture); picture.finished-picture.began > 350*time.Millisecond {
+			expectWhole(t, picture)
+			if picture.finished-picture.began > 350*time.Millisecond {
 				t.Errorf("a small file took %v: more than the reads that were in flight", picture.finished-picture.began)
 			}
 		})
 	})
 
 	t.Run("stalled clients cannot hold the pool", func(t *testing.T) {
-		eachUser(t, tr, 0, func(t *testing.T, s *scene) {
+		eachUser(t, tr, 0, func(t *testing.T, s *scenario) {
 			s.config.BufferMemory = 16 * MiB
 			for i := range 8 {
 				s.fetch(0, 100+i, strconv.Itoa(i)).rate = -1
@@ -73,7 +75,7 @@ func TestDiskPolicies(t *testing.T) {
 	})
 
 	t.Run("a file that many want is read once, and stays cached", func(t *testing.T) {
-		eachUser(t, tr, 1<<30, func(t *testing.T, s *scene) {
+		eachUser(t, tr, 1<<30, func(t *testing.T, s *scenario) {
 			var crowd []*fetch
 			for client := range 20 {
 				crowd = append(crowd, s.fetch(time.Duration(client)*time.Millisecond, client, "0"))
@@ -87,7 +89,7 @@ func TestDiskPolicies(t *testing.T) {
 
 	t.Run("one-off downloads leave the cache alone", func(t *testing.T) {
 		for _, noDirect := range []bool{false, true} {
-			eachUser(t, tr, 1<<30, func(t *testing.T, s *scene) {
+			eachUser(t, tr, 1<<30, func(t *testing.T, s *scenario) {
 				s.Disk.NoDirect = noDirect
 				fast, slow := s.fetch(0, 1, "0"), s.fetch(0, 2, "1")
 				slow.rate = 2 * MiB
@@ -105,7 +107,7 @@ func TestDiskPolicies(t *testing.T) {
 	})
 
 	t.Run("a second download is kept for the third", func(t *testing.T) {
-		eachUser(t, tr, 1<<30, func(t *testing.T, s *scene) {
+		eachUser(t, tr, 1<<30, func(t *testing.T, s *scenario) {
 			fetches := []*fetch{s.fetch(0, 1, "0"), s.fetch(time.Second, 2, "0"), s.fetch(2*time.Second, 3, "0")}
 			s.play(to)
 			expectWhole(t, fetches...)
@@ -114,7 +116,7 @@ func TestDiskPolicies(t *testing.T) {
 	})
 
 	t.Run("slow clients hold their rates with few reads", func(t *testing.T) {
-		eachUser(t, tr, 1<<30, func(t *testing.T, s *scene) {
+		eachUser(t, tr, 1<<30, func(t *testing.T, s *scenario) {
 			s.Disk.ReadsPerSecond, s.config.BufferMemory = 5, 8*MiB // 240 KiB a read at the least.
 			var crowd []*fetch
 			for i := range 12 {
@@ -129,7 +131,7 @@ func TestDiskPolicies(t *testing.T) {
 	})
 
 	t.Run("revoked buffers are read again", func(t *testing.T) {
-		eachUser(t, tr, 0, func(t *testing.T, s *scene) {
+		eachUser(t, tr, 0, func(t *testing.T, s *scenario) {
 			s.config.BufferMemory, s.Disk.ReadsPerSecond, s.Disk.BytesPerSecond = 2*MiB, 0, 0
 			var crowd []*fetch
 			for i := range 12 {
@@ -145,7 +147,7 @@ func TestDiskPolicies(t *testing.T) {
 	})
 
 	t.Run("a long queue for the disk does not trip the idle timeout", func(t *testing.T) {
-		eachUser(t, tr, 0, func(t *testing.T, s *scene) {
+		eachUser(t, tr, 0, func(t *testing.T, s *scenario) {
 			s.config.IdleTimeout, s.config.Tuning.DiskDepth = 300*time.Millisecond, 1
 			var crowd []*fetch
 			for i := range 12 {
@@ -161,7 +163,7 @@ func TestDiskPolicies(t *testing.T) {
 }
 
 func TestDeepQueuesPinASixteenthOfMemory(t *testing.T) {
-	s := newScene(t, numbered(t, 1, 16*MiB))
+	s := newScenario(t, numbered(t, 1, 16*MiB))
 	s.Disk.Memory, s.config.Loops = 192*MiB, 1
 	whole := s.fetch(0, 0, "0")
 	var stalled []*fetch
@@ -176,7 +178,8 @@ func TestDeepQueuesPinASixteenthOfMemory(t *testing.T) {
 		}
 	})
 	s.play(3 * time.Second)
-	if expectWhole(t, whole); whole.client.Corked() || pinned != 12*MiB {
+	expectWhole(t, whole)
+	if whole.client.Corked() || pinned != 12*MiB {
 		t.Errorf("stalled clients may pin %d bytes; a finished download is corked: %t", pinned, whole.client.Corked())
 	}
 }

@@ -30,7 +30,7 @@ func downloadTree(t *testing.T) *tree {
 	return tr
 }
 
-// Whatever happens, a client gets the right bytes, and all of them unless it has a reason not to.
+// Whatever happens, a client gets the right bytes, and all of them unless a fault, a shutdown or its own behaviour prevents that.
 func TestDownloads(t *testing.T) {
 	tr := downloadTree(t)
 	eachSeed(t, 1, func(r *run) { r.downloads(tr) })
@@ -62,7 +62,7 @@ func (r *run) drawConfig(tr *tree) conn.Config {
 	r.useTLS = pick(r, false, false, true)
 	r.Faults = sim.DrawFaults(r.Rand)
 	r.Disk = sim.Disk{
-		Cold: pick(r, false, true) && onDisk(tr.root), Secretive: pick(r, false, true), NoDirect: pick(r, false, false, true),
+		Cold: pick(r, false, true) && onDisk(tr.root), HideResidency: pick(r, false, true), NoDirect: pick(r, false, false, true),
 		ReadsPerSecond: pick(r, 0, 0, 100), Memory: pick[int64](r, 0, 36<<20, 1<<30),
 	}
 	config := conn.Config{
@@ -146,7 +146,7 @@ type downloader struct {
 func (r *run) newDownloader(tr *tree) *downloader {
 	d := &downloader{
 		run: r, tree: tr, readSize: pick(r, 3000, 50_000, 1<<20), pace: pick(r, 0, 0, time.Millisecond, 150*time.Millisecond),
-		behaviour: pick(r, "waits", "waits", "asks to close", "half-closes", "sends a body", "vanishes", "stalls"),
+		behaviour: pick(r, "waits", "waits", "asks to close", "half-closes", "sends a body", "resets", "stalls"),
 	}
 	names := append(slices.Sorted(maps.Keys(tr.content)), "missing")
 	for range 1 + r.Rand.IntN(4) {
@@ -165,7 +165,7 @@ func (r *run) newDownloader(tr *tree) *downloader {
 func (d *downloader) start(from netip.AddrPort) {
 	d.client = d.dial(from, pick(d.run, 4096, 64<<10, 1<<20))
 	d.client.Changed = d.readSoon
-	if d.behaviour == "vanishes" {
+	if d.behaviour == "resets" {
 		d.After(d.upTo(30*time.Millisecond), d.client.Reset)
 	}
 	var text []byte
@@ -221,7 +221,7 @@ func (d *downloader) verify(ending string) error {
 	if d.client == nil || ending != "idle" && !d.client.Accepted() {
 		return nil
 	}
-	mayBeCut := d.behaviour == "vanishes" || d.behaviour == "stalls" || d.client.brokenByFault() || ending == "cut"
+	mayBeCut := d.behaviour == "resets" || d.behaviour == "stalls" || d.client.brokenByFault() || ending == "cut"
 	if d.mayBeSurplus && len(d.received) == 0 && errors.Is(d.end, syscall.ECONNRESET) {
 		return nil // With ClientConns, a full server stops lingering to free a slot. The reset can destroy its refusal.
 	}

@@ -16,28 +16,28 @@ const poisonByte = 0xDB
 
 type engine struct {
 	host.RecvLimit
-	world   *World
-	slots   []*Client
-	flights map[*aio.Op]*flight
-	orders  []func() // What the loop has asked for since it last waited.
+	world    *World
+	slots    []*Client
+	pending  map[*aio.Op]*pendingOp
+	commands []func() // The submissions and cancels since the last Wait.
 
-	finished []*flight
-	received [][]byte // What the last Wait returned.
+	finished []*pendingOp
+	received [][]byte // The receive buffers that the last Wait returned.
 	until    time.Duration
 	waiting  bool
 	closed   bool
 	woken    atomic.Bool
 }
 
-// A flight is an operation between Submit and its return from Wait.
-type flight struct {
-	engine   *engine
-	op       *aio.Op
-	asked    aio.Op // As it was submitted.
-	checksum uint32 // Of what a send was given.
-	socket   *Client
-	parked   bool // It waits for a peer.
-	started  bool // It has reached a disk, or has its result.
+// A pendingOp is an operation between Submit and its return from Wait.
+type pendingOp struct {
+	engine    *engine
+	op        *aio.Op
+	submitted aio.Op // A copy of op as it was submitted.
+	checksum  uint32 // The checksum of a send's buffer when it was submitted.
+	socket    *Client
+	parked    bool // It waits for a peer.
+	started   bool // It has reached a disk, or has its result.
 }
 
 func poison(buf []byte) {
@@ -48,109 +48,112 @@ func poison(buf []byte) {
 
 func (e *engine) Submit(op *aio.Op) {
 	w := e.world
-	if e.flights[op] != nil {
+	if e.pending[op] != nil {
 		w.Fail("a %v was submitted while the same Op was in flight", op.Kind)
 		return
 	}
-	f := &flight{engine: e, op: op, asked: *op}
+	p := &pendingOp{engine: e, op: op, submitted: *op}
 	switch op.Kind {
 	case aio.Send, aio.SendZeroCopy:
-		f.checksum = crc32.ChecksumIEEE(op.Buf)
+		p.checksum = crc32.ChecksumIEEE(op.Buf)
 	case aio.Read:
 		poison(op.Buf)
 	}
-	e.admit(f)
-	e.flights[op] = f
-	e.orders = append(e.orders, func() { w.After(w.jitter(), f.attempt) })
+	e.register(p)
+	e.pending[op] = p
+	e.commands = append(e.commands, func() { w.After(w.jitter(), p.attempt) })
 }
 
 var usesFile = map[aio.Kind]bool{aio.Read: true, aio.SendFile: true, aio.Splice: true, aio.Evict: true, aio.CloseFile: true}
 
-// admit checks a new operation against those in flight.
-func (e *engine) admit(f *flight) {
-	w, op := e.world, f.op
+// register checks a new operation against those in flight.
+func (e *engine) register(p *pendingOp) {
+	w, op := e.world, p.op
 	switch op.Kind {
 	case aio.Accept, aio.Open, aio.Read, aio.Evict, aio.Call:
 	case aio.CloseFile:
-		for _, other := range e.flights {
-			if kind := other.asked.Kind; other.asked.File == op.File && usesFile[kind] && (kind != aio.CloseFile || !other.started) {
+		for _, other := range e.pending {
+			if kind := other.submitted.Kind; other.submitted.File == op.File && usesFile[kind] && (kind != aio.CloseFile || !other.started) {
 				w.Fail("a file was closed with a %v in flight", kind)
 			}
 		}
 	default:
-		if f.socket = w.sockets[op.Socket.FD]; f.socket == nil {
+		p.socket = w.sockets[op.Socket.FD]
+		if p.socket == nil {
 			w.Fail("a %v on a socket that is not open", op.Kind)
 			return
 		}
-		if holder := e.slots[op.Socket.Slot]; holder != nil && holder != f.socket {
+		if holder := e.slots[op.Socket.Slot]; holder != nil && holder != p.socket {
 			w.Fail("a slot was used again before its socket was closed")
 		}
-		e.slots[op.Socket.Slot] = f.socket
-		f.socket.admit(f)
+		e.slots[op.Socket.Slot] = p.socket
+		p.socket.register(p)
 	}
 }
 
 func (e *engine) Cancel(op *aio.Op) {
-	w, f := e.world, e.flights[op]
-	if f == nil {
+	w, p := e.world, e.pending[op]
+	if p == nil {
 		return
 	}
-	e.orders = append(e.orders, func() {
+	e.commands = append(e.commands, func() {
 		delay := time.Duration(0)
 		if w.chance(w.Faults.LostCancel) {
 			delay = w.Faults.Jitter + time.Microsecond
 		}
 		w.After(delay, func() {
-			if !f.started {
-				f.finish(0, unix.ECANCELED)
+			if !p.started {
+				p.finish(0, unix.ECANCELED)
 			}
 		})
 	})
 }
 
-// takeOrders is apart from Submit because loops start at once, in no fixed order.
-func (e *engine) takeOrders() {
-	for _, order := range e.orders {
-		order()
+// scheduleCommands is separate from Submit because the loops start concurrently, and
+// the order of their first submissions must not affect the run.
+func (e *engine) scheduleCommands() {
+	for _, command := range e.commands {
+		command()
 	}
-	e.orders = e.orders[:0]
+	e.commands = e.commands[:0]
 }
 
 // attempt runs the operation, unless it has to wait for a peer.
-func (f *flight) attempt() {
-	w := f.engine.world
-	if f.parked = false; f.started {
+func (p *pendingOp) attempt() {
+	w := p.engine.world
+	p.parked = false
+	if p.started {
 		return
 	}
-	if f.op.Kind != f.asked.Kind || f.op.Socket != f.asked.Socket || f.op.Offset != f.asked.Offset {
-		w.Fail("a %v was changed while in flight", f.asked.Kind)
+	if p.op.Kind != p.submitted.Kind || p.op.Socket != p.submitted.Socket || p.op.Offset != p.submitted.Offset {
+		w.Fail("a %v was changed while in flight", p.submitted.Kind)
 	}
-	switch f.asked.Kind {
+	switch p.submitted.Kind {
 	case aio.Accept:
-		w.accept(f)
+		w.accept(p)
 	case aio.Open, aio.Read, aio.Evict, aio.Call, aio.CloseFile:
-		w.useFile(f)
+		w.useFile(p)
 	default:
-		if f.socket == nil {
-			f.finish(0, unix.EBADF)
+		if p.socket == nil {
+			p.finish(0, unix.EBADF)
 		} else {
-			f.socket.serve(f)
+			p.socket.serve(p)
 		}
 	}
 }
 
-func (f *flight) finish(n int, errno unix.Errno) {
-	e := f.engine
-	f.started, f.parked = true, false
-	f.op.N, f.op.Err = n, errno
-	e.world.After(e.world.jitter(), func() { e.finished = append(e.finished, f) })
+func (p *pendingOp) finish(n int, errno unix.Errno) {
+	e := p.engine
+	p.started, p.parked = true, false
+	p.op.N, p.op.Err = n, errno
+	e.world.After(e.world.jitter(), func() { e.finished = append(e.finished, p) })
 }
 
 // retry runs a parked operation again, because its peer has done something.
-func (f *flight) retry() {
-	if f != nil && f.parked {
-		f.parked = false
-		f.engine.world.After(f.engine.world.jitter(), f.attempt)
+func (p *pendingOp) retry() {
+	if p != nil && p.parked {
+		p.parked = false
+		p.engine.world.After(p.engine.world.jitter(), p.attempt)
 	}
 }
 
@@ -161,38 +164,40 @@ func (e *engine) Wait(timeout time.Duration) []*aio.Op {
 	for _, buf := range e.received {
 		poison(buf)
 	}
-	if e.until = never; timeout >= 0 {
+	e.until = never
+	if timeout >= 0 {
 		e.until = w.now + timeout
 	}
 	e.received, e.waiting = e.received[:0], true
-	for w.schedule(); e.waiting; {
+	w.schedule()
+	for e.waiting {
 		w.changed.Wait()
 	}
 	e.woken.Store(false)
 
 	w.Rand.Shuffle(len(e.finished), func(i, j int) { e.finished[i], e.finished[j] = e.finished[j], e.finished[i] })
 	ops := make([]*aio.Op, len(e.finished))
-	for i, f := range e.finished {
-		ops[i] = e.land(f)
+	for i, p := range e.finished {
+		ops[i] = e.complete(p)
 	}
 	e.finished = e.finished[:0]
 	return ops
 }
 
-func (e *engine) land(f *flight) *aio.Op {
-	op := f.op
-	delete(e.flights, op)
-	if f.socket != nil {
-		f.socket.land(f)
+func (e *engine) complete(p *pendingOp) *aio.Op {
+	op := p.op
+	delete(e.pending, op)
+	if p.socket != nil {
+		p.socket.unregister(p)
 	}
-	switch f.asked.Kind {
+	switch p.submitted.Kind {
 	case aio.Recv:
 		e.received = append(e.received, op.Buf)
 	case aio.Close:
-		e.slots[f.asked.Socket.Slot] = nil
+		e.slots[p.submitted.Socket.Slot] = nil
 	}
 	record := binary.AppendVarint([]byte{byte(op.Kind), byte(op.Err)}, int64(e.world.now))
-	if op.Kind != aio.Open { // A real descriptor's number is not ours to choose.
+	if op.Kind != aio.Open { // The kernel chooses a real descriptor's number, so it may differ between runs.
 		record = binary.AppendVarint(record, int64(op.N))
 	}
 	e.world.trace.Write(record)
@@ -205,13 +210,13 @@ func (e *engine) Register([]byte) int { return 0 }
 
 func (e *engine) Tally(map[string]uint64) {}
 
-// Close is also reached when the loop panics, which is how the seed gets printed.
+// Close is also reached when the loop panics, so that Fail prints the seed.
 func (e *engine) Close() {
 	w := e.world
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(e.flights) > 0 {
-		w.Fail("a loop ended with %d operations in flight", len(e.flights))
+	if len(e.pending) > 0 {
+		w.Fail("a loop ended with %d operations in flight", len(e.pending))
 		return
 	}
 	e.closed = true

@@ -107,15 +107,15 @@ func (c *muxClient) verify(tr *tree) {
 	}
 }
 
-func muxScene(t *testing.T, tr *tree) *scene {
-	s := newScene(t, tr)
+func muxScenario(t *testing.T, tr *tree) *scenario {
+	s := newScenario(t, tr)
 	s.config.Loops = 1
 	s.handler = func(root *conn.Root) conn.Handler { return &muxtest.Handler{Root: root} }
 	return s
 }
 
 func TestEachTransferOfAConnectionIsChargedToTheQuota(t *testing.T) {
-	s := muxScene(t, newTree(t, map[string]int{"file": 2 * MiB}))
+	s := muxScenario(t, newTree(t, map[string]int{"file": 2 * MiB}))
 	s.config.Sharing = conn.Sharing{Quota: 3 * MiB, QuotaPeriod: time.Hour, ClientRate: MiB}
 	c := s.newMuxClient(1, 64*KiB)
 	get := func() { c.send(c.Get("file", s.tree.content["file"])) }
@@ -137,7 +137,7 @@ func TestEachTransferOfAConnectionIsChargedToTheQuota(t *testing.T) {
 }
 
 func TestATransferIsRefusedBeyondClientConns(t *testing.T) {
-	s := muxScene(t, newTree(t, map[string]int{"file": KiB}))
+	s := muxScenario(t, newTree(t, map[string]int{"file": KiB}))
 	s.config.Sharing.ClientConns = 1
 	first, second := s.newMuxClient(1, 64*KiB), s.newMuxClient(1, 64*KiB)
 	for _, c := range []*muxClient{first, second} {
@@ -152,12 +152,12 @@ func TestATransferIsRefusedBeyondClientConns(t *testing.T) {
 // One of its transfers waits for the server all the time, but that is no reason to keep the connection.
 func TestAStalledClientWithManyTransfersTimesOut(t *testing.T) {
 	tr := numbered(t, 12, 300*KiB)
-	for name, prepare := range map[string]func(*scene){
-		"waiting for the rate":     func(s *scene) { s.config.Sharing.ClientRate = MiB },
-		"waiting for a descriptor": func(s *scene) { s.openFiles = 36 },
+	for name, prepare := range map[string]func(*scenario){
+		"waiting for the rate":     func(s *scenario) { s.config.Sharing.ClientRate = MiB },
+		"waiting for a descriptor": func(s *scenario) { s.openFiles = 36 },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := muxScene(t, tr)
+			s := muxScenario(t, tr)
 			prepare(s)
 			c := s.newMuxClient(1, 4096)
 			c.stalled = true
@@ -171,23 +171,23 @@ func TestAStalledClientWithManyTransfersTimesOut(t *testing.T) {
 	}
 }
 
-// unwilling starts a transfer and asks for its bytes once, like a protocol whose client then gives it no window.
-type unwilling struct{ root *conn.Root }
+// windowless starts a transfer and asks for its bytes once, like a protocol whose client then gives it no window.
+type windowless struct{ root *conn.Root }
 
-func (u unwilling) Serve(c *conn.Conn) {
+func (w windowless) Serve(c *conn.Conn) {
 	if c.State == nil {
-		c.State = c.OpenTransfer(u.root, []byte("0"))
+		c.State = c.OpenTransfer(w.root, []byte("0"))
 	}
 	if transfer := c.State.(*conn.Transfer); transfer.Start(0, MiB) == nil {
 		_, _ = transfer.Next(MiB)
 	}
 }
 
-func (unwilling) Closed(*conn.Conn) {}
+func (windowless) Closed(*conn.Conn) {}
 
 func TestBandwidthThatIsGrantedAndNotUsedDoesNotHoldAConnection(t *testing.T) {
-	s := muxScene(t, numbered(t, 1, MiB))
-	s.config.Sharing.ClientRate, s.handler = MiB, func(root *conn.Root) conn.Handler { return unwilling{root} }
+	s := muxScenario(t, numbered(t, 1, MiB))
+	s.config.Sharing.ClientRate, s.handler = MiB, func(root *conn.Root) conn.Handler { return windowless{root} }
 	c := s.dial(address(1), 4096)
 	s.After(time.Minute, c.Reset)
 	s.play(0)

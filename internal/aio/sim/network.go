@@ -12,13 +12,13 @@ import (
 	"github.com/ringserve/ringserve/internal/aio"
 )
 
-// firstSocket keeps made-up descriptors apart from real ones.
+// firstSocket is higher than any real descriptor.
 const firstSocket = 1 << 24
 
 type network struct {
 	sockets map[int32]*Client
 	backlog []*Client
-	accepts []*flight
+	accepts []*pendingOp
 }
 
 // A Client is the far end of a connection. None of its methods waits.
@@ -32,27 +32,27 @@ type Client struct {
 	// ClosedAt is when the server closed its socket, or zero if it has not.
 	ClosedAt time.Duration
 
-	// UnsentLimit is what the server has set, if anything. It changes nothing here.
+	// UnsentLimit is the limit that the server has set, or zero. It is only recorded.
 	UnsentLimit int
 
 	world   *World
 	corked  bool
 	address netip.AddrPort
-	window  int // How much the connection holds on its way to the client.
+	window  int // How many bytes the server can send before the client reads.
 
 	toServer, toClient       []byte
 	clientEnded, serverEnded bool
 	accepted, serverClosed   bool
 	reset, resetOnClose      bool
-	incoming, outgoing       *flight
+	incoming, outgoing       *pendingOp
 }
 
 // Dial connects from an IPv4 address.
 func (w *World) Dial(from netip.AddrPort, window int) *Client {
 	c := &Client{world: w, address: from, window: window}
 	w.backlog = append(w.backlog, c)
-	for _, f := range w.accepts {
-		f.retry()
+	for _, p := range w.accepts {
+		p.retry()
 	}
 	w.accepts = w.accepts[:0]
 	return c
@@ -84,17 +84,20 @@ func (c *Client) Read(most int) ([]byte, error) {
 	}
 	n := min(most, len(c.toClient))
 	data := c.toClient[:n:n]
-	if c.toClient = c.toClient[n:]; c.writable() {
+	c.toClient = c.toClient[n:]
+	if c.writable() {
 		c.outgoing.retry()
 	}
 	return data, nil
 }
 
+// CloseWrite ends the client's sending side.
 func (c *Client) CloseWrite() {
 	c.clientEnded = true
 	c.incoming.retry()
 }
 
+// Reset breaks the connection, and drops what the client has not read.
 func (c *Client) Reset() {
 	c.reset, c.toClient = true, nil
 	c.incoming.retry()
@@ -115,79 +118,82 @@ func (c *Client) endOutput() {
 	c.changed()
 }
 
-func (w *World) accept(f *flight) {
+func (w *World) accept(p *pendingOp) {
 	if len(w.backlog) == 0 {
-		f.parked = true
-		w.accepts = append(w.accepts, f)
+		p.parked = true
+		w.accepts = append(w.accepts, p)
 		return
 	}
 	if w.chance(w.Faults.NoFiles) {
-		f.finish(0, unix.EMFILE)
+		p.finish(0, unix.EMFILE)
 		return
 	}
 	c := w.backlog[0]
 	w.backlog, c.accepted = w.backlog[1:], true
 	fd := int32(firstSocket)
-	for w.sockets[fd] != nil { // The lowest free number, so that they are reused.
+	for w.sockets[fd] != nil { // Like the kernel, this reuses the lowest free number.
 		fd++
 	}
 	w.sockets[fd] = c
-	f.op.Peer.Set(c.address)
-	f.finish(int(fd), 0)
+	p.op.Peer.Set(c.address)
+	p.finish(int(fd), 0)
 }
 
-func (c *Client) side(f *flight) **flight {
-	if f.asked.Kind == aio.Recv {
+func (c *Client) side(p *pendingOp) **pendingOp {
+	if p.submitted.Kind == aio.Recv {
 		return &c.incoming
 	}
 	return &c.outgoing
 }
 
-func (c *Client) admit(f *flight) {
-	if *c.side(f) != nil || f.asked.Kind == aio.Close && c.incoming != nil {
-		c.world.Fail("a %v was submitted while the socket had another operation in flight", f.asked.Kind)
+func (c *Client) register(p *pendingOp) {
+	if *c.side(p) != nil || p.submitted.Kind == aio.Close && c.incoming != nil {
+		c.world.Fail("a %v was submitted while the socket had another operation in flight", p.submitted.Kind)
 	}
-	*c.side(f) = f
+	*c.side(p) = p
 }
 
-func (c *Client) land(f *flight) { *c.side(f) = nil }
+func (c *Client) unregister(p *pendingOp) { *c.side(p) = nil }
 
 // serve does the server's operation on the connection.
-func (c *Client) serve(f *flight) {
-	w, op := c.world, f.op
+func (c *Client) serve(p *pendingOp) {
+	w, op := c.world, p.op
 	if !c.reset && w.chance(w.Faults.Reset) {
 		c.Broken = true
 		c.Reset()
 	}
-	switch kind := f.asked.Kind; {
+	switch kind := p.submitted.Kind; {
 	case kind == aio.Close:
-		delete(w.sockets, f.asked.Socket.FD)
+		delete(w.sockets, p.submitted.Socket.FD)
 		c.serverClosed, c.ClosedAt = true, w.now
 		if c.resetOnClose || len(c.toServer) > 0 {
 			c.Reset()
 		}
 		c.endOutput()
-		f.finish(0, 0)
+		p.finish(0, 0)
 	case kind == aio.Writable:
-		if f.parked = !c.reset && !c.writable(); !f.parked {
-			f.finish(0, 0)
+		p.parked = !c.reset && !c.writable()
+		if !p.parked {
+			p.finish(0, 0)
 		}
 	case c.reset:
-		f.finish(0, unix.ECONNRESET)
+		p.finish(0, unix.ECONNRESET)
 	case kind == aio.Recv:
-		if f.parked = len(c.toServer) == 0 && !c.clientEnded; !f.parked {
-			n := w.shorten(min(len(c.toServer), f.engine.MaxRecv()))
+		p.parked = len(c.toServer) == 0 && !c.clientEnded
+		if !p.parked {
+			n := w.shorten(min(len(c.toServer), p.engine.MaxRecv()))
 			op.Buf, c.toServer = slices.Clone(c.toServer[:n]), c.toServer[n:]
-			f.finish(n, 0)
+			p.finish(n, 0)
 		}
 	case kind == aio.SendFile || kind == aio.Splice:
-		w.sendFile(f)
+		w.sendFile(p)
 	default:
-		if crc32.ChecksumIEEE(f.asked.Buf) != f.checksum {
+		if crc32.ChecksumIEEE(p.submitted.Buf) != p.checksum {
 			w.Fail("a buffer changed while a send had it")
 		}
-		if f.parked = c.room() == 0 && f.asked.Flags&aio.NoWait == 0; !f.parked {
-			f.finish(c.take(f.asked.Buf))
+		p.parked = c.room() == 0 && p.submitted.Flags&aio.NoWait == 0
+		if !p.parked {
+			p.finish(c.take(p.submitted.Buf))
 		}
 	}
 }

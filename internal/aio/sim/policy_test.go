@@ -17,8 +17,8 @@ const (
 	MiB = 1 << 20
 )
 
-// A scene is a run without faults, in which a policy can be measured exactly.
-type scene struct {
+// A scenario is a run without faults, in which a policy can be measured exactly.
+type scenario struct {
 	*run
 	tree    *tree
 	config  conn.Config
@@ -28,14 +28,14 @@ type scene struct {
 	handler func(*conn.Root) conn.Handler
 }
 
-func newScene(t *testing.T, tr *tree) *scene {
-	s := &scene{run: newRun(t, 1), tree: tr, config: conn.Config{Loops: 2, MaxConns: 1000, IdleTimeout: idleTimeout}}
+func newScenario(t *testing.T, tr *tree) *scenario {
+	s := &scenario{run: newRun(t, 1), tree: tr, config: conn.Config{Loops: 2, MaxConns: 1000, IdleTimeout: idleTimeout}}
 	s.Faults.Jitter = 50 * time.Microsecond
 	return s
 }
 
-// play runs the scene, and hangs up every client at its end.
-func (s *scene) play(length time.Duration) {
+// play runs the scenario, and resets every client at its end.
+func (s *scenario) play(length time.Duration) {
 	s.After(length, func() {
 		for _, f := range s.fetches {
 			f.drop()
@@ -52,11 +52,11 @@ func (s *scene) play(length time.Duration) {
 
 // A fetch is one download, which checks each byte as it comes.
 type fetch struct {
-	scene  *scene
-	client *peer
-	want   []byte
-	rate   int  // What it reads in a second: 0 for all there is, negative for nothing.
-	stays  bool // It keeps the connection when it has its file.
+	scenario *scenario
+	client   *peer
+	want     []byte
+	rate     int  // What it reads in a second: 0 for all there is, negative for nothing.
+	stays    bool // It keeps the connection when it has its file.
 
 	head     []byte
 	response *http.Response
@@ -76,8 +76,8 @@ type arrival struct {
 }
 
 // fetch starts a download by a numbered client, of a whole file or of one range of it.
-func (s *scene) fetch(at time.Duration, client int, name string, span ...int) *fetch {
-	f := &fetch{scene: s, want: s.tree.content[name], began: at}
+func (s *scenario) fetch(at time.Duration, client int, name string, span ...int) *fetch {
+	f := &fetch{scenario: s, want: s.tree.content[name], began: at}
 	request := "GET /" + name + " HTTP/1.1\r\nHost: sim\r\n"
 	if len(span) > 0 {
 		f.want = f.want[span[0]:span[1]]
@@ -108,7 +108,7 @@ func (f *fetch) readSoon() {
 		pause, most = 100*time.Millisecond, f.rate/10
 	}
 	f.reading = true
-	f.scene.After(pause, func() {
+	f.scenario.After(pause, func() {
 		data, err := f.client.Read(most)
 		f.reading, f.cut = false, f.cut || err != nil && !f.dropped && f.finished == 0
 		if len(data) > 0 {
@@ -132,14 +132,14 @@ func (f *fetch) take(data []byte) {
 		return
 	}
 	if !bytes.HasPrefix(f.want[f.got:], data) {
-		f.scene.Fail("wrong bytes after %d", f.got)
+		f.scenario.Fail("wrong bytes after %d", f.got)
 		f.drop()
 		return
 	}
-	f.arrivals = append(f.arrivals, arrival{f.scene.Now(), len(data)})
+	f.arrivals = append(f.arrivals, arrival{f.scenario.Now(), len(data)})
 	f.got += len(data)
 	if f.got == len(f.want) {
-		f.finished = f.scene.Now()
+		f.finished = f.scenario.Now()
 		if !f.stays {
 			f.drop()
 		}

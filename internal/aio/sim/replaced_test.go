@@ -15,7 +15,7 @@ func TestAFileReplacedDuringAColdDownload(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tr := newTree(t, map[string]int{"file": 5 * MiB, "new": 5 * MiB})
 			testenv.LocalDisk(t, tr.root)
-			s := newScene(t, tr)
+			s := newScenario(t, tr)
 			s.config.Loops, s.Disk = 1, sim.Disk{ReadsPerSecond: 10, Memory: 1 << 30, Cold: true}
 			old, later := s.fetch(0, 1, "file"), s.fetch(at+time.Millisecond, 2, "file")
 			later.want = tr.content["new"]

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/aio/sim"
@@ -50,6 +51,8 @@ type run struct {
 	stopping  bool
 	openFiles int  // The limit on them when the server starts, or zero for the usual one.
 	useTLS    bool // It must be set before serve or dial.
+
+	usesGoroutines bool // The server works off its loops, so its shutdown takes real time.
 }
 
 func newRun(t *testing.T, seed uint64) *run {
@@ -62,8 +65,11 @@ func (r *run) serve(config conn.Config, start func(conn.Config, *conn.Listener) 
 	defer engines.Provide(name, r.NewEngine)()
 	config.Engine, config.Log = conn.Engine(name), slog.New(slog.DiscardHandler)
 	r.After(0, func() { <-r.started })
+	giveUpAt := time.Now().Add(time.Minute)
 	r.Idle = func() {
-		if r.stopping {
+		if r.stopping && r.usesGoroutines && time.Now().Before(giveUpAt) {
+			time.Sleep(time.Millisecond) // A goroutine may yet wake a loop.
+		} else if r.stopping {
 			r.Fail("the server does not stop")
 			r.Outside(r.cut)
 		} else if stats := r.server.Stats(); stats != (conn.Stats{}) {

@@ -48,14 +48,14 @@ func (fileSender) Closed(*conn.Conn) {}
 
 func TestSendFileAndAdmitFile(t *testing.T) {
 	tr := newTree(t, map[string]int{"big": 12 * MiB, "medium": 2 * MiB, "small": KiB})
-	sceneWith := func(t *testing.T, sharing conn.Sharing) *scene {
-		s := newScene(t, tr)
+	scenarioWith := func(t *testing.T, sharing conn.Sharing) *scenario {
+		s := newScenario(t, tr)
 		s.config.Sharing, s.handler = sharing, func(root *conn.Root) conn.Handler { return fileSender{root} }
 		return s
 	}
 
 	t.Run("the quota is charged, and what is not sent is refunded", func(t *testing.T) {
-		s := sceneWith(t, conn.Sharing{Quota: 3 * MiB, QuotaPeriod: time.Minute})
+		s := scenarioWith(t, conn.Sharing{Quota: 3 * MiB, QuotaPeriod: time.Minute})
 		abandoned, during := s.fetch(0, 1, "big"), s.fetch(500*time.Millisecond, 1, "small")
 		abandoned.rate = -1
 		s.After(time.Second, abandoned.drop)
@@ -70,7 +70,7 @@ func TestSendFileAndAdmitFile(t *testing.T) {
 	})
 
 	t.Run("a transfer waits for a slot, but its head does not", func(t *testing.T) {
-		s := sceneWith(t, conn.Sharing{Slots: 1})
+		s := scenarioWith(t, conn.Sharing{Slots: 1})
 		running, queued := s.fetch(0, 1, "medium"), s.fetch(time.Second, 2, "medium")
 		running.rate, running.stays = 400*KiB, true // The slot is freed although the connection stays.
 		s.After(time.Second+10*time.Millisecond, func() {
@@ -86,7 +86,7 @@ func TestSendFileAndAdmitFile(t *testing.T) {
 	})
 
 	t.Run("too many segments earn a ban", func(t *testing.T) {
-		s := sceneWith(t, conn.Sharing{MaxSegments: 2, BanTime: time.Minute})
+		s := scenarioWith(t, conn.Sharing{MaxSegments: 2, BanTime: time.Minute})
 		greedy, within, during := s.segments(0, 1, 3), s.segments(0, 2, 2), s.fetch(8*time.Second, 1, "small")
 		s.play(9 * time.Second)
 		for _, f := range greedy {
@@ -99,7 +99,7 @@ func TestSendFileAndAdmitFile(t *testing.T) {
 
 	t.Run("the rate is shared by client", func(t *testing.T) {
 		for _, useTLS := range []bool{false, true} {
-			s := sceneWith(t, conn.Sharing{Rate: 2 * MiB})
+			s := scenarioWith(t, conn.Sharing{Rate: 2 * MiB})
 			s.useTLS = useTLS
 			greedy, modest := s.crowd(4, 1, "big"), s.fetch(0, 2, "big")
 			s.play(4 * time.Second)

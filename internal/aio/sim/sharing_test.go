@@ -10,13 +10,13 @@ import (
 	"github.com/ringserve/ringserve/conn"
 )
 
-func sharingScene(t *testing.T, sharing conn.Sharing) *scene {
-	s := newScene(t, newTree(t, map[string]int{"big": 24 * MiB, "medium": 2 * MiB, "small": KiB}))
+func sharingScenario(t *testing.T, sharing conn.Sharing) *scenario {
+	s := newScenario(t, newTree(t, map[string]int{"big": 24 * MiB, "medium": 2 * MiB, "small": KiB}))
 	s.config.Sharing = sharing
 	return s
 }
 
-func (s *scene) crowd(connections, client int, name string) (fetches []*fetch) {
+func (s *scenario) crowd(connections, client int, name string) (fetches []*fetch) {
 	for range connections {
 		fetches = append(fetches, s.fetch(0, client, name))
 	}
@@ -25,7 +25,7 @@ func (s *scene) crowd(connections, client int, name string) (fetches []*fetch) {
 
 func TestRateIsSharedByClientNotByConnection(t *testing.T) {
 	for _, rate := range []int64{64 * KiB, 8 * MiB} {
-		s := sharingScene(t, conn.Sharing{Rate: rate})
+		s := sharingScenario(t, conn.Sharing{Rate: rate})
 		greedy, modest := s.crowd(20, 1, "big"), s.fetch(0, 2, "big")
 		page := s.fetch(2*time.Second, 3, "small")
 		s.play(5 * time.Second)
@@ -35,14 +35,15 @@ func TestRateIsSharedByClientNotByConnection(t *testing.T) {
 		if gap := modest.longestGap(); gap > 150*time.Millisecond {
 			t.Errorf("a paced download paused for %v", gap)
 		}
-		if expectWhole(t, page); page.finished-page.began > 5*time.Millisecond {
+		expectWhole(t, page)
+		if page.finished-page.began > 5*time.Millisecond {
 			t.Errorf("a small file took %v", page.finished-page.began)
 		}
 	}
 }
 
 func TestWhatOneClientLeavesGoesToTheOthers(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{Rate: 4 * MiB})
+	s := sharingScenario(t, conn.Sharing{Rate: 4 * MiB})
 	slow, stalled, fast := s.fetch(0, 1, "big"), s.fetch(0, 2, "big"), s.fetch(0, 3, "big")
 	slow.rate, stalled.rate = 500*KiB, -1
 	s.play(5 * time.Second)
@@ -51,7 +52,7 @@ func TestWhatOneClientLeavesGoesToTheOthers(t *testing.T) {
 }
 
 func TestClientRateCoversAllItsConnections(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{ClientRate: MiB, PrefixV4: 24})
+	s := sharingScenario(t, conn.Sharing{ClientRate: MiB, PrefixV4: 24})
 	neighbours := slices.Concat(s.crowd(5, 1, "big"), s.crowd(5, 2, "big"))
 	stranger := s.fetch(0, 256, "big")
 	s.play(5 * time.Second)
@@ -60,7 +61,7 @@ func TestClientRateCoversAllItsConnections(t *testing.T) {
 }
 
 func TestSmallFilesDoNotEscapeTheRate(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{ClientRate: 20 * KiB})
+	s := sharingScenario(t, conn.Sharing{ClientRate: 20 * KiB})
 	var fetches []*fetch
 	for i := range 900 {
 		fetches = append(fetches, s.fetch(time.Duration(i)*5*time.Millisecond, 1, "small"))
@@ -72,7 +73,7 @@ func TestSmallFilesDoNotEscapeTheRate(t *testing.T) {
 }
 
 func TestPacingNeverTripsTheIdleTimeout(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{ClientRate: KiB})
+	s := sharingScenario(t, conn.Sharing{ClientRate: KiB})
 	s.config.IdleTimeout = time.Second
 	fetches := s.crowd(100, 1, "big") // Each has a turn every five seconds or so.
 	s.play(time.Minute)
@@ -84,12 +85,12 @@ func TestPacingNeverTripsTheIdleTimeout(t *testing.T) {
 }
 
 func TestClientConns(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{ClientConns: 2})
+	s := sharingScenario(t, conn.Sharing{ClientConns: 2})
 	held := s.crowd(2, 1, "big")
 	held[0].rate, held[1].rate = 100*KiB, 100*KiB
 	third, stranger := s.fetch(time.Second, 1, "small"), s.fetch(time.Second, 2, "small")
 	resume := s.fetch(3*time.Second, 1, "medium")
-	s.After(3100*time.Millisecond, held[0].drop) // The news comes after the resume does.
+	s.After(3100*time.Millisecond, held[0].drop) // The server sees the drop only after the new connection.
 	s.play(5 * time.Second)
 	if third.status() != 429 || third.response.Header.Get("Retry-After") == "" {
 		t.Errorf("a third connection got %s", third.head)
@@ -98,7 +99,7 @@ func TestClientConns(t *testing.T) {
 }
 
 func TestQuota(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{Quota: 3 * MiB, QuotaPeriod: time.Minute})
+	s := sharingScenario(t, conn.Sharing{Quota: 3 * MiB, QuotaPeriod: time.Minute})
 	rush := s.crowd(10, 1, "medium")
 	later := s.fetch(20*time.Second, 1, "small")
 	renewed := s.fetch(61*time.Second, 1, "medium")
@@ -118,7 +119,7 @@ func TestQuota(t *testing.T) {
 }
 
 func TestSlotsGoToClientsInTurn(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{Slots: 1})
+	s := sharingScenario(t, conn.Sharing{Slots: 1})
 	s.config.IdleTimeout = 700 * time.Millisecond
 	greedy := s.crowd(4, 1, "medium")
 	modest, page := s.fetch(time.Second, 2, "medium"), s.fetch(time.Second, 3, "small")
@@ -139,7 +140,7 @@ func TestSlotsGoToClientsInTurn(t *testing.T) {
 	}
 }
 
-func (s *scene) segments(at time.Duration, client, count int) (fetches []*fetch) {
+func (s *scenario) segments(at time.Duration, client, count int) (fetches []*fetch) {
 	for i := range count {
 		f := s.fetch(at, client, "big", i*4*MiB, (i+1)*4*MiB)
 		f.rate = 100 * KiB
@@ -149,7 +150,7 @@ func (s *scene) segments(at time.Duration, client, count int) (fetches []*fetch)
 }
 
 func TestTooManySegmentsEarnABan(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{MaxSegments: 2, BanTime: time.Minute})
+	s := sharingScenario(t, conn.Sharing{MaxSegments: 2, BanTime: time.Minute})
 	greedy, within, seeking := s.segments(0, 1, 3), s.segments(0, 2, 2), s.segments(0, 3, 3)
 	s.After(2*time.Second, seeking[0].drop)
 	during, after := s.fetch(30*time.Second, 1, "small"), s.fetch(67*time.Second, 1, "small")
@@ -167,7 +168,7 @@ func TestTooManySegmentsEarnABan(t *testing.T) {
 }
 
 func TestShortPausesDoNotRenewTheGrace(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{MaxSegments: 1})
+	s := sharingScenario(t, conn.Sharing{MaxSegments: 1})
 	for round := range 3 {
 		at := time.Duration(round) * 4 * time.Second
 		for _, f := range s.segments(at, 1, 2) {
@@ -182,20 +183,21 @@ func TestShortPausesDoNotRenewTheGrace(t *testing.T) {
 }
 
 func TestAllowAndDeny(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{
+	s := sharingScenario(t, conn.Sharing{
 		Allow: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/24")},
 		Deny:  []netip.Prefix{netip.MustParsePrefix("::ffff:10.0.0.2/128")},
 	})
 	allowed, denied, unlisted := s.fetch(0, 1, "small"), s.fetch(0, 2, "small"), s.fetch(0, 256, "small")
 	s.play(time.Second)
-	if expectWhole(t, allowed); denied.status() != 403 || unlisted.status() != 403 {
+	expectWhole(t, allowed)
+	if denied.status() != 403 || unlisted.status() != 403 {
 		t.Errorf("got %d and %d, want 403 for both", denied.status(), unlisted.status())
 	}
 }
 
 // Nothing tells the loop when a peer has taken the last bytes from the socket.
 func TestADrainEndsSoonAfterTheLastSlowDownload(t *testing.T) {
-	s := newScene(t, newTree(t, map[string]int{"file": MiB}))
+	s := newScenario(t, newTree(t, map[string]int{"file": MiB}))
 	s.config.IdleTimeout = time.Hour
 	f := s.fetch(0, 1, "file")
 	f.rate, f.stays = 256*KiB, true
@@ -210,7 +212,7 @@ func TestADrainEndsSoonAfterTheLastSlowDownload(t *testing.T) {
 }
 
 func TestAQuotaCoversOnlyFileBodies(t *testing.T) {
-	s := sharingScene(t, conn.Sharing{Quota: 1536 * KiB, QuotaPeriod: time.Minute})
+	s := sharingScenario(t, conn.Sharing{Quota: 1536 * KiB, QuotaPeriod: time.Minute})
 	first, refused, missing := s.fetch(0, 1, "medium"), s.fetch(time.Second, 1, "small"), s.fetch(time.Second, 1, "absent")
 	s.play(2 * time.Second)
 	expectWhole(t, first)
@@ -223,12 +225,13 @@ func TestAQuotaCoversOnlyFileBodies(t *testing.T) {
 }
 
 func TestAShortFileDoesNotWaitForItsClientsDownloads(t *testing.T) {
-	s := newScene(t, newTree(t, map[string]int{"big": 24 * MiB, "medium": 2 * MiB, "page": 70_000}))
+	s := newScenario(t, newTree(t, map[string]int{"big": 24 * MiB, "medium": 2 * MiB, "page": 70_000}))
 	s.config.Sharing.Rate = MiB
 	all := slices.Concat(s.crowd(100, 1, "big"), s.crowd(100, 1, "medium"))
 	page := s.fetch(2*time.Second, 1, "page")
 	s.play(15 * time.Second)
-	if expectWhole(t, page); page.finished-page.began > 500*time.Millisecond {
+	expectWhole(t, page)
+	if page.finished-page.began > 500*time.Millisecond {
 		t.Errorf("70 KB took %v", page.finished-page.began)
 	}
 	near(t, "the downloads", rateOf(3*time.Second, 15*time.Second, all...), MiB, 0.03)

@@ -15,16 +15,16 @@ import (
 
 const pageSize = 4 << 10
 
-// Disk describes the one device that all files are on. It serves a read at a time.
+// Disk describes the one device that all files are on. It serves one read at a time.
 type Disk struct {
 	BytesPerSecond, ReadsPerSecond int   // Zero for no limit.
-	Memory                         int64 // What the server is told. The page cache never fills.
+	Memory                         int64 // The memory that the engine reports. The page cache never fills.
 
-	Cold      bool // No file starts in the page cache.
-	Secretive bool // Residency is Unknown, as for a user who does not own the files.
-	NoDirect  bool // Direct reads are refused.
+	Cold          bool // No file starts in the page cache.
+	HideResidency bool // Residency is Unknown, as for a user who does not own the files.
+	NoDirect      bool // Direct reads are refused.
 
-	// What it has done.
+	// These count the reads so far.
 	Reads     int
 	BytesRead int64
 }
@@ -32,7 +32,7 @@ type Disk struct {
 type storage struct {
 	files    map[uint64]*file
 	evicted  bool
-	diskFree time.Duration // When it will have done the reads that it has.
+	diskFree time.Duration // When the disk will have finished its queued reads.
 }
 
 type file struct {
@@ -42,10 +42,10 @@ type file struct {
 	damaged bool
 }
 
-// contents spares each run the reading of files, which must not change.
+// contents caches the files' bytes for all runs. A file may be replaced, but not written to.
 var contents sync.Map
 
-// Damaged reports whether a fault has touched the file at path.
+// Damaged reports whether a fault has truncated the file at path, or made a read of it fail.
 func (w *World) Damaged(path string) bool { return w.fileAt(path).damaged }
 
 // Cached returns how many bytes of the file at path are in the page cache.
@@ -83,7 +83,7 @@ func (w *World) file(fd int) *file {
 		key := [2]any{stat.Ino, stat.Ctim}
 		content, ok := contents.Load(key)
 		if !ok {
-			content, _ = os.ReadFile("/proc/self/fd/" + strconv.Itoa(fd)) // Not by fd, which may be direct.
+			content, _ = os.ReadFile("/proc/self/fd/" + strconv.Itoa(fd)) // It is opened again, since fd may have O_DIRECT.
 			contents.Store(key, content)
 		}
 		f := &file{content: content.([]byte)}
@@ -100,7 +100,8 @@ func (f *file) span(offset int64, length int) []byte {
 }
 
 func (f *file) pages(offset int64, length int) []bool {
-	if length = len(f.span(offset, length)); length == 0 {
+	length = len(f.span(offset, length))
+	if length == 0 {
 		return nil
 	}
 	return f.cached[offset/pageSize : (offset+int64(length)-1)/pageSize+1]
@@ -112,7 +113,7 @@ func (f *file) has(offset int64, length int) bool {
 
 func (w *World) residency(fd int, offset int64, length int) aio.Residency {
 	switch {
-	case w.Disk.Secretive:
+	case w.Disk.HideResidency:
 		return aio.Unknown
 	case w.file(fd).has(offset, length):
 		return aio.Resident
@@ -164,8 +165,8 @@ func (w *World) cost(bytes int) time.Duration {
 	return cost
 }
 
-// disturb lets faults happen to a file, and reports whether this use of it fails.
-func (w *World) disturb(f *file) bool {
+// injectFaults draws the faults for a file, and reports whether this use of it fails.
+func (w *World) injectFaults(f *file) bool {
 	if w.chance(w.Faults.Evict) {
 		f.cached, w.evicted = slices.Repeat([]bool{w.chance(0.3)}, len(f.cached)), true
 	}
@@ -177,56 +178,57 @@ func (w *World) disturb(f *file) bool {
 	return failed
 }
 
-// checkLane forbids waiting on the loop. A page that is evicted just after Residency
-// has seen it is a race that no loop can avoid, so after any eviction a run is let off.
-func (w *World) checkLane(fl *flight, f *file, length int) {
-	if fl.asked.Lane == nil && !w.evicted && w.Disk.Cold && !f.has(fl.asked.Offset, length) {
-		w.Fail("a %v waited for the disk on the loop", fl.asked.Kind)
+// checkLane records a violation if the loop would wait for the disk. No loop can avoid that
+// if a page is evicted just after Residency saw it, so the check ends at the first eviction.
+func (w *World) checkLane(p *pendingOp, f *file, length int) {
+	if p.submitted.Lane == nil && !w.evicted && w.Disk.Cold && !f.has(p.submitted.Offset, length) {
+		w.Fail("a %v waited for the disk on the loop", p.submitted.Kind)
 	}
 }
 
-func (w *World) sendFile(fl *flight) {
-	op, f := &fl.asked, w.file(fl.asked.File)
-	fl.started = true
-	if w.disturb(f) {
-		fl.finish(0, unix.EIO)
+func (w *World) sendFile(p *pendingOp) {
+	op, f := &p.submitted, w.file(p.submitted.File)
+	p.started = true
+	if w.injectFaults(f) {
+		p.finish(0, unix.EIO)
 		return
 	}
 	if op.Flags&aio.IfResident != 0 {
 		if at := op.Offset + w.Rand.Int64N(int64(op.Length)); !f.has(at, 1) {
 			w.fetch(f, at, 1, false, func(time.Duration) {})
-			fl.finish(0, unix.ENODATA)
+			p.finish(0, unix.ENODATA)
 			return
 		}
 	}
-	w.checkLane(fl, f, op.Length)
-	w.fetch(f, op.Offset, min(op.Length, fl.socket.room()), false, func(took time.Duration) {
-		if fl.op.Took = took; len(f.span(op.Offset, op.Length)) == 0 {
-			fl.finish(0, 0)
+	w.checkLane(p, f, op.Length)
+	w.fetch(f, op.Offset, min(op.Length, p.socket.room()), false, func(took time.Duration) {
+		p.op.Took = took
+		if len(f.span(op.Offset, op.Length)) == 0 {
+			p.finish(0, 0)
 		} else {
-			fl.finish(fl.socket.take(f.span(op.Offset, op.Length)))
+			p.finish(p.socket.take(f.span(op.Offset, op.Length)))
 		}
 	})
 }
 
-func (w *World) read(fl *flight) {
-	op, f := &fl.asked, w.file(fl.asked.File)
+func (w *World) read(p *pendingOp) {
+	op, f := &p.submitted, w.file(p.submitted.File)
 	flags, _ := unix.FcntlInt(uintptr(op.File), unix.F_GETFL, 0)
 	direct := flags&unix.O_DIRECT != 0
 	switch {
 	case direct && w.Disk.NoDirect:
-		fl.finish(0, unix.EINVAL)
+		p.finish(0, unix.EINVAL)
 		return
 	case direct && (op.Offset%pageSize != 0 || len(op.Buf)%pageSize != 0):
 		w.Fail("a direct read of %d bytes at %d is not aligned", len(op.Buf), op.Offset)
-	case w.disturb(f):
-		fl.finish(0, unix.EIO)
+	case w.injectFaults(f):
+		p.finish(0, unix.EIO)
 		return
 	case op.Flags&aio.NoWait != 0 && !f.has(op.Offset, len(op.Buf)):
-		fl.finish(0, unix.EAGAIN)
+		p.finish(0, unix.EAGAIN)
 		return
 	}
-	w.checkLane(fl, f, len(op.Buf))
+	w.checkLane(p, f, len(op.Buf))
 	w.fetch(f, op.Offset, len(op.Buf), direct, func(time.Duration) {
 		data := f.span(op.Offset, len(op.Buf))
 		if !direct { // A direct read is short only at the end of the file.
@@ -235,24 +237,24 @@ func (w *World) read(fl *flight) {
 		if len(op.Buf) > 0 && (op.Buf[0] != poisonByte || op.Buf[len(op.Buf)-1] != poisonByte) {
 			w.Fail("a buffer was used while a read had it")
 		}
-		fl.finish(copy(op.Buf, data), 0)
+		p.finish(copy(op.Buf, data), 0)
 	})
 }
 
-func (w *World) useFile(fl *flight) {
-	op := fl.op
-	fl.started = true
-	switch kind := fl.asked.Kind; {
+func (w *World) useFile(p *pendingOp) {
+	op := p.op
+	p.started = true
+	switch kind := p.submitted.Kind; {
 	case kind == aio.Read:
-		w.read(fl)
+		w.read(p)
 	case kind == aio.Evict:
 		clear(w.file(op.File).pages(op.Offset, op.Length))
 		w.evicted = true
-		fl.finish(0, 0)
+		p.finish(0, 0)
 	case kind != aio.CloseFile && w.chance(w.Faults.NoFiles):
-		fl.finish(0, unix.EMFILE)
+		p.finish(0, unix.EMFILE)
 	case kind == aio.Open && w.chance(w.Faults.Evict):
-		fl.finish(0, unix.EAGAIN)
+		p.finish(0, unix.EAGAIN)
 	default:
 		if kind == aio.Open {
 			op.Opening.How.Resolve &^= aio.ResolveCached // What the real kernel has cached must not matter.
@@ -261,6 +263,6 @@ func (w *World) useFile(fl *flight) {
 		if kind == aio.CloseFile && op.Err != 0 {
 			w.Fail("closing a file: %v", op.Err)
 		}
-		fl.finish(op.N, op.Err)
+		p.finish(op.N, op.Err)
 	}
 }

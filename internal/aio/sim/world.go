@@ -13,7 +13,7 @@ import (
 	"github.com/ringserve/ringserve/internal/aio"
 )
 
-// No scenario comes near these.
+// A run that exceeds these limits is taken to be endless.
 const (
 	maxSteps = 20_000_000
 	maxTime  = 100 * time.Hour
@@ -21,7 +21,7 @@ const (
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// Faults holds the chance of each kind of trouble, from 0 to 1, and how late things may be.
+// Faults holds the chance of each kind of fault, from 0 to 1, and the longest random delay.
 type Faults struct {
 	Short      float64 // A read or write moves less than it could.
 	LostCancel float64 // A cancel arrives after the operation has run.
@@ -33,7 +33,7 @@ type Faults struct {
 	Jitter     time.Duration
 }
 
-// DrawFaults leaves out each kind of trouble half the time: a run with all of them
+// DrawFaults leaves out each kind of fault half the time: a run with all of them
 // seldom gets far enough to be interesting.
 func DrawFaults(r *rand.Rand) Faults {
 	upTo := func(most float64) float64 { return float64(r.IntN(2)) * r.Float64() * most }
@@ -85,8 +85,8 @@ func (w *World) After(d time.Duration, do func()) {
 	heap.Push(&w.events, event{w.now + d, w.steps, do})
 }
 
-// Outside runs, on a goroutine of its own, something that wakes every loop: a
-// shutdown. The world stands still until it has.
+// Outside runs do on a new goroutine, and pauses the simulation until every loop
+// has been woken. It is for a call that wakes them all, such as a shutdown.
 func (w *World) Outside(do func()) {
 	for _, e := range w.engines {
 		e.woken.Store(false)
@@ -110,7 +110,7 @@ func (w *World) Violations() []string {
 	return w.violations
 }
 
-// Fingerprint sums up every result and its time, to show that a run replays.
+// Fingerprint is a hash of every result and its time. A run that replays has the same one.
 func (w *World) Fingerprint() uint64 { return w.trace.Sum64() }
 
 // Fail records a violation. It also prints the first, since a panic often follows.
@@ -145,12 +145,13 @@ func (w *World) NewEngine(config aio.Config) (aio.Engine, error) {
 	if w.engines == nil {
 		w.engines = make([]*engine, config.Loops)
 	}
-	e := &engine{world: w, slots: make([]*Client, config.Slots), flights: map[*aio.Op]*flight{}}
+	e := &engine{world: w, slots: make([]*Client, config.Slots), pending: map[*aio.Op]*pendingOp{}}
 	w.engines[config.Loop] = e
 	return e, nil
 }
 
-// schedule runs the world until some loop has a reason to, once all are waiting.
+// schedule runs events until one loop has results, a wake-up or a timeout, and resumes
+// that loop. It does nothing unless every loop is in Wait.
 func (w *World) schedule() {
 	var waiting []*engine
 	for _, e := range w.engines {
@@ -162,13 +163,14 @@ func (w *World) schedule() {
 		}
 	}
 	for _, e := range waiting {
-		e.takeOrders()
+		e.scheduleCommands()
 	}
 	for len(waiting) > 0 {
 		for len(w.events) > 0 && w.events[0].at <= w.now {
 			heap.Pop(&w.events).(event).do()
 		}
-		if w.steps++; w.steps > maxSteps || w.now > maxTime {
+		w.steps++
+		if w.steps > maxSteps || w.now > maxTime {
 			panic(fmt.Sprintf("simulation with seed %d does not end", w.seed))
 		}
 		next := never
