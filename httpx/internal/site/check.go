@@ -76,32 +76,25 @@ func (v *View) checkName(name []byte) error {
 }
 
 // checkPlace applies them to the place of a path, which is beneath the root of t's mount or absolute.
-func (v *View) checkPlace(t *Target, path []byte) error {
-	s := v.Site
-	if s.ruledPlaces == nil && s.protectedPlaces == nil && !s.withheld.holds(diskPlace) {
+func (v *View) checkPlace(t *Target, path []byte) (err error) {
+	if absolute, outside := bytes.CutPrefix(path, []byte("/")); outside {
+		err = v.Site.restrictions.check(absolute, v.Client)
+	} else {
+		err = t.Mount.restrictions.check(path, v.Client)
+	}
+	mayBeInVolume := t.Mount.inVolume || bytes.Contains(path, []byte(".."))
+	if err == nil && !mayBeInVolume {
 		return nil
 	}
 	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], path)
 	place := t.placeBuffer
-	err := v.restriction(place)
 	if !errors.Is(err, ErrNotAdmitted) && bytes.Contains(place, []byte("/..")) {
-		err = cmp.Or(v.restriction(publishedName(place)), err)
+		err = cmp.Or(v.Site.restrictions.check(publishedName(place), v.Client), err)
 	}
 	if errors.Is(err, ErrProtected) && (v.coversPlace(place) || v.isChallengeFile(t, path)) {
 		return nil
 	}
 	return err
-}
-
-// restriction returns what the view's client would get for a place without a grant.
-func (v *View) restriction(place []byte) error {
-	switch s := v.Site; {
-	case s.withheld.covers(place, diskPlace) || s.ruledPlaces.restricts(place, v.Client):
-		return ErrNotAdmitted
-	case s.protectedPlaces.restricts(place, v.Client):
-		return ErrProtected
-	}
-	return nil
 }
 
 // isChallengeFile is isChallenge for a path beneath the root of t's mount.

@@ -18,7 +18,7 @@
 // Names and places are looked up in trees with a node for each path segment (index.go).
 // A look-up takes no lock, allocates nothing, and costs the same however many entries there
 // are. What all sites share is stored once, and the tree of places refers to it (places.go),
-// so memory grows with the length of the configuration.
+// so memory grows with the length of the configuration. mapping.go and links.go build that tree.
 //
 // The caller opens files, turns errors into statuses, and writes header fields.
 package site

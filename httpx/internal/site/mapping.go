@@ -92,14 +92,14 @@ func (p *placeMapper) addMount(prefixes *prefixIndex, m *Mount) {
 	}
 }
 
-// index returns nil if no prefix names a place.
-func (p *placeMapper) index() *placeIndex {
+// index builds the index of all the mappings.
+func (p *placeMapper) index() placeIndex {
 	if len(p.mappings) == 0 {
-		return nil
+		return placeIndex{}
 	}
 	// The largest subtree at each place comes first, since the others there are split.
 	slices.SortStableFunc(p.mappings, func(a, b mapping) int { return b.prefix.size - a.prefix.size })
-	x := &placeIndex{kind: p.kind}
+	x := placeIndex{kind: p.kind, trees: []*index[place]{{}}}
 	for _, m := range p.mappings {
 		x.insert(m, p.origins[m])
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/ringserve/ringserve/internal/files"
@@ -26,9 +27,11 @@ type Mount struct {
 	Only   string
 	OnDisk []byte
 
-	site   *Site
-	prefix string
-	place  string // That of the root.
+	site         *Site
+	prefix       string
+	place        string       // That of the root.
+	inVolume     bool         // The place may be in a Kubernetes volume's data folder.
+	restrictions restrictions // For paths beneath the root.
 }
 
 // Unavailable reports whether the mount is in Config.Unavailable. It then has no root, but it
@@ -106,7 +109,7 @@ func (s *Site) addMount(prefix, path string, opener *mountOpener) error {
 	if err != nil {
 		return err
 	}
-	m.site, m.prefix = s, prefix
+	m.site, m.prefix, m.inVolume = s, prefix, strings.Contains(m.place, "/..")
 	addPrefix(&s.own, prefix, mountPoint).mount = &m
 	s.mounts = append(s.mounts, &m)
 	return nil

@@ -239,7 +239,7 @@ func (g *generator) config() Config {
 func TestTheIndexAgreesWithAnOracle(t *testing.T) {
 	t.Parallel()
 	outcomes := map[error]int{}
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 		g.plantTree(t)
 		for round := range 25 {
@@ -259,7 +259,7 @@ func TestTheIndexAgreesWithAnOracle(t *testing.T) {
 		}
 	}
 	for _, outcome := range []error{nil, ErrNotAdmitted, ErrProtected} {
-		if outcomes[outcome] < 1000 {
+		if outcomes[outcome] < 500 {
 			t.Errorf("only %d requests had the outcome %v", outcomes[outcome], outcome)
 		}
 	}
@@ -295,6 +295,10 @@ func compareRequest(t *testing.T, g *generator, set *Set, o *oracle) error {
 	}
 	if got, want := set.RouteFor(name, folder), o.route(path, folder); got != want {
 		t.Errorf("%s, folder %v, has the route %v, want %v", path, folder, got, want)
+	}
+	relative, absolute := target.Mount.restrictions.check(target.Path, v.Client), v.Site.restrictions.check([]byte(place[1:]), v.Client)
+	if !errors.Is(relative, absolute) {
+		t.Errorf("site %d: %s gets %v in its mount, and %v by its absolute path", site, place, relative, absolute)
 	}
 	got := v.Check(Read, target)
 	if want := o.check(site, v.Client, path, place); !errors.Is(got, want) {

@@ -11,8 +11,10 @@ import (
 // At a mount's place it refers to the node of the mount's prefix in an index of names, and a
 // look-up goes on there with the rest of its path.
 type placeIndex struct {
-	kind   kind // accessRule or protectedPrefix.
-	places index[place]
+	kind kind // accessRule or protectedPrefix.
+
+	// A path is looked up in each of these. There is one, unless the index is from beneath.
+	trees []*index[place]
 }
 
 // A place holds the references to an index of names from one place on disk.
@@ -54,12 +56,17 @@ func (o *origin) names(p *prefix) bool {
 }
 
 // restricts reports whether a place is protected, or for an index of rules, refused to a client.
-// A nil index restricts nothing.
 func (x *placeIndex) restricts(path []byte, client netip.Addr) bool {
-	if x == nil {
-		return false
+	for _, tree := range x.trees {
+		if x.restrictsIn(tree, path, client) {
+			return true
+		}
 	}
-	for n := &x.places; n != nil; n, path = n.next(path, diskPlace) {
+	return false
+}
+
+func (x *placeIndex) restrictsIn(n *index[place], path []byte, client netip.Addr) bool {
+	for ; n != nil; n, path = n.next(path, diskPlace) {
 		if n.here == 0 {
 			continue
 		}
@@ -95,11 +102,44 @@ func (x *placeIndex) appliesBeneath(r reference, path []byte, client netip.Addr)
 	return false
 }
 
+// beneath returns the index for paths relative to a folder. Each mount keeps one,
+// so that a request does not look the mount's own place up again.
+func (x *placeIndex) beneath(folder []byte) placeIndex {
+	relative := placeIndex{kind: x.kind}
+	add := func(p place) { relative.trees = append(relative.trees, &index[place]{value: p, here: diskPlace}) }
+	descend := func(r reference, path []byte) {
+		for r.prefix != nil && len(path) > 0 {
+			r.prefix, path = r.prefix.next(path, x.kind)
+			if r.prefix != nil && r.prefix.here&x.kind != 0 {
+				add(place{covering: []reference{r}})
+			}
+		}
+		if r.prefix.holds(x.kind) {
+			add(place{subtree: r})
+		}
+	}
+	for _, n := range x.trees {
+		path := folder
+		for ; n != nil && len(path) > 0; n, path = n.next(path, diskPlace) {
+			if len(n.value.covering) > 0 {
+				add(place{covering: n.value.covering})
+			}
+			descend(n.value.subtree, path)
+			_, inHost := cutSegment(path)
+			descend(n.value.hostSubtree, inHost)
+		}
+		if n != nil {
+			relative.trees = append(relative.trees, n)
+		}
+	}
+	return relative
+}
+
 // insert records a mapping. A place has room for one subtree, so that a look-up follows at most one
 // for each segment. A further subtree is split, and its children go to the places one level down.
 func (x *placeIndex) insert(m mapping, from *origin) {
 	r := reference{m.prefix, from}
-	p := &x.places.add(m.place, diskPlace).value
+	p := &x.trees[0].add(m.place, diskPlace).value
 	// A rule for the whole site has been applied to the name already.
 	if m.prefix.here&x.kind != 0 && (x.kind != accessRule || len(m.prefix.value.name) > 0) {
 		p.covering = append(p.covering, r)

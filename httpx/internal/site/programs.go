@@ -20,7 +20,8 @@ func (v *View) checkProgram(place []byte) error {
 			mapper.addMount(&v.Site.own, folder)
 		}
 		mapper.followLinks()
-		return mapper.index().restricts(place, v.Client)
+		places := mapper.index()
+		return places.restricts(place, v.Client)
 	}
 	switch {
 	case restricted(accessRule):

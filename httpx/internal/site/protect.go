@@ -23,7 +23,7 @@ func (s *Set) addProtected(config Config) error {
 }
 
 // mapProtected finds the places that the protected prefixes name on any site. They are protected on all.
-func (s *Set) mapProtected(sites []*Site) {
+func (s *Set) mapProtected(sites []*Site) placeIndex {
 	mapper := newPlaceMapper(protectedPrefix)
 	for _, site := range sites {
 		for _, m := range site.mounts {
@@ -33,8 +33,8 @@ func (s *Set) mapProtected(sites []*Site) {
 	mapper.followLinks()
 	mapper.addPublishedPlaces()
 	slices.Sort(mapper.links)
-	s.protectedPlaces = mapper.index()
 	s.protectedPaths = authz.ProtectedPaths{Links: mapper.links, Named: namedPaths(mapper.readable, protectedPrefix)}
+	return mapper.index()
 }
 
 // HasProtected reports whether any prefix is protected.

@@ -17,11 +17,9 @@ type Set struct {
 	fallback *Site            // For every other host. It may have no mounts.
 	roots    []*files.Root
 
-	shared          prefixIndex // The rules for all sites, the protected prefixes and the routes.
-	protectedPlaces *placeIndex
-	protectedPaths  authz.ProtectedPaths
-	withheld        pathSet
-	programs        []*Mount // The folders of routes that run programs.
+	shared         prefixIndex // The rules for all sites, the protected prefixes and the routes.
+	protectedPaths authz.ProtectedPaths
+	programs       []*Mount // The folders of routes that run programs.
 
 	authorize                            func(*http.Request) (string, http.Handler)
 	signInPath, signInName, signInFolder string
@@ -34,9 +32,9 @@ type Set struct {
 type Site struct {
 	*Set
 
-	mounts      []*Mount
-	own         prefixIndex // Its own rules, and its mounts.
-	ruledPlaces *placeIndex // The places that its own rules and the shared ones name.
+	mounts       []*Mount
+	own          prefixIndex  // Its own rules, and its mounts.
+	restrictions restrictions // For absolute places.
 }
 
 // New checks a Config and opens its roots.
@@ -50,25 +48,11 @@ func New(config Config) (*Set, error) {
 		s.Close()
 		return nil, err
 	}
+	withheld, protected := s.mapWithheld(config.Withhold), s.mapProtected(sites)
 	for _, site := range sites {
-		site.mapRules()
+		site.restrict(withheld, protected)
 	}
-	s.mapProtected(sites)
-	s.withhold(config.Withhold)
 	return s, nil
-}
-
-func (s *Set) withhold(paths []string) {
-	annexed := false
-	for _, path := range paths {
-		place := realPlace(path)
-		s.withheld.add(place, diskPlace)
-		s.withheld.add(string(publishedName([]byte(place))), diskPlace)
-		annexed = annexed || isAnnexed(place)
-	}
-	if !annexed {
-		s.allowAnnexLinks()
-	}
 }
 
 // Close closes the roots.
@@ -121,14 +105,4 @@ func (s *Set) newSite(config SiteConfig, opener *mountOpener) (*Site, error) {
 		return site, err
 	}
 	return site, site.addMounts(config, opener)
-}
-
-// mapRules finds the places that the rules name on this site. They hold for no other site.
-func (s *Site) mapRules() {
-	mapper := newPlaceMapper(accessRule)
-	for _, m := range s.mounts {
-		mapper.addMount(&s.shared, m)
-		mapper.addMount(&s.own, m)
-	}
-	s.ruledPlaces = mapper.index()
 }

@@ -22,15 +22,19 @@ type Mounts []Mount
 
 // Decode implements kong.MapperValue.
 func (m *Mounts) Decode(ctx *kong.DecodeContext) error {
+	earlier := len(*m)
 	if err := appendValues(ctx, m, parseMount); err != nil {
 		return err
 	}
-	seen := make(map[string]bool)
-	for _, mount := range *m {
-		if seen[mount.Prefix] {
+	// Only the new ones go into the map, since this is called for each of perhaps thousands of flags.
+	added := make(map[string]bool)
+	for i, mount := range slices.Backward(*m) {
+		if added[mount.Prefix] {
 			return fmt.Errorf("%s is mounted twice; give each folder its own prefix", mount.Prefix)
 		}
-		seen[mount.Prefix] = true
+		if i >= earlier {
+			added[mount.Prefix] = true
+		}
 	}
 	return nil
 }

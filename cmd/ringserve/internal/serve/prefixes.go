@@ -30,8 +30,8 @@ type prefixCheck struct {
 // mistake. After a crash it logs an error instead, since a refusal would leave nothing serving.
 func (p *preparation) checkPrefixes() error {
 	c := &prefixCheck{guesser: guesser{maxComparisons}}
-	if len(p.Accounts.Protect)+len(p.invocation.Rules) > 0 {
-		tree := p.newURLTree(append([]httpx.Site{{Root: p.config.Root, Mounts: p.config.Mounts}}, p.config.Sites...))
+	if count := len(p.Accounts.Protect) + len(p.invocation.Rules); count > 0 {
+		tree := p.newURLTree(append([]httpx.Site{{Root: p.config.Root, Mounts: p.config.Mounts}}, p.config.Sites...), count, maxTreeNames)
 		for _, prefix := range p.Accounts.Protect {
 			c.checkProtect(tree, prefix, p.invocation)
 		}
@@ -39,7 +39,8 @@ func (p *preparation) checkPrefixes() error {
 	}
 	for _, site := range p.invocation.Sites {
 		if len(site.Rules) > 0 {
-			c.checkRules(p.newURLTree([]httpx.Site{{Hosts: site.Hosts, Root: site.Root, Mounts: mountsByPrefix(site.Mount)}}), site.Rules)
+			served := []httpx.Site{{Hosts: site.Hosts, Root: site.Root, Mounts: mountsByPrefix(site.Mount)}}
+			c.checkRules(p.newURLTree(served, len(site.Rules), min(maxTreeNames, maxSitesNames/len(p.invocation.Sites))), site.Rules)
 		}
 	}
 	for _, mistake := range c.mistakes {

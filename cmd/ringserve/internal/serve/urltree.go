@@ -19,6 +19,10 @@ import (
 const (
 	maxFolderNames = 20_000
 	maxTreeNames   = 100_000
+
+	// Each site with rules has a tree of its own. They share this many names, so
+	// that many sites of one large folder do not each list it.
+	maxSitesNames = 1_000_000
 )
 
 // A urlTree is the URL paths that some sites serve, merged. It lists a folder at most
@@ -28,6 +32,7 @@ type urlTree struct {
 	urlOf     map[string]string // The URL of each root, mount and folder of programs, by its path on disk.
 	mounts    []string          // The URLs of the mounts and the folders of programs.
 	namesLeft int
+	prefixes  int // How many will be looked up. Listing as many names costs less than asking a folder for each.
 }
 
 // A urlNode is one URL path.
@@ -55,11 +60,14 @@ type source struct {
 // everySite stands for the site of programs, which all hosts share.
 const everySite = -1
 
+// severalSites stands for the sites that serve one folder at one node. No site's mount hides what that holds.
+const severalSites = -2
+
 var hostFolder = regexp.MustCompile(`^[a-z0-9_\[][a-z0-9_.:\]-]*$`)
 
 // newURLTree takes a site without hosts for the top-level root.
-func (p *preparation) newURLTree(sites []httpx.Site) *urlTree {
-	t := &urlTree{top: &urlNode{}, urlOf: map[string]string{}, namesLeft: maxTreeNames}
+func (p *preparation) newURLTree(sites []httpx.Site, prefixes, maxNames int) *urlTree {
+	t := &urlTree{top: &urlNode{}, urlOf: map[string]string{}, namesLeft: maxNames, prefixes: prefixes}
 	for i, site := range sites {
 		t.addRoot(source{i, site.Root}, p.Files.Vhosts && len(site.Hosts) == 0)
 		for _, prefix := range slices.Sorted(maps.Keys(site.Mounts)) {
@@ -155,8 +163,8 @@ func (t *urlTree) list(n *urlNode) {
 		return
 	}
 	n.listed = true
-	for _, folder := range n.sources {
-		names, whole, err := readNames(folder.path, min(t.namesLeft, maxFolderNames))
+	for _, folder := range mergeSources(n.sources) {
+		names, whole, err := readNames(folder.path, max(min(t.namesLeft, maxFolderNames), t.prefixes))
 		switch {
 		case whole:
 		case errors.Is(err, syscall.ENOTDIR):
@@ -170,6 +178,19 @@ func (t *urlTree) list(n *urlNode) {
 			n.addEntry(folder, name)
 		}
 	}
+}
+
+// mergeSources returns one source for each path, so that a folder which many sites serve is listed once.
+func mergeSources(sources []source) (merged []source) {
+	positions := map[string]int{}
+	for _, s := range sources {
+		if i, seen := positions[s.path]; !seen {
+			positions[s.path], merged = len(merged), append(merged, s)
+		} else if merged[i].site != s.site {
+			merged[i].site = severalSites
+		}
+	}
+	return merged
 }
 
 // readNames stops after limit names, and reports whether it has read them all.

@@ -1,0 +1,52 @@
+package site
+
+import (
+	"net/netip"
+)
+
+// restrictions are the places that not everybody may have on one site.
+type restrictions struct{ withheld, ruled, protected placeIndex }
+
+// check returns what a client without a grant gets for a place.
+func (r *restrictions) check(path []byte, client netip.Addr) error {
+	switch {
+	case r.withheld.restricts(path, client) || r.ruled.restricts(path, client):
+		return ErrNotAdmitted
+	case r.protected.restricts(path, client):
+		return ErrProtected
+	}
+	return nil
+}
+
+// restrict gives a site and its mounts their restrictions. Rules hold for no other site.
+func (s *Site) restrict(withheld, protected placeIndex) {
+	mapper := newPlaceMapper(accessRule)
+	for _, m := range s.mounts {
+		mapper.addMount(&s.shared, m)
+		mapper.addMount(&s.own, m)
+	}
+	ruled := mapper.index()
+	s.restrictions = restrictions{withheld, ruled, protected}
+	for _, m := range s.mounts {
+		root := []byte(m.place)
+		m.restrictions = restrictions{withheld.beneath(root), ruled.beneath(root), protected.beneath(root)}
+	}
+}
+
+// mapWithheld returns an index that has a rule against every client at each of the paths.
+func (s *Set) mapWithheld(paths []string) placeIndex {
+	never := func(netip.Addr) bool { return false }
+	rule := &prefixIndex{here: accessRule, value: prefix{name: []byte("withheld"), admits: []func(netip.Addr) bool{never}}}
+	mapper := newPlaceMapper(accessRule)
+	annexed := false
+	for _, path := range paths {
+		place := realPlace(path)
+		mapper.add(mapping{place, rule, prefixOnly}).always = true
+		annexed = annexed || isAnnexed(place)
+	}
+	if !annexed {
+		s.allowAnnexLinks()
+	}
+	mapper.addPublishedPlaces()
+	return mapper.index()
+}
