@@ -34,6 +34,7 @@ type browser struct {
 
 func (f *fixture) browser() *browser {
 	f.t.Helper()
+	testenv.Long(f.t, "starts a browser")
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(testenv.Program(f.t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.NoInheritEnv, chromedp.Env("PATH="+os.Getenv("PATH"), "HOME="+f.dir),

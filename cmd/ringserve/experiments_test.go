@@ -132,6 +132,7 @@ func (p *process) expectStallCut() {
 }
 
 func TestEverySwitchDeliversTheRightBytes(t *testing.T) {
+	testenv.Long(t, "starts four servers for every switch")
 	t.Parallel()
 	for _, engine := range engines {
 		for _, line := range switches(engine) {

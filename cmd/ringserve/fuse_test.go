@@ -73,6 +73,9 @@ func eachHang(t *testing.T, body func(t *testing.T, r remote, hang func(flags ..
 		"flush":     {"auto", []fusetest.Op{fusetest.Flush}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name != "flush" {
+				testenv.Long(t, "repeats the test for another kind of request")
+			}
 			t.Parallel()
 			eachRemote(t, func(t *testing.T, r remote) {
 				body(t, r, func(flags ...string) *process {

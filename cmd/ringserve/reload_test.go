@@ -82,6 +82,7 @@ func (p *process) overTLS() *process {
 }
 
 func TestReloadsAndUpgradesUnderLoad(t *testing.T) {
+	testenv.Long(t, "replaces the serving process 40 times")
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		testenv.Root(t, "change user")
 		release := func(n int) string {

@@ -84,6 +84,7 @@ func TestIdleServerUsesNoCPU(t *testing.T) {
 }
 
 func TestManyConnectionsFitInLittleMemory(t *testing.T) {
+	testenv.Long(t, "opens 10,500 connections")
 	const connections, limit = 10_500, 20_000
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		var own unix.Rlimit

@@ -158,6 +158,7 @@ func TestKeyUpdateInMidDownload(t *testing.T) {
 }
 
 func TestChromiumOverTLS(t *testing.T) {
+	testenv.Long(t, "starts a browser")
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		f.write("root/big", noise())
 		f.write("root/index.html", `<script type="module">

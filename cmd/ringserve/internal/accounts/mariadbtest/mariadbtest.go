@@ -33,6 +33,7 @@ type Server struct {
 // Start listens on a Unix socket and on the loopback.
 func Start(t testing.TB, options ...string) *Server {
 	t.Helper()
+	testenv.Long(t, "starts a database server")
 	s := &Server{t: t, program: "/usr/sbin/mariadbd"} // /usr/sbin is not in every user's PATH.
 	if _, err := os.Stat(s.program); err != nil {
 		s.program = testenv.Program(t, "mariadbd")
