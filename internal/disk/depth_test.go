@@ -16,7 +16,7 @@ func TestDepthFollowsTheDevice(t *testing.T) {
 		"a distant server": {100 * time.Millisecond, 8, 8, 32},
 	} {
 		d := (&Scheduler{config: Config{Pool: 256 << 20}}).newDepth(queueID{})
-		d.observe(time.Microsecond, false) // A read that the page cache answered.
+		d.observe(time.Microsecond, false) // This is a read from the page cache.
 		for range 2000 {
 			d.observe(max(device.read, device.read*time.Duration(d.limit())/time.Duration(device.parallel)), true)
 		}

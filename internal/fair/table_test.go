@@ -67,7 +67,7 @@ func (w *wakeCounter) Wake() { w.wakes++ }
 
 func TestAFreeSeatGoesToTheMemberThatHasAskedForIt(t *testing.T) {
 	table := NewTable(control.Limits{ClientConns: 1})
-	var members [3]member // One is seated, one is silent, and one asks.
+	var members [3]member // One has a seat, one sends nothing, and one asks for a seat.
 	var counters [3]wakeCounter
 	for i := range members {
 		members[i].waker = &counters[i]

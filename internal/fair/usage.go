@@ -32,9 +32,8 @@ func (t *Table) admit(m *member, now time.Duration) (reason Reason, until time.D
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c := m.client
-	t.review(c, now)
 	switch {
-	case c.bannedUntil > now:
+	case t.isBanned(c, now):
 		return Banned, c.bannedUntil
 	case !t.seat(m):
 		if !m.seatLink.Queued() {
@@ -44,6 +43,12 @@ func (t *Table) admit(m *member, now time.Duration) (reason Reason, until time.D
 	}
 	m.newlyBanned.Store(false)
 	return Admitted, 0
+}
+
+// isBanned reviews c's segments, which may ban it, and reports whether it is banned.
+func (t *Table) isBanned(c *client, now time.Duration) bool {
+	t.review(c, now)
+	return c.bannedUntil > now
 }
 
 // refuses reports whether admit would refuse m now. Unlike admit, it does not make m wait for a seat.
@@ -59,9 +64,8 @@ func (t *Table) begin(m *member, claim Claim, now time.Duration) (reason Reason,
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c := m.client
-	t.review(c, now)
 	switch {
-	case c.bannedUntil > now:
+	case t.isBanned(c, now):
 		return Banned, c.bannedUntil
 	case t.limits.Quota > 0 && c.periodEnd > now && c.used >= t.limits.Quota:
 		return OverQuota, c.periodEnd

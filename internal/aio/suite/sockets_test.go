@@ -153,7 +153,7 @@ func TestAFullSocketWaitsUntilThereIsRoom(t *testing.T) {
 			eachEngine(t, func(h *harness) {
 				socket, client := h.connect(0)
 				h.expect(h.start(aio.Op{Kind: aio.Writable, Socket: socket}), 0, 0)
-				h.expect(h.start(aio.Op{Kind: aio.Writable, Socket: socket}), 0, 0) // With no new edge.
+				h.expect(h.start(aio.Op{Kind: aio.Writable, Socket: socket}), 0, 0) // No new edge occurs for this one.
 				op := h.stall(aio.Op{Kind: kind, Socket: socket, Buf: []byte{1}})
 				if h.Unacknowledged(socket) == 0 || h.Unsent(socket) == 0 {
 					h.t.Error("a full socket has no backlog")
@@ -200,7 +200,7 @@ func TestCancelEndsWhatWaitsForAPeer(t *testing.T) {
 			op := start()
 			h.Cancel(op)
 			h.expect(op, 0, unix.ECANCELED)
-			h.Cancel(op) // Too late, and harmless.
+			h.Cancel(op) // The operation has ended, so this must do nothing.
 			h.turn(0)
 		}
 		client.Write([]byte("still"))
@@ -290,6 +290,6 @@ func TestWaitEndsAtItsTimeoutOrAWake(t *testing.T) {
 			go h.Wake()
 			h.turn(aio.Forever)
 		}
-		h.t.Cleanup(h.Wake) // After Close.
+		h.t.Cleanup(h.Wake) // This calls Wake after Close.
 	})
 }
