@@ -7,8 +7,8 @@ import (
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
-// A listener is watched only while an Accept waits on it, so a full loop is never
-// woken. It is level-triggered, since a loop takes only as many as it has room for.
+// A listener is watched only while an Accept waits on it, so a full loop is never woken. It is
+// level-triggered, since a loop accepts only as many clients as it has room for.
 type listener struct {
 	aio.Socket
 	waiting fifo.Queue[*aio.Op]
@@ -30,7 +30,8 @@ func (e *engine) watchListeners() {
 		case !l.watched:
 			event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLEXCLUSIVE, Fd: l.Slot, Pad: tagListener}
 			errno := e.control(unix.EPOLL_CTL_ADD, l.FD, event)
-			if l.watched = errno == 0; !l.watched {
+			l.watched = errno == 0
+			if !l.watched {
 				e.results.Finish(l.waiting.Pop(), -int(errno))
 			}
 		}
@@ -48,20 +49,22 @@ func (e *engine) acceptClients(l *listener, slept bool) {
 	for l.waiting.Len() > 0 {
 		e.performed[aio.Accept]++
 		res := accept(l.FD, l.waiting.First().Peer)
-		if l.backlog = res >= 0; res == again {
+		l.backlog = res >= 0
+		if res == again {
 			break
 		}
 		e.results.Finish(l.waiting.Pop(), res)
 	}
-	// The kernel wakes the first idle loop in its list. Leaving the list, to join it
-	// again at the end, gives the next client to another.
+	// The kernel wakes the first idle loop in the listener's wait queue. Unregistering and registering
+	// again moves this loop to the end, so another gets the next client.
 	if slept && e.config.Loops > 1 {
 		e.unwatch(l)
 	}
 }
 
-// acceptBacklog is for when more is ready than one wait returns. A listener's event
-// then comes round only once for all the busy sockets, far too seldom for a crowd.
+// acceptBacklog accepts from listeners that may still have queued clients. It is called when more
+// events are ready than one wait returns. A listener's event then comes only once in each pass over
+// all the busy sockets, which is too seldom when many clients connect.
 func (e *engine) acceptBacklog() {
 	for i := range e.listeners {
 		if l := &e.listeners[i]; l.backlog {
@@ -77,6 +80,6 @@ func (e *engine) cancelAccept(op *aio.Op) {
 	op.Link.Leave()
 	e.results.Cancelled(op)
 	if l := &e.listeners[op.Socket.Slot]; l.waiting.Len() == 0 {
-		e.unwatch(l) // Now, since the caller may go on to close it.
+		e.unwatch(l) // This cannot wait for the next turn, since the caller may close the listener.
 	}
 }

@@ -10,9 +10,8 @@ import (
 	"github.com/ringserve/ringserve/internal/aio/host"
 )
 
-// These calls are made raw, since they cannot block and the scheduler need not
-// hear of them, and since the wrappers in unix allocate addresses. Each returns a
-// count or a negated errno.
+// These system calls are raw, since they cannot block and so need not involve Go's scheduler, and
+// since the wrappers in unix allocate addresses. Each returns a count or a negated errno.
 
 const again = -int(unix.EAGAIN)
 
@@ -42,7 +41,7 @@ func control(epoll, action int, fd int32, event *unix.EpollEvent) unix.Errno {
 	return errno
 }
 
-// wait returns the number of events. It is raw only if it cannot sleep.
+// wait returns the number of events. It uses a raw system call only if it cannot sleep.
 func wait(epoll int, events []unix.EpollEvent, milliseconds int) int {
 	var res int
 	if milliseconds == 0 {

@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// maxEvents bounds a turn, and so how long a small request waits for one.
+	// maxEvents bounds the length of a turn, and so how long a small request waits for the next.
 	maxEvents = 256
 
-	// arenaSize is the most that a turn receives.
+	// arenaSize is the most bytes that one turn receives.
 	arenaSize = 1 << 20
 )
 
-// An event's Fd field holds the slot, and its Pad one of these or else the
-// socket's generation.
+// An event's Fd field holds the slot. Its Pad field holds one of these tags, or else the socket's
+// generation.
 const (
 	tagInbox    = -1
 	tagListener = -2
@@ -37,7 +37,7 @@ type engine struct {
 
 	sockets   []socket
 	listeners []listener
-	readable  fifo.Queue[*socket] // Those with a Recv waiting, and bytes for it.
+	readable  fifo.Queue[*socket] // These sockets are readable and have a Recv waiting.
 	arena     []byte
 	events    [maxEvents]unix.EpollEvent
 
@@ -63,7 +63,7 @@ func New(config aio.Config, tuning aio.Tuning) (aio.Engine, error) {
 		listeners: make([]listener, config.Listeners),
 		arena:     make([]byte, arenaSize),
 	}
-	// Each write to an eventfd is an edge, so it never needs reading.
+	// Each write to an eventfd triggers an edge, so the eventfd never needs to be read.
 	if errno := e.control(unix.EPOLL_CTL_ADD, int32(inbox.FD), unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Pad: tagInbox}); errno != 0 {
 		e.Close()
 		return nil, fmt.Errorf("epoll_ctl: %w", errno)
@@ -126,7 +126,8 @@ func (e *engine) Wait(timeout time.Duration) []*aio.Op {
 		case tagListener:
 			e.acceptClients(&e.listeners[event.Fd], milliseconds != 0)
 		default:
-			// A forked child keeps a closed socket in the set until it execs.
+			// An event may be stale, since a forked child keeps a closed socket in the set until it
+			// execs.
 			if s := &e.sockets[event.Fd]; s.generation == event.Pad {
 				e.ready(s, event.Events)
 			}

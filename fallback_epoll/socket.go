@@ -25,7 +25,7 @@ type socket struct {
 	outgoing   *aio.Op // A Send or a Writable that waits for room.
 	link       fifo.Link[*socket]
 	readable   bool
-	ending     bool // The stream's end or error follows the bytes, with no edge of its own.
+	endPending bool // EOF or an error follows the buffered bytes, and will trigger no further edge.
 }
 
 func (e *engine) socketOf(op *aio.Op) *socket {
@@ -36,22 +36,23 @@ func (e *engine) socketOf(op *aio.Op) *socket {
 
 func (e *engine) receive(op *aio.Op) {
 	s := e.socketOf(op)
-	if s.incoming = op; s.readable {
+	s.incoming = op
+	if s.readable {
 		e.readable.Push(&s.link, s)
 	} else if s.interest&wantInput == 0 {
 		e.watch(s, s.interest|wantInput)
 	}
 }
 
-// receiveAll packs this turn's input into the arena. What does not fit waits.
+// receiveAll reads this turn's input into the arena. Sockets that do not fit wait for the next turn.
 func (e *engine) receiveAll() {
 	size := e.MaxRecv()
 	for free := e.arena; e.readable.Len() > 0 && len(free) >= size; {
 		s := e.readable.Pop()
 		e.performed[aio.Recv]++
 		res := recv(s.FD, free[:size])
-		// A short read has emptied the socket, which saves the call that would say so.
-		s.readable = res == size || s.ending && res != again
+		// A short read means that the socket is empty, which saves a call that would return EAGAIN.
+		s.readable = res == size || s.endPending && res != again
 		if res == again {
 			e.receive(s.incoming)
 			continue
@@ -73,11 +74,12 @@ func (e *engine) send(op *aio.Op) {
 	}
 }
 
-// awaitRoom asks epoll again for a Writable, even if it is already watching: the
-// edge may have passed since the write that found the socket full.
+// awaitRoom waits for EPOLLOUT. For a Writable it calls epoll_ctl even if the socket is already
+// watched, since the edge may have passed after the write that found the socket full.
 func (e *engine) awaitRoom(op *aio.Op) {
 	s := e.socketOf(op)
-	if s.outgoing = op; s.interest&wantRoom == 0 || op.Kind == aio.Writable && !e.level {
+	s.outgoing = op
+	if s.interest&wantRoom == 0 || op.Kind == aio.Writable && !e.level {
 		e.watch(s, s.interest|wantRoom)
 	}
 }
@@ -86,7 +88,7 @@ func (e *engine) ready(s *socket, events uint32) {
 	var unwanted uint32
 	if events&(wantInput|broken) != 0 {
 		s.readable = true
-		s.ending = s.ending || events&(unix.EPOLLRDHUP|broken) != 0
+		s.endPending = s.endPending || events&(unix.EPOLLRDHUP|broken) != 0
 		if s.incoming == nil {
 			unwanted |= wantInput
 		} else if !s.link.Queued() {
@@ -95,7 +97,8 @@ func (e *engine) ready(s *socket, events uint32) {
 	}
 	if events&(wantRoom|broken) != 0 {
 		op := s.outgoing
-		switch s.outgoing = nil; {
+		s.outgoing = nil
+		switch {
 		case op == nil:
 			unwanted |= wantRoom
 		case op.Kind == aio.Send:
@@ -115,7 +118,7 @@ func (e *engine) watch(s *socket, interest uint32) {
 	if s.interest == 0 {
 		action = unix.EPOLL_CTL_ADD
 	} else if interest == 0 {
-		action = unix.EPOLL_CTL_DEL // Errors are reported whatever the interest.
+		action = unix.EPOLL_CTL_DEL // Otherwise epoll would still report errors, even with no interest.
 	}
 	event := unix.EpollEvent{Events: interest, Fd: s.Slot, Pad: s.generation}
 	if !e.level {

@@ -151,7 +151,7 @@ type bufRingEntry struct {
 	_    uint16
 }
 
-// escape is never written, which the compiler cannot know.
+// escape.enabled is always false, but the compiler cannot prove that.
 var escape struct {
 	enabled bool
 	sink    unsafe.Pointer

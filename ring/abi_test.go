@@ -48,7 +48,7 @@ func TestLayout(t *testing.T) {
 }
 
 func TestLocalVariableSurvivesStackGrowth(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	a, b := socketPair(t)
 	var local [5]byte
 	r.SQE().Recv(a, local[:], 0)

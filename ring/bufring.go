@@ -22,11 +22,11 @@ const maxProvided = 1 << 15
 type BufferRing struct {
 	ring    *Ring
 	group   uint16
-	tail    uint16 // Counts buffers not yet published.
+	tail    uint16 // It includes buffers that are not yet published.
 	size    int
 	entries []bufRingEntry
 	data    []byte
-	mem     []byte // One mapping: the entries, then from the next page the data.
+	mem     []byte // One mapping holds the entries and, from the next page on, the data.
 }
 
 // NewBufferRing maps count buffers of size bytes, and provides them all to the
@@ -73,8 +73,8 @@ func (b *BufferRing) Recycle(id uint16) {
 
 // Publish shows the recycled buffers to the kernel, without a system call.
 func (b *BufferRing) Publish() {
-	// Go has no 16-bit atomics, so the tail is stored together with its
-	// neighbour, the first entry's id, which only we write.
+	// Go has no 16-bit atomics, so the tail is stored together with the adjacent field, the first
+	// entry's id, which the kernel never writes.
 	first := &b.entries[0]
 	atomic.StoreUint32((*uint32)(unsafe.Pointer(&first.id)), uint32(b.tail)<<16|uint32(first.id))
 }

@@ -11,7 +11,7 @@ import (
 
 const group = 7
 
-func (r rig) bufferRing(count, size int) (b *BufferRing) {
+func (r testRing) bufferRing(count, size int) (b *BufferRing) {
 	r.t.Helper()
 	needs(r.t, "buffer rings", testenv.WithLockedMemory(r.t, func() (err error) {
 		b, err = r.NewBufferRing(group, count, size)
@@ -32,7 +32,7 @@ func received(t *testing.T, b *BufferRing, c CQE, want string) uint16 {
 }
 
 func TestRecvSelect(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	b := r.bufferRing(3, 2)
 	equal(t, "capacity", cap(b.Buffer(0)), 2)
 	server, client := socketPair(t)
@@ -51,7 +51,7 @@ func TestRecvSelect(t *testing.T) {
 }
 
 func TestRecvMultishot(t *testing.T) {
-	inEveryMode(t, Options{}, func(t *testing.T, r rig) {
+	inEveryMode(t, Options{}, func(t *testing.T, r testRing) {
 		b := r.bufferRing(2, 4)
 		server, client := tcpPair(t)
 		r.SQE().RecvMultishot(server, group, 0)
@@ -81,7 +81,7 @@ func TestRecvMultishot(t *testing.T) {
 
 func TestBufferRingTailWraps(t *testing.T) {
 	const batch = 250
-	r := newRig(t, Options{Entries: batch})
+	r := newTestRing(t, Options{Entries: batch})
 	b := r.bufferRing(batch, 1)
 	server, client := socketPair(t)
 	text := strings.Repeat("0123456789", batch/10)
@@ -103,7 +103,7 @@ func TestBufferRingTailWraps(t *testing.T) {
 }
 
 func TestBufferRingDoesNotAllocate(t *testing.T) {
-	b := newRig(t, Options{}).bufferRing(1, 1)
+	b := newTestRing(t, Options{}).bufferRing(1, 1)
 	equal(t, "allocations", testing.AllocsPerRun(10, func() {
 		b.Recycle(0)
 		b.Publish()
@@ -111,7 +111,7 @@ func TestBufferRingDoesNotAllocate(t *testing.T) {
 }
 
 func TestBufferRingLifetime(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	for _, c := range [][2]int{{0, 1}, {1<<15 + 1, 1}, {1, 0}, {1, 1 << 31}} {
 		_, err := r.NewBufferRing(group, c[0], c[1])
 		wantErr(t, err, unix.EINVAL)

@@ -42,7 +42,7 @@ func (c CQE) BufferID() (uint16, bool) {
 // SockNonEmpty reports whether a receive left more to read (Linux 5.19).
 func (c CQE) SockNonEmpty() bool { return c.Flags&cqeSockNonEmpty != 0 }
 
-// completionQueue is filled by the kernel and drained by us.
+// completionQueue is filled by the kernel and drained by this package.
 type completionQueue struct {
 	head, tail *uint32
 	entries    []CQE

@@ -13,16 +13,16 @@ import (
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
-// patience bounds every wait. It is long because emulated machines are slow.
-const patience = 30 * time.Second
+// waitTimeout bounds every wait. It is long because emulated machines are slow.
+const waitTimeout = 30 * time.Second
 
-// rig is a ring on the test's own locked thread, with ways to wait for results.
-type rig struct {
+// A testRing is a ring on the test's own locked thread, with ways to wait for results.
+type testRing struct {
 	*Ring
 	t testing.TB
 }
 
-func newRig(t testing.TB, o Options) rig {
+func newTestRing(t testing.TB, o Options) testRing {
 	t.Helper()
 	runtime.LockOSThread()
 	t.Cleanup(runtime.UnlockOSThread)
@@ -45,7 +45,7 @@ func newRig(t testing.TB, o Options) rig {
 	}
 	must(t, err)
 	t.Cleanup(func() { must(t, r.Close()) })
-	return rig{r, t}
+	return testRing{r, t}
 }
 
 func must(t testing.TB, err error) {
@@ -87,29 +87,29 @@ func keep[T any](t testing.TB, v T) T {
 	return v
 }
 
-func (r rig) buffer(n int) []byte    { return keep(r.t, make([]byte, n)) }
-func (r rig) text(s string) []byte   { return keep(r.t, []byte(s)) }
-func (r rig) cstring(s string) *byte { return &r.text(s + "\x00")[0] }
-func (r rig) after(d time.Duration) *unix.Timespec {
+func (r testRing) buffer(n int) []byte    { return keep(r.t, make([]byte, n)) }
+func (r testRing) text(s string) []byte   { return keep(r.t, []byte(s)) }
+func (r testRing) cstring(s string) *byte { return &r.text(s + "\x00")[0] }
+func (r testRing) after(d time.Duration) *unix.Timespec {
 	return keep(r.t, new(unix.NsecToTimespec(int64(d))))
 }
 
 // collect submits, and returns the next n results.
-func (r rig) collect(n int) []CQE {
+func (r testRing) collect(n int) []CQE {
 	r.t.Helper()
 	cqes := make([]CQE, n)
 	for got, start := 0, time.Now(); got < n; got += r.Reap(cqes[got:]) {
-		if time.Since(start) > patience {
+		if time.Since(start) > waitTimeout {
 			r.t.Fatalf("gave up waiting for %d results, with %+v", n, cqes[:got])
 		}
-		if err := r.SubmitAndWait(1, patience); !errors.Is(err, unix.EBUSY) {
+		if err := r.SubmitAndWait(1, waitTimeout); !errors.Is(err, unix.EBUSY) {
 			must(r.t, err)
 		}
 	}
 	return cqes
 }
 
-func (r rig) next() CQE {
+func (r testRing) next() CQE {
 	r.t.Helper()
 	return r.collect(1)[0]
 }
@@ -118,7 +118,7 @@ func (r rig) next() CQE {
 type results map[uint64]int32
 
 // expect checks the next results, in any order.
-func (r rig) expect(want results) {
+func (r testRing) expect(want results) {
 	r.t.Helper()
 	for _, c := range r.collect(len(want)) {
 		if res, ok := want[c.UserData]; !ok || res != c.Res {
@@ -128,7 +128,7 @@ func (r rig) expect(want results) {
 	}
 }
 
-func (r rig) needsOp(op Opcode) {
+func (r testRing) needsOp(op Opcode) {
 	r.t.Helper()
 	p, err := r.Probe()
 	must(r.t, err)

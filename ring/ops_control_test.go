@@ -9,7 +9,7 @@ import (
 )
 
 func TestNop(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	r.SQE().Nop().UserData(math.MaxUint64).Flags(Async)
 	c := r.next()
 	equal(t, "result", c, CQE{UserData: math.MaxUint64})
@@ -19,7 +19,7 @@ func TestNop(t *testing.T) {
 }
 
 func TestPollAdd(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	out, in := pipe(t)
 	r.SQE().PollAdd(out, unix.POLLIN)
 	must(t, r.Submit())
@@ -39,7 +39,7 @@ func TestShortReadBreaksLink(t *testing.T) {
 		"short hard link": {6, HardLink, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, Options{})
+			r := newTestRing(t, Options{})
 			r.SQE().Read(file(t, "hello"), r.buffer(c.size), 0, 0).UserData(1).Flags(c.link)
 			r.SQE().Nop().UserData(2)
 			r.SQE().Nop().UserData(3)
@@ -49,7 +49,7 @@ func TestShortReadBreaksLink(t *testing.T) {
 }
 
 func TestSkipSuccess(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	if r.Features()&FeatCQESkip == 0 {
 		t.Skip("this kernel cannot skip results")
 	}
@@ -65,7 +65,7 @@ func TestSkipSuccess(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
-	inEveryMode(t, Options{}, func(t *testing.T, r rig) {
+	inEveryMode(t, Options{}, func(t *testing.T, r testRing) {
 		a, _ := socketPair(t)
 		r.SQE().Recv(a, r.buffer(1), 0).UserData(1)
 		must(t, r.Submit())
@@ -78,7 +78,7 @@ func TestCancel(t *testing.T) {
 func TestCancelFD(t *testing.T) {
 	for name, flags := range map[string]SQEFlags{"ordinary": 0, "fixed": FixedFile} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, Options{})
+			r := newTestRing(t, Options{})
 			a, b := socketPair(t)
 			target := a
 			if flags == FixedFile {
@@ -100,7 +100,7 @@ func TestCancelFD(t *testing.T) {
 }
 
 func TestTimeout(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	start := time.Now()
 	r.SQE().Timeout(r.after(5 * time.Millisecond)).UserData(1)
 	r.SQE().Timeout(r.after(time.Hour)).UserData(2)
@@ -111,7 +111,7 @@ func TestTimeout(t *testing.T) {
 }
 
 func TestLinkTimeout(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	a, b := socketPair(t)
 	r.SQE().Recv(a, r.buffer(1), 0).UserData(1).Flags(Link)
 	r.SQE().LinkTimeout(r.after(5 * time.Millisecond)).UserData(2)

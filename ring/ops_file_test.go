@@ -9,7 +9,7 @@ import (
 )
 
 func TestReadAndWrite(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	fd := file(t, "0123456789")
 	r.SQE().Write(fd, r.text("abc"), 2, 0)
 	r.expect(results{0: 3})
@@ -32,7 +32,7 @@ func TestReadAndWrite(t *testing.T) {
 }
 
 func TestSplice(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	fd := file(t, "0123456789")
 	pipeOut, pipeIn := pipe(t)
 	server, client := tcpPair(t)
@@ -49,7 +49,7 @@ func TestSplice(t *testing.T) {
 }
 
 func TestOpenStatClose(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "name"), []byte("hello"), 0o600))
 	must(t, os.Symlink("name", filepath.Join(dir, "link")))

@@ -20,7 +20,7 @@ func accepted(t *testing.T, c CQE) {
 }
 
 func TestAccept(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	listener := listen(t)
 	var addr unix.RawSockaddrAny
 	addrLen := uint32(unix.SizeofSockaddrAny)
@@ -38,7 +38,7 @@ func TestAccept(t *testing.T) {
 
 // On an accept, the bit that means "poll first" to a receive means "multishot".
 func TestAcceptPollFirst(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	listener := listen(t)
 	dial(t, listener)
 	r.SQE().Accept(listener, nil, nil, unix.SOCK_CLOEXEC).PollFirst()
@@ -49,7 +49,7 @@ func TestAcceptPollFirst(t *testing.T) {
 }
 
 func TestAcceptMultishot(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	listener := listen(t)
 	r.SQE().AcceptMultishot(listener, unix.SOCK_CLOEXEC).UserData(1)
 	for range 3 {
@@ -64,7 +64,7 @@ func TestAcceptMultishot(t *testing.T) {
 }
 
 func TestMessageFlags(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	server, client := tcpPair(t)
 	buf := r.buffer(8)
 	r.SQE().Recv(server, buf, unix.MSG_DONTWAIT)
@@ -79,7 +79,7 @@ func TestMessageFlags(t *testing.T) {
 }
 
 func TestPollFirstAndSockNonEmpty(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	server, client := tcpPair(t)
 	r.SQE().Send(client, r.text("pingpong"), 0).PollFirst()
 	needs(t, "poll-first sends", r.next().Err())
@@ -93,7 +93,7 @@ func TestPollFirstAndSockNonEmpty(t *testing.T) {
 }
 
 func TestShutdown(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	server, client := tcpPair(t)
 	r.SQE().Shutdown(server, unix.SHUT_WR).UserData(1)
 	r.SQE().Recv(client, r.buffer(1), 0).UserData(2)
@@ -103,12 +103,12 @@ func TestShutdown(t *testing.T) {
 }
 
 func TestSendZC(t *testing.T) {
-	for name, prepare := range map[string]func(r rig, fd int, buf []byte) *SQE{
-		"plain": func(r rig, fd int, buf []byte) *SQE { return r.SQE().SendZC(fd, buf, 0) },
-		"fixed": func(r rig, fd int, buf []byte) *SQE { return r.SQE().SendZCFixed(fd, buf, 0, 1) },
+	for name, prepare := range map[string]func(r testRing, fd int, buf []byte) *SQE{
+		"plain": func(r testRing, fd int, buf []byte) *SQE { return r.SQE().SendZC(fd, buf, 0) },
+		"fixed": func(r testRing, fd int, buf []byte) *SQE { return r.SQE().SendZCFixed(fd, buf, 0, 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, Options{})
+			r := newTestRing(t, Options{})
 			r.needsOp(OpSendZC)
 			server, client := tcpPair(t)
 			buf := r.text("a zero copy")
@@ -117,7 +117,8 @@ func TestSendZC(t *testing.T) {
 			var sent CQE
 			must(t, testenv.WithLockedMemory(t, func() error {
 				prepare(r, server, buf[2:6]).UserData(1)
-				if sent = r.next(); sent.Err() != nil && sent.More() {
+				sent = r.next()
+				if sent.Err() != nil && sent.More() {
 					r.next()
 				}
 				return sent.Err()
@@ -133,7 +134,7 @@ func TestSendZC(t *testing.T) {
 }
 
 func TestSendZCFixedRefusesOtherMemory(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	r.needsOp(OpSendZC)
 	server, _ := tcpPair(t)
 	r.registerBuffers(r.buffer(8))

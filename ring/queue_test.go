@@ -12,7 +12,7 @@ import (
 )
 
 func TestFullSubmissionQueue(t *testing.T) {
-	inEveryMode(t, Options{Entries: 4}, func(t *testing.T, r rig) {
+	inEveryMode(t, Options{Entries: 4}, func(t *testing.T, r testRing) {
 		for i := range 4 {
 			equal(t, "space", r.SQSpace(), 4-i)
 			r.SQE().Nop().UserData(uint64(i))
@@ -27,7 +27,7 @@ func TestFullSubmissionQueue(t *testing.T) {
 }
 
 func TestQueuesWrap(t *testing.T) {
-	r := newRig(t, Options{Entries: 4, CQEntries: 4})
+	r := newTestRing(t, Options{Entries: 4, CQEntries: 4})
 	for first := uint64(0); first < 60; first += 3 {
 		for i := range uint64(3) {
 			r.SQE().Nop().UserData(first + i)
@@ -38,7 +38,7 @@ func TestQueuesWrap(t *testing.T) {
 	}
 }
 
-// Four billion requests would take too long, so here the test plays the kernel.
+// Four billion requests would take too long, so this test advances the kernel's counters itself.
 func TestCountersWrap(t *testing.T) {
 	const start = math.MaxUint32 - 1
 	counter := func() *uint32 { return new(uint32(start)) }
@@ -64,7 +64,7 @@ func TestCountersWrap(t *testing.T) {
 }
 
 func TestSubmitEntersOnlyWhenNeeded(t *testing.T) {
-	inEveryMode(t, Options{}, func(t *testing.T, r rig) {
+	inEveryMode(t, Options{}, func(t *testing.T, r testRing) {
 		if r.Flags() == deferred {
 			must(t, r.Submit())
 			equal(t, "enters of a ring that cannot tell", r.Enters(), 1)
@@ -88,7 +88,7 @@ func TestSubmitEntersOnlyWhenNeeded(t *testing.T) {
 // for more.
 func TestSubmitFinishesDeferredRequests(t *testing.T) {
 	const n = 50
-	inEveryMode(t, Options{Entries: 64}, func(t *testing.T, r rig) {
+	inEveryMode(t, Options{Entries: 64}, func(t *testing.T, r testRing) {
 		a, b := socketPair(t)
 		for range n {
 			r.SQE().PollAdd(a, unix.POLLIN)
@@ -105,7 +105,7 @@ func TestSubmitFinishesDeferredRequests(t *testing.T) {
 func TestSubmitGoesPastInvalidEntry(t *testing.T) {
 	for name, flags := range map[string]SetupFlags{"plain": 0, "submit all": SetupSubmitAll} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, Options{Flags: flags})
+			r := newTestRing(t, Options{Flags: flags})
 			r.SQE().Nop().UserData(1)
 			r.SQE().UserData(2).opcode = 255
 			r.SQE().Nop().UserData(3)
@@ -119,7 +119,7 @@ func TestSubmitGoesPastInvalidEntry(t *testing.T) {
 
 func TestWaitTimesOut(t *testing.T) {
 	const timeout = 5 * time.Millisecond
-	inEveryMode(t, Options{}, func(t *testing.T, r rig) {
+	inEveryMode(t, Options{}, func(t *testing.T, r testRing) {
 		must(t, r.SubmitAndWait(1, 0))
 		// A signal may cut any one wait short.
 		testenv.Eventually(t, "a wait lasts its time", func() bool {
@@ -131,7 +131,7 @@ func TestWaitTimesOut(t *testing.T) {
 }
 
 func TestLongWaitsLastUntilTheResults(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	for _, timeout := range []time.Duration{-1, math.MaxInt64} {
 		testenv.Eventually(t, "a wait lasts until both results", func() bool {
 			r.SQE().Nop()
@@ -145,7 +145,7 @@ func TestLongWaitsLastUntilTheResults(t *testing.T) {
 }
 
 func TestSignalEndsWait(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	thread := unix.Gettid()
 	var returned atomic.Bool
 	defer returned.Store(true)
@@ -155,12 +155,12 @@ func TestSignalEndsWait(t *testing.T) {
 		}
 	}()
 	start := time.Now()
-	must(t, r.SubmitAndWait(1, patience))
-	equal(t, "ended early", time.Since(start) < patience, true)
+	must(t, r.SubmitAndWait(1, waitTimeout))
+	equal(t, "ended early", time.Since(start) < waitTimeout, true)
 }
 
 func TestOverflowLosesNothing(t *testing.T) {
-	inEveryMode(t, Options{Entries: 4, CQEntries: 4}, func(t *testing.T, r rig) {
+	inEveryMode(t, Options{Entries: 4, CQEntries: 4}, func(t *testing.T, r testRing) {
 		const n = 7
 		for i := range uint64(n) {
 			if r.SQSpace() == 0 {
@@ -187,7 +187,7 @@ func TestOverflowLosesNothing(t *testing.T) {
 }
 
 func TestSQPollWakesSleepingThread(t *testing.T) {
-	r := newRig(t, Options{Flags: SetupSQPoll, SQPollIdle: time.Microsecond})
+	r := newTestRing(t, Options{Flags: SetupSQPoll, SQPollIdle: time.Microsecond})
 	for range 3 {
 		testenv.Eventually(t, "the thread sleeps", func() bool {
 			return atomic.LoadUint32(r.sq.flags)&sqNeedWakeup != 0
@@ -199,7 +199,7 @@ func TestSQPollWakesSleepingThread(t *testing.T) {
 }
 
 func TestSQPollSubmitsWithoutSystemCalls(t *testing.T) {
-	r := newRig(t, Options{Flags: SetupSQPoll, SQPollIdle: patience})
+	r := newTestRing(t, Options{Flags: SetupSQPoll, SQPollIdle: waitTimeout})
 	testenv.Eventually(t, "a request needs no system call", func() bool {
 		before := r.Enters()
 		r.SQE().Nop()
@@ -210,7 +210,7 @@ func TestSQPollSubmitsWithoutSystemCalls(t *testing.T) {
 }
 
 func TestNoAllocations(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	a, b := socketPair(t)
 	in, out := r.buffer(4), r.text("ping")
 	var cqes [3]CQE
@@ -220,7 +220,7 @@ func TestNoAllocations(t *testing.T) {
 		r.SQE().Cancel(99)
 		must(t, r.Submit())
 		for r.Ready() < len(cqes) {
-			must(t, r.SubmitAndWait(3, patience))
+			must(t, r.SubmitAndWait(3, waitTimeout))
 		}
 		must(t, r.SubmitAndWait(4, time.Nanosecond))
 		for _, c := range cqes[:r.Reap(cqes[:])] {
@@ -235,7 +235,7 @@ var lastErr error
 
 func BenchmarkNopBatch(b *testing.B) {
 	var cqes [32]CQE
-	r := newRig(b, Options{Entries: uint32(len(cqes))})
+	r := newTestRing(b, Options{Entries: uint32(len(cqes))})
 	b.ReportAllocs()
 	for b.Loop() {
 		for range cqes {

@@ -40,7 +40,8 @@ func (r *Ring) UpdateBuffer(index int, buf []byte) error {
 	vector.SetLen(len(buf))
 	update := taggedUpdate{resourceUpdate: resourceUpdate{offset: uint32(index), data: address(vector)}, count: 1}
 	_, err := r.register("update buffer", registerBuffersUpdate, unsafe.Pointer(&update), int(unsafe.Sizeof(update)))
-	if runtime.KeepAlive(vector); err == nil {
+	runtime.KeepAlive(vector)
+	if err == nil {
 		r.buffers[index] = buf
 	}
 	return err
@@ -70,7 +71,8 @@ func (r *Ring) UpdateFiles(offset int, fds []int32) error {
 	if offset < 0 || offset > math.MaxInt32 {
 		return fmt.Errorf("ring: update files at slot %d: %w", offset, unix.EINVAL)
 	}
-	// The kernel hides an error behind a short count, so ask again for the rest.
+	// The kernel reports a short count in place of an error. Repeating the call for the rest yields
+	// the error.
 	for len(fds) > 0 {
 		update := resourceUpdate{offset: uint32(offset), data: address(&fds[0])}
 		n, err := r.register("update files", registerFilesUpdate, unsafe.Pointer(&update), len(fds))

@@ -9,13 +9,13 @@ import (
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
-func (r rig) registerBuffers(bufs ...[]byte) {
+func (r testRing) registerBuffers(bufs ...[]byte) {
 	r.t.Helper()
 	must(r.t, testenv.WithLockedMemory(r.t, func() error { return r.RegisterBuffers(bufs) }))
 }
 
 func TestRegisteredBuffers(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	fd := file(t, "0123456789")
 	buf := r.text("........")
 	wantErr(t, r.RegisterBuffers(nil), unix.EINVAL)
@@ -34,7 +34,7 @@ func TestRegisteredBuffers(t *testing.T) {
 }
 
 func TestRegisteredFiles(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	one, two := int32(file(t, "1")), int32(file(t, "22"))
 	empty := failed(unix.EBADF)
 	wantSizes := func(want results) {
@@ -68,7 +68,7 @@ func TestRegisteredFiles(t *testing.T) {
 func TestRegisteredRingFD(t *testing.T) {
 	// A thread has 16 slots, so a leak would show.
 	for range 20 {
-		r := newRig(t, Options{})
+		r := newTestRing(t, Options{})
 		needs(t, "registered ring descriptors", r.RegisterRingFD())
 		must(t, r.RegisterRingFD())
 
@@ -85,9 +85,9 @@ func TestRegisteredRingFD(t *testing.T) {
 }
 
 func TestCloseLeavesAnotherThreadsSlotAlone(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	needs(t, "registered ring descriptors", r.RegisterRingFD())
-	stranger := newRig(t, Options{})
+	stranger := newTestRing(t, Options{})
 	stranger.fdThread, stranger.fdSlot = r.fdThread+1, r.fdSlot
 	must(t, stranger.Close())
 	r.SQE().Nop()
@@ -95,7 +95,7 @@ func TestCloseLeavesAnotherThreadsSlotAlone(t *testing.T) {
 }
 
 func TestSetMaxWorkers(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	r.SQE().Nop()
 	r.next()
 	needs(t, "worker limits", r.SetMaxWorkers(2, 3))

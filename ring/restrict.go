@@ -11,10 +11,10 @@ import (
 // Restrictions is all that a ring will do after [Ring.Restrict]. Anything else fails with EACCES.
 type Restrictions struct {
 	Ops   []Opcode
-	Flags SQEFlags // Choosing a provided buffer is always allowed, and so is Close.
+	Flags SQEFlags // The flags that entries may have. Choosing a provided buffer is always allowed, and so is Close.
 
-	Buffers bool // RegisterBuffers, UpdateBuffer and UnregisterBuffers.
-	Files   bool // UpdateFiles.
+	Buffers bool // Allow RegisterBuffers, UpdateBuffer and UnregisterBuffers.
+	Files   bool // Allow UpdateFiles.
 }
 
 // restriction is struct io_uring_restriction.
@@ -31,9 +31,9 @@ const (
 	restrictFlags    = 2
 )
 
-// Restrict limits the ring for good. It works once, between [SetupDisabled] and
-// [Ring.Enable], and needs Linux 5.10. Seccomp cannot see a ring's operations, so
-// this is the way to filter them; it does not stop the process making another ring.
+// Restrict limits the ring permanently. It works once, between [SetupDisabled] and [Ring.Enable], and
+// needs Linux 5.10. Seccomp cannot see a ring's operations, so this is the way to filter them; it does
+// not stop the process making another ring.
 func (r *Ring) Restrict(allowed Restrictions) error {
 	list := []restriction{{kind: restrictFlags, value: uint8(allowed.Flags | bufferSelect)}}
 	for _, op := range allowed.Ops {
@@ -51,8 +51,9 @@ func (r *Ring) Restrict(allowed Restrictions) error {
 		list = append(list, restriction{kind: restrictRegister, value: call})
 	}
 
-	// A kernel refuses a list that names a register call newer than its own, and cannot be
-	// asked which it has. Calls are numbered by age, so the last is dropped until the list is taken.
+	// A kernel refuses a list that names a register call which it does not know, and cannot be asked
+	// which calls it has. Newer calls have higher numbers, so the last is dropped until the list is
+	// accepted.
 	for {
 		_, err := r.register("restrict ring", registerRestrictions, unsafe.Pointer(&list[0]), len(list))
 		if !errors.Is(err, unix.EINVAL) || list[len(list)-1].value == registerEnableRings {

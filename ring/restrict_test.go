@@ -7,7 +7,7 @@ import (
 )
 
 func TestRestrict(t *testing.T) {
-	r := newRig(t, Options{Flags: SetupDisabled})
+	r := newTestRing(t, Options{Flags: SetupDisabled})
 	must(t, r.Restrict(Restrictions{Ops: []Opcode{OpNop}, Flags: Link}))
 	must(t, r.Enable())
 	_, into := pipe(t)
@@ -31,7 +31,7 @@ func TestRestrict(t *testing.T) {
 
 // Before Linux 5.19 some of the register calls that these allow do not exist.
 func TestRestrictAllowsTheRegisterCallsThatTheKernelHas(t *testing.T) {
-	r := newRig(t, Options{Flags: SetupDisabled})
+	r := newTestRing(t, Options{Flags: SetupDisabled})
 	must(t, r.RegisterFiles([]int32{-1}))
 	wantErr(t, r.Restrict(Restrictions{Ops: []Opcode{255}}), unix.EINVAL)
 	must(t, r.Restrict(Restrictions{Ops: []Opcode{OpNop}, Buffers: true, Files: true}))

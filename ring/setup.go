@@ -45,7 +45,7 @@ const (
 	// (Linux 6.6).
 	SetupNoSQArray SetupFlags = 1 << 16
 
-	// Some of the kernel's other flags change the layout of the queues.
+	// Other flags are refused, since some of them change the layout of the queues.
 	knownSetupFlags = SetupSQPoll | SetupClamp | SetupDisabled | SetupSubmitAll | SetupCoopTaskrun |
 		SetupTaskrunFlag | SetupSingleIssuer | SetupDeferTaskrun | SetupNoSQArray
 )
@@ -108,9 +108,9 @@ type Ring struct {
 	waitTimeout unix.Timespec
 
 	fdThread int    // The thread that registered fd, or zero.
-	fdSlot   uint32 // The ring's place in that thread's table.
+	fdSlot   uint32 // The ring's index in that thread's table.
 
-	buffers     [][]byte // Keeps registered buffers from the collector.
+	buffers     [][]byte // It keeps registered buffers from being garbage collected.
 	rings, sqes []byte   // The two mappings.
 }
 
@@ -155,10 +155,12 @@ func (r *Ring) mapQueues(p *params) (err error) {
 		return fmt.Errorf("ring: needs the io_uring of Linux 5.11 or later: %w", unix.EOPNOTSUPP)
 	}
 	size := max(p.sq.array+p.sqEntries*4, p.cq.cqes+p.cqEntries*uint32(unsafe.Sizeof(CQE{})))
-	if r.rings, err = r.mmap(offRings, size); err != nil {
+	r.rings, err = r.mmap(offRings, size)
+	if err != nil {
 		return err
 	}
-	if r.sqes, err = r.mmap(offSQEs, p.sqEntries*uint32(unsafe.Sizeof(SQE{}))); err != nil {
+	r.sqes, err = r.mmap(offSQEs, p.sqEntries*uint32(unsafe.Sizeof(SQE{})))
+	if err != nil {
 		return err
 	}
 	r.sq = submissionQueue{

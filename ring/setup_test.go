@@ -15,7 +15,7 @@ import (
 const deferred = SetupSingleIssuer | SetupDeferTaskrun
 
 // inEveryMode runs a test on each way in which a ring can finish its requests.
-func inEveryMode(t *testing.T, o Options, test func(*testing.T, rig)) {
+func inEveryMode(t *testing.T, o Options, test func(*testing.T, testRing)) {
 	for name, flags := range map[string]SetupFlags{
 		"plain":      0,
 		"sqpoll":     SetupSQPoll,
@@ -28,7 +28,7 @@ func inEveryMode(t *testing.T, o Options, test func(*testing.T, rig)) {
 			o := o
 			o.Flags |= flags
 			o.SQPollIdle = time.Millisecond
-			test(t, newRig(t, o))
+			test(t, newTestRing(t, o))
 		})
 	}
 }
@@ -39,7 +39,7 @@ func TestSetupFlags(t *testing.T) {
 		SetupClamp | SetupDisabled | SetupSubmitAll | SetupSingleIssuer | SetupNoSQArray,
 	} {
 		t.Run(fmt.Sprintf("%#x", flags), func(t *testing.T) {
-			inEveryMode(t, Options{Flags: flags}, func(t *testing.T, r rig) {
+			inEveryMode(t, Options{Flags: flags}, func(t *testing.T, r testRing) {
 				equal(t, "flags", r.Flags()&flags, flags)
 				if flags&SetupDisabled != 0 {
 					must(t, r.Enable())
@@ -56,7 +56,7 @@ func TestSetupFlags(t *testing.T) {
 }
 
 func TestRefusedOptions(t *testing.T) {
-	newRig(t, Options{})
+	newTestRing(t, Options{})
 	for name, o := range map[string]Options{
 		"too many entries":     {Entries: 1 << 16},
 		"small CQ":             {Entries: 8, CQEntries: 4},
@@ -72,11 +72,11 @@ func TestRefusedOptions(t *testing.T) {
 }
 
 func TestQueueSizes(t *testing.T) {
-	r := newRig(t, Options{Entries: 5, CQEntries: 100})
+	r := newTestRing(t, Options{Entries: 5, CQEntries: 100})
 	equal(t, "SQ size", r.SQSpace(), 8)
 	equal(t, "CQ size", len(r.cq.entries), 128)
 
-	r = newRig(t, Options{Entries: 1, CQEntries: 1 << 20, Flags: SetupClamp})
+	r = newTestRing(t, Options{Entries: 1, CQEntries: 1 << 20, Flags: SetupClamp})
 	equal(t, "clamped CQ size", len(r.cq.entries), 1<<16)
 
 	must(t, testenv.WithLockedMemory(t, func() (err error) {
@@ -88,7 +88,7 @@ func TestQueueSizes(t *testing.T) {
 }
 
 func TestFeaturesAndProbe(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	const always = FeatNoDrop | FeatSubmitStable | FeatFastPoll | FeatExtArg
 	equal(t, "features", r.Features()&always, always)
 
@@ -105,7 +105,7 @@ func TestFeaturesAndProbe(t *testing.T) {
 }
 
 func TestDisabledRingKeepsItsEntries(t *testing.T) {
-	r := newRig(t, Options{Flags: SetupDisabled})
+	r := newTestRing(t, Options{Flags: SetupDisabled})
 	r.SQE().Nop().UserData(1)
 	wantErr(t, r.Submit(), unix.EBADFD)
 	must(t, r.Enable())
@@ -113,7 +113,7 @@ func TestDisabledRingKeepsItsEntries(t *testing.T) {
 	wantErr(t, r.Enable(), unix.EBADFD)
 }
 
-// onAnotherThread relies on the caller being locked to its own.
+// onAnotherThread runs f on another thread. The caller must be locked to its own.
 func onAnotherThread(f func() error) error {
 	done := make(chan error)
 	go func() {
@@ -125,14 +125,14 @@ func onAnotherThread(f func() error) error {
 }
 
 func TestSingleIssuerRefusesOtherThreads(t *testing.T) {
-	r := newRig(t, Options{Flags: SetupSingleIssuer})
+	r := newTestRing(t, Options{Flags: SetupSingleIssuer})
 	r.SQE().Nop()
 	wantErr(t, onAnotherThread(r.Submit), unix.EEXIST)
 	r.expect(results{0: 0})
 }
 
 func TestClosedRingIsHarmless(t *testing.T) {
-	r := newRig(t, Options{})
+	r := newTestRing(t, Options{})
 	r.SQE().Nop()
 	must(t, r.Submit())
 	must(t, r.Close())
@@ -151,7 +151,7 @@ func TestClosedRingIsHarmless(t *testing.T) {
 func TestCloseReleasesTheRing(t *testing.T) {
 	for _, registered := range []bool{false, true} {
 		t.Run(fmt.Sprint("registered=", registered), func(t *testing.T) {
-			r := newRig(t, Options{})
+			r := newTestRing(t, Options{})
 			if registered {
 				needs(t, "registered ring descriptors", r.RegisterRingFD())
 			}

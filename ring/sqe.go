@@ -88,8 +88,8 @@ func (s *SQE) buffer(buf []byte) *SQE {
 	return s
 }
 
-// length caps a count at what a result can hold, so that an enormous transfer
-// comes up short instead of wrapping to nothing.
+// length caps a count at what a result can hold, so that an enormous transfer is short instead of
+// wrapping around to zero.
 func length(n int) uint32 {
 	return uint32(min(n, math.MaxInt32))
 }

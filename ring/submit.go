@@ -9,18 +9,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// longestWait keeps the kernel's deadline, in nanoseconds, from overflowing.
-const longestWait = 100 * 365 * 24 * time.Hour
+// maxWait keeps the kernel's deadline, in nanoseconds, from overflowing.
+const maxWait = 100 * 365 * 24 * time.Hour
 
-// A loaded ring can meet the first two on every turn, so they are made once.
+// A busy ring can return the first two errors on every turn, so they are allocated once.
 var (
 	errBusy   = os.NewSyscallError("io_uring_enter", unix.EBUSY)
 	errAgain  = os.NewSyscallError("io_uring_enter", unix.EAGAIN)
 	errClosed = os.NewSyscallError("io_uring_enter", unix.EBADF)
 )
 
-// submissionQueue is filled by us and drained by the kernel. Its counters run
-// freely and wrap, and are masked only to index the entries.
+// submissionQueue is filled by this package and drained by the kernel. Its counters run freely and
+// wrap, and are masked only to index the entries.
 type submissionQueue struct {
 	head, tail, flags *uint32
 	next              uint32 // The tail, counting entries not yet published.
@@ -85,8 +85,8 @@ func (r *Ring) SubmitAndWait(n uint32, timeout time.Duration) error {
 			return nil
 		}
 		taken, err := r.enter(count, wait, flags|enterGetEvents, timeout)
-		// The kernel stops at an invalid entry, without waiting, unless the
-		// ring has SetupSubmitAll. Anything else is the end.
+		// The kernel stops at an invalid entry, without waiting, unless the ring has SetupSubmitAll.
+		// Only then is the rest submitted again.
 		if err != nil || taken == 0 || taken >= count {
 			return err
 		}
@@ -119,8 +119,8 @@ func (r *Ring) publish() (count, flags uint32) {
 	if r.flags&SetupSQPoll == 0 {
 		return count, 0
 	}
-	// The polling thread raises this flag and then reads the tail once more
-	// before it sleeps. We do the opposite, so one side sees the other.
+	// The polling thread sets this flag and then reads the tail once more before it sleeps. This
+	// function stores the tail and then reads the flag, so at least one side sees the other's write.
 	if atomic.LoadUint32(r.sq.flags)&sqNeedWakeup != 0 {
 		return 0, enterSQWakeup
 	}
@@ -145,12 +145,12 @@ func (r *Ring) enter(count, wait, flags uint32, timeout time.Duration) (uint32, 
 	var arg *waitArg
 	var argSize uintptr
 	if wait > 0 && timeout >= 0 {
-		r.waitTimeout = unix.NsecToTimespec(int64(min(timeout, longestWait)))
+		r.waitTimeout = unix.NsecToTimespec(int64(min(timeout, maxWait)))
 		arg, argSize, flags = &r.waitArg, unsafe.Sizeof(r.waitArg), flags|enterExtArg
 	}
 	r.enters++
-	// Never RawSyscall6: even a call that does not wait runs copies and the
-	// network stack, for long enough to hold up the collector.
+	// This must not be RawSyscall6: even a call that does not wait runs copies and the network stack,
+	// for long enough to delay the garbage collector.
 	taken, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER,
 		fd, uintptr(count), uintptr(wait), uintptr(flags), uintptr(unsafe.Pointer(arg)), argSize)
 	switch errno {

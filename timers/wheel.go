@@ -71,8 +71,8 @@ func (w *Wheel[T]) Stop(t *Timer[T]) {
 	}
 }
 
-// Next returns the time at which to call [Wheel.Expired] again, or false if no
-// timer is set. For a distant timer that is a few times before it expires.
+// Next returns the time at which to call [Wheel.Expired] again, or false if no timer is set. For a
+// distant timer, Next returns a few earlier times before the one at which it expires.
 func (w *Wheel[T]) Next() (time.Duration, bool) {
 	_, _, start, ok := w.earliest()
 	return time.Duration(start) * Resolution, ok

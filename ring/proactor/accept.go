@@ -9,19 +9,19 @@ import (
 	"github.com/ringserve/ringserve/ring"
 )
 
-// maxSurplus is how many unclaimed clients stop a multishot accept.
-const maxSurplus = 16
+// A multishot accept is cancelled when maxUnclaimed accepted sockets are waiting for an Accept.
+const maxUnclaimed = 16
 
 // listener is the state of a multishot accept. Single accepts are plain requests.
 type listener struct {
 	aio.Socket
-	waiting fifo.Queue[*aio.Op]
-	leaving fifo.Queue[*aio.Op] // Cancelled, and returned once the kernel lets go of the listener.
-	surplus []int               // Clients that came while no Accept was waiting.
-	armed   bool
+	waiting    fifo.Queue[*aio.Op]
+	cancelling fifo.Queue[*aio.Op] // These are cancelled, and complete once the multishot request has ended.
+	unclaimed  []int               // Sockets that were accepted while no Accept was waiting.
+	armed      bool
 }
 
-func (e *engine) sharesAccept(op *aio.Op) bool {
+func (e *engine) usesMultishotAccept(op *aio.Op) bool {
 	return op.Kind == aio.Accept && e.features.Has(aio.MultishotAccept)
 }
 
@@ -35,9 +35,9 @@ func (e *engine) accept(op *aio.Op) {
 }
 
 func (e *engine) matchClients(l *listener) {
-	for l.waiting.Len() > 0 && len(l.surplus) > 0 {
-		op, fd := l.waiting.Pop(), l.surplus[0]
-		l.surplus = l.surplus[:copy(l.surplus, l.surplus[1:])]
+	for l.waiting.Len() > 0 && len(l.unclaimed) > 0 {
+		op, fd := l.waiting.Pop(), l.unclaimed[0]
+		l.unclaimed = l.unclaimed[:copy(l.unclaimed, l.unclaimed[1:])]
 		host.PeerOf(fd, op.Peer) // A multishot accept has nowhere to put each address.
 		e.results.Finish(op, fd)
 	}
@@ -50,15 +50,17 @@ func (e *engine) matchClients(l *listener) {
 func (e *engine) accepted(l *listener, cqe ring.CQE) {
 	switch {
 	case cqe.Res >= 0:
-		if l.surplus = append(l.surplus, int(cqe.Res)); len(l.surplus) == maxSurplus {
+		l.unclaimed = append(l.unclaimed, int(cqe.Res))
+		if len(l.unclaimed) == maxUnclaimed {
 			e.cancel(l.token())
 		}
 	case cqe.Res != -int32(unix.ECANCELED) && l.waiting.Len() > 0:
 		e.results.Finish(l.waiting.Pop(), int(cqe.Res))
 	}
-	if l.armed = cqe.More(); !l.armed {
-		for l.leaving.Len() > 0 {
-			e.results.Cancelled(l.leaving.Pop())
+	l.armed = cqe.More()
+	if !l.armed {
+		for l.cancelling.Len() > 0 {
+			e.results.Cancelled(l.cancelling.Pop())
 		}
 	}
 	e.matchClients(l)
@@ -67,7 +69,7 @@ func (e *engine) accepted(l *listener, cqe ring.CQE) {
 func (e *engine) cancelAccept(op *aio.Op) {
 	if op.Link.Queued() {
 		l := &e.listeners[op.Socket.Slot]
-		l.leaving.Push(&op.Link, op)
+		l.cancelling.Push(&op.Link, op)
 		e.cancel(l.token())
 	}
 }

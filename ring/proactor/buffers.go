@@ -12,7 +12,7 @@ import (
 
 const (
 	bufferGroup = 0
-	bufferCount = 256 // Of each kind. Only the pages that bytes arrive in take memory.
+	bufferCount = 256 // There are this many of each kind. Only pages that receive bytes become resident.
 )
 
 // A buffer names a receive buffer: positive if provided, negative if scratch.
@@ -24,13 +24,13 @@ func providedBuffer(id uint16) buffer { return buffer(id + 1) }
 
 // receiver owns the memory that bytes arrive in.
 type receiver struct {
-	provided    *ring.BufferRing // Nil without that feature.
-	scratch     []byte
-	freeScratch []buffer
-	starved     fifo.Queue[*socket] // Readable, and waiting for a scratch buffer.
+	provided        *ring.BufferRing // It is nil without the ProvidedBuffers feature.
+	scratch         []byte
+	freeScratch     []buffer
+	awaitingScratch fifo.Queue[*socket] // These sockets are readable, and wait for a scratch buffer.
 
-	// A buffer is retired when its result is, lent while the caller has that
-	// result, and free at the Wait after that.
+	// A buffer is retired when its result is queued, and lent while the caller has that result. The
+	// next Wait frees it.
 	retired, lent []buffer
 }
 

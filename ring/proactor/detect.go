@@ -12,7 +12,7 @@ import (
 	"github.com/ringserve/ringserve/ring"
 )
 
-// essentials arrived by Linux 5.12.
+// essentials is the features that the engine cannot do without. Linux 5.12 has them all.
 const essentials = ring.FeatNoDrop | ring.FeatSubmitStable | ring.FeatFastPoll | ring.FeatExtArg | ring.FeatNativeWorkers
 
 var essentialOps = []ring.Opcode{
@@ -52,11 +52,12 @@ func detectOperations() (offered aio.RingFeatures, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if offered, err = checkOperations(probe.Supports); err != nil {
+	offered, err = checkOperations(probe.Supports)
+	if err != nil {
 		return 0, err
 	}
-	r.SQE().Nop() // A filter may allow the setup and refuse the rest.
-	return offered, outcome(r)
+	r.SQE().Nop() // A seccomp filter may allow io_uring_setup and refuse io_uring_enter.
+	return offered, submitAndWaitOne(r)
 }
 
 func checkOperations(supports func(ring.Opcode) bool) (offered aio.RingFeatures, err error) {
@@ -85,17 +86,17 @@ func works(feature aio.RingFeatures) bool {
 	}
 	defer e.Close()
 
-	// A kernel that knows a multishot flag gets as far as seeing that an eventfd
-	// is no socket. One that does not says EINVAL.
+	// The probe is a multishot request on an eventfd. A kernel that knows the flag fails it with
+	// ENOTSOCK, and one that does not fails it with EINVAL.
 	switch notSocket := e.results.Inbox.FD; feature {
 	case aio.Multishot:
 		e.ring.SQE().RecvMultishot(notSocket, bufferGroup, 0)
-		return errors.Is(outcome(e.ring), unix.ENOTSOCK)
+		return errors.Is(submitAndWaitOne(e.ring), unix.ENOTSOCK)
 	case aio.MultishotAccept:
 		e.ring.SQE().AcceptMultishot(notSocket, 0)
-		return errors.Is(outcome(e.ring), unix.ENOTSOCK)
+		return errors.Is(submitAndWaitOne(e.ring), unix.ENOTSOCK)
 	case aio.FixedBuffers:
-		// With no locked memory left the feature is still there, for later.
+		// ENOMEM means that the feature exists, but no locked memory is free at the moment.
 		err := e.ring.RegisterBuffers([][]byte{e.receiver.scratch[:1]})
 		_ = e.ring.UnregisterBuffers()
 		return err == nil || errors.Is(err, unix.ENOMEM)
@@ -103,8 +104,8 @@ func works(feature aio.RingFeatures) bool {
 	return true
 }
 
-// outcome submits, and returns the error of the first result.
-func outcome(r *ring.Ring) error {
+// submitAndWaitOne submits, and returns the error of the first result.
+func submitAndWaitOne(r *ring.Ring) error {
 	var cqe [1]ring.CQE
 	for r.Reap(cqe[:]) == 0 {
 		if err := r.SubmitAndWait(1, time.Second); err != nil {

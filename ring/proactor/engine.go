@@ -29,7 +29,7 @@ type engine struct {
 	pool      pool
 
 	reaped  []ring.CQE
-	signals [8]byte // Where the ring reads the inbox's eventfd.
+	signals [8]byte // The ring reads the inbox's eventfd into this.
 	counts  [len(labelNames)]uint64
 }
 
@@ -47,16 +47,16 @@ func (e *engine) Submit(op *aio.Op) {
 		e.closeSocket(op)
 	case op.Kind == aio.Splice:
 		e.splice(op)
-	case e.sharesAccept(op):
+	case e.usesMultishotAccept(op):
 		e.accept(op)
 	default:
 		e.issue(e.requests.add(op))
 	}
 }
 
-// offloaded reports whether op goes to its lane. Reads and splices have the
-// kernel's workers instead, unless a page must be tried first. A close does not:
-// the ring's may run on the loop.
+// offloaded reports whether op runs in its lane. Reads and splices run on the kernel's workers
+// instead, unless a page must be probed first. A close uses the lane, since the ring may run it on the
+// loop's thread.
 func offloaded(op *aio.Op) bool {
 	return op.Lane != nil && (op.Kind != aio.Read && op.Kind != aio.Splice || op.Flags&aio.IfResident != 0)
 }
@@ -69,7 +69,7 @@ func (e *engine) Cancel(op *aio.Op) {
 		e.cancelReceive(op)
 	case op.Kind == aio.Splice:
 		e.cancelSplice(op)
-	case e.sharesAccept(op):
+	case e.usesMultishotAccept(op):
 		e.cancelAccept(op)
 	default:
 		e.cancelRequest(op)
@@ -78,7 +78,7 @@ func (e *engine) Cancel(op *aio.Op) {
 
 func (e *engine) Wait(timeout time.Duration) []*aio.Op {
 	e.receiver.reclaim()
-	e.feedStarved()
+	e.receiveIntoScratch()
 
 	if timeout == 0 || e.results.Any() || len(e.reaped) > 0 {
 		mustEnter(e.ring.Submit())
@@ -86,7 +86,7 @@ func (e *engine) Wait(timeout time.Duration) []*aio.Op {
 		mustEnter(e.ring.SubmitAndWait(1, timeout))
 	}
 	e.reap()
-	for i := 0; i < len(e.reaped); i++ { // A full queue makes reaped grow meanwhile.
+	for i := 0; i < len(e.reaped); i++ { // reaped may grow during this loop, if the submission queue fills.
 		e.dispatch(e.reaped[i])
 	}
 	e.reaped = e.reaped[:0]
@@ -109,7 +109,7 @@ func (e *engine) dispatch(cqe ring.CQE) {
 	case forInbox:
 		e.results.Collect()
 		e.watchInbox()
-	case forCancel: // Its target reports the outcome.
+	case forCancel: // The cancelled request reports the outcome.
 	}
 }
 
@@ -142,8 +142,8 @@ func (e *engine) reap() {
 	e.ring.Reap(e.reaped[had:])
 }
 
-// mustEnter lets pass the errors that reaping cures. Any other means that the
-// ring has lost a result, and then no buffer can ever be known to be free.
+// mustEnter ignores the errors that go away once results are reaped, and panics on any other. Such an
+// error means that the ring has lost a result, and then no buffer can ever be known to be free.
 func mustEnter(err error) {
 	if err != nil && !errors.Is(err, unix.EBUSY) && !errors.Is(err, unix.EAGAIN) {
 		panic(fmt.Errorf("proactor: %w", err))
@@ -158,7 +158,7 @@ func (e *engine) Close() {
 	_ = e.ring.Close()
 	e.pipes.close()
 	for i := range e.listeners {
-		for _, fd := range e.listeners[i].surplus {
+		for _, fd := range e.listeners[i].unclaimed {
 			_ = unix.Close(fd)
 		}
 	}

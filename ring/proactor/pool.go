@@ -13,12 +13,13 @@ const (
 	hugePage      = 2 << 20
 	maxRegistered = 1 << 14 // The kernel's limit on a table of buffers.
 
-	// firstPages are registered at the start, which is all that an ordinary user gets.
-	// Registering makes a page resident, so each of the rest waits for its first read.
+	// firstPages is how many pages are registered at the start. An unprivileged user can lock no more.
+	// Registering makes a page resident, so each further page is registered at its first read.
 	firstPages = 2
 )
 
-// pool is the part of the disk pool that this ring may register, a huge page to a buffer.
+// pool is the part of the disk pool that this ring may register. Each huge page is one registered
+// buffer.
 type pool struct {
 	memory []byte
 	pages  []pageState
@@ -42,7 +43,8 @@ func (e *engine) Register(memory []byte) int {
 	p := &e.pool
 	p.memory = memory
 	share := min(e.lockablePages(), len(memory)/hugePage, maxRegistered)
-	// Before Linux 5.13 a table cannot have empty slots, and others may hold the locked memory.
+	// Smaller tables are tried too: before Linux 5.13 a table cannot have empty slots, and other
+	// processes may be using the locked memory.
 	for _, size := range []int{share, min(share, firstPages), min(share, 1)} {
 		table, pages := make([][]byte, size), make([]pageState, size)
 		for i := range min(size, firstPages) {
@@ -56,15 +58,16 @@ func (e *engine) Register(memory []byte) int {
 	return len(p.pages) * hugePage
 }
 
-// lockablePages is this ring's share. Each ring is charged again for the same pages,
-// and the limit covers all of the user's processes: so the rings share half of it.
+// lockablePages returns how many huge pages this ring may lock. Each ring is charged again for the
+// same pages, and the limit covers all of the user's processes, so the rings together take only half
+// of it.
 func (e *engine) lockablePages() int {
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) != nil {
 		return 0
 	}
 	allowed := int(min(limit.Cur, math.MaxInt64/2))
-	// Only a process that is exempt from the limit can lock more. This touches no memory.
+	// This mapping succeeds only if the process is exempt from the limit. It touches no memory.
 	if beyond, err := unix.Mmap(-1, 0, allowed+hugePage, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_LOCKED); err == nil {
 		_ = unix.Munmap(beyond)
 		return maxRegistered
@@ -75,14 +78,15 @@ func (e *engine) lockablePages() int {
 // fixedIndex returns the registered buffer that holds buf, if one can.
 func (e *engine) fixedIndex(buf []byte) (index uint16, ok bool) {
 	p := &e.pool
-	// Go cannot ask if one slice is within another.
+	// Only addresses can tell whether one slice lies within another.
 	offset := uintptr(unsafe.Pointer(unsafe.SliceData(buf))) - uintptr(unsafe.Pointer(unsafe.SliceData(p.memory)))
 	if offset/hugePage >= uintptr(len(p.pages)) || int(offset%hugePage)+len(buf) > hugePage {
 		return 0, false
 	}
 	i := int(offset / hugePage)
 	if p.pages[i] == untried {
-		if p.pages[i] = registered; e.ring.UpdateBuffer(i, p.page(i)) != nil {
+		p.pages[i] = registered
+		if e.ring.UpdateBuffer(i, p.page(i)) != nil {
 			p.pages[i] = refused
 		}
 	}

@@ -9,23 +9,22 @@ import (
 	"github.com/ringserve/ringserve/ring"
 )
 
-// There are two ways to receive, and neither ties a buffer to an idle socket. With
-// provided buffers, the kernel picks one when bytes arrive. Without them, or when
-// they have run out, the engine polls and then receives into a scratch buffer.
-// Scratch buffers are only ever out for one turn, so clients that pile up
-// provided buffers can slow the others down but cannot stop them.
+// There are two ways to receive, and neither ties a buffer to an idle socket. With provided buffers,
+// the kernel picks one when bytes arrive. Without them, or when they have run out, the engine polls
+// and then receives into a scratch buffer. A scratch buffer is in use for only one turn, so clients
+// that hold many provided buffers can slow the others down but cannot stop them.
 type receiveState uint8
 
 const (
 	idle      receiveState = iota // The kernel has no request for the socket.
-	selecting                     // A receive that picks a provided buffer.
-	stopping                      // The same, or a poll, and it is being cancelled.
+	selecting                     // A receive that picks a provided buffer is in flight.
+	stopping                      // That receive, or a poll, is being cancelled.
 	polling
-	filling // A receive into a scratch buffer, which does not wait.
+	filling // A non-blocking receive into a scratch buffer is in flight.
 )
 
-// maxEarly is how many unclaimed results stop a socket's multishot receive.
-const maxEarly = 4
+// A socket's multishot receive is cancelled when maxUnclaimedChunks results are waiting for a Recv.
+const maxUnclaimedChunks = 4
 
 // A chunk is the result of one receive.
 type chunk struct {
@@ -37,11 +36,11 @@ type chunk struct {
 func (e *engine) receive(op *aio.Op) {
 	s := &e.sockets[op.Socket.Slot]
 	s.Socket, s.waiter = op.Socket, op
-	if len(s.early) > 0 {
-		first := s.early[0]
-		s.early = s.early[:copy(s.early, s.early[1:])]
+	if len(s.unclaimedChunks) > 0 {
+		first := s.unclaimedChunks[0]
+		s.unclaimedChunks = s.unclaimedChunks[:copy(s.unclaimedChunks, s.unclaimedChunks[1:])]
 		e.deliver(s, first)
-	} else if s.state == idle && !s.starved.Queued() {
+	} else if s.state == idle && !s.awaitingScratch.Queued() {
 		e.arm(s)
 	}
 }
@@ -70,10 +69,10 @@ func (e *engine) poll(s *socket) {
 	s.state = polling
 }
 
-// feedStarved starts receives for readable sockets, while scratch buffers last.
-func (e *engine) feedStarved() {
-	for r := &e.receiver; r.starved.Len() > 0 && len(r.freeScratch) > 0; {
-		s := r.starved.Pop()
+// receiveIntoScratch starts receives for readable sockets, as long as scratch buffers are free.
+func (e *engine) receiveIntoScratch() {
+	for r := &e.receiver; r.awaitingScratch.Len() > 0 && len(r.freeScratch) > 0; {
+		s := r.awaitingScratch.Pop()
 		s.scratch, s.state = r.takeScratch(), filling
 		fd, flags := e.target(s.Socket)
 		e.sqe(labelRecv).Recv(fd, r.bytes(s.scratch)[:e.MaxRecv()], unix.MSG_DONTWAIT).Flags(flags).UserData(s.token())
@@ -97,7 +96,7 @@ func (e *engine) received(s *socket, cqe ring.CQE) {
 		}
 	case was == polling && cqe.Res >= 0, errno == unix.ENOBUFS:
 		if s.waiter != nil {
-			e.receiver.starved.Push(&s.starved, s)
+			e.receiver.awaitingScratch.Push(&s.awaitingScratch, s)
 		}
 	case errno == unix.EAGAIN, errno == unix.ECANCELED:
 		e.receiver.retire(result.buffer)
@@ -107,7 +106,8 @@ func (e *engine) received(s *socket, cqe ring.CQE) {
 	case s.waiter != nil:
 		e.deliver(s, result)
 	default:
-		if s.early = append(s.early, result); len(s.early) >= maxEarly {
+		s.unclaimedChunks = append(s.unclaimedChunks, result)
+		if len(s.unclaimedChunks) >= maxUnclaimedChunks {
 			e.stopReceiving(s)
 		}
 	}
@@ -116,9 +116,10 @@ func (e *engine) received(s *socket, cqe ring.CQE) {
 func (e *engine) deliver(s *socket, c chunk) {
 	op := s.waiter
 	s.waiter, op.Buf = nil, nil
-	// Only a provided buffer may stay out beyond a turn. A scratch one was filled within the limit.
+	// Only a provided buffer may be held beyond a turn. A scratch buffer never needs to be, since it
+	// was filled within the limit.
 	if limit := int32(e.MaxRecv()); c.res > limit && c.buffer > 0 {
-		s.early = slices.Insert(s.early, 0, chunk{res: c.res - limit, buffer: c.buffer, offset: c.offset + limit})
+		s.unclaimedChunks = slices.Insert(s.unclaimedChunks, 0, chunk{res: c.res - limit, buffer: c.buffer, offset: c.offset + limit})
 		c.res = limit
 	} else {
 		e.receiver.retire(c.buffer)
@@ -136,11 +137,12 @@ func (e *engine) stopReceiving(s *socket) {
 	}
 }
 
-// cancelReceive leaves the kernel's request be: it uses nothing of the caller's.
+// cancelReceive completes op as cancelled. The kernel's request stays in flight, since it uses none of
+// the caller's memory.
 func (e *engine) cancelReceive(op *aio.Op) {
 	if s := &e.sockets[op.Socket.Slot]; s.waiter == op {
 		s.waiter = nil
-		s.starved.Leave()
+		s.awaitingScratch.Leave()
 		e.results.Cancelled(op)
 	}
 }

@@ -16,7 +16,7 @@ type request struct {
 	op         *aio.Op
 	generation uint32
 	sent       int32 // A zero-copy send's result, until its buffer is released.
-	polling    bool  // The socket was not ready; try again when it is.
+	polling    bool  // The socket was not ready, so a poll is in flight, and a retry follows it.
 	cancelled  bool
 }
 
@@ -94,7 +94,7 @@ func (e *engine) read(op *aio.Op) (sqe *ring.SQE) {
 		sqe = e.sqe(labelRead).Read(op.File, op.Buf, op.Offset, host.ReadFlags(op))
 	}
 	if op.Lane != nil {
-		// Even starting a read can wait: for the file's block map, or for a tag.
+		// Even starting a read can block: for the file's block map, or for a block-layer request tag.
 		sqe.Flags(ring.Async)
 	}
 	return sqe
@@ -128,7 +128,8 @@ func (e *engine) requestDone(r *request, cqe ring.CQE) {
 		e.sqe(labelPoll).PollAdd(int(op.Socket.FD), events).UserData(op.Token)
 		return
 	case op.Kind == aio.Open && res >= 0:
-		// STATX always costs a trip to a worker, and this inode is in memory.
+		// The ring always runs STATX on a worker. This inode is in memory, so a plain fstat is
+		// cheaper.
 		op.Finish(host.Describe(int(res), op.Opening))
 		e.results.Add(op)
 	case op.Kind == aio.Writable:
@@ -150,8 +151,8 @@ func (e *engine) cancelRequest(op *aio.Op) {
 	}
 }
 
-// disconnect resets a connection but keeps its descriptor. Nothing gentler gets
-// a zero-copy buffer back from a peer that has stopped reading.
+// disconnect resets a connection but keeps its descriptor. It is the only way to get a zero-copy
+// buffer back from a peer that has stopped reading.
 func disconnect(s aio.Socket) {
 	unspecified := unix.RawSockaddr{Family: unix.AF_UNSPEC}
 	// The unix package has no Sockaddr for this family.

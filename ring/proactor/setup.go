@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	// defaultEntries is small because Linux 6.14 to 7.2 count the queues as locked
-	// memory. A fuller turn only costs another system call.
+	// defaultEntries is small because Linux 6.14 to 7.2 count the queues as locked memory. A turn with
+	// more entries only costs another system call.
 	defaultEntries = 256
 
-	// maxWorkers lifts the kernel's limit, which one hung file system could use
-	// up. The loop bounds its reads for each device itself.
+	// maxWorkers raises the kernel's limit on worker threads, which one hung file system could use up.
+	// The loop bounds its reads for each device itself.
 	maxWorkers = 256
 
 	// lockedMemoryWait is how long a ring's setup is tried again after ENOMEM.
@@ -64,7 +64,8 @@ func setUpEngine(config aio.Config, tuning aio.Tuning) (*engine, error) {
 		sockets:   make([]socket, config.Slots),
 		listeners: make([]listener, config.Listeners),
 	}
-	if err = e.registerFeatures(); err == nil {
+	err = e.registerFeatures()
+	if err == nil {
 		err = e.restrict()
 	}
 	if err != nil {
@@ -75,7 +76,7 @@ func setUpEngine(config aio.Config, tuning aio.Tuning) (*engine, error) {
 	return e, nil
 }
 
-// newRing sets the flags that only help wherever the kernel takes them.
+// newRing creates the ring, with as many of the optional flags as the kernel accepts.
 func newRing(tuning aio.Tuning) (r *ring.Ring, err error) {
 	required, cooperative := ring.SetupClamp|ring.SetupDisabled, ring.SetupCoopTaskrun|ring.SetupTaskrunFlag
 	if tuning.Ring.Has(aio.SQPoll) {
@@ -85,12 +86,12 @@ func newRing(tuning aio.Tuning) (r *ring.Ring, err error) {
 		required |= ring.SetupSingleIssuer | ring.SetupDeferTaskrun
 	}
 	entries := uint32(cmp.Or(tuning.RingEntries, defaultEntries))
-	for _, helpful := range []ring.SetupFlags{
+	for _, optional := range []ring.SetupFlags{
 		ring.SetupSubmitAll | cooperative | ring.SetupNoSQArray,
 		ring.SetupSubmitAll | cooperative,
 		0,
 	} {
-		r, err = ring.New(ring.Options{Entries: entries, CQEntries: 8 * entries, Flags: required | helpful})
+		r, err = ring.New(ring.Options{Entries: entries, CQEntries: 8 * entries, Flags: required | optional})
 		if !errors.Is(err, unix.EINVAL) {
 			break
 		}
@@ -99,7 +100,7 @@ func newRing(tuning aio.Tuning) (r *ring.Ring, err error) {
 }
 
 func (e *engine) registerFeatures() error {
-	_ = e.ring.SetMaxWorkers(maxWorkers, maxWorkers) // Linux 5.15; before it the default stands.
+	_ = e.ring.SetMaxWorkers(maxWorkers, maxWorkers) // This needs Linux 5.15. Older kernels keep their default.
 	if e.features.Has(aio.RegisteredRing) {
 		if err := e.ring.RegisterRingFD(); err != nil {
 			return err
@@ -113,7 +114,7 @@ func (e *engine) registerFeatures() error {
 	return e.receiver.open(e.ring, e.features.Has(aio.ProvidedBuffers))
 }
 
-// restrict leaves the ring only what the engine uses, and starts it.
+// restrict limits the ring to the operations that the engine uses, and enables it.
 func (e *engine) restrict() error {
 	allowed := ring.Restrictions{
 		Ops: slices.Clone(essentialOps), Flags: ring.Async,

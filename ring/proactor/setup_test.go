@@ -21,7 +21,7 @@ func TestTheEnginesRingDoesNothingElse(t *testing.T) {
 	}
 	defer e.Close()
 	e.ring.SQE().Write(-1, nil, 0, 0)
-	if err := outcome(e.ring); !errors.Is(err, unix.EACCES) {
+	if err := submitAndWaitOne(e.ring); !errors.Is(err, unix.EACCES) {
 		t.Errorf("a write gave %v", err)
 	}
 }
@@ -47,7 +47,7 @@ func TestPagesAreRegisteredAsTheyAreUsed(t *testing.T) {
 	buf := memory[5*hugePage+100:][:4]
 	index, ok := e.fixedIndex(buf)
 	e.ring.SQE().ReadFixed(int(file.Fd()), buf, 0, index, 0)
-	if err := outcome(e.ring); !ok || err != nil || string(buf) != "\x7fELF" {
+	if err := submitAndWaitOne(e.ring); !ok || err != nil || string(buf) != "\x7fELF" {
 		t.Errorf("buffer %d, %v: read %q, error %v", index, ok, buf, err)
 	}
 	if _, ok := e.fixedIndex(memory[hugePage-1:][:2]); ok {

@@ -11,12 +11,12 @@ import (
 // socket is what the engine knows of the connection in one slot.
 type socket struct {
 	aio.Socket
-	waiter  *aio.Op // A Recv, or the Close that waits for the receive to end.
-	early   []chunk // Results that came while no Recv was waiting.
-	starved fifo.Link[*socket]
-	scratch buffer // What a plain receive is filling.
-	state   receiveState
-	fixed   bool // It is in the ring's file table, at its slot.
+	waiter          *aio.Op // A Recv, or the Close that waits for the receive to end.
+	unclaimedChunks []chunk // Results that came while no Recv was waiting.
+	awaitingScratch fifo.Link[*socket]
+	scratch         buffer // What a plain receive is filling.
+	state           receiveState
+	fixed           bool // It is in the ring's file table, at its slot.
 }
 
 // target returns how an entry should name a socket.
@@ -38,16 +38,17 @@ func (e *engine) setFixed(slot, fd int32) error {
 	return e.ring.UpdateFiles(int(slot), []int32{fd})
 }
 
-// ResetOnClose resets a registered socket at once, or the shutdown that closing it
-// takes would reach the peer first, as a clean end.
+// ResetOnClose resets a registered socket at once. Closing such a socket needs a shutdown, which would
+// otherwise reach the peer first and look like a clean end.
 func (e *engine) ResetOnClose(s aio.Socket) {
-	if e.Immediate.ResetOnClose(s); e.sockets[s.Slot].fixed {
+	e.Immediate.ResetOnClose(s)
+	if e.sockets[s.Slot].fixed {
 		disconnect(s)
 	}
 }
 
-// closeSocket first ends the engine's own receive, which would otherwise keep
-// the socket open and later report to whoever has the slot.
+// closeSocket first ends the engine's own receive, which would otherwise keep the socket open and
+// later deliver its result to the slot's next connection.
 func (e *engine) closeSocket(op *aio.Op) {
 	s := &e.sockets[op.Socket.Slot]
 	if s.state != idle {
@@ -55,15 +56,15 @@ func (e *engine) closeSocket(op *aio.Op) {
 		e.stopReceiving(s)
 		return
 	}
-	s.starved.Leave()
-	for _, c := range s.early {
+	s.awaitingScratch.Leave()
+	for _, c := range s.unclaimedChunks {
 		e.receiver.retire(c.buffer)
 	}
 	if s.fixed {
 		// Before Linux 6.13 an older request keeps a removed file open.
 		_ = unix.Shutdown(int(op.Socket.FD), unix.SHUT_RDWR)
-		_ = e.setFixed(op.Socket.Slot, -1) // On failure the slot's next socket replaces it.
+		_ = e.setFixed(op.Socket.Slot, -1) // If this fails, the slot's next socket replaces the entry.
 	}
-	*s = socket{early: s.early[:0]}
+	*s = socket{unclaimedChunks: s.unclaimedChunks[:0]}
 	e.issue(e.requests.add(op))
 }

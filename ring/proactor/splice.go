@@ -15,7 +15,7 @@ type pipes struct {
 	groups map[*aio.Lane]*pipeGroup
 }
 
-// A pipeGroup lends a few pipes to splices, which queue when all are out.
+// A pipeGroup has a few pipes for splices, which queue when all are in use.
 type pipeGroup struct {
 	members [4]pipe
 	waiting fifo.Queue[*aio.Op]
@@ -52,9 +52,9 @@ type spliceStep uint8
 
 const (
 	unused   spliceStep = iota
-	fromFile            // Linked to the next.
+	fromFile            // This splice is linked to the next one.
 	toSocket
-	toDrain // Only after a short write.
+	toDrain // This step follows only a short write.
 )
 
 func (e *engine) splice(op *aio.Op) {
@@ -74,7 +74,8 @@ func (e *engine) startSplices(g *pipeGroup) {
 func (e *engine) startSplice(p *pipe, op *aio.Op) {
 	if !p.open {
 		var err error
-		if p.Pipe, err = host.NewPipe(); err != nil {
+		p.Pipe, err = host.NewPipe()
+		if err != nil {
 			op.Finish(0, err)
 			e.results.Add(op)
 			return
@@ -84,7 +85,7 @@ func (e *engine) startSplice(p *pipe, op *aio.Op) {
 	p.step, p.op = fromFile, op
 	fd, flags := e.target(op.Socket)
 	e.makeRoom(2)
-	// A hard link, since a short read is no reason not to send.
+	// The link is a hard one, so that the send also runs after a short read.
 	e.sqe(labelSplice).Splice(op.File, op.Offset, p.In, -1, op.Length, 0).Flags(ring.HardLink).UserData(p.token())
 	e.sqe(labelSplice).Splice(p.Out, -1, fd, -1, op.Length, unix.SPLICE_F_NONBLOCK).Flags(flags).UserData(p.token())
 }
@@ -98,11 +99,12 @@ func (e *engine) spliced(p *pipe, cqe ring.CQE) {
 		return
 	case toSocket:
 		e.results.Finish(p.op, int(min(p.filled, cqe.Res)))
-		if p.filled <= 0 { // The file's end or error, not the empty pipe's EAGAIN.
+		if p.filled <= 0 { // Report the file's EOF or error, and not the empty pipe's EAGAIN.
 			p.op.N, p.op.Err = 0, unix.Errno(-p.filled)
 		}
 		p.op = nil
-		if p.filled -= max(cqe.Res, 0); p.filled > 0 {
+		p.filled -= max(cqe.Res, 0)
+		if p.filled > 0 {
 			p.step = toDrain
 			e.sqe(labelSplice).Splice(p.Out, -1, p.Drain, -1, int(p.filled), unix.SPLICE_F_NONBLOCK).UserData(p.token())
 			return
@@ -127,7 +129,7 @@ func (e *engine) cancelSplice(op *aio.Op) {
 	}
 }
 
-// close abandons a pipe that is still being filled: the kernel holds its lock for
+// close closes the pipes, except any that is still being filled. The kernel holds that pipe's lock for
 // as long as the file system takes, and closing would wait for that.
 func (ps *pipes) close() {
 	for _, p := range ps.all {

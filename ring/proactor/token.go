@@ -9,10 +9,10 @@ type purpose uint8
 const (
 	forCancel  purpose = iota
 	forInbox           // The read of the eventfd.
-	forRequest         // Indexes requests.
-	forReceive         // Indexes sockets.
-	forAccept          // Indexes listeners.
-	forPipe            // Indexes pipes.
+	forRequest         // The index is into requests.
+	forReceive         // The index is into sockets.
+	forAccept          // The index is into listeners.
+	forPipe            // The index is into pipes.
 )
 
 func newToken(p purpose, index int32, generation uint32) uint64 {
