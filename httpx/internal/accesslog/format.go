@@ -37,7 +37,7 @@ type formatter struct {
 	second int64
 	stamp  []byte
 
-	line, host, referer, userAgent redact.Redactor // One for each field, since each holds its result.
+	line, host, referer, userAgent redact.Redactor // Each field has its own, since a Redactor holds its last result.
 }
 
 func (f *formatter) appendLine(dst []byte, format Format, r *record) []byte {
@@ -62,10 +62,11 @@ func (f *formatter) appendCombined(dst []byte, r *record) []byte {
 	} else {
 		dst = append(dst, '-')
 	}
-	if dst = append(dst, " - "...); len(r.user) == 0 {
+	dst = append(dst, " - "...)
+	if len(r.user) == 0 {
 		dst = append(dst, '-')
 	}
-	dst = resolve.AppendEscaped(dst, r.user) // It has no quotes around it.
+	dst = resolve.AppendEscaped(dst, r.user) // The user field is not quoted, so it is percent-encoded.
 	dst = f.appendSecond(append(dst, " ["...), time.UnixMilli(r.unixMilli), "02/Jan/2006:15:04:05 -0700")
 	dst = appendQuoted(append(dst, "] "...), r.line)
 	dst = strconv.AppendInt(append(dst, ' '), int64(r.status), 10)

@@ -1,9 +1,9 @@
 // Package accesslog writes a line for each request without ever making a loop wait.
 //
-// A loop copies the facts of a request into its own [Queue]. One goroutine
-// empties the queues, formats and writes. When it falls behind or the writing
-// fails, lines are dropped and counted. A second goroutine reports that, since
-// the first may be stuck in a write. Both sleep while there is nothing to do.
+// A loop copies the fields of a request into its own [Queue]. One goroutine empties the queues,
+// formats the lines and writes them. When it falls behind or a write fails, lines are dropped and
+// counted. A second goroutine reports that, since the first may be stuck in a write. Both sleep while
+// there is nothing to do.
 //
 // The lines of one queue keep their order. Those of different queues may not.
 package accesslog
@@ -19,9 +19,9 @@ import (
 
 const (
 	reportInterval = 10 * time.Second
-	closePatience  = time.Second
-	// reportPatience is what Close allows, after that, for the last report.
-	reportPatience = 100 * time.Millisecond
+	closeTimeout   = time.Second
+	// lastReportTimeout is how much longer Close waits for the last report of dropped lines.
+	lastReportTimeout = 100 * time.Millisecond
 )
 
 var errBehind = errors.New("the log is blocked, or slower than the requests")
@@ -34,27 +34,27 @@ type Log struct {
 	mu     sync.Mutex
 	queues []*Queue // Only ever appended to.
 
-	work, trouble alarm
-	dropped       atomic.Uint64
-	settled       atomic.Uint64         // Queued lines since written or dropped.
-	failure       atomic.Pointer[error] // The latest failed write, until reported.
-	abandoned     atomic.Bool           // Close gave up on the writer.
+	wakeWriter, wakeReporter wakeup
+	dropped                  atomic.Uint64
+	settled                  atomic.Uint64         // How many queued lines have been written or dropped.
+	failure                  atomic.Pointer[error] // The error of the latest failed write, until it is reported.
+	abandoned                atomic.Bool           // Close has timed out waiting for the writer.
 
 	closeOnce                  sync.Once
 	stopWriter, writerDone     chan struct{}
 	stopReporter, reporterDone chan struct{}
 }
 
-// New starts a log that writes to w, from one goroutine, and tells errors of
-// dropped lines at most every ten seconds.
+// New starts a log that writes to w, from one goroutine. It reports dropped lines to errors, at most
+// every ten seconds.
 func New(w io.Writer, format Format, errors *slog.Logger) *Log {
 	l := &Log{
 		format: format, errors: errors,
 		stopWriter: make(chan struct{}), writerDone: make(chan struct{}),
 		stopReporter: make(chan struct{}), reporterDone: make(chan struct{}),
 	}
-	l.work.rung, l.trouble.rung = make(chan struct{}, 1), make(chan struct{}, 1)
-	_ = time.Local.String() // Loads the time zone now, before a sandbox can hide it.
+	l.wakeWriter.signalled, l.wakeReporter.signalled = make(chan struct{}, 1), make(chan struct{}, 1)
+	_ = time.Local.String() // This loads the time zone now, before a sandbox can hide it.
 	go (&writer{log: l, out: w}).run()
 	go l.reportDrops()
 	return l
@@ -69,7 +69,7 @@ func (l *Log) Dropped() uint64 { return l.dropped.Load() }
 func (l *Log) Close() {
 	l.closeOnce.Do(func() {
 		close(l.stopWriter)
-		if !await(l.writerDone, closePatience) {
+		if !await(l.writerDone, closeTimeout) {
 			l.abandoned.Store(true)
 			unsettled := -l.settled.Load()
 			for _, q := range l.allQueues() {
@@ -78,7 +78,7 @@ func (l *Log) Close() {
 			l.dropped.Add(unsettled)
 		}
 		close(l.stopReporter)
-		await(l.reporterDone, reportPatience)
+		await(l.reporterDone, lastReportTimeout)
 	})
 }
 
@@ -90,7 +90,7 @@ func (l *Log) allQueues() []*Queue {
 
 func (l *Log) drop(lines uint64) {
 	l.dropped.Add(lines)
-	l.trouble.ring()
+	l.wakeReporter.signal()
 }
 
 func (l *Log) reportDrops() {
@@ -98,11 +98,11 @@ func (l *Log) reportDrops() {
 	var reported uint64
 	for stopping := false; !stopping; {
 		select {
-		case <-l.trouble.rung:
+		case <-l.wakeReporter.signalled:
 		case <-l.stopReporter:
 			stopping = true
 		}
-		l.trouble.rearm()
+		l.wakeReporter.rearm()
 		total := l.dropped.Load()
 		if total == reported {
 			continue
@@ -118,29 +118,29 @@ func (l *Log) reportDrops() {
 }
 
 // await reports whether the channel was closed in time.
-func await(closed <-chan struct{}, patience time.Duration) bool {
+func await(closed <-chan struct{}, timeout time.Duration) bool {
 	select {
 	case <-closed:
 		return true
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return false
 	}
 }
 
-// An alarm wakes a goroutine. Until that rearms it, ringing again costs one
-// atomic load. After rearming it must look for work once more before it sleeps.
-type alarm struct {
-	ringing atomic.Bool
-	rung    chan struct{}
+// A wakeup wakes a goroutine. Until that goroutine rearms it, a further signal costs one atomic load.
+// After rearming, the goroutine must look for work once more before it sleeps.
+type wakeup struct {
+	pending   atomic.Bool
+	signalled chan struct{}
 }
 
-func (a *alarm) ring() {
-	if !a.ringing.Load() && a.ringing.CompareAndSwap(false, true) {
+func (a *wakeup) signal() {
+	if !a.pending.Load() && a.pending.CompareAndSwap(false, true) {
 		select {
-		case a.rung <- struct{}{}:
+		case a.signalled <- struct{}{}:
 		default:
 		}
 	}
 }
 
-func (a *alarm) rearm() { a.ringing.Store(false) }
+func (a *wakeup) rearm() { a.pending.Store(false) }

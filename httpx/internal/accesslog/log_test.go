@@ -56,8 +56,8 @@ func start(out io.Writer, format Format) (l *Log, reports *disk) {
 	return New(out, format, slog.New(slog.NewTextHandler(reports, nil))), reports
 }
 
-// settle lets the log's goroutines do all they would in that much fake time.
-func settle(d time.Duration) {
+// advanceClock lets the log's goroutines run for that much fake time.
+func advanceClock(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
@@ -70,12 +70,13 @@ func TestLinesOfManyLoops(t *testing.T) {
 		var group sync.WaitGroup
 		for loop := range loops {
 			q := l.NewQueue()
-			// Long enough for each ring to wrap.
+			// The line is long enough for each ring to wrap.
 			e := entryFor("GET /" + strings.Repeat("x", 400+loop) + " HTTP/1.0\n\n")
 			group.Go(func() {
 				for e.Status, e.Bytes = loop, 0; e.Bytes < each; e.Bytes++ {
-					if q.Add(e); e.Bytes%500 == 0 {
-						time.Sleep(pause)
+					q.Add(e)
+					if e.Bytes%500 == 0 {
+						time.Sleep(batchDelay)
 					}
 				}
 			})
@@ -103,10 +104,11 @@ func TestIdleWriterSleepsAndWakes(t *testing.T) {
 		defer l.Close()
 		q := l.NewQueue()
 		for want := 1; want <= 3; want++ {
-			settle(time.Second + pause/2)
+			advanceClock(time.Second + batchDelay/2)
 			q.Add(entryFor(typicalHead))
 			// No time passes, so a writer that polled would miss the line.
-			if synctest.Wait(); out.lines() != want {
+			synctest.Wait()
+			if out.lines() != want {
 				t.Fatalf("%d lines, want %d", out.lines(), want)
 			}
 		}
@@ -122,9 +124,10 @@ func TestBlockedWriter(t *testing.T) {
 		for range added - 1 {
 			q.Add(e)
 		}
-		settle(time.Second)
+		advanceClock(time.Second)
 		q.Add(e)
-		if settle(time.Second); reports.lines() != 1 || !strings.Contains(reports.String(), "blocked") {
+		advanceClock(time.Second)
+		if reports.lines() != 1 || !strings.Contains(reports.String(), "blocked") {
 			t.Errorf("want one report while the writer is stuck, got %q", reports)
 		}
 		close(out.gate)
@@ -145,7 +148,7 @@ func TestCloseGivesUp(t *testing.T) {
 		q.Add(e)
 		began := time.Now()
 		l.Close()
-		if time.Since(began) != closePatience || !strings.Contains(reports.String(), "lines=2 ") {
+		if time.Since(began) != closeTimeout || !strings.Contains(reports.String(), "lines=2 ") {
 			t.Errorf("took %v and reported %q", time.Since(began), reports)
 		}
 		q.Add(e)
@@ -162,7 +165,7 @@ func TestFullDisk(t *testing.T) {
 		q := l.NewQueue()
 		for range 15 {
 			q.Add(e)
-			settle(time.Second)
+			advanceClock(time.Second)
 		}
 		if reports.lines() != 2 || !strings.Contains(reports.String(), "no space left") {
 			t.Errorf("want two reports in 15 seconds, got %q", reports)
@@ -199,7 +202,7 @@ func unread() (q *Queue, empty func()) {
 func TestAddDoesNotAllocate(t *testing.T) {
 	q, _ := unread()
 	r := entryFor(typicalHead).Request
-	// Enough runs to fill the queue, and so to drop lines too.
+	// There are enough runs to fill the queue, and so to drop lines too.
 	if n := testing.AllocsPerRun(20000, func() { q.Add(&Entry{Request: r}) }); n != 0 || q.log.Dropped() == 0 {
 		t.Errorf("%v allocations, %d lines dropped", n, q.log.Dropped())
 	}
@@ -209,7 +212,8 @@ func BenchmarkAdd(b *testing.B) {
 	q, empty := unread()
 	e := entryFor(typicalHead)
 	for i := 0; b.Loop(); i++ {
-		if q.Add(e); i%1024 == 0 {
+		q.Add(e)
+		if i%1024 == 0 {
 			empty()
 		}
 	}

@@ -2,8 +2,8 @@ package accesslog
 
 import "sync/atomic"
 
-// queueSize holds 50 ms of 140-byte records at 150,000 a second: five of the
-// writer's pauses. It is a power of two.
+// queueSize holds 50 ms of 140-byte records at 150,000 a second, which is five times the writer's
+// batchDelay. It is a power of two.
 const queueSize = 1 << 20
 
 // A Queue carries the entries of one loop to the writer. Only one goroutine at
@@ -14,10 +14,10 @@ type Queue struct {
 	// wrapping, so every record is in one piece.
 	ring *[queueSize + maxRecord]byte
 
-	head  atomic.Uint64 // Bytes ever added.
-	added atomic.Uint64 // Records ever added.
+	head  atomic.Uint64 // The total bytes added.
+	added atomic.Uint64 // The total records added.
 	_     [64]byte      // Keeps the loop and the writer on different cache lines.
-	tail  atomic.Uint64 // Bytes ever taken.
+	tail  atomic.Uint64 // The total bytes taken.
 }
 
 // NewQueue returns a queue, of about 1 MiB, that lasts as long as the log.
@@ -41,5 +41,5 @@ func (q *Queue) Add(e *Entry) {
 	size := len(appendRecord(q.ring[start:start], e))
 	q.added.Add(1)
 	q.head.Store(head + uint64(size))
-	q.log.work.ring()
+	q.log.wakeWriter.signal()
 }

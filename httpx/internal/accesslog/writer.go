@@ -8,22 +8,23 @@ import (
 )
 
 const (
-	// pause lets lines gather, so that a busy server makes few writes and no wake-ups.
-	pause     = 10 * time.Millisecond
-	fileBatch = 64 << 10
-	// pipeBatch is PIPE_BUF. A longer write to a pipe can be split by another,
-	// such as the error log's.
+	// batchDelay is how long the writer lets lines accumulate, so that a busy server makes few writes
+	// and no wake-ups.
+	batchDelay = 10 * time.Millisecond
+	fileBatch  = 64 << 10
+	// pipeBatch is PIPE_BUF. A longer write to a pipe can be interleaved with another, such as the
+	// error log's.
 	pipeBatch = 4 << 10
 )
 
 // writer is the state of the goroutine that empties the queues.
 type writer struct {
-	log       *Log
-	out       io.Writer
-	formatter formatter
-	batch     []byte // Whole lines.
-	batchSize int
-	torn      []byte // The rest of a line that a failed write cut short.
+	log         *Log
+	out         io.Writer
+	formatter   formatter
+	batch       []byte // Whole lines.
+	batchSize   int
+	partialLine []byte // The rest of a line that a failed write cut short.
 }
 
 func (w *writer) run() {
@@ -34,15 +35,15 @@ func (w *writer) run() {
 	for stopping := false; !stopping; {
 		switch backlog := w.drain(); {
 		case backlog > queueSize/4:
-			stopping = w.rest(timer, 0)
+			stopping = w.waitForBatch(timer, 0)
 		case backlog > 0:
-			stopping = w.rest(timer, pause)
+			stopping = w.waitForBatch(timer, batchDelay)
 		default:
 			stopping = w.sleep()
 		}
 	}
 	w.drain()
-	if w.finishTorn() != nil {
+	if w.finishPartialLine() != nil {
 		l.drop(1)
 	}
 }
@@ -56,8 +57,8 @@ func batchSizeFor(out io.Writer) int {
 	return fileBatch
 }
 
-// rest lets lines gather. It has one timer for good, so that logging allocates nothing.
-func (w *writer) rest(timer *time.Timer, d time.Duration) (stopping bool) {
+// waitForBatch lets lines accumulate for d. It reuses one timer, so that logging allocates nothing.
+func (w *writer) waitForBatch(timer *time.Timer, d time.Duration) (stopping bool) {
 	timer.Reset(d)
 	select {
 	case <-w.log.stopWriter:
@@ -69,22 +70,22 @@ func (w *writer) rest(timer *time.Timer, d time.Duration) (stopping bool) {
 
 // sleep waits until there may be a line, or the log is closed.
 func (w *writer) sleep() (stopping bool) {
-	w.log.work.rearm()
+	w.log.wakeWriter.rearm()
 	for _, q := range w.log.allQueues() {
 		if q.head.Load() != q.tail.Load() {
 			return false
 		}
 	}
 	select {
-	case <-w.log.work.rung:
+	case <-w.log.wakeWriter.signalled:
 		return false
 	case <-w.log.stopWriter:
 		return true
 	}
 }
 
-// drain writes what the queues held when it came to each, so a busy one cannot
-// starve the rest. It returns the most bytes that it found in one.
+// drain writes what each queue holds at the moment when it is visited, so a busy queue cannot starve
+// the rest. It returns the most bytes that it found in one.
 func (w *writer) drain() (backlog uint64) {
 	var r record
 	for _, q := range w.log.allQueues() {
@@ -119,28 +120,28 @@ func (w *writer) flush(n int) {
 	w.batch = w.batch[:copy(w.batch, w.batch[n:])]
 }
 
-// write returns the lines that it could not begin. One that it began, as on a
-// disk that fills, is finished before anything else is written.
+// write returns the lines of which nothing was written. A line that was written in part, as on a full
+// disk, is finished before anything else is written.
 func (w *writer) write(lines []byte) (lost []byte, err error) {
-	if err := w.finishTorn(); err != nil {
+	if err := w.finishPartialLine(); err != nil {
 		return lines, err
 	}
 	n, err := w.out.Write(lines)
 	n = max(n, 0)
 	if err != nil && n > 0 && lines[n-1] != '\n' {
 		end := n + bytes.IndexByte(lines[n:], '\n') + 1
-		w.torn = append(w.torn, lines[n:end]...)
+		w.partialLine = append(w.partialLine, lines[n:end]...)
 		n = end
 	}
 	return lines[n:], err
 }
 
-func (w *writer) finishTorn() error {
-	if len(w.torn) == 0 || w.log.abandoned.Load() {
+func (w *writer) finishPartialLine() error {
+	if len(w.partialLine) == 0 || w.log.abandoned.Load() {
 		return nil
 	}
-	n, err := w.out.Write(w.torn)
-	w.torn = w.torn[max(n, 0):]
+	n, err := w.out.Write(w.partialLine)
+	w.partialLine = w.partialLine[max(n, 0):]
 	return err
 }
 

@@ -22,26 +22,26 @@ import (
 const (
 	MaxMembers = 250_000
 
-	// Top is the member that holds all others.
+	// Top is the index of the top folder, which contains all other members.
 	Top = 0
 
 	block      = 512
-	memberSize = 72 // Without its name.
+	memberSize = 72 // The size of a member in memory, without its name.
 )
 
 var ErrTooMany = fmt.Errorf("this folder has more than %d files and folders in all, so fetch those within it one by one", MaxMembers)
 
 var zeros [2 * block]byte
 
-// An Archive is added to, then finished, and after that never changes.
+// An Archive is built with Add and Finish, and never changes after that.
 type Archive struct {
-	Partial bool // Somebody with more rights would get more.
+	Partial bool // Protected entries were left out, which a client with more rights would get.
 
 	// Unreadable counts the files and folders that were left out because the server may not read them.
 	Unreadable int
 
 	members []member
-	newest  int64 // Folders get this time: their own changes with hidden and passing files.
+	newest  int64 // The newest file's mtime. Folders get it, since their own changes with hidden and temporary files.
 	size    int64
 	sum     [32]byte
 	memory  int64
@@ -50,13 +50,13 @@ type Archive struct {
 type member struct {
 	name            string
 	size            int64
-	seconds, detail int64 // Its mtime, and what else would show a change.
+	seconds, detail int64 // The mtime's seconds, and its nanoseconds or, if it is undated, the ctime.
 	start, content  int64 // Offsets in the archive.
 	parent, nanos   int32
 	dir, executable bool
 }
 
-// undated is true where the mtime is a placeholder, which stays when the content changes.
+// undated reports whether the mtime is a placeholder, which stays the same when the content changes.
 func (m *member) undated() bool { return m.seconds == 0 || m.seconds == 1 }
 
 func New(name string) *Archive { return &Archive{members: []member{{name: name, dir: true}}} }
@@ -82,8 +82,8 @@ func (a *Archive) Add(parent int, e *folder.Entry) (int, error) {
 	return len(a.members) - 1, nil
 }
 
-// Finish measures and sums the very headers that will be sent.
-// It calls pause every 1,024 members, and stops at its error.
+// Finish computes the offsets and the checksum from the same headers that will be sent. It calls pause
+// every 1,024 members, and stops if that returns an error.
 func (a *Archive) Finish(pause func() error) error {
 	hash := sha256.New()
 	var header []byte
@@ -95,11 +95,13 @@ func (a *Archive) Finish(pause func() error) error {
 		}
 		m := &a.members[i]
 		var err error
-		if header, err = a.appendHeader(header[:0], i); err != nil {
+		header, err = a.appendHeader(header[:0], i)
+		if err != nil {
 			return err
 		}
 		m.start, m.content = a.size, a.size+int64(len(header))
-		if a.size = m.content + m.size + -m.size&(block-1); a.size < m.content || a.size > 1<<62 {
+		a.size = m.content + m.size + -m.size&(block-1)
+		if a.size < m.content || a.size > 1<<62 {
 			return fmt.Errorf("%w: their size overflows", ErrTooMany)
 		}
 		hash.Write(binary.BigEndian.AppendUint64(header, uint64(m.detail)))
@@ -128,27 +130,29 @@ func (a *Archive) Name() string  { return a.members[Top].name }
 func (a *Archive) Size() int64   { return a.size }
 func (a *Archive) Memory() int64 { return a.memory + int64(cap(a.members)-len(a.members))*memberSize }
 
-// Sum differs between two archives that have the same bytes, if they leave out different numbers of entries.
+// Sum returns a checksum of the archive. It differs between two archives that have the same bytes, if
+// they leave out different numbers of entries.
 func (a *Archive) Sum() [32]byte {
 	return sha256.Sum256(fmt.Appendf(nil, "%x %t %d", a.sum, a.Partial, a.Unreadable))
 }
 
-// Tag is for an ETag.
+// Tag returns the archive's ETag, without quotes.
 func (a *Archive) Tag() string { return "tar-" + hex.EncodeToString(a.sum[:16]) }
 
-// AppendName turns the name of the top folder into that of a member.
+// AppendName appends a member's path to top, which is the name of the top folder.
 func (a *Archive) AppendName(top []byte, member int) []byte {
 	if member == Top {
 		return top
 	}
 	m := &a.members[member]
-	if top = a.AppendName(top, int(m.parent)); len(top) > 0 {
+	top = a.AppendName(top, int(m.parent))
+	if len(top) > 0 {
 		top = append(top, '/')
 	}
 	return append(top, m.name...)
 }
 
-// Matches reports whether a file is still as its member's header says.
+// Matches reports whether a file still has the size and times of its member.
 func (a *Archive) Matches(member int, size int64, modified, changed time.Time) bool {
 	m := &a.members[member]
 	return size == m.size && modified.Unix() == m.seconds && modified.Nanosecond() == int(m.nanos) &&
@@ -172,7 +176,7 @@ func (a *Archive) At(offset, limit int64, scratch []byte) Piece {
 	var text []byte
 	switch {
 	case offset < m.content:
-		text, _ = a.appendHeader(scratch[:0], i) // It worked in Finish.
+		text, _ = a.appendHeader(scratch[:0], i) // The same call succeeded in Finish.
 		text = text[offset-m.start:]
 	case offset < m.content+m.size:
 		return Piece{Member: i, Offset: offset - m.content, Length: min(m.content+m.size-offset, limit)}

@@ -53,10 +53,10 @@ const (
 	Unfinished End = iota
 	Complete
 	Broken  // It cannot be completed, and the client must be able to tell.
-	Resumed // The handler has left the response to the loop.
+	Resumed // The handler has handed the request back to the loop.
 )
 
-// Panicked is the Outcome of a handler that panicked before its head had gone.
+// Panicked is the Outcome of a handler that panicked before its head was passed to the loop.
 type Panicked struct{}
 
 // A Call is one run of a handler. Its exported methods are for the loop, and never block.
@@ -70,9 +70,9 @@ type Call struct {
 	mu       sync.Mutex
 	changed  sync.Cond
 	input    []byte
-	inputErr error // What follows input.
+	inputErr error // The error that a read returns once input is empty.
 	output   Output
-	taken    []byte // The Body that the loop last took, to be used again.
+	taken    []byte // The Body that the loop last took, whose memory is reused.
 	started  bool   // It no longer waits in the pool.
 
 	readDeadline, writeDeadline deadline
@@ -94,12 +94,12 @@ func (c *Call) Feed(data []byte) {
 	c.change(func() { c.input = append(c.input, data...) })
 }
 
-// EndInput ends the request body: with io.EOF, if it was whole.
+// EndInput ends the request body. err is io.EOF if the body was complete.
 func (c *Call) EndInput(err error) {
 	c.change(func() { c.inputErr = err })
 }
 
-// Take returns the handler's output, which lasts until the next Take.
+// Take returns the handler's output, which is valid until the next Take.
 func (c *Call) Take() (output Output) {
 	c.change(func() {
 		output, c.output = c.output, Output{Body: c.taken[:0]}
@@ -108,8 +108,8 @@ func (c *Call) Take() (output Output) {
 	return output
 }
 
-// Stop ends the loop's part. The handler's context is cancelled, and its reads
-// and writes fail.
+// Stop detaches the loop from the call. The handler's context is cancelled, and its reads and writes
+// fail.
 func (c *Call) Stop() {
 	c.pool.withdraw(c)
 	c.change(func() {
@@ -137,7 +137,7 @@ func (c *Call) publish(edit func(*Output)) error {
 		return net.ErrClosed
 	}
 	if c.writeDeadline.passed() {
-		// The response now lacks a part, so the client must not get any later one.
+		// The response now lacks a part, so the client must not get any later part.
 		c.cancel()
 		c.output.End = Broken
 		c.job.Wake()
@@ -164,7 +164,8 @@ func (c *Call) read(p []byte) (int, error) {
 		return 0, io.ErrUnexpectedEOF
 	}
 	n := copy(p, c.input)
-	if c.input = c.input[n:]; len(c.input) < window/2 && c.inputErr == nil {
+	c.input = c.input[n:]
+	if len(c.input) < window/2 && c.inputErr == nil {
 		c.job.Wake()
 	}
 	return n, nil

@@ -16,7 +16,8 @@ func (d *deadline) stop() {
 	}
 }
 
-// SetReadDeadline is for http.ResponseController. Until then the connection is not closed as idle.
+// SetReadDeadline implements the method of http.ResponseController. The connection is not closed as
+// idle before the deadline.
 func (w *response) SetReadDeadline(at time.Time) error {
 	w.call.setDeadline(&w.call.readDeadline, at)
 	if body := w.call.job.Body; body != nil {
@@ -25,7 +26,8 @@ func (w *response) SetReadDeadline(at time.Time) error {
 	return nil
 }
 
-// SetWriteDeadline is for http.ResponseController. Until then the connection is not closed as idle.
+// SetWriteDeadline implements the method of http.ResponseController. The connection is not closed as
+// idle before the deadline.
 func (w *response) SetWriteDeadline(at time.Time) error {
 	w.call.setDeadline(&w.call.writeDeadline, at)
 	return nil

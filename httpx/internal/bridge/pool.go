@@ -10,8 +10,8 @@ import (
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
-// A Pool runs handlers on a bounded number of goroutines. Further calls wait in
-// order, and there is at most one for each request under way.
+// A Pool runs handlers on a bounded number of goroutines. Further calls wait in order. The queue is
+// bounded, since each request in progress has at most one call.
 type Pool struct {
 	mu      sync.Mutex
 	idle    int
@@ -20,7 +20,7 @@ type Pool struct {
 
 func NewPool(width int) *Pool { return &Pool{idle: width} }
 
-// Start begins a call, which the loop must Stop in the end.
+// Start begins a call. The loop must call its Stop when it is done with it.
 func (p *Pool) Start(job Job) *Call {
 	c := &Call{job: job, pool: p}
 	c.ctx, c.cancel = context.WithCancel(job.Context)
@@ -44,7 +44,7 @@ func (p *Pool) withdraw(c *Call) {
 	c.link.Leave()
 }
 
-func (p *Pool) handOver() {
+func (p *Pool) startNext() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.waiting.Len() > 0 {
@@ -54,7 +54,8 @@ func (p *Pool) handOver() {
 	}
 }
 
-// runAfterWaiting first tells the loop that there is room for the request's body.
+// runAfterWaiting runs a call that was queued. It first tells the loop that there is room for the
+// request's body.
 func (c *Call) runAfterWaiting() {
 	c.change(func() { c.started = true })
 	c.job.Wake()
@@ -62,7 +63,7 @@ func (c *Call) runAfterWaiting() {
 }
 
 func (c *Call) run() {
-	defer c.pool.handOver()
+	defer c.pool.startNext()
 	w := &response{call: c, header: http.Header{}}
 	request := w.newRequest()
 
@@ -72,7 +73,7 @@ func (c *Call) run() {
 			w.finish()
 			return
 		}
-		cause := recover() // Nil after runtime.Goexit.
+		cause := recover() // It is nil after runtime.Goexit.
 		if err, _ := cause.(error); errors.Is(err, http.ErrAbortHandler) {
 			w.abort()
 			return

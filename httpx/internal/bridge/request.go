@@ -14,9 +14,10 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
 
-// A Request is what a handler is told of its request. It shares no memory with the loop.
+// A Request holds the values from which a handler's http.Request is made. It shares no memory with the
+// loop.
 type Request struct {
-	// These are the caller's to set.
+	// The caller sets the exported fields.
 	Context context.Context // It supplies values. Its end is not the handler's.
 	Path    string          // Decoded and cleaned, as it was routed.
 	Remote  netip.AddrPort
@@ -96,7 +97,8 @@ func (w *response) newRequest() *http.Request {
 // fedBody reads what Call.Feed passes on.
 type fedBody struct{ w *response }
 
-// Read sends "100 Continue" only now, so that a handler can refuse a body before it is sent.
+// Read sends any "100 Continue" at the first read, so that a handler can refuse a body before the
+// client sends it.
 func (b fedBody) Read(p []byte) (int, error) {
 	if b.w.continueUnsent.Load() {
 		_ = b.w.call.publish(func(o *Output) { // If the client has gone, the read says so.

@@ -14,9 +14,9 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
 
-// holdBack is how much is gathered before it goes to the loop. A response that
-// ends within it has a known length.
-const holdBack = 32 << 10
+// responseBufferSize is how much output is buffered before it is passed to the loop. A response that
+// ends within it gets a Content-Length.
+const responseBufferSize = 32 << 10
 
 // response is the http.ResponseWriter.
 type response struct {
@@ -28,13 +28,13 @@ type response struct {
 	status     int
 	declared   int64 // Content-Length, or message.UnknownLength.
 	written    int64
-	held       []byte
+	buffered   []byte
 	headPassed bool
 	outcome    any
 }
 
-// Resume leaves the response to the loop, which gets outcome. It is for a handler that has
-// written nothing, and then returns. Its request's context lasts until the loop stops the call.
+// Resume hands the request back to the loop, which gets outcome. The handler must have written
+// nothing, and must then return. Its request's context lasts until the loop stops the call.
 func Resume(w http.ResponseWriter, outcome any) { w.(*response).outcome = outcome }
 
 // CanResume reports whether w is a handler's own writer, with no status written to it yet.
@@ -76,11 +76,11 @@ func (w *response) Write(p []byte) (n int, err error) {
 		return 0, http.ErrContentLength
 	}
 	for n < len(p) && err == nil {
-		part := p[n:min(len(p), n+holdBack-len(w.held))]
-		w.held = append(w.held, part...)
+		part := p[n:min(len(p), n+responseBufferSize-len(w.buffered))]
+		w.buffered = append(w.buffered, part...)
 		w.written += int64(len(part))
 		n += len(part)
-		if len(w.held) == holdBack {
+		if len(w.buffered) == responseBufferSize {
 			err = w.FlushError()
 		}
 	}
@@ -95,7 +95,7 @@ func (w *response) FlushError() error { return w.pass(Unfinished) }
 // EnableFullDuplex is for http.ResponseController. A handler can always read while it writes.
 func (w *response) EnableFullDuplex() error { return nil }
 
-// finish follows the handler's return.
+// finish completes the response after the handler has returned.
 func (w *response) finish() {
 	if w.outcome != nil {
 		_ = w.call.publish(func(o *Output) { o.End, o.Outcome = Resumed, w.outcome })
@@ -107,14 +107,16 @@ func (w *response) finish() {
 		w.call.job.Log.Error("handler wrote less than its Content-Length", "path", w.call.job.Path)
 		end = Broken
 	}
-	// A handler that writes nothing for HEAD has not said that GET is empty.
+	// A handler that writes nothing for HEAD may still have a body for GET, so the length stays
+	// unknown.
 	if w.declared < 0 && !w.headPassed && (!w.answersHEAD() || w.written > 0) {
 		w.declared = w.written
 	}
 	_ = w.pass(end) // The handler has returned, so there is nobody to report an error to.
 }
 
-// fail leaves the answer to the loop, or breaks the response if its head has gone.
+// fail handles a panic. It lets the loop answer with an error, or aborts the response if its head was
+// already passed on.
 func (w *response) fail() {
 	if w.headPassed {
 		w.abort()
@@ -128,15 +130,15 @@ func (w *response) abort() {
 	_ = w.call.publish(func(o *Output) { o.End = Broken })
 }
 
-// pass gives the loop what is held, after the head if that has not gone.
+// pass gives the buffered output to the loop, preceded by the head if that was not passed yet.
 func (w *response) pass(end End) error {
 	w.WriteHeader(http.StatusOK)
 	var head *message.Head
 	if !w.headPassed {
 		head, w.headPassed = w.finalHead(), true
 	}
-	body := w.held
-	w.held = w.held[:0]
+	body := w.buffered
+	w.buffered = w.buffered[:0]
 	return w.call.publish(func(o *Output) {
 		if head != nil {
 			// A client that never got its "100 Continue" may or may not send its body.
@@ -155,8 +157,8 @@ func (w *response) finalHead() *message.Head {
 	if _, set := fields["Date"]; !set {
 		fields.Set("Date", time.Now().UTC().Format(http.TimeFormat))
 	}
-	if _, set := fields["Content-Type"]; !set && len(w.held) > 0 && fields.Get("Content-Encoding") == "" {
-		fields.Set("Content-Type", http.DetectContentType(w.held))
+	if _, set := fields["Content-Type"]; !set && len(w.buffered) > 0 && fields.Get("Content-Encoding") == "" {
+		fields.Set("Content-Type", http.DetectContentType(w.buffered))
 	}
 	if !w.allowsBody() {
 		return newHead(w.status, fields, message.NoContent)
@@ -164,10 +166,11 @@ func (w *response) finalHead() *message.Head {
 	return newHead(w.status, fields, w.declared)
 }
 
-// framingFields are the protocol's to set, in whatever letter case a handler tries its own.
+// framingFields are set by the protocol. A handler's own are dropped, in any letter case.
 var framingFields = []string{"Connection", "Content-Length", "Transfer-Encoding", "Trailer"}
 
-// newHead lets no name or value end its line. It drops bad names, and turns control bytes into spaces.
+// newHead converts header to a Head. It drops invalid names and turns control bytes into spaces, so
+// that no name or value can inject a line break.
 func newHead(status int, header http.Header, length int64) *message.Head {
 	head := &message.Head{Status: status, Length: length}
 	for _, name := range slices.Sorted(maps.Keys(header)) {

@@ -11,13 +11,14 @@ import (
 const (
 	readSize = 1 << 20
 
-	// A read waits until downloads leave the disk idle. But on a disk that they never do,
-	// it goes after maxYield, so that digests come in the end.
+	// A read waits until downloads leave the disk idle. It waits at most maxYield, so that digests are
+	// still computed on a disk that is never idle.
 	maxYield  = time.Second
 	yieldStep = 10 * time.Millisecond
 
-	// Two writes within one tick of the file system's clock leave the same ctime, so a
-	// file must have been still for longer than that. Some count in whole seconds, or in twos.
+	// Two writes within one tick of the file system's clock leave the same ctime, so a file must have
+	// been unchanged for longer than that. Some file systems count in whole seconds, or in steps of
+	// two.
 	fineTick   = 250 * time.Millisecond
 	coarseTick = 3 * time.Second
 )
@@ -35,7 +36,8 @@ func (d *Digests) compute(j *job) (sum Sum, err error) {
 		return sum, err
 	}
 	defer file.Close()
-	buffer, err := unix.Mmap(-1, 0, readSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS) // Aligned.
+	// A mapping is aligned for O_DIRECT.
+	buffer, err := unix.Mmap(-1, 0, readSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return sum, err
 	}
@@ -69,7 +71,7 @@ func (d *Digests) compute(j *job) (sum Sum, err error) {
 	}
 }
 
-// setDirect reports whether reads are now direct. Either way they block.
+// setDirect turns O_DIRECT on or off, and reports whether it is on. It also clears O_NONBLOCK.
 func setDirect(fd int, wanted bool) bool {
 	if wanted {
 		if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_DIRECT); err == nil {

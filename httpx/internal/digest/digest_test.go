@@ -16,7 +16,8 @@ import (
 )
 
 func must(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -87,7 +88,7 @@ func TestReadsYieldAndAChangeIsSeen(t *testing.T) {
 		var asked atomic.Int32
 		d, _ := New(nil, func(uint64) bool {
 			n := asked.Add(1)
-			if n == 5 && edits { // After the first read, and with the size and mtime as they were.
+			if n == 5 && edits { // This edit comes after the first read, and keeps the size and mtime.
 				_ = os.WriteFile(path, []byte("x"+content[1:]), 0o644)
 				_ = unix.UtimesNano(path, []unix.Timespec{v.Modified, v.Modified})
 			}

@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	// maxWaiting is for each queue. A file that finds it full is wanted again at its next request.
+	// maxWaiting limits each queue. A file that does not fit is queued again at its next request.
 	maxWaiting = 10_000
 
-	// Files up to this size have their own queue, so that they do not wait for an image.
+	// Files up to this size have their own queue, so that they do not wait behind a disk image.
 	smallFile = 64 << 20
 )
 
 // ErrChanged says that the name no longer leads to the version that was wanted.
 var ErrChanged = errors.New("the file is changing")
 
-// Digests may be used by any goroutine.
+// Digests computes and stores the digests of files. Any goroutine may use it.
 type Digests struct {
 	store
 	busy    func(device uint64) bool
@@ -52,7 +52,7 @@ type job struct {
 	err  error
 }
 
-// New reads what file holds, if there is one. Busy says whether downloads are using a disk.
+// New loads the digests in file, which may be nil. busy reports whether downloads are using a device.
 func New(file *os.File, busy func(device uint64) bool, log *slog.Logger) (*Digests, error) {
 	d := &Digests{
 		store: store{log: log, generation: generation, newer: map[Version]Sum{}, file: file},
@@ -65,18 +65,21 @@ func New(file *os.File, busy func(device uint64) bool, log *slog.Logger) (*Diges
 	return d, d.load()
 }
 
-// Close does not wait for a read, which may never end.
+// Close stops the computation of digests. It does not wait for a read in progress, which may never
+// end.
 func (d *Digests) Close() { d.stop() }
 
-// Want returns a digest if it is known, and otherwise sees to it for next time.
+// Want returns a digest if it is known, and otherwise queues the file so that a later call finds it.
 func (d *Digests) Want(v Version, root *files.Root, name []byte) (sum Sum, known bool) {
-	if sum, known = d.Find(v); !known {
+	sum, known = d.Find(v)
+	if !known {
 		d.enqueue(v, root, name, false)
 	}
 	return sum, known
 }
 
-// Await puts a file ahead of those that nobody waits for. Work on it goes on if ctx ends.
+// Await waits for a file's digest. It queues the file ahead of those that nobody waits for. The
+// computation continues if ctx ends.
 func (d *Digests) Await(ctx context.Context, v Version, root *files.Root, name []byte) (Sum, error) {
 	if sum, known := d.Find(v); known {
 		return sum, nil
@@ -103,18 +106,18 @@ func (d *Digests) enqueue(v Version, root *files.Root, name []byte, awaited bool
 		d.queues[id] = q
 		go d.work(id, q)
 	}
-	line, j := &q.rest, d.jobs[v]
+	list, j := &q.rest, d.jobs[v]
 	if awaited {
-		line = &q.awaited
+		list = &q.awaited
 	}
 	switch {
-	case line.Len() >= maxWaiting:
+	case list.Len() >= maxWaiting:
 	case j == nil:
 		j = &job{Version: v, root: root, name: string(name), done: make(chan struct{})}
 		d.jobs[v] = j
-		line.Push(&j.link, j)
-	case awaited && j.link.Queued() && !line.Holds(&j.link):
-		line.Push(&j.link, j)
+		list.Push(&j.link, j)
+	case awaited && j.link.Queued() && !list.Holds(&j.link):
+		list.Push(&j.link, j)
 	}
 	return j
 }
@@ -122,10 +125,12 @@ func (d *Digests) enqueue(v Version, root *files.Root, name []byte, awaited bool
 func (d *Digests) work(id queueID, q *queue) {
 	for j := d.next(id, q, nil); j != nil; j = d.next(id, q, j) {
 		var known bool
-		if j.sum, known = d.Find(j.Version); known {
+		j.sum, known = d.Find(j.Version)
+		if known {
 			continue
 		}
-		if j.sum, j.err = d.compute(j); j.err == nil {
+		j.sum, j.err = d.compute(j)
+		if j.err == nil {
 			d.add(j.Version, j.sum)
 		} else {
 			d.log.Debug("cannot compute a digest", "file", j.name, "error", j.err)

@@ -24,25 +24,27 @@ import (
 	"github.com/ringserve/ringserve/internal/digestfile"
 )
 
-// maxUnsaved bounds the lines that wait for the file to take writes again: about 8,000.
+// maxUnsaved bounds the bytes of lines that are kept while writes to the file fail. It holds about
+// 8,000 lines.
 const maxUnsaved = 1 << 20
 
-// generation is how many digests are added before the ones that came before them are forgotten.
+// generation is how many digests are added before the previous generation is dropped.
 const generation = 500_000
 
 type Sum = [32]byte
 
-// A Version is a file as it is until it next changes.
+// A Version identifies a file's content. Any change to the file gives it another Version.
 type Version struct {
 	Device, Inode     uint64
 	Size              int64
 	Modified, Changed unix.Timespec
 }
 
-// Stat is statx.
+// Stat calls statx, and returns the file's Version and mode.
 func Stat(dir int, name string, flags int) (v Version, mode uint16, err error) {
 	var s unix.Statx_t
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+	err = unix.EINTR
+	for errors.Is(err, unix.EINTR) {
 		err = unix.Statx(dir, name, flags, unix.STATX_BASIC_STATS, &s)
 	}
 	when := func(t unix.StatxTimestamp) unix.Timespec { return unix.Timespec{Sec: t.Sec, Nsec: int64(t.Nsec)} }
@@ -56,30 +58,32 @@ type store struct {
 	log        *slog.Logger
 	generation int
 
-	mu           sync.RWMutex // Never held for I/O, since the loops take it.
+	mu           sync.RWMutex // It is never held during I/O, since the loops take it.
 	newer, older map[Version]Sum
 
 	writing sync.Mutex
-	file    *os.File // Nil if nothing is kept.
+	file    *os.File // It is nil if digests are not saved.
 	unsaved []byte   // Whole lines that go with the next write.
 	failing bool     // The last write failed.
 }
 
-// Find never blocks for long.
+// Find returns the digest of v, if it is known. It never waits for I/O.
 func (s *store) Find(v Version) (sum Sum, known bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if sum, known = s.newer[v]; !known {
+	sum, known = s.newer[v]
+	if !known {
 		sum, known = s.older[v]
 	}
 	return sum, known
 }
 
-// remember returns what is left, if it has just forgotten a generation.
+// remember stores a digest in memory. If that drops a generation, it returns the digests that remain.
 func (s *store) remember(v Version, sum Sum) (left map[Version]Sum) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.newer[v] = sum; len(s.newer) == s.generation {
+	s.newer[v] = sum
+	if len(s.newer) == s.generation {
 		s.newer, s.older, left = map[Version]Sum{}, s.newer, s.newer
 	}
 	return left
@@ -96,7 +100,7 @@ func (s *store) add(v Version, sum Sum) {
 	switch {
 	case left != nil:
 		err = s.rewrite(left)
-	case v.Changed.Sec > 1: // An image that has placeholders for times may come back with other bytes.
+	case v.Changed.Sec > 1: // An image with placeholder times may be rebuilt with other bytes and the same Version.
 		err = s.save(v, sum)
 	default:
 		return
@@ -153,8 +157,8 @@ func appendLine(dst []byte, v Version, sum Sum) []byte {
 	return fmt.Appendf(dst, "%d %d %d %d %d %d %d %x\n", int64(v.Device), int64(v.Inode), v.Size, v.Modified.Sec, v.Modified.Nsec, v.Changed.Sec, v.Changed.Nsec, sum)
 }
 
-// load fails only for a file that holds something else. What cannot be read is computed
-// again, and what cannot be written is tried again.
+// load reads the saved digests. It fails only for a file that holds something else. Digests that
+// cannot be read are computed again, and writes that fail are tried again.
 func (s *store) load() error {
 	err := digestfile.Complete(s.file)
 	if errors.Is(err, digestfile.ErrUnknown) {

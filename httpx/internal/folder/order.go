@@ -41,7 +41,7 @@ func CompareMembers(a, b *Entry) int {
 // cutCommonStart drops what two names share, which in a large folder is most of them. It
 // cuts only where that splits neither a character nor a number.
 func cutCommonStart(a, b string) (restA, restB string) {
-	const afterAccents = 0xce // From this byte on, each begins a character that is no accent.
+	const afterAccents = 0xce // Bytes from this one up begin characters that are not combining accents.
 	start := 0
 	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
 		if a[i] < utf8.RuneSelf && !isDigit(a[i]) || a[i] >= afterAccents {
@@ -112,7 +112,8 @@ func (n *nameReader) next() rune {
 
 func isDigit(c byte) bool { return c-'0' < 10 }
 
-// cutNumber returns it without leading zeros. As text it can be of any length.
+// cutNumber splits the leading number off text, and drops its leading zeros. The number stays text, so
+// it can be of any length.
 func cutNumber(text string) (number, rest string) {
 	start := 0
 	for start < len(text) && text[start] == '0' {

@@ -1,4 +1,4 @@
-// Package folder reads what a folder holds, the same for every client. It blocks.
+// Package folder reads a folder's entries. The result is the same for every client. Its calls block.
 package folder
 
 import (
@@ -26,13 +26,13 @@ const (
 	MaxEntries = 500_000
 
 	batchLength = 1024
-	entrySize   = 104 // Without its names.
+	entrySize   = 104 // The size of an Entry in memory, without its names.
 	direntSize  = 24
 )
 
 var ErrTooMany = fmt.Errorf("this folder has more than %d entries", MaxEntries)
 
-// An Entry is a file or a folder. For a link it is what that leads to.
+// An Entry is a file or a folder. For a symbolic link, it describes the link's target.
 type Entry struct {
 	Name string
 	Real string // Set only for a link, as files.File.RealName.
@@ -54,8 +54,9 @@ type Contents struct {
 func (c *Contents) Sum() [32]byte { return c.sum }
 func (c *Contents) Memory() int64 { return c.memory }
 
-// Read leaves out special files, links that the root does not follow, and whatever
-// cannot be examined: one bad entry never fails the folder. It charges its memory with share.Charge.
+// Read returns a folder's entries. It leaves out special files, links that the root does not follow,
+// and whatever cannot be examined, so one bad entry never fails the folder. It charges its memory with
+// share.Charge.
 func Read(ctx context.Context, root *files.Root, name string) (*Contents, error) {
 	dir, actual, err := root.Open(name)
 	if err != nil {
@@ -81,7 +82,7 @@ func Read(ctx context.Context, root *files.Root, name string) (*Contents, error)
 	return c, share.Charge(ctx, -int64(count)*direntSize)
 }
 
-// A dirent is what a folder itself says of an entry.
+// A dirent is an entry's name and type, as readdir gives them.
 type dirent struct {
 	name string
 	kind fs.FileMode
@@ -124,7 +125,7 @@ func (c *Contents) addEntries(ctx context.Context, root *files.Root, folder stri
 		} else {
 			err = e.examine(fd, found.kind.IsDir())
 		}
-		if scarce(err) {
+		if isResourceError(err) {
 			return err
 		} else if err == nil {
 			c.Entries = append(c.Entries, e)
@@ -134,7 +135,7 @@ func (c *Contents) addEntries(ctx context.Context, root *files.Root, folder stri
 	return c.charge(ctx, targets)
 }
 
-// charge is for memory that the contents keep. It also fails once ctx has ended.
+// charge accounts for memory that the contents keep. It also fails once ctx has ended.
 func (c *Contents) charge(ctx context.Context, size int64) error {
 	c.memory += size
 	return cmp.Or(ctx.Err(), share.Charge(ctx, size))
@@ -143,15 +144,16 @@ func (c *Contents) charge(ctx context.Context, size int64) error {
 // stringMemory rounds up as Go's allocator does for strings of a name's length.
 func stringMemory(s string) int64 { return int64(len(s)+15) &^ 15 }
 
-// scarce is a failure of the server's, which must not pass for an entry's absence.
-func scarce(err error) bool {
+// isResourceError reports whether the server has run out of descriptors or memory. Such an error must
+// not be treated as a missing entry.
+func isResourceError(err error) bool {
 	return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.ENOMEM)
 }
 
 func (e *Entry) examine(dir int, isFolder bool) error {
 	flags := unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT
 	if isFolder {
-		flags |= unix.AT_STATX_DONT_SYNC // It may be the top of a file system that hangs.
+		flags |= unix.AT_STATX_DONT_SYNC // It may be the mount point of a file system that hangs.
 	}
 	if err := e.stat(dir, e.Name, flags); err != nil || !e.Unreadable {
 		return err
@@ -162,7 +164,8 @@ func (e *Entry) examine(dir int, isFolder bool) error {
 
 func (e *Entry) follow(root *files.Root, name string) (err error) {
 	var target *os.File
-	if target, e.Real, err = root.Open(name); err != nil {
+	target, e.Real, err = root.Open(name)
+	if err != nil {
 		return err
 	}
 	defer target.Close()
@@ -171,14 +174,16 @@ func (e *Entry) follow(root *files.Root, name string) (err error) {
 	return err
 }
 
-// stat sets Unreadable for a file that not everybody can read.
+// stat fills in e. It sets Unreadable for a file that is not readable by everybody, which the caller
+// then checks exactly.
 func (e *Entry) stat(dir int, name string, flags int) error {
 	version, mode, err := digest.Stat(dir, name, flags)
 	kind := mode & unix.S_IFMT
 	if err == nil && kind != unix.S_IFREG && kind != unix.S_IFDIR {
 		return files.ErrSpecialFile
 	}
-	if e.Version, e.Dir = version, kind == unix.S_IFDIR; e.Dir {
+	e.Version, e.Dir = version, kind == unix.S_IFDIR
+	if e.Dir {
 		e.Size = 0
 	} else {
 		e.Executable, e.Unreadable = mode&unix.S_IXUSR != 0, mode&0o444 != 0o444

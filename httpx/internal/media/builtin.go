@@ -1,7 +1,7 @@
 package media
 
-// builtIn is in mime.types format. Source code, settings and checksums are plain text,
-// because browsers show that and download what they do not know.
+// builtIn is in mime.types format. Source code, settings and checksums are plain text, because
+// browsers display plain text and download types that they do not know.
 const builtIn = `
 # The web
 text/html                        html htm shtml

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// plainText is not Compresses: in a mirror, Packages.gz beside Packages is a download of its own.
+// plainText does not have Compresses set: in a mirror, Packages.gz beside Packages is a separate
+// download.
 var plainText = Type{Name: "text/plain; charset=utf-8"}
 
 // textNames are files that are text by convention, and have no extension to say so.

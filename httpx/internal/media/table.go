@@ -21,8 +21,8 @@ const (
 // A Type is what a name says about a file.
 type Type struct {
 	Name       string // The whole Content-Type value, with a charset for text.
-	Compresses bool   // A compressed twin of the file is worth looking for.
-	Gzipped    bool   // The file itself is in that content coding.
+	Compresses bool   // A precompressed copy of the file is worth looking for.
+	Gzipped    bool   // The file itself is gzip-encoded.
 }
 
 // A Table maps extensions to types. It never changes, so loops may share it.
@@ -40,7 +40,7 @@ func NewTable(extra map[string]string) (*Table, error) {
 		panic("media: the built-in table is broken: " + err.Error())
 	}
 	for _, entries := range []map[string]string{standard, extra} {
-		// Sorted, so that "JS" beside "js" has the same outcome on every start.
+		// The keys are sorted, so that "JS" beside "js" has the same outcome on every start.
 		for _, extension := range slices.Sorted(maps.Keys(entries)) {
 			key, err := normalExtension(extension)
 			if err != nil {
@@ -109,7 +109,8 @@ func normalExtension(extension string) (string, error) {
 	return string(key), nil
 }
 
-// describe checks a type. Only printable ASCII passes, so none can break a head.
+// describe checks a type's name, and returns its Type. Only printable ASCII is allowed, so no type can
+// break a response head.
 func describe(name string) (Type, error) {
 	essence, parameters, err := mime.ParseMediaType(name)
 	unprintable := func(r rune) bool { return r < ' ' || r > '~' }
@@ -132,12 +133,13 @@ func declaresCharset(essence string) bool {
 	return strings.HasSuffix(essence, "+xml")
 }
 
-// isText leaves out JSON, which has no charset (RFC 8259 section 11).
+// isText reports whether a type takes a charset. JSON does not (RFC 8259 section 11).
 func isText(essence string) bool {
 	return strings.HasPrefix(essence, "text/") || essence == "application/javascript" || essence == "application/x-javascript"
 }
 
-// compresses leaves out tar and disk images: a.tar.gz beside a.tar is a download of its own.
+// compresses reports whether to look for precompressed copies of a type. It is false for tar files and
+// disk images, since a.tar.gz beside a.tar is a separate download.
 func compresses(essence string) bool {
 	switch essence {
 	case "application/json", "application/jsonl", "application/x-ndjson", "application/xml",

@@ -36,7 +36,7 @@ func (f *Fields) Begin(name string) []byte {
 // End completes the field that Begin added.
 func (f *Fields) End(text []byte) { f.text = append(text, lineEnd...) }
 
-// At returns a field. Its value lasts until f changes.
+// At returns a field. Its value is valid until f changes.
 func (f *Fields) At(i int) (name string, value []byte) {
 	e := f.entries[i]
 	return e.name, f.text[e.start+len(e.name)+len(separator) : f.end(i)-len(lineEnd)]
@@ -49,7 +49,7 @@ func (f *Fields) end(i int) int {
 	return len(f.text)
 }
 
-// Index returns the place of the first field with a name, in any letter case, or -1.
+// Index returns the index of the first field with a name, in any letter case, or -1.
 func (f *Fields) Index(name string) int {
 	for i := range f.entries {
 		if len(f.entries[i].name) == len(name) && strings.EqualFold(f.entries[i].name, name) {
@@ -71,5 +71,5 @@ func (f *Fields) Delete(name string) {
 	}
 }
 
-// Lines returns all fields in HTTP/1's form. They last until f changes.
+// Lines returns all fields in HTTP/1's form. The slice is valid until f changes.
 func (f *Fields) Lines() []byte { return f.text }

@@ -13,7 +13,7 @@ type Head struct {
 	// Fields has none of those that frame a message, such as Content-Length and Connection.
 	Fields Fields
 
-	// Length is that of the body. In an answer to HEAD it is what a GET would get.
+	// Length is the body's length. In a response to HEAD it is what a GET would get.
 	Length int64
 
 	// Close means that no further request may follow on the connection.

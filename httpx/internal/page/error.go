@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// A Problem is what an error page tells. Only Status is required.
+// A Problem is the content of an error page. Only Status is required.
 type Problem struct {
 	Status  int
-	Path    string        // What was asked for, decoded.
+	Path    string        // The requested path, decoded.
 	Why     error         // It replaces the status's usual explanation.
 	Until   time.Time     // When the refusal ends.
 	Wait    time.Duration // How long that is from now.

@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// An entry's name is for people, and loses what is not UTF-8. Its href is exact.
+// An entry is one row of the JSON listing. Its name is for display, and loses bytes that are not
+// UTF-8. Its href is exact.
 type entry struct {
 	Name      string  `json:"name"`
 	Href      string  `json:"href"`
@@ -19,12 +20,12 @@ type entry struct {
 	Protected bool    `json:"protected,omitempty"`
 }
 
-// JSON writes an entry to a line.
+// JSON writes a listing as JSON, with one entry on each line.
 func JSON(w http.ResponseWriter, f Folder) {
 	w.Header().Set("Content-Type", "application/json")
 	out := bufio.NewWriterSize(w, 32<<10)
 	defer out.Flush()
-	_, _ = out.WriteString(`{"entries": [`) // An error comes back at the next write.
+	_, _ = out.WriteString(`{"entries": [`) // Any error is returned again by the next write.
 	separator := "\n"
 	for row := range f.Rows {
 		e := entry{Name: row.Name, Href: string(appendHref(nil, &row)) + f.querySuffix(), Type: "file", Size: row.Size, Digest: hex.EncodeToString(row.Digest), Protected: row.Locked}
@@ -34,7 +35,7 @@ func JSON(w http.ResponseWriter, f Folder) {
 		if when := row.Modified.UTC(); !when.IsZero() && when.Year() >= 0 && when.Year() <= 9999 {
 			e.Modified = new(when.Format(time.RFC3339))
 		}
-		line, _ := json.Marshal(&e) // It holds nothing that can fail.
+		line, _ := json.Marshal(&e) // No field of an entry can fail to marshal.
 		if _, err := out.Write(append(append(out.AvailableBuffer(), separator...), line...)); err != nil {
 			return
 		}

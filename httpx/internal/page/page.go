@@ -1,7 +1,7 @@
 // Package page writes error pages, and a folder's listing as HTML or JSON in pieces of bounded size.
 //
-// A listing's HTML is whole without its script, and tools mirror it: each entry has one
-// relative link, and no link has a query but that of a signed link.
+// A listing's HTML is complete without its script, so that tools can mirror it: each entry has one
+// relative link, and links have no query, except that of a signed link.
 package page
 
 import (
@@ -18,14 +18,15 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
 )
 
-// rowsPerBody lets a browser skip the layout of what is out of sight.
+// rowsPerBody is how many rows share a tbody, so that a browser can skip the layout of those that are
+// off screen.
 const rowsPerBody = 200
 
-// A Folder is what to list.
+// A Folder is the content of a listing.
 type Folder struct {
 	Name    string // Without a slash at either end.
 	Rows    iter.Seq[Row]
-	Archive bool // It can be had as a tar.
+	Archive bool // The folder can be downloaded as a tar.
 	Digests bool
 
 	Notice string // A sentence to show above the rows.
@@ -45,7 +46,7 @@ type Folder struct {
 type Row struct {
 	Name       string
 	Dir        bool
-	Locked     bool // It takes signing in, and nothing more is told of it.
+	Locked     bool // The entry needs a sign-in, and only its name is shown.
 	NoLink     bool // The client may see it, but not open it.
 	Unreadable bool // The server may not read it.
 	Size       int64
@@ -59,12 +60,12 @@ type frame struct {
 	*assets
 	Folder
 	Title, Next string
-	Parameters  url.Values // Those of Query.
+	Parameters  url.Values // Query, parsed.
 	Crumbs      []crumb    // The last has no link.
 	Summary     string
 }
 
-// HTML stops early if the client has gone.
+// HTML writes a listing as HTML. It stops early if the client has gone.
 func HTML(w http.ResponseWriter, f Folder) {
 	page := frame{assets: listingAssets(), Folder: f, Next: string(resolve.AppendLocation(nil, []byte(f.Name), true, nil, false))}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -132,7 +133,8 @@ func appendHref(dst []byte, row *Row) []byte {
 	return dst
 }
 
-// appendRow is by hand, since a template would take a second for a large folder.
+// appendRow appends a row's HTML. It uses no template, since that would take a second for a large
+// folder.
 func (f *Folder) appendRow(dst []byte, row *Row) []byte {
 	dst = f.appendName(dst, row)
 	switch {

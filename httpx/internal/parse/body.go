@@ -5,15 +5,15 @@ import (
 	"math"
 )
 
-// Limits on chunk framing, so that a client cannot send much while saying
-// little (RFC 9112 section 7.1.1).
+// These limit chunk framing, so that a client cannot send much framing with little data (RFC 9112
+// section 7.1.1).
 const (
 	maxSizeDigits = 16
 	maxChunkLine  = 4 << 10  // A size or trailer line, with its CRLF.
 	maxOverhead   = 32 << 10 // The extensions and trailers of one body.
 )
 
-// Faults in a chunked body. Each is answered with 400.
+// These are the errors of a chunked body. Each is answered with 400.
 var (
 	ErrChunkSyntax   = errors.New("malformed chunked body")
 	ErrChunkOverhead = errors.New("chunk extensions or trailers are too long")
@@ -43,7 +43,7 @@ const (
 // so the caller need never hold input back. Extensions and trailers are checked
 // and discarded. The zero value is a body that has ended.
 type Body struct {
-	remaining int64 // Of the body, or of the current chunk.
+	remaining int64 // The bytes left in the body, or in the current chunk.
 	line      int   // Bytes so far in the current line of framing.
 	overhead  int
 	state     bodyState
@@ -83,7 +83,8 @@ func (b *Body) Next(input []byte) (data []byte, consumed int, err error) {
 	case inData:
 		data = input[consumed:]
 		data = data[:min(int64(len(data)), b.remaining)]
-		if b.remaining -= int64(len(data)); b.remaining == 0 {
+		b.remaining -= int64(len(data))
+		if b.remaining == 0 {
 			b.state = finished
 			if b.chunked {
 				b.state = afterData
@@ -98,7 +99,8 @@ func (b *Body) step(c byte) bodyState {
 	if b.state >= afterSize {
 		b.overhead++
 	}
-	if b.line++; b.line > maxChunkLine || b.overhead > maxOverhead {
+	b.line++
+	if b.line > maxChunkLine || b.overhead > maxOverhead {
 		return oversized
 	}
 	switch b.state {
@@ -192,8 +194,8 @@ func (b *Body) endLine(next bodyState) bodyState {
 	return afterCR
 }
 
-// CheckBody is for a body that nothing will read. It reports bad framing in
-// input, the bytes that have arrived after the head. An unfinished body passes.
+// CheckBody checks a body that nothing will read. It reports bad framing in input, which is the bytes
+// that have arrived after the head. An unfinished body is not an error.
 func CheckBody(r *Request, input []byte) error {
 	var body Body
 	body.Reset(r)

@@ -118,7 +118,8 @@ func FuzzBody(f *testing.F) {
 		if split := decode(chunked, input, int(step)+1); split != got {
 			t.Fatalf("whole gives %v, split %v", got, split)
 		}
-		// Unlike us, net/http refuses white space before an extension, and has its own budget for overhead.
+		// Unlike this package, net/http refuses white space before an extension, and has its own limit
+		// on overhead.
 		if got.done && len(input) < maxChunkLine && !bytes.Contains(input, []byte(" ;")) && !bytes.Contains(input, []byte("\t;")) {
 			source := bufio.NewReader(bytes.NewReader(input))
 			data, err := io.ReadAll(httputil.NewChunkedReader(source))

@@ -97,7 +97,7 @@ func (r *Request) parseFields(lines []byte) (status int) {
 	if repeated {
 		r.joinRepeated()
 	}
-	return f.settle(r)
+	return f.apply(r)
 }
 
 // keptField returns where r keeps the field of that name, or nil.
@@ -146,7 +146,8 @@ func (r *Request) joinRepeated() {
 			if r.keptField(name) != field {
 				continue
 			}
-			if count++; count > 1 {
+			count++
+			if count > 1 {
 				r.scratch = append(r.scratch, ", "...)
 			}
 			r.scratch = append(r.scratch, value...)

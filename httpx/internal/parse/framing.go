@@ -5,8 +5,8 @@ import (
 	"net/http"
 )
 
-// framing gathers the fields that say where a request is going, where it ends
-// and what follows it. They can be judged only together.
+// framing gathers the fields that give a request's host, its body's length and whether the connection
+// persists. They can be validated only together.
 type framing struct {
 	host      []byte
 	hosts     int
@@ -41,14 +41,16 @@ func (f *framing) note(name, value []byte) {
 func listHas(list []byte, lower string) bool {
 	for len(list) > 0 {
 		var member []byte
-		if member, list = Cut(list, ','); EqualFold(member, lower) {
+		member, list = Cut(list, ',')
+		if EqualFold(member, lower) {
 			return true
 		}
 	}
 	return false
 }
 
-// noteLengths allows one length said several times (RFC 9112 section 6.3, rule 5).
+// noteLengths records Content-Length values. It allows the same length to be repeated (RFC 9112
+// section 6.3, rule 5).
 func (f *framing) noteLengths(list []byte) {
 	for more := true; more; more = list != nil {
 		var member []byte
@@ -90,8 +92,9 @@ func (f *framing) noteCodings(list []byte) {
 	}
 }
 
-// settle applies RFC 9112 sections 3.2 (Host), 6.1 and 6.3 (length) and 9.3 (persistence).
-func (f *framing) settle(r *Request) (status int) {
+// apply validates the fields and stores the result in r, by RFC 9112 sections 3.2 (Host), 6.1 and 6.3
+// (length) and 9.3 (persistence).
+func (f *framing) apply(r *Request) (status int) {
 	if f.hosts > 1 || f.hosts == 0 && r.Minor == 1 || !validHost(f.host) {
 		return http.StatusBadRequest
 	}

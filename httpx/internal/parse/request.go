@@ -27,9 +27,9 @@ type Request struct {
 	Query      []byte // Without the question mark.
 	Host       []byte // With any port. From the target, if that names one.
 
-	// A field is nil if it is absent. Repeated lines are joined with commas
-	// (RFC 9110 section 5.3). That spoils a field which is not a list, so two
-	// dates are ignored, as section 13.1.3 asks, and two If-Ranges match nothing.
+	// A field is nil if it is absent. Repeated lines are joined with commas (RFC 9110 section 5.3).
+	// That makes a field which is not a list invalid, so two dates are ignored, as section 13.1.3
+	// asks, and two If-Ranges match nothing.
 	Range             []byte
 	IfRange           []byte
 	IfMatch           []byte
@@ -50,7 +50,7 @@ type Request struct {
 
 	lines   []byte      // All that follows the request line, unchecked.
 	fields  []byte      // The well-formed field lines.
-	header  http.Header // It stands for both after Convert.
+	header  http.Header // After Convert, it replaces lines and fields.
 	scratch []byte      // Holds joined fields, and is reused.
 }
 
@@ -66,7 +66,8 @@ func (r *Request) HasBody() bool { return r.Chunked || r.ContentLength > 0 }
 func (r *Request) Parse(head []byte) (status int) {
 	*r = Request{Major: 1, scratch: r.scratch[:0]}
 	r.Line, r.lines = cutLine(head)
-	if status = r.parseLine(); status != 0 {
+	status = r.parseLine()
+	if status != 0 {
 		return status
 	}
 	return r.parseFields(r.lines)
@@ -122,7 +123,7 @@ func methodOf(name []byte) Method {
 
 var rootPath = []byte("/")
 
-// parseTarget knows the four forms of RFC 9112 section 3.2.
+// parseTarget parses the four forms of target in RFC 9112 section 3.2.
 func (r *Request) parseTarget() (ok bool) {
 	path := r.Target
 	if i := bytes.IndexByte(path, '?'); i >= 0 {

@@ -13,7 +13,7 @@ import (
 
 const (
 	testMaxHead = 32 << 10
-	unfinished  = -1 // In place of a status: the scanner wants more.
+	unfinished  = -1 // It stands in for a status when the scanner needs more input.
 	get         = "GET /ten HTTP/1.1\r\nHost: h\r\n"
 	post        = "POST /ten HTTP/1.1\r\nHost: h\r\n"
 	browserHead = "GET /assets/app.min.js?v=3 HTTP/1.1\r\nHost: mirror.example.org\r\nConnection: keep-alive\r\n" +
@@ -170,7 +170,7 @@ func TestResults(t *testing.T) {
 			"IfModifiedSince": "e", "IfUnmodifiedSince": "f", "AcceptEncoding": "g", "Referer": "h", "UserAgent": "i"},
 		get + "If-Match: a\nAccept-Encoding: br\nRange: r\nif-match: b\nAccept-Encoding: gzip\nIf-Match: c\n\n": {
 			"IfMatch": "a, b, c", "AcceptEncoding": "br, gzip", "Range": "r"},
-		// Refused, but an answer to HEAD must still have no body.
+		// This is refused, but a response to HEAD must still have no body.
 		"HEAD /ten\r\n":           {"Method": Head, "Line": "HEAD /ten"},
 		"\r\nHEAD /te":            {"Method": Head, "Line": "HEAD /te"},
 		"HEAD / HTTP/2.0\r\n\r\n": {"Method": Head},
@@ -208,11 +208,12 @@ func TestSkipValueAgreesWithTable(t *testing.T) {
 	}
 }
 
-// acceptedOnlyHere lists where net/http is meant to refuse what we accept. The
-// other way round there is no list: it lets pass much that a server must
-// refuse, such as folded lines, a missing Host, and a length beside a coding.
+// acceptedOnlyHere lists the requests that this package accepts and net/http is expected to refuse.
+// There is no list for the reverse, since net/http accepts much that a server must refuse, such as
+// folded lines, a missing Host, and a length beside a coding.
 func acceptedOnlyHere(r *Request) bool {
-	// Escapes in a path are left to package resolve, and of a host in the target we check only the shape.
+	// Escapes in a path are left to package resolve, and only the shape of a host in the target is
+	// checked.
 	if bytes.Contains(r.Path, []byte("%")) || r.Target[0] != '/' {
 		return true
 	}
@@ -287,7 +288,8 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("%v ignores the limit", v)
 		}
 		var r Request
-		r.Parse([]byte(post + "Content-Length: 1\nRange: a\nRange: b\nReferer: c\n\n")) // Must leave no trace.
+		// This request must not affect the next.
+		r.Parse([]byte(post + "Content-Length: 1\nRange: a\nRange: b\nReferer: c\n\n"))
 		if v.end == 0 {
 			if r.Parse(input[v.start:max(v.start, min(len(input), maxHead))]) == 0 {
 				t.Fatalf("Parse accepts what Scan does not: %v", v)

@@ -46,7 +46,8 @@ func (s *Scanner) Reset() { *s = Scanner{} }
 func (s *Scanner) Scan(input []byte, maxHead int) (start, end, status int) {
 	input = input[:min(len(input), maxHead)]
 	if s.state < atLineStart {
-		if status = s.scanRequestLine(input); status != 0 {
+		status = s.scanRequestLine(input)
+		if status != 0 {
 			return s.start, 0, status
 		}
 	}

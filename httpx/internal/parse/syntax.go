@@ -8,10 +8,10 @@ import (
 
 // Classes of bytes, as bits in classes.
 const (
-	tokenByte  = 1 << iota // tchar, RFC 9110 section 5.6.2
-	targetByte             // anything visible, and bytes above 127
-	valueByte              // the same, with space and tab: RFC 9110 section 5.5
-	hostByte               // reg-name, RFC 3986 section 3.2.2
+	tokenByte  = 1 << iota // This is tchar of RFC 9110 section 5.6.2.
+	targetByte             // This is any visible byte, or one above 127.
+	valueByte              // This is targetByte, space or tab (RFC 9110 section 5.5).
+	hostByte               // This is reg-name of RFC 3986 section 3.2.2.
 	digitByte
 )
 
@@ -46,8 +46,8 @@ func skipValue(b []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for i+8 <= len(b) {
 		word := binary.LittleEndian.Uint64(b[i:])
-		// A byte below 128 borrows if it is under a space, or if it is DEL.
-		// A borrow can spoil only later bytes, and only the first is used.
+		// Subtracting sets the high bit of a byte below 128 if it is less than a space, or is DEL. A
+		// borrow can corrupt only later bytes, and only the first match is used.
 		controls := ((word - ones*' ') | ((word ^ ones*0x7f) - ones)) &^ word & highs
 		if controls == 0 {
 			i += 8
@@ -101,7 +101,7 @@ func trim(b []byte) []byte {
 // around the first part. In a list, that part may be empty, and is then to be
 // ignored (RFC 9110 section 5.6.1.2). Quotes are not special.
 func Cut(value []byte, separator byte) (first, rest []byte) {
-	for i, c := range value { // Members are too short for bytes.IndexByte to pay.
+	for i, c := range value { // Members are too short for bytes.IndexByte to be faster.
 		if c == separator {
 			return trim(value[:i]), value[i+1:]
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
 
-// File is what a plan needs to know of a file. For a compressed twin, the size
-// and time are the twin's, and the type is the original's.
+// File is what a plan needs to know of a file. For a precompressed copy, the size and time are the
+// copy's, and the type is the original's.
 type File struct {
 	Size     int64
 	ModTime  int64 // Unix seconds.
@@ -108,8 +108,8 @@ func (f *File) usableDate(value []byte, now *Clock) (unix int64, ok bool) {
 	return parseDate(value, now)
 }
 
-// matchesList compares tags as RFC 9110 section 8.8.3.2 says. A tag may hold a
-// comma, but none holds a quote, so no piece of one can pass for ours.
+// matchesList compares tags as RFC 9110 section 8.8.3.2 says. Splitting at commas is safe: a tag may
+// hold a comma but never a quote, so no piece of one can equal the file's tag.
 func (f *File) matchesList(list []byte, weak bool) bool {
 	if string(list) == "*" {
 		return true

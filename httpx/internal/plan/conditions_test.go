@@ -75,7 +75,7 @@ func TestAnyTimeIsServable(t *testing.T) {
 		}
 		checkStatuses(t, f, map[int][]string{304: {"If-None-Match: " + got.Header.Get("ETag")}})
 	}
-	// The date sent for a future file is not its time, and so proves nothing.
+	// The Last-Modified of a file from the future is not its mtime, so it cannot validate a range.
 	checkStatuses(t, File{Size: 10, ModTime: now.unix + 1}, map[int][]string{200: {"If-Modified-Since: " + nowDate, ifRange + nowDate}})
 }
 

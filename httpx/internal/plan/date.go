@@ -72,8 +72,8 @@ func civilDate(days uint32) (year, month, day uint32) {
 
 func putPair(dst []byte, n uint32) { dst[0], dst[1] = '0'+byte(n/10), '0'+byte(n%10) }
 
-// parseDate reads the three spellings of RFC 9110 section 5.6.7, in any letter
-// case. The day's name says nothing new, and is not checked.
+// parseDate reads the three formats of RFC 9110 section 5.6.7, in any letter case. The day's name is
+// redundant, and is not checked.
 func parseDate(value []byte, now *Clock) (unix int64, ok bool) {
 	name, d, _ := bytes.Cut(value, []byte(" "))
 	comma := len(name) > 0 && name[len(name)-1] == ','
@@ -110,7 +110,7 @@ func unixTime(year int, monthName, dayDigits, clock []byte) (unix int64, ok bool
 		return 0, false
 	}
 	midnight := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
-	// time.Date takes 30 February for a day in March.
+	// time.Date normalises 30 February to a day in March, so the day is checked.
 	return midnight.Unix() + int64(hour*3600+minute*60+second), midnight.Day() == day
 }
 

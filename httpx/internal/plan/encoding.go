@@ -21,12 +21,12 @@ var (
 // String returns the coding's name in HTTP.
 func (e Encoding) String() string { return encodingNames[e] }
 
-// Suffix returns what a twin in this coding adds to a file's name, such as ".gz".
+// Suffix returns what a precompressed copy in this coding adds to a file's name, such as ".gz".
 func (e Encoding) Suffix() string { return encodingSuffixes[e] }
 
-// Encodings returns in order[:n] the twins worth looking for, best first
-// (RFC 9110 section 12.5.3). Without a twin the file itself is sent, even to a
-// client that refuses identity, as section 12.4.1 allows.
+// Encodings returns in order[:n] the precompressed copies worth looking for, best first (RFC 9110
+// section 12.5.3). If there is none the file itself is sent, even to a client that refuses identity,
+// as section 12.4.1 allows.
 func Encodings(acceptEncoding []byte) (order [3]Encoding, n int) {
 	if len(acceptEncoding) == 0 {
 		return order, 0

@@ -6,7 +6,8 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/message"
 )
 
-// FillHead replaces head with that of the plan. The caller may then add fields, such as Location.
+// FillHead overwrites head with the plan's status and fields. The caller may then add fields, such as
+// Location.
 func (p *Response) FillHead(head *message.Head, now *Clock) {
 	head.Status, head.Length, head.Close = p.Status, p.contentLength, false
 	fields := &head.Fields

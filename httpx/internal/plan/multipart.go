@@ -6,8 +6,8 @@ import (
 	"math/bits"
 )
 
-// appendBoundary appends 32 hex digits, stirred from the validators. They are
-// the same on every replica, and a file holds its own only by design.
+// appendBoundary appends 32 hex digits that are hashed from the validators. They are the same on every
+// replica, and a file contains its own boundary only if it was crafted to.
 func (f *File) appendBoundary(dst []byte) []byte {
 	state := uint64(0)
 	for range 2 {
@@ -36,8 +36,8 @@ func (f *File) appendLastBoundary(dst []byte) []byte {
 	return append(f.appendBoundary(append(dst, "\r\n--"...)), "--\r\n"...)
 }
 
-// multipartLength measures the very text that will be sent, so the two cannot
-// disagree. It is negative if the length overflows.
+// multipartLength formats the same text that will be sent and measures it, so the two cannot disagree.
+// It is negative if the length overflows.
 func (f *File) multipartLength(parts []Span) int64 {
 	var space [512]byte
 	length := int64(len(f.appendLastBoundary(space[:0])))

@@ -27,12 +27,14 @@ func (p *Response) selectRanges(value []byte) (status int) {
 	asked, total := 0, int64(0)
 	for list := value[len(unit):]; len(list) > 0; {
 		var member []byte
-		if member, list = parse.Cut(list, ','); len(member) == 0 {
+		member, list = parse.Cut(list, ',')
+		if len(member) == 0 {
 			continue
 		}
 		span, ok := parseRange(member, size)
-		// Overlaps must not multiply a file (RFC 9110 section 17.15).
-		if asked++; !ok || asked > maxRanges || span.Length > size-total {
+		// Overlapping ranges must not add up to more than the file (RFC 9110 section 17.15).
+		asked++
+		if !ok || asked > maxRanges || span.Length > size-total {
 			return http.StatusOK
 		}
 		switch {

@@ -120,8 +120,8 @@ func TestBoundaryFollowsValidators(t *testing.T) {
 
 var rangeSyntax = regexp.MustCompile(`^(\d*)-(\d*)$`)
 
-// modelRanges restates the rules in the plainest way. http.ServeContent is no
-// oracle: it answers a malformed range with 416, and "-0" with an empty 206.
+// modelRanges restates the rules in the simplest way. http.ServeContent cannot be the oracle: it
+// answers a malformed range with 416, and "-0" with an empty 206.
 func modelRanges(field, content string) (status int, parts []string) {
 	unit, list, _ := strings.Cut(field, "=")
 	size := int64(len(content))
@@ -133,7 +133,8 @@ func modelRanges(field, content string) (status int, parts []string) {
 	}
 	asked, total := 0, int64(0)
 	for member := range strings.SplitSeq(list, ",") {
-		if member = strings.Trim(member, " \t"); member == "" {
+		member = strings.Trim(member, " \t")
+		if member == "" {
 			continue
 		}
 		match := rangeSyntax.FindStringSubmatch(member)
@@ -147,7 +148,8 @@ func modelRanges(field, content string) (status int, parts []string) {
 		if last < first {
 			return 200, nil
 		}
-		if asked++; first < size {
+		asked++
+		if first < size {
 			last = min(last, size-1)
 			total += last - first + 1
 			parts = append(parts, fmt.Sprintf("bytes %d-%d/%d %s", first, last, size, content[first:last+1]))

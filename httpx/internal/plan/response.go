@@ -66,8 +66,8 @@ func (p *Response) ReplaceText(contentType string, length int) {
 	p.Length, p.pieces = 0, 0
 }
 
-// planParts declines for a compressed twin: a client would apply its
-// Content-Encoding to the multipart framing too.
+// planParts plans a multipart response. It returns false for a precompressed copy, since a client
+// would apply its Content-Encoding to the multipart framing too.
 func (p *Response) planParts(r *parse.Request) (ok bool) {
 	length := p.file.multipartLength(p.parts)
 	if length < 0 || p.file.Encoding != Identity {
@@ -93,7 +93,7 @@ func (p *Response) plan(r *parse.Request, status int, kind content, length int64
 	}
 }
 
-// Succeeds reports whether the response is of the file, or part of it.
+// Succeeds reports whether the response is a 200 or a 206 for the file.
 func (p *Response) Succeeds() bool { return p.Status < http.StatusMultipleChoices }
 
 // Done reports whether Next has yielded the whole body.

@@ -79,7 +79,7 @@ func run(t *testing.T, p *Response, method, content string) answer {
 	return answer{response, head, string(body)}
 }
 
-// reused serves every test, so that anything left from an earlier plan shows.
+// reused is shared by every test, so that state left from an earlier plan causes a failure.
 var reused Response
 
 func serve(t *testing.T, method, fields string, f File, content string) answer {

@@ -15,7 +15,8 @@ func Host(dst, field []byte) (host []byte) {
 		field, _, _ = bytes.Cut(field, []byte(":"))
 		field = bytes.TrimSuffix(field, []byte("."))
 	}
-	if host = dst[:0]; len(field) > maxHost {
+	host = dst[:0]
+	if len(field) > maxHost {
 		return host
 	}
 	previous := byte('.')

@@ -21,7 +21,8 @@ func Path(dst, encoded []byte) (name []byte, folder bool, status int) {
 	}
 	if isPlain(encoded) {
 		name = append(dst[:0], encoded[1:]...)
-		if folder = encoded[len(encoded)-1] == '/'; folder && len(name) > 0 {
+		folder = encoded[len(encoded)-1] == '/'
+		if folder && len(name) > 0 {
 			name = name[:len(name)-1]
 		}
 		return name, folder, 0
@@ -30,7 +31,8 @@ func Path(dst, encoded []byte) (name []byte, folder bool, status int) {
 	if !ok {
 		return decoded[:0], false, http.StatusBadRequest
 	}
-	// The name is built over the decoded path, and never overtakes the reading.
+	// The name overwrites the decoded path in place. The write position never passes the read
+	// position.
 	name = decoded[:0]
 	for rest, more := decoded, true; more; {
 		var segment []byte
@@ -38,7 +40,8 @@ func Path(dst, encoded []byte) (name []byte, folder bool, status int) {
 		if string(segment) == ".." {
 			return name[:0], false, http.StatusForbidden
 		}
-		if folder = len(segment) == 0 || string(segment) == "."; folder {
+		folder = len(segment) == 0 || string(segment) == "."
+		if folder {
 			continue
 		}
 		if len(name) > 0 {

@@ -77,7 +77,7 @@ func TestLocation(t *testing.T) {
 	}
 }
 
-// oracle is net/url and path.Clean, but for ".." being refused, not resolved.
+// oracle resolves a path with net/url and path.Clean, except that it refuses "..".
 func oracle(encoded string) result {
 	decoded, err := url.PathUnescape(encoded)
 	switch {

@@ -37,6 +37,7 @@ func (x *Exchange) refuseClient(err error) {
 		p.retryAfter = (refusal.Until.Sub(now) + time.Second - 1).Truncate(time.Second)
 		p.until = now.Add(p.retryAfter)
 	}
-	x.closes, x.admitted = true, refusal.Reason == fair.OverQuota // A quota still allows listings.
+	// A client that is over its quota may still have listings.
+	x.closes, x.admitted = true, refusal.Reason == fair.OverQuota
 	x.fail(status, p)
 }

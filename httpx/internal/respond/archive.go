@@ -15,8 +15,8 @@ import (
 
 var errMemberChanged = errors.New("it has changed since the archive began")
 
-// answerArchive is the loop's part of ?tar. The plan takes the archive for one file.
-// The layout's memory is held for as long as the call that made it, which is x.relay.
+// answerArchive is the part of ?tar that runs on the loop. The plan treats the archive as one file.
+// The layout's memory stays charged until the call that made it, which is x.relay, is stopped.
 func (x *Exchange) answerArchive(l layout) {
 	x.view.Grant = l.view.Grant
 	x.plan.File(x.request, plan.File{Size: l.Size(), Tag: l.Tag(), Type: "application/x-tar"}, x.responder.date())
@@ -89,8 +89,8 @@ func (s *archiveSource) Refill(t *transfer.Transfer) error {
 	return nil
 }
 
-// addMember fails if the file is not the one that its header describes. The connection
-// is then reset, because the client must not take the archive for whole.
+// addMember adds a span of a member's file to t. It fails if the file no longer matches its header.
+// The connection is then reset, so that the client cannot mistake the archive for complete.
 func (s *archiveSource) addMember(t *transfer.Transfer, piece archive.Piece) error {
 	x := s.exchange
 	s.name = s.AppendName(append(s.name[:0], x.name...), piece.Member)

@@ -12,7 +12,8 @@ import (
 
 var errNotAFile = errors.New("a link to a folder gives only its files")
 
-// authorize handles a request that has met site.ErrProtected. If it is granted it starts again, on the usual path.
+// authorize handles a request whose check returned site.ErrProtected. If access is granted, the
+// request is dispatched again.
 func (x *Exchange) authorize() {
 	v, service := x.view.Detached(), x.service
 	switch {
@@ -22,26 +23,27 @@ func (x *Exchange) authorize() {
 			switch refusal := askAuthorize(v, w, r); {
 			case refusal != nil:
 				refusal.ServeHTTP(w, r)
-			case isRoute && v.Limited(): // What a handler gives cannot be kept within a folder.
+			case isRoute && v.Limited(): // A handler's response cannot be confined to the link's folder.
 				failHandler(w, http.StatusForbidden, errNotAFile)
 			default:
 				bridge.Resume(w, v.Grant)
 			}
 		})), service.authorizing)
 	case v.Unresolved():
-		// This waits for the disk, so it stays out of the pool that every sign-in needs.
+		// This may wait for the disk, so it does not run in the pool that every sign-in needs.
 		x.suspend(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			v.ResolveScope()
 			bridge.Resume(w, v.Grant)
 		}), service.filesystem(noDevice).handlers)
 	default:
-		x.answer(http.StatusForbidden) // It leads out of the grant's folder.
+		x.answer(http.StatusForbidden) // The path leads out of the grant's folder.
 	}
 }
 
 // askAuthorize sets the view's grant, unless Authorize refuses. It blocks.
 func askAuthorize(v *site.View, w http.ResponseWriter, r *http.Request) (refusal http.Handler) {
-	// While there is a deadline, the connection is not closed as idle. The bridge's writer always takes one.
+	// While there is a deadline, the connection is not closed as idle. The bridge's writer always
+	// supports deadlines.
 	controller := http.NewResponseController(w)
 	_ = controller.SetWriteDeadline(time.Now().Add(authz.Timeout))
 	defer func() { _ = controller.SetWriteDeadline(time.Time{}) }()
@@ -49,7 +51,8 @@ func askAuthorize(v *site.View, w http.ResponseWriter, r *http.Request) (refusal
 	return v.Authorize(r)
 }
 
-// authorizeOptionally is for what is public, but shows more to those who may have more. It blocks.
+// authorizeOptionally checks any credentials of a request for a public page that shows more to
+// authorized clients. It blocks.
 func authorizeOptionally(v *site.View, w http.ResponseWriter, r *http.Request) (refusal http.Handler) {
 	if !v.Authorized && v.Site.HasProtected() {
 		if refusal := askAuthorize(v, w, r); refusal != nil {
@@ -67,8 +70,8 @@ func authorizeOptionally(v *site.View, w http.ResponseWriter, r *http.Request) (
 	return nil
 }
 
-// claimsAccess is true of a request for an archive that has a password, or more in its
-// query, as a signed link has. A cookie is no claim: a browser sends it unasked.
+// claimsAccess reports whether a request for an archive has a password, or further query parameters,
+// as a signed link has. A cookie does not count, since a browser sends it automatically.
 func claimsAccess(r *http.Request) bool {
 	return r.Header.Get("Authorization") != "" || len(r.URL.Query()) > 1
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/ringserve/ringserve/internal/transfer"
 )
 
-// answerWithPlan makes the planned response the exchange's. It returns the fields, for the caller to add to.
+// answerWithPlan fills the exchange's head from the plan. It returns the fields, for the caller to add
+// to.
 func (x *Exchange) answerWithPlan() *message.Fields {
 	x.plan.FillHead(&x.ownHead, x.responder.date())
 	x.step = yieldHead

@@ -26,8 +26,8 @@ var (
 	errNoDigests = errors.New("this server does not compute digests")
 )
 
-// asksBareDigest reports whether a query has sha256 without a value. A server without digests
-// refuses that, but ignores sha256=HEX, which some links carry to get past caches.
+// asksBareDigest reports whether a query has sha256 without a value. A server without digests refuses
+// that, but ignores sha256=HEX, which some links carry to bypass caches.
 func asksBareDigest(query []byte) bool {
 	for len(query) > 0 {
 		var pair []byte
@@ -51,7 +51,7 @@ func (x *Exchange) addDigest(fields *message.Fields) {
 	}
 }
 
-// answerDigest is ?sha256, for the file that was just opened.
+// answerDigest answers ?sha256 for the file that was just opened.
 func (x *Exchange) answerDigest(file *files.File) {
 	service, root, version := x.service, x.finding.mount.Root, versionOf(file)
 	onDisk, name, timeout := bytes.Clone(x.responder.target.Path), bytes.Clone(x.name), min(digestTimeout, x.service.IdleTimeout/2)
@@ -74,7 +74,7 @@ func (x *Exchange) answerDigest(file *files.File) {
 	}), service.digesting)
 }
 
-// checksumLine is as sha256sum writes it, which marks an escaped name with a backslash.
+// checksumLine formats a line as sha256sum does, which marks an escaped name with a backslash.
 func checksumLine(sum digest.Sum, name string) string {
 	mark, escaped := "", strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`).Replace(name)
 	if escaped != name {

@@ -21,7 +21,7 @@ func (x *Exchange) dispatch() {
 			return
 		}
 		handler, err := x.view.Site.RouteFor(x.name, x.folder), x.view.Check(site.Read, &site.Target{Name: x.name})
-		// A browser's preflight has no credentials, and for a file its answer tells nothing.
+		// A browser's CORS preflight has no credentials, and the answer for a file reveals nothing.
 		if err != nil && (handler != nil || r.Method != parse.Options) {
 			x.refuse(err)
 			return
@@ -32,7 +32,7 @@ func (x *Exchange) dispatch() {
 		}
 	}
 
-	aboutServer := len(r.Path) == 0 || string(r.Path) == "*" // CONNECT, or OPTIONS.
+	aboutServer := len(r.Path) == 0 || string(r.Path) == "*" // The method is CONNECT or OPTIONS.
 	switch {
 	case refusal == http.StatusBadRequest && !aboutServer, r.HasBody() && x.peer.BodyIsMalformed():
 		x.closes = true

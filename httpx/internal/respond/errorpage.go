@@ -17,9 +17,9 @@ import (
 // maxNearestDepth limits the look-ups for one error page.
 const maxNearestDepth = 16
 
-// An errorPage is a page for a browser while it is being prepared. It links to the nearest
-// folder, on the way up from the request's path, that this client could open. Each candidate
-// passes the checks of a request for it, so the link tells nothing that such a request would not.
+// An errorPage is a page for a browser while it is being prepared. It links to the nearest ancestor of
+// the request's path that this client could open. Each candidate gets the same checks as a request for
+// it, so the link reveals nothing that such a request would not.
 type errorPage struct {
 	page.Problem
 	candidate []byte
@@ -32,7 +32,7 @@ func (x *Exchange) startErrorPage(p problem) {
 	e := &errorPage{Problem: page.Problem{Status: x.plan.Status, Why: p.why, Until: p.until, Wait: p.retryAfter}}
 	x.errorPage, x.step = e, findNearest
 	if !x.admitted || x.service.HTTPSPort != 0 && !x.peer.IsTLS() {
-		x.sendErrorPage() // This client gets nothing from the tree, so it is told nothing of it.
+		x.sendErrorPage() // This client may not access the tree, so the page reveals nothing about it.
 		return
 	}
 	if len(x.name) > 0 {
@@ -47,9 +47,9 @@ func (x *Exchange) startErrorPage(p problem) {
 	}
 	switch {
 	case v.Terms.Link != nil && !v.Limited():
-		v.Grant = site.Grant{User: v.User} // A link to one URL opens no other.
+		v.Grant = site.Grant{User: v.User} // A signed link to one URL gives access to no other.
 	case !v.Authorized && e.SignIn != "":
-		// The path is public, so nobody has asked yet whether the visitor is signed in.
+		// The path is public, so Authorize has not yet checked whether the visitor is signed in.
 		x.authorizeErrorPage(nil, func(answer *site.View) { e.SignIn, e.User, e.SignOut = answer.Account() })
 	}
 }
@@ -108,7 +108,7 @@ func (x *Exchange) tryFolder(e *errorPage) error {
 	}
 	file, err := x.open(rest)
 	if service.Listing && site.IsMissing(err) && s.LeadsToMount(e.candidate) {
-		return nil // It exists only on the way to a mount.
+		return nil // The folder exists only as a parent of a mount.
 	} else if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ func isAny(err error, targets ...error) bool {
 	return false
 }
 
-// statusOf maps a failure to open name to a status, and logs what an operator can mend.
+// statusOf maps a failure to open name to a status, and logs failures that an operator can fix.
 func statusOf(err error, name []byte, log *slog.Logger) int {
 	switch {
 	case site.IsMissing(err):

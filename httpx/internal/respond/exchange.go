@@ -25,7 +25,7 @@ type Peer interface {
 	Admit() error
 	Seat() *fair.Seat
 
-	// Opening returns one that no other exchange is using. The protocol cancels it in the end.
+	// Opening returns an Opening that no other exchange is using. The protocol cancels it in the end.
 	Opening() *files.Opening
 
 	RemoteAddr() netip.AddrPort // It is not valid on a Unix socket.
@@ -47,13 +47,14 @@ type Event uint8
 const (
 	Waiting Event = iota // There is nothing yet.
 	Interim              // Head returns a 1xx response.
-	Head                 // Head returns the final one, and TakeBody any body that is a transfer.
+	Head                 // Head returns the final response's head, and TakeBody its body if that is a transfer.
 	Data                 // Data returns the next part of a handler's body.
-	Done                 // The response is complete, but for any transfer.
+	Done                 // The response is complete, except for any transfer that is still being sent.
 	Broken               // It cannot be completed, and the client must be able to tell.
 )
 
-// An Exchange is one request's way to its response. It can be used again after Close.
+// An Exchange is the state of one request, from its head to the end of its response. It can be used
+// again after Close.
 type Exchange struct {
 	responder *Responder
 	service   *Service
@@ -155,7 +156,7 @@ func (x *Exchange) yieldFinal(head *message.Head) Event {
 	return Head
 }
 
-// Head returns the one that Step has just announced. It does not change until the next Begin.
+// Head returns the head that Step has just announced. It does not change until the next Begin.
 func (x *Exchange) Head() *message.Head { return x.head }
 
 // TakeBody returns the response's transfer, or nil. The caller must close it before it closes the exchange.

@@ -14,14 +14,14 @@ import (
 	"github.com/ringserve/ringserve/internal/loop"
 )
 
-// finding is the search for the file that answers a request. It never holds one
-// file while it waits for another, or requests could wait for each other's descriptors.
+// finding is the state of the search for the file that answers a request. It never holds one file
+// while it waits for another, or requests could deadlock on each other's descriptors.
 type finding struct {
 	mount *site.Mount
 	name  []byte // Relative to the mount.
 
 	kind      media.Type
-	modTime   time.Time // Of the file itself, which a precompressed one must not be older than.
+	modTime   time.Time // The original file's mtime. A precompressed copy must not be older.
 	encodings [3]plan.Encoding
 	tried     int
 	offered   int
@@ -39,7 +39,7 @@ func (x *Exchange) startFinding() {
 	case m.Unavailable():
 		x.answer(http.StatusServiceUnavailable)
 	case m.Only != "" && len(rest) == 0:
-		// This is not permanent, since the next server on this port will have another file.
+		// The redirect is temporary, since the next server on this port may serve another file.
 		x.name = site.AppendChild(x.name, m.Only)
 		x.redirect(http.StatusFound, "", false)
 	case m.Only != "" && string(rest) == m.Only:
@@ -55,7 +55,8 @@ func (x *Exchange) startFinding() {
 	}
 }
 
-// wantsIndex is false if the query asks for the folder itself, in a form that is on offer.
+// wantsIndex reports whether to look for an index file. It is false if the query asks for the folder
+// as JSON or tar, and that form is enabled.
 func (x *Exchange) wantsIndex() bool {
 	service, r := x.service, x.request
 	return x.folder && (!service.Listing || !r.Asks("json")) && (!service.Archives || !r.Asks("tar"))
@@ -63,7 +64,7 @@ func (x *Exchange) wantsIndex() bool {
 
 func (x *Exchange) findHome() bool {
 	switch err := x.openHome(); {
-	case err == loop.ErrPending: //nolint:errorlint // Never wrapped, and on the hot path.
+	case err == loop.ErrPending: //nolint:errorlint // It is never wrapped, and this is the hot path.
 		return false
 	case err != nil:
 		x.refuse(err)
@@ -115,7 +116,7 @@ func (x *Exchange) findTarget() bool {
 	case err == loop.ErrPending: //nolint:errorlint // As above.
 		return false
 	case err != nil && site.IsMissing(err) && x.view.Site.LeadsToMount(x.name):
-		x.answerFolder() // It exists only on the way to a mount.
+		x.answerFolder() // The folder exists only as a parent of a mount.
 	case err != nil:
 		x.refuse(err)
 	case file.IsDir():
@@ -205,7 +206,7 @@ func isStale(compressed, original time.Time) bool {
 	return compressed.Before(original.Truncate(precision))
 }
 
-// findIdentity usually gets the look-up that found the file before.
+// findIdentity opens the original file again. That usually reuses the earlier look-up.
 func (x *Exchange) findIdentity() bool {
 	file, err := x.open(x.finding.name)
 	switch {

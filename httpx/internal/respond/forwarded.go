@@ -10,9 +10,9 @@ import (
 	"github.com/ringserve/ringserve/internal/authz"
 )
 
-// identify settles whose request this is. Each proxy adds its peer to the end of
-// X-Forwarded-For, and a client can write what it likes before that. So the client
-// is the last address that is not itself a trusted proxy's.
+// identify determines the client's address. Each proxy adds its peer to the end of X-Forwarded-For,
+// and a client can write what it likes before that. So the client is the last address that is not
+// itself a trusted proxy's.
 func (x *Exchange) identify() {
 	x.view.Client = x.peer.RemoteAddr().Addr()
 	if !x.service.TrustsProxy(x.view.Client) {
@@ -28,7 +28,8 @@ func (x *Exchange) identify() {
 			if len(hop) == 0 {
 				continue
 			}
-			// What is no address, such as "unknown", hides everything before it.
+			// An entry that is not an address, such as "unknown", makes everything before it
+			// untrusted.
 			if address := parseHop(string(hop)); !client.IsValid() || !address.IsValid() || !x.service.TrustsProxy(address) {
 				client = address
 			}

@@ -8,8 +8,8 @@ import (
 	"github.com/ringserve/ringserve/internal/control"
 )
 
-// Label describes the exchange's body for the status page. The name has the host where that
-// chose the site, and never the query, which may hold a signature.
+// Label describes the exchange's body for the status page. The name includes the host if the host
+// chose the site. It never includes the query, which may hold a signature.
 func (x *Exchange) Label() control.Label {
 	label := control.Label{
 		Name:    slices.Concat(x.host, []byte("/"), x.name),

@@ -15,16 +15,17 @@ import (
 	"github.com/ringserve/ringserve/internal/files"
 )
 
-// rootName is that of the root's archive. The folder's own differs between replicas.
+// rootName is the name of the root's archive. The folder's real name is not used, since it differs
+// between replicas.
 const rootName = "files"
 
-// A layoutKey is all that an archive depends on, but for the files.
+// A layoutKey is everything that an archive depends on, except the files.
 type layoutKey struct {
 	view site.Key
 	name string
 }
 
-// A layout is an archive, and whom it is for.
+// A layout is an archive, with the view of the client that it was made for.
 type layout struct {
 	*archive.Archive
 	view *site.View
@@ -53,7 +54,7 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		f.fail(w, err)
 	case refusal != nil && made.Partial && claimsAccess(r):
-		refusal.ServeHTTP(w, r) // Or a backup would silently lack files, and a resume would mix two archives.
+		refusal.ServeHTTP(w, r) // Otherwise a backup would silently lack files, and a resume would mix two archives.
 	default:
 		bridge.Resume(w, layout{made, f.View})
 	}
@@ -92,8 +93,8 @@ func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*si
 	return nil
 }
 
-// addFolder adds an entry of the last folder of trail. It follows links as a request would,
-// but not back to a folder that it is in.
+// addFolder adds an entry of the last folder of trail. It follows links as a request would, but skips
+// a link to one of its own ancestors.
 func addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*site.Folder, e *folder.Entry) error {
 	o := trail[len(trail)-1]
 	inner, err := o.OpenChild(ctx, e.Name, readMembers)

@@ -17,9 +17,9 @@ import (
 	"github.com/ringserve/ringserve/internal/files"
 )
 
-// These are for each file system, so that one that hangs holds up only its own requests.
+// These limits are for each file system, so that one that hangs delays only its own requests.
 const (
-	maxListings = 1024 // Each is a goroutine, and with a client that has stalled a quarter of a MiB.
+	maxListings = 1024 // Each costs a goroutine, and a quarter of a MiB if its client stalls.
 	maxReadings = 8
 	maxLayouts  = 2
 )
@@ -27,7 +27,7 @@ const (
 // maxFolderMemory is the memory of all the folders and archives that are being read or sent.
 const maxFolderMemory = 256 << 20
 
-// A filesystem is the work on one that is done off the loops.
+// A filesystem holds the pools for one file system's work off the loops.
 type filesystem struct {
 	handlers *bridge.Pool
 	readings *share.Group[readingKey, *folder.Contents]
@@ -92,7 +92,8 @@ func (f *folderRequest) describe(o *site.Folder) page.Folder {
 	listed := page.Folder{Name: string(f.name), Archive: f.service.Archives, Digests: f.service.Digests != nil}
 	listed.SignIn, listed.User, listed.SignOut = f.Account()
 
-	// A signed link to this one URL makes its holder a stranger at the next click.
+	// A signed link to this one URL gives no access to the entries, so they are checked without a
+	// grant.
 	next, link := f.View, f.Terms.Link
 	namesOnly := link != nil && link.Folder == ""
 	if namesOnly {
@@ -133,12 +134,13 @@ func (f *folderRequest) row(o *site.Folder, c site.Child) page.Row {
 	return row
 }
 
-// prefersJSON goes only by types that are named, since */* is every program's default.
+// prefersJSON compares only types that are named explicitly, since */* is every program's default.
 func prefersJSON(accept []string) bool {
 	weights := map[string]float64{}
 	for choice := range strings.SplitSeq(strings.Join(accept, ","), ",") {
 		if kind, parameters, err := mime.ParseMediaType(choice); err == nil {
-			if weights[kind], err = strconv.ParseFloat(parameters["q"], 64); err != nil {
+			weights[kind], err = strconv.ParseFloat(parameters["q"], 64)
+			if err != nil {
 				weights[kind] = 1
 			}
 		}

@@ -22,8 +22,8 @@ func readMembers(ctx context.Context, root *files.Root, name string) (*folder.Co
 	return contents, share.Charge(ctx, int64(len(contents.Entries))*memberCost)
 }
 
-// awaitMemory is for work that makes garbage quickly and keeps nothing. It waits while the
-// heap is at its limit and is being collected, and fails once ctx has ended.
+// awaitMemory throttles work that makes garbage quickly and keeps nothing. It waits while the heap is
+// at its limit and is being collected, and fails once ctx has ended.
 func awaitMemory(ctx context.Context) error {
 	return cmp.Or(ctx.Err(), share.Charge(ctx, 0))
 }

@@ -5,8 +5,8 @@ import (
 	"github.com/ringserve/ringserve/internal/files"
 )
 
-// open is the loop's one way from a name in the request's mount to a file. It leaves
-// what it opened in the responder's target.
+// open checks and opens a name in the request's mount. Every file that the loop opens for a response
+// goes through it. It records what it opened in the responder's target.
 func (x *Exchange) open(name []byte) (*files.File, error) {
 	v, t := &x.view, &x.responder.target
 	v.Locate(t, x.finding.mount, name)

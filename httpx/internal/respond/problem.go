@@ -28,12 +28,14 @@ type problem struct {
 // A continuation is an outcome for bridge.Resume. The loop runs it when the handler has returned.
 type continuation func(*Exchange)
 
-// FailRoute is fail for a program's route, whose w must be one that bridge.CanResume.
+// FailRoute makes a program's route answer with an error status, as fail does. bridge.CanResume must
+// be true of w.
 func FailRoute(w http.ResponseWriter, status int) {
 	bridge.Resume(w, continuation(func(x *Exchange) { x.answer(status) }))
 }
 
-// failHandler is fail for the server's own handlers. why may be nil.
+// failHandler makes one of the server's own handlers answer with an error status, as fail does. why
+// may be nil.
 func failHandler(w http.ResponseWriter, status int, why error) {
 	p := problem{why: why}
 	if status == http.StatusServiceUnavailable {
@@ -48,7 +50,8 @@ func (x *Exchange) fail(status int, p problem) {
 	x.sendError(p)
 }
 
-// sendError sends the error that x.plan plans. A bare status for a program allocates nothing.
+// sendError sends the error that x.plan plans. A plain status for a client that is not a browser
+// allocates nothing.
 func (x *Exchange) sendError(p problem) {
 	if x.plan.Status == http.StatusServiceUnavailable && p.retryAfter == 0 {
 		p.retryAfter = time.Second

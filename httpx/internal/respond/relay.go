@@ -101,7 +101,7 @@ func (x *Exchange) resume(outcome any) {
 	}
 }
 
-// Data returns the bytes that Step has just announced. They last until the next Step.
+// Data returns the bytes that Step has just announced. They are valid until the next Step.
 func (x *Exchange) Data() []byte { return x.relay.data }
 
 // HandlerDeadline reports whether the exchange is waiting for a handler, and returns the later
@@ -129,8 +129,8 @@ func (x *Exchange) BodyRoom() int {
 // FeedBody passes on a copy of at most BodyRoom bytes.
 func (x *Exchange) FeedBody(data []byte) { x.relay.call.Feed(data) }
 
-// EndBody follows the last FeedBody, with io.EOF if the body was whole. After another
-// error the answer is 400, unless it has begun. The protocol then calls Step.
+// EndBody is called after the last FeedBody, with io.EOF if the body was complete. After any other
+// error the response is 400, unless one has begun. The protocol then calls Step.
 func (x *Exchange) EndBody(err error) {
 	x.relay.call.EndInput(err)
 	if err != io.EOF && !x.relay.answered { //nolint:errorlint // It is never wrapped.

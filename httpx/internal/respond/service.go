@@ -29,7 +29,7 @@ type Config struct {
 	Listing, Archives bool
 	Index             string
 	HTTPSPort         int           // Where plain requests are redirected to, or zero.
-	IdleTimeout       time.Duration // A handler that waits must answer before it.
+	IdleTimeout       time.Duration // A handler that waits must answer within this time.
 
 	// TrustsProxy reports whether a peer may name the client. It must not block.
 	TrustsProxy func(peer netip.Addr) bool
@@ -65,7 +65,7 @@ type Responder struct {
 	responses [1000]uint64 // By status.
 
 	// These are valid only until an exchange has to wait.
-	scratch []byte      // For a name.
+	scratch []byte      // A buffer for building a name.
 	target  site.Target // What was last opened.
 }
 

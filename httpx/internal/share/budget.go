@@ -6,7 +6,8 @@ import (
 	"sync"
 )
 
-// smallResult is the size up to which a result may use the part of a budget that large ones may not.
+// smallResult is the size up to which a result may use the part of a budget that is reserved for small
+// results.
 const smallResult = 256 << 10
 
 var (
@@ -60,8 +61,8 @@ func Charge(ctx context.Context, size int64) error {
 	return err
 }
 
-// resize returns the budget's collector, if one is running. An account that cannot grow
-// is emptied at once, so that two which meet at the limit do not both fail.
+// resize sets the account's size, and returns the budget's collector, if one is running. An account
+// that cannot grow is emptied at once, so that two which reach the limit together do not both fail.
 func (a *account) resize(size int64) (_ *collector, err error) {
 	b := a.budget
 	b.mu.Lock()

@@ -37,7 +37,7 @@ func (c *collector) run() {
 		case <-ticker.C:
 			c.makeRoom(0)
 		case <-c.stopped:
-			debug.FreeOSMemory() // Go would time its next collection by the results that have gone.
+			debug.FreeOSMemory() // Otherwise Go would base its next collection on the size of results that are gone.
 			return
 		}
 	}
@@ -61,7 +61,8 @@ func (c *collector) makeRoom(size int64) {
 	c.trigger = max(b.sixteenths(13), heap+max(rest, b.sixteenths(1)))
 }
 
-// residentHeap includes garbage, and free pages that the kernel has not been given back.
+// residentHeap returns the heap's size, including garbage and free pages that have not been returned
+// to the kernel.
 func residentHeap() (size int64) {
 	samples := []metrics.Sample{
 		{Name: "/memory/classes/heap/objects:bytes"},

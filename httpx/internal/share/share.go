@@ -1,5 +1,5 @@
-// Package share lets requests share work that is dear, and its result, with nothing
-// stale: each gets the result of a run that began after it asked.
+// Package share lets requests share expensive work and its result. No result is stale: each request
+// gets the result of a run that began after it asked.
 package share
 
 import (
@@ -19,7 +19,7 @@ type Group[K comparable, R Result] struct {
 
 	mu     sync.Mutex
 	latest map[K]*run[R]
-	held   map[identity[K]]*holding[R]
+	held   map[identity[K]]*sharedResult[R]
 }
 
 type identity[K comparable] struct {
@@ -35,23 +35,24 @@ type run[R Result] struct {
 
 	result R
 	err    error
-	drop   func() // Lets go of the result.
+	drop   func() // It releases the result.
 }
 
-// A holding is one copy of a result, for all the runs that came to it.
-type holding[R Result] struct {
+// A sharedResult is one copy of a result, for all the runs that produced an equal one.
+type sharedResult[R Result] struct {
 	result  R
 	charges *account
 	runs    int
 }
 
-// NewGroup does at most width runs at once, and for each key one after another.
+// NewGroup returns a group that does at most width runs at once. Runs with the same key never overlap.
 func NewGroup[K comparable, R Result](width int, budget *Budget) *Group[K, R] {
-	return &Group[K, R]{budget: budget, slots: make(chan struct{}, width), latest: map[K]*run[R]{}, held: map[identity[K]]*holding[R]{}}
+	return &Group[K, R]{budget: budget, slots: make(chan struct{}, width), latest: map[K]*run[R]{}, held: map[identity[K]]*sharedResult[R]{}}
 }
 
-// Get returns what work gives, or gave another caller with the same key. The work calls
-// Charge as it allocates. The result is charged to the budget until ctx ends, which it must.
+// Get returns the result of work, which may be shared with other callers that have the same key. The
+// work calls Charge as it allocates. The result is charged to the budget until ctx ends, so ctx must
+// end.
 func (g *Group[K, R]) Get(ctx context.Context, key K, work func(context.Context) (R, error)) (result R, err error) {
 	g.mu.Lock()
 	r := g.latest[key]
@@ -77,8 +78,10 @@ func (g *Group[K, R]) Get(ctx context.Context, key K, work func(context.Context)
 func (g *Group[K, R]) leave(r *run[R]) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if r.users--; r.users == 0 {
-		if r.cancel(); r.drop != nil {
+	r.users--
+	if r.users == 0 {
+		r.cancel()
+		if r.drop != nil {
 			r.drop()
 		}
 	}
@@ -138,7 +141,7 @@ func (g *Group[K, R]) hold(id identity[K], r *run[R], result R, charges *account
 		if _, err := charges.resize(result.Memory()); err != nil {
 			return err
 		}
-		h = &holding[R]{result: result, charges: charges}
+		h = &sharedResult[R]{result: result, charges: charges}
 		g.held[id] = h
 	}
 	h.runs++

@@ -46,15 +46,15 @@ func TestTheBudgetCountsEachResultOnce(t *testing.T) {
 		get := func(ctx context.Context, version byte, size int64) (*blob, error) {
 			return g.Get(ctx, "key", func(context.Context) (*blob, error) { return &blob{version, size}, nil })
 		}
-		holding, release := context.WithCancel(t.Context())
-		first, _ := get(holding, 1, 2<<20)
-		if same, err := get(holding, 1, 2<<20); same != first || err != nil {
+		sharedResult, release := context.WithCancel(t.Context())
+		first, _ := get(sharedResult, 1, 2<<20)
+		if same, err := get(sharedResult, 1, 2<<20); same != first || err != nil {
 			t.Errorf("an equal result is another copy, error %v", err)
 		}
-		if _, err := get(holding, 2, 2<<20); !errors.Is(err, ErrBusy) {
+		if _, err := get(sharedResult, 2, 2<<20); !errors.Is(err, ErrBusy) {
 			t.Errorf("beyond the budget: %v", err)
 		}
-		if _, err := get(holding, 3, 1000); err != nil {
+		if _, err := get(sharedResult, 3, 1000); err != nil {
 			t.Errorf("a small result: %v", err)
 		}
 		release()
@@ -74,7 +74,8 @@ func TestWorkThatNobodyWantsIsCancelled(t *testing.T) {
 			<-wanted.Done()
 			return nil, wanted.Err()
 		})
-		if synctest.Wait(); err == nil || len(g.slots) != 0 {
+		synctest.Wait()
+		if err == nil || len(g.slots) != 0 {
 			t.Errorf("error %v, with %d runs", err, len(g.slots))
 		}
 	})
