@@ -74,13 +74,14 @@ func Main() int {
 	}
 }
 
-// interruptible turns signals into a context, for the commands that ask for one.
-// Later signals are swallowed too, so that nothing cuts the cleaning short.
+// interruptible returns a context that a signal cancels, for the commands that ask for one. Later
+// signals are ignored, so that nothing interrupts the cleanup.
 func interruptible() (context.Context, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Output into a closed pipe must not kill either.
+	// Writing to a closed pipe must not kill the process either.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		<-signals
 		cancel()

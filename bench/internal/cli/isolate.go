@@ -15,7 +15,8 @@ import (
 
 const (
 	handoverVariable = "_RINGSERVE_BENCH_HANDOVER"
-	// statusNoNamespace is the second process's way to say that it did nothing.
+	// statusNoNamespace is the second process's exit status if it could not set up its namespace, and
+	// so did nothing.
 	statusNoNamespace = 75
 )
 
@@ -25,7 +26,7 @@ var errNoNamespace = errors.New("no network namespace")
 // network namespace, which a Go program cannot enter with all its threads.
 type handover struct{ Scratch, Ringserve string }
 
-func received() (h handover, ok bool) {
+func receivedHandover() (h handover, ok bool) {
 	err := json.Unmarshal([]byte(os.Getenv(handoverVariable)), &h)
 	return h, err == nil
 }
@@ -58,8 +59,8 @@ func (h handover) runIsolated(ctx context.Context) error {
 	return err
 }
 
-// settle is the second process's side of runIsolated.
-func (h handover) settle(o *lab.Options) error {
+// setUpIsolated is the second process's side of runIsolated.
+func (h handover) setUpIsolated(o *lab.Options) error {
 	if host.SetUpNetwork() != nil {
 		return exitStatus(statusNoNamespace)
 	}

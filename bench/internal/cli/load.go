@@ -47,7 +47,7 @@ func (c *loadCommand) Validate() error {
 }
 
 func (c *loadCommand) Run(ctx context.Context) error {
-	addr, err := c.reach(ctx)
+	addr, err := c.findAddress(ctx)
 	if err != nil {
 		return err
 	}
@@ -83,8 +83,8 @@ func (c *loadCommand) Run(ctx context.Context) error {
 	return err
 }
 
-// reach finds which of the host's addresses answers.
-func (c *loadCommand) reach(ctx context.Context) (netip.AddrPort, error) {
+// findAddress returns the one of the host's addresses that accepts a connection.
+func (c *loadCommand) findAddress(ctx context.Context) (netip.AddrPort, error) {
 	dialer := net.Dialer{Timeout: 10 * time.Second}
 	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(c.URL.Hostname(), cmp.Or(c.URL.Port(), "80")))
 	if err != nil {

@@ -40,7 +40,8 @@ func (c *runCommand) Validate() error { return c.Flags.check() }
 func (c *runCommand) Run(ctx context.Context) error {
 	f := c.Flags
 	if len(f.Workloads) == 0 {
-		if f.Workloads = lab.DefaultWorkloads; f.Quick {
+		f.Workloads = lab.DefaultWorkloads
+		if f.Quick {
 			f.Workloads = lab.QuickWorkloads
 		}
 	}
@@ -110,8 +111,8 @@ func (f labFlags) execute(ctx context.Context, vary []string, rounds int) error 
 		Rounds: cmp.Or(f.Rounds, rounds), Duration: f.Duration, Warmup: f.Warmup, Quick: f.Quick,
 		RingserveFlags: strings.Fields(f.RingserveFlags), Data: f.Data,
 	}
-	if h, ok := received(); ok {
-		if err := h.settle(&o); err != nil {
+	if h, ok := receivedHandover(); ok {
+		if err := h.setUpIsolated(&o); err != nil {
 			return err
 		}
 		return f.measure(ctx, o)
@@ -119,17 +120,19 @@ func (f labFlags) execute(ctx context.Context, vary []string, rounds int) error 
 	if err := os.MkdirAll(f.Out, 0o755); err != nil {
 		return fmt.Errorf("%w; choose another folder with --out", err)
 	}
-	// Not /tmp, which is often in memory.
+	// The default is not /tmp, which is often in memory.
 	scratch, err := os.MkdirTemp(cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), "ringserve-bench-")
 	if err != nil {
 		return fmt.Errorf("%w; choose another folder with TMPDIR", err)
 	}
 	defer os.RemoveAll(scratch)
-	if o.Scratch, err = filepath.Abs(scratch); err != nil {
+	o.Scratch, err = filepath.Abs(scratch)
+	if err != nil {
 		return err
 	}
 	if len(f.Servers) == 0 || slices.ContainsFunc(f.Servers, servers.IsRingserve) {
-		if o.Ringserve, err = findRingserve(ctx, f.Ringserve, o.Scratch); err != nil {
+		o.Ringserve, err = findRingserve(ctx, f.Ringserve, o.Scratch)
+		if err != nil {
 			return cmp.Or(ctx.Err(), err)
 		}
 	}

@@ -17,7 +17,8 @@ func newStatusLine() statusLine {
 }
 
 func (s statusLine) show(text string) {
-	if s.clear(); !s.terminal {
+	s.clear()
+	if !s.terminal {
 		text += "\n"
 	}
 	fmt.Fprint(os.Stderr, text)

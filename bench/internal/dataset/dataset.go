@@ -67,7 +67,7 @@ func (d Dir) Make(ctx context.Context, files []File, progress func(done, total i
 	return with(string(d), func(dir *os.File) error { return unix.Syncfs(int(dir.Fd())) })
 }
 
-// write goes in order, so that an interrupted file is told by its size.
+// write writes a file from start to end, so that an interrupted one can be recognised by its size.
 func (d Dir) write(ctx context.Context, f File, buf []byte) error {
 	if err := os.MkdirAll(filepath.Dir(d.name(f)), 0o755); err != nil {
 		return err
@@ -80,7 +80,8 @@ func (d Dir) write(ctx context.Context, f File, buf []byte) error {
 	for offset := int64(0); offset < f.Size && err == nil; offset += int64(len(buf)) {
 		chunk := buf[:min(int64(len(buf)), f.Size-offset)]
 		seed.Fill(chunk, offset)
-		if _, err = file.Write(chunk); err == nil {
+		_, err = file.Write(chunk)
+		if err == nil {
 			err = ctx.Err()
 		}
 	}

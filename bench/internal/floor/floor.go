@@ -1,6 +1,6 @@
-// Package floor is a server that does no work: it answers every request with one
-// canned reply, or echoes. What it costs is the kernel's, so it shows how much a
-// real server has left to gain. It is fit only for the lab's own clients.
+// Package floor is a server that does no work: it answers every request with one fixed reply, or
+// echoes. Nearly all of its cost is the kernel's, so it shows how much faster a real server could be.
+// It works only with the lab's own clients.
 package floor
 
 import (
@@ -30,7 +30,7 @@ type Options struct {
 func Serve(addr netip.AddrPort, o Options) error {
 	failed := make(chan error)
 	loops := runtime.NumCPU()
-	runtime.GOMAXPROCS(loops + 1) // With one to spare, the runtime leaves waiting loops alone.
+	runtime.GOMAXPROCS(loops + 1) // With a spare P, the runtime does not take one from a waiting loop.
 	for range loops {
 		go func() {
 			runtime.LockOSThread()
@@ -54,7 +54,7 @@ func listen(addr netip.AddrPort) (int, error) {
 		err = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1)
 	}
 	if err == nil {
-		err = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) // Inherited.
+		err = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) // Accepted sockets inherit it.
 	}
 	if err == nil {
 		err = unix.Bind(fd, &unix.SockaddrInet4{Addr: addr.Addr().As4(), Port: int(addr.Port())})
@@ -107,7 +107,7 @@ func (r *replier) answer(fd int, data []byte) []byte {
 	}
 }
 
-// sendFlags holds a last reply back, so that it travels with the FIN.
+// sendFlags adds MSG_MORE to a last reply, so that it shares a packet with the FIN.
 func (r *replier) sendFlags() int {
 	if r.Close {
 		return unix.MSG_NOSIGNAL | unix.MSG_MORE

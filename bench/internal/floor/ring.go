@@ -13,7 +13,8 @@ const (
 	ringBuffers = 4096
 )
 
-// User data is a kind, and below it a descriptor or a buffer.
+// User data holds one of these kinds in its upper half, and a descriptor or a buffer id in its lower
+// half.
 const (
 	ignored uint64 = iota << 32
 	accepted
@@ -47,13 +48,15 @@ type ringLoop struct {
 
 func serveRing(listener int, replier *replier) (err error) {
 	l := ringLoop{replier: replier, listener: listener}
-	if l.ring, err = newRing(); err != nil {
+	l.ring, err = newRing()
+	if err != nil {
 		return err
 	}
-	if l.buffers, err = l.ring.NewBufferRing(0, ringBuffers, bufferSize); err != nil {
+	l.buffers, err = l.ring.NewBufferRing(0, ringBuffers, bufferSize)
+	if err != nil {
 		return err
 	}
-	_ = l.ring.RegisterRingFD() // Only a saving.
+	_ = l.ring.RegisterRingFD() // This is only an optimisation.
 	l.ring.SQE().AcceptMultishot(listener, 0).UserData(accepted)
 
 	// A result leads to two requests at most, so the queue cannot fill.

@@ -24,7 +24,7 @@ type Budget struct {
 // A Cgroup holds one server to a budget, on cgroup v1 or v2.
 type Cgroup struct {
 	disk       Disk
-	io, memory string // Folders; the same one on v2.
+	io, memory string // These are folders. On v2 they are the same.
 	v2         bool
 }
 
@@ -108,7 +108,7 @@ func (g *Cgroup) throttle(bytes, operations string) error {
 		write(g.io+"/blkio.throttle.read_iops_device", g.disk.number+" "+operations))
 }
 
-// Unthrottle lets queued reads finish, which a process must wait for before it can die.
+// Unthrottle lifts the limits so that queued reads finish. A process cannot exit before they do.
 func (g *Cgroup) Unthrottle() error {
 	if g.v2 {
 		return g.throttle("max", "max")

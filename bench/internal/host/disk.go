@@ -41,7 +41,7 @@ func DiskOf(dir string) (Disk, error) {
 	}
 	dev := st.Dev
 	if unix.Major(dev) == 0 && unix.Stat(mountOf(dir).source, &st) == nil {
-		dev = st.Rdev // Btrfs gives its files a made-up device.
+		dev = st.Rdev // Btrfs reports an anonymous device for its files.
 	}
 	sysfs, err := filepath.EvalSymlinks(fmt.Sprintf("/sys/dev/block/%d:%d", unix.Major(dev), unix.Minor(dev)))
 	if err != nil {

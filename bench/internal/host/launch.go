@@ -32,7 +32,7 @@ func Launch(cpus []int, cgroups, command []string) error {
 	if err := dropPrivileges(); err != nil {
 		return fmt.Errorf("drop privileges: %w", err)
 	}
-	// Last, since a change of user clears it. Even a killed lab then leaves no server.
+	// This comes last, since a change of user clears it. It ends the server even if the lab is killed.
 	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGTERM), 0, 0, 0); err != nil {
 		return err
 	}
@@ -41,7 +41,8 @@ func Launch(cpus []int, cgroups, command []string) error {
 
 func dropPrivileges() error {
 	if os.Geteuid() != 0 {
-		// What the lab was given in its user namespace. Kernels that refuse gave nothing.
+		// This drops the capabilities that the lab got in its user namespace. A kernel that refuses
+		// the call granted none.
 		_ = unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)
 		return nil
 	}

@@ -1,5 +1,5 @@
-// Package host is what the lab needs from Linux: processes and their accounts,
-// CPUs, cgroups, a network namespace and a count of system calls.
+// Package host is what the lab needs from Linux: processes and their resource usage, CPUs, cgroups, a
+// network namespace and a count of system calls.
 package host
 
 import (
@@ -47,7 +47,7 @@ func Describe(dir string) Machine {
 // Descriptors is the hard limit on a process's open files.
 func Descriptors() int {
 	var limit unix.Rlimit
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // Cannot fail.
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // This cannot fail.
 	return int(min(limit.Max, 1<<20))
 }
 

@@ -20,7 +20,7 @@ type Process struct {
 
 // Start runs cmd. The caller must Stop it.
 func Start(cmd *exec.Cmd) (*Process, error) {
-	// Orphans become ours, so that Stop can wait for them too.
+	// Orphans are reparented to this process, so that Stop can wait for them too.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, err
 	}
@@ -28,8 +28,8 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	return &Process{cmd: cmd}, cmd.Start()
 }
 
-// Exited reports whether the first process has ended. It is left unreaped, so
-// that its id cannot pass to a stranger before Stop.
+// Exited reports whether the first process has ended. It is left unreaped, so that its id cannot be
+// reused before Stop.
 func (p *Process) Exited() bool {
 	var info unix.Siginfo
 	err := unix.Waitid(unix.P_PID, p.cmd.Process.Pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
@@ -48,9 +48,9 @@ func (p *Process) Stop() string {
 	}
 }
 
-// Survey finds the group's processes, for the methods below. It is slow, so it
-// belongs outside a measured window.
-func (p *Process) Survey() {
+// FindMembers finds the group's processes, for the methods below. It is slow, so it should be called
+// outside a measured window.
+func (p *Process) FindMembers() {
 	p.members = p.members[:0]
 	for _, pid := range numbered("/proc") {
 		if group, err := unix.Getpgid(pid); err == nil && group == p.cmd.Process.Pid {

@@ -18,7 +18,7 @@ var tracepoint = sync.OnceValues(func() (uint64, error) {
 	if id := number(read("/sys/kernel/tracing" + event)); id > 0 {
 		return uint64(id), nil
 	}
-	// A detached mount, which nobody else sees and which ends with its descriptor.
+	// This is a detached mount, which no other process sees and which ends with its descriptor.
 	fs, err := unix.Fsopen("tracefs", unix.FSOPEN_CLOEXEC)
 	if err != nil {
 		return 0, fmt.Errorf("counting needs root, to read tracefs: %w", err)

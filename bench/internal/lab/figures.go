@@ -10,7 +10,7 @@ import (
 	"github.com/ringserve/ringserve/bench/internal/report"
 )
 
-// usage is every running total at one edge of the window.
+// usage holds every cumulative counter, at the start or the end of the measured window.
 type usage struct {
 	at                         time.Time
 	server, load, idle, stolen time.Duration
@@ -51,7 +51,7 @@ func (t *trial) figures(results []*load.Result, before, after usage) report.Figu
 	if rates, want := results[0].Rates, float64(t.clients.ReadRate); want > 0 && len(rates) > 0 {
 		onRate := 0
 		for _, rate := range rates {
-			if rate >= 0.9*want { // Above the rate is only a client catching up.
+			if rate >= 0.9*want { // A client above the rate is only catching up.
 				onRate++
 			}
 		}
@@ -62,15 +62,16 @@ func (t *trial) figures(results []*load.Result, before, after usage) report.Figu
 }
 
 func (t *trial) cpuFigures(f report.Figures, before, after usage) {
-	// In CPUs kept busy.
+	// The unit of these figures is CPUs kept busy.
 	elapsed := after.at.Sub(before.at).Seconds()
 	server := (after.server - before.server).Seconds() / elapsed
 	generator := (after.load - before.load).Seconds() / elapsed
 	stolen := (after.stolen - before.stolen).Seconds() / elapsed
-	// Idle time comes in hundredths of a second, which can round the rest below its parts.
+	// Idle time has a resolution of 10 ms, so the machine's busy time could come out below the sum of
+	// its parts.
 	machine := max(float64(after.cpus)-(after.idle-before.idle).Seconds()/elapsed-stolen, server+generator)
 
-	serverCPUs, loadCPUs := t.place(t.workload)
+	serverCPUs, loadCPUs := t.assignCPUs(t.workload)
 	f[report.ServerBusy] = 100 * server / float64(len(serverCPUs))
 	f[report.LoadBusy] = 100 * generator / float64(min(len(loadCPUs), t.clients.Clients))
 	f[report.OtherBusy] = 100 * (machine + stolen - server - generator)
@@ -87,7 +88,7 @@ func (t *trial) diskFigures(f report.Figures, r *load.Result, before, after usag
 	f[report.DiskReads] = float64(after.diskReads-before.diskReads) / elapsed
 	needed := r.Bytes
 	if len(t.files) == 1 {
-		needed = r.Most // One reading would serve everybody.
+		needed = r.Most // All clients fetch the same file, so it needs to be read only once.
 	}
 	if needed > 0 {
 		f[report.Amplification] = read / float64(needed)

@@ -44,40 +44,40 @@ type lab struct {
 	self                 string // This program, where the servers' user can run it.
 	data                 dataset.Dir
 	serverCPUs, loadCPUs []int
-	noSyscalls           error // Why they are not counted.
+	noSyscalls           error // Why system calls are not counted.
 }
 
-// A contest is one workload and those who run it in turn.
-type contest struct {
+// A comparison is one workload and the servers that run it in turn.
+type comparison struct {
 	workload
 	servers []servers.Server
 	varied  string // If set, the first server is the baseline of the others.
 }
 
-// Run measures. If it is interrupted, it returns the finished sections with the error.
+// Run runs the experiments. If it is interrupted, it returns the finished sections with the error.
 func Run(ctx context.Context, o Options) (*report.Results, error) {
 	// A server is signalled when the thread that started it ends, so this one must last.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
 	l := &lab{Options: o, noSyscalls: host.CanCountSyscalls()}
-	if err := l.furnish(); err != nil {
+	if err := l.setUpFolders(); err != nil {
 		return nil, err
 	}
 	results := &report.Results{
 		Started: time.Now().UTC(), Machine: host.Describe(string(l.data)), Method: l.method(), Versions: map[string]string{},
 	}
-	contestants, err := l.contestants(ctx, results)
+	chosen, err := l.chooseServers(ctx, results)
 	if err != nil {
 		return nil, err
 	}
-	contests := l.contests(contestants)
-	if len(contests) == 0 {
+	comparisons := l.comparisons(chosen)
+	if len(comparisons) == 0 {
 		return nil, errors.New("none of these servers takes part in any of these workloads")
 	}
-	for i, c := range contests {
-		l.Progress = func(text string) { o.Progress(fmt.Sprintf("[%d/%d] %s: %s", i+1, len(contests), c.title(), text)) }
-		section := l.hold(ctx, c)
+	for i, c := range comparisons {
+		l.Progress = func(text string) { o.Progress(fmt.Sprintf("[%d/%d] %s: %s", i+1, len(comparisons), c.title(), text)) }
+		section := l.runComparison(ctx, c)
 		if ctx.Err() != nil {
 			return results, ctx.Err()
 		}
@@ -87,14 +87,15 @@ func Run(ctx context.Context, o Options) (*report.Results, error) {
 	return results, nil
 }
 
-// furnish readies the folders. Programs are copied, since the servers' user may not
-// reach the originals, and so that a rebuild cannot change them between rounds.
-func (l *lab) furnish() (err error) {
+// setUpFolders prepares the folders. Programs are copied, since the servers' user may not reach the
+// originals, and so that a rebuild cannot change them between rounds.
+func (l *lab) setUpFolders() (err error) {
 	syscall.Umask(0o022)
 	if l.Data == "" {
 		l.Data = filepath.Join(l.Scratch, "data")
 	}
-	if l.Data, err = filepath.Abs(l.Data); err != nil {
+	l.Data, err = filepath.Abs(l.Data)
+	if err != nil {
 		return err
 	}
 	l.data = dataset.Dir(l.Data)
@@ -102,16 +103,18 @@ func (l *lab) furnish() (err error) {
 	if err := errors.Join(os.Chmod(l.Scratch, 0o755), os.MkdirAll(l.Data, 0o755), os.Mkdir(bin, 0o755)); err != nil {
 		return err
 	}
-	if l.self, err = copyProgram("/proc/self/exe", bin+"/ringserve-bench"); err != nil {
+	l.self, err = copyProgram("/proc/self/exe", bin+"/ringserve-bench")
+	if err != nil {
 		return err
 	}
 	if l.Ringserve != "" {
-		if l.Ringserve, err = copyProgram(l.Ringserve, bin+"/ringserve"); err != nil {
+		l.Ringserve, err = copyProgram(l.Ringserve, bin+"/ringserve")
+		if err != nil {
 			return err
 		}
 	}
 	l.serverCPUs, l.loadCPUs, err = host.SplitCPUs()
-	// Spare ones for the probe and the clock, and so that the runtime leaves loops alone.
+	// The spare Ps are for the probe and the clock, and keep the runtime from taking one from a loop.
 	runtime.GOMAXPROCS(len(l.loadCPUs) + 4)
 	return err
 }
@@ -140,8 +143,8 @@ func (l *lab) method() report.Method {
 	return m
 }
 
-// contestants returns the chosen servers, and notes their versions.
-func (l *lab) contestants(ctx context.Context, results *report.Results) (chosen []servers.Server, err error) {
+// chooseServers returns the chosen servers, and records their versions.
+func (l *lab) chooseServers(ctx context.Context, results *report.Results) (chosen []servers.Server, err error) {
 	for _, s := range servers.All(l.Ringserve, l.self) {
 		named := slices.Contains(l.Servers, s.Name)
 		switch {
@@ -161,15 +164,15 @@ func (l *lab) contestants(ctx context.Context, results *report.Results) (chosen 
 	return chosen, nil
 }
 
-func (l *lab) contests(contestants []servers.Server) (all []contest) {
+func (l *lab) comparisons(chosen []servers.Server) (all []comparison) {
 	if len(l.Vary) > 0 {
-		return l.variations(contestants)
+		return l.variations(chosen)
 	}
 	for _, name := range l.Workloads {
 		for _, w := range l.named(name) {
-			able := slices.DeleteFunc(slices.Clone(contestants), func(s servers.Server) bool { return !s.Does(w.kind) })
+			able := slices.DeleteFunc(slices.Clone(chosen), func(s servers.Server) bool { return !s.Does(w.kind) })
 			if len(able) > 0 {
-				all = append(all, contest{workload: w, servers: able})
+				all = append(all, comparison{workload: w, servers: able})
 			}
 		}
 	}

@@ -51,7 +51,8 @@ func (t *trial) run(ctx context.Context) (err error) {
 	t.dir = filepath.Join(t.Scratch, "server")
 	defer os.RemoveAll(t.dir)
 	if t.budget != nil {
-		if t.cgroup, err = t.lab.cgroup(t.workload); err != nil {
+		t.cgroup, err = t.lab.cgroup(t.workload)
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, t.cgroup.Remove()) }()
@@ -59,7 +60,8 @@ func (t *trial) run(ctx context.Context) (err error) {
 	if err := t.start(); err != nil {
 		return err
 	}
-	if err = t.await(ctx); err == nil {
+	err = t.await(ctx)
+	if err == nil {
 		t.entry.Log = t.log()
 		err = t.measure(ctx)
 	}
@@ -76,7 +78,8 @@ func (t *trial) run(ctx context.Context) (err error) {
 	return err
 }
 
-// setCache leaves the probe's file charged to the lab, so that no server can lose it.
+// setCache evicts the files of a cold workload. It then reads the probe's file, which charges its
+// pages to the lab, so that no server's memory limit can evict them.
 func (t *trial) setCache() error {
 	if t.cached() {
 		return nil
@@ -85,10 +88,11 @@ func (t *trial) setCache() error {
 }
 
 func (t *trial) start() (err error) {
-	if t.addr, err = freePort(); err != nil {
+	t.addr, err = freePort()
+	if err != nil {
 		return err
 	}
-	cpus, _ := t.place(t.workload)
+	cpus, _ := t.assignCPUs(t.workload)
 	job := servers.Job{
 		Kind: t.kind, Addr: t.addr, Root: t.Data, Dir: t.dir, CPUs: len(cpus),
 		Connections: t.clients.Clients + len(t.stalled) + 1, Descriptors: host.Descriptors(),
@@ -99,8 +103,10 @@ func (t *trial) start() (err error) {
 	if err := errors.Join(os.Mkdir(t.dir, 0o755), os.WriteFile(job.ConfigFile(), []byte(setup.Config), 0o644)); err != nil {
 		return err
 	}
-	if t.url = job.Scheme() + "://" + t.addr.String(); t.tls {
-		if t.trust, err = job.Certify(); err != nil {
+	t.url = job.Scheme() + "://" + t.addr.String()
+	if t.tls {
+		t.trust, err = job.Certify()
+		if err != nil {
 			return err
 		}
 	}
@@ -124,7 +130,7 @@ func (t *trial) start() (err error) {
 		}
 	}
 	cmd := exec.Command(t.self, slices.Concat(args, []string{"--"}, setup.Command)...)
-	// A bare environment, so that no stray variable tunes a server.
+	// The environment is minimal, so that no inherited variable tunes a server.
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.dir}, setup.Env...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = t.dir, log, log
 	t.process, err = host.Start(cmd)
@@ -185,20 +191,21 @@ func (t *trial) await(ctx context.Context) error {
 }
 
 func (t *trial) measure(ctx context.Context) (err error) {
-	t.process.Survey()
+	t.process.FindMembers()
 	if t.counting {
-		if t.syscalls, err = t.process.CountSyscalls(); err != nil {
+		t.syscalls, err = t.process.CountSyscalls()
+		if err != nil {
 			t.entry.Notes = append(t.entry.Notes, "system calls n/a: "+err.Error())
 			return nil
 		}
 		defer t.syscalls.Close()
 	}
-	_, cpus := t.place(t.workload)
+	_, cpus := t.assignCPUs(t.workload)
 	var before, after usage
 	var memory int64
 	results, err := load.Run(ctx, load.Plan{
 		Addr: t.addr, TLS: t.trust, Groups: t.groups(len(cpus)), Warmup: t.warmup, Duration: t.duration,
-		Opened: func() { t.process.Survey(); before = t.usage() },
+		Opened: func() { t.process.FindMembers(); before = t.usage() },
 		Closed: func() { after, memory = t.usage(), t.process.PeakMemory() },
 	})
 	if err != nil {

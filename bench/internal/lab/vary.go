@@ -7,8 +7,8 @@ import (
 	"github.com/ringserve/ringserve/bench/internal/servers"
 )
 
-// A variation compares the settings of one of ringserve's flags. The first is the
-// baseline. Each is given outright, so nothing depends on today's defaults.
+// A variation compares the settings of one of ringserve's flags. The first is the baseline. Each is
+// passed explicitly, so nothing depends on the current defaults.
 type variation struct {
 	flag, engine string
 	settings     []string
@@ -62,7 +62,7 @@ func SwitchNames() (names []string) {
 	return names
 }
 
-func (l *lab) variations(engines []servers.Server) (all []contest) {
+func (l *lab) variations(engines []servers.Server) (all []comparison) {
 	for _, v := range variations() {
 		i := slices.IndexFunc(engines, func(s servers.Server) bool { return s.Name == v.engine })
 		if i < 0 || !slices.ContainsFunc(v.names(), func(name string) bool { return slices.Contains(l.Vary, name) }) {
@@ -78,7 +78,7 @@ func (l *lab) variations(engines []servers.Server) (all []contest) {
 		for _, name := range v.workloads {
 			if len(l.Workloads) == 0 || slices.Contains(l.Workloads, name) {
 				for _, w := range l.named(name) {
-					all = append(all, contest{w, variants, varied})
+					all = append(all, comparison{w, variants, varied})
 				}
 			}
 		}

@@ -21,7 +21,7 @@ const (
 // A workload is one thing to measure every server on.
 type workload struct {
 	name, about string
-	step        int // In a series of one name: the number that varies.
+	step        int // In a series of workloads with one name, this is the number that varies.
 	axis        string
 	kind        servers.Kind
 	files       []dataset.File
@@ -126,7 +126,7 @@ func coldWorkloads(large []dataset.File) []workload {
 func cold(name, about string, files []dataset.File, memory int64) workload {
 	return workload{
 		name: name, about: about, kind: servers.Cold, files: files,
-		clients: load.Group{Clients: len(files), Once: true, Apart: true},
+		clients: load.Group{Clients: len(files), Once: true, OwnAddress: true},
 		budget:  &host.Budget{Bytes: 200 * mib, Operations: 200, Memory: memory},
 		columns: report.CrowdColumns, warmup: 1500 * time.Millisecond, duration: 6 * time.Second,
 	}
@@ -143,8 +143,8 @@ func (w workload) bulk() bool { return w.kind == servers.Large || w.kind == serv
 
 func (w workload) cached() bool { return w.kind != servers.Cold }
 
-// buffer is what a peer can spare for each download from half its memory: 2 MiB,
-// 1 MiB or nothing. A file that all share is better sent from the page cache.
+// buffer returns the buffer size that a peer can afford for each download from half its memory: 2 MiB,
+// 1 MiB or none. A file that all clients share is better sent from the page cache.
 func (w workload) buffer() int64 {
 	if w.budget == nil || len(w.files) == 1 {
 		return 0
@@ -159,11 +159,11 @@ func (w workload) groups(threads int) []load.Group {
 	groups := []load.Group{clients}
 	if w.bulk() {
 		groups = append(groups, load.Group{
-			Clients: 1, Targets: targets(smallFile), Interval: 10 * time.Millisecond, Apart: true, Urgent: true,
+			Clients: 1, Targets: targets(smallFile), Interval: 10 * time.Millisecond, OwnAddress: true, Urgent: true,
 		})
 	}
 	if len(w.stalled) > 0 {
-		groups = append(groups, load.Group{Clients: len(w.stalled), Targets: targets(w.stalled...), Stalled: true, Apart: true})
+		groups = append(groups, load.Group{Clients: len(w.stalled), Targets: targets(w.stalled...), Stalled: true, OwnAddress: true})
 	}
 	return groups
 }

@@ -8,14 +8,14 @@ import (
 
 const (
 	retryDelay = 20 * time.Millisecond
-	// A slow client reads every sipInterval, and can catch up on maxArrears at most.
-	sipInterval = 100 * time.Millisecond
-	maxArrears  = time.Second
+	// A slow client reads every slowReadInterval, and catches up by at most maxCatchUp.
+	slowReadInterval = 100 * time.Millisecond
+	maxCatchUp       = time.Second
 )
 
-// A client is one connection after another. Only its worker's thread touches it.
+// A client makes one connection after another. Only its worker's thread touches it.
 type client struct {
-	id      int // In the group.
+	id      int // Its index in the group.
 	slot    int32
 	fd      int
 	watched uint32
@@ -24,20 +24,20 @@ type client struct {
 	target  int
 	unsent  []byte
 	pending int           // Responses still to come for the requests sent.
-	due     time.Duration // Of the pending requests, or else of the next.
+	due     time.Duration // When the pending requests were due, or else when the next is.
 	alarm   time.Duration
 	readTo  time.Duration // A slow client has read its allowance up to this time.
 
-	partial           []byte // Of a head.
+	partial           []byte // The part of a head that has arrived.
 	inBody            bool
 	offset, remaining int64
 	closing           bool // The server has said that this response is the last.
-	lingering         bool // Answered, and waiting for the server to close.
+	lingering         bool // The client has its response, and waits for the server to close.
 
 	answered bool // A body has begun.
-	served   bool // One has ended.
+	served   bool // A body has been received completely.
 	bytes    int64
-	left     time.Duration // When it finished for good.
+	left     time.Duration // When the client finished its last request.
 }
 
 // begin staggers paced clients, so that their requests arrive evenly.
@@ -53,16 +53,16 @@ func (w *worker) wake(c *client) {
 	case c.left > 0 || c.lingering:
 	case c.pending > 0:
 		if w.ReadRate > 0 {
-			w.sip(c, now)
+			w.readSlowly(c, now)
 		}
 	case c.due > now:
 		w.setAlarm(c, c.due)
 	default:
-		w.ask(c)
+		w.sendRequests(c)
 	}
 }
 
-func (w *worker) ask(c *client) {
+func (w *worker) sendRequests(c *client) {
 	if c.fd < 0 {
 		if err := w.dial(c); err != nil {
 			w.fail(c, err.Error())
@@ -71,7 +71,7 @@ func (w *worker) ask(c *client) {
 	}
 	c.unsent, c.pending = w.targets[c.target].request, w.Depth
 	if w.ReadRate > 0 {
-		w.setAlarm(c, w.run.now()+sipInterval)
+		w.setAlarm(c, w.run.now()+slowReadInterval)
 	}
 	w.flush(c)
 }
@@ -101,18 +101,19 @@ func (w *worker) ready(c *client, events uint32) {
 	case len(c.unsent) > 0 && events != unix.EPOLLIN:
 		w.flush(c)
 	case c.tls != nil:
-		// To the end of what has been read, which epoll knows nothing of.
-		for c.tls.budget = tlsTurn; c.tls != nil && w.receive(c, discardSize) > 0; {
+		// This also drains what crypto/tls has buffered, which epoll cannot report.
+		c.tls.budget = tlsTurn
+		for c.tls != nil && w.receive(c, discardSize) > 0 {
 		}
 	default:
 		w.receive(c, discardSize)
 	}
 }
 
-// sip reads what a slow client's rate allows by now.
-func (w *worker) sip(c *client, now time.Duration) {
-	w.setAlarm(c, now+sipInterval)
-	c.readTo = max(c.readTo, now-maxArrears)
+// readSlowly reads what a slow client's rate allows by now.
+func (w *worker) readSlowly(c *client, now time.Duration) {
+	w.setAlarm(c, now+slowReadInterval)
+	c.readTo = max(c.readTo, now-maxCatchUp)
 	for c.pending > 0 && len(c.unsent) == 0 {
 		allowed := int((now - c.readTo).Seconds() * float64(w.ReadRate))
 		if allowed <= 0 {
@@ -131,17 +132,19 @@ func (w *worker) complete(c *client) {
 	now := w.run.now()
 	if w.measuring() {
 		w.responses++
-		// A paced client may still be working off what was due in the warm-up.
+		// A paced client may still be sending requests that were due in the warm-up.
 		if w.Interval == 0 || c.due >= w.run.opened {
 			w.latency.Record(now - c.due)
 		}
 	}
 	c.served, c.inBody = true, false
-	if c.pending--; c.pending > 0 && !c.closing {
+	c.pending--
+	if c.pending > 0 && !c.closing {
 		return
 	}
 	c.pending = 0
-	if c.target++; c.target == len(w.targets) {
+	c.target++
+	if c.target == len(w.targets) {
 		c.target = 0
 	}
 	if w.Interval > 0 {
@@ -151,13 +154,13 @@ func (w *worker) complete(c *client) {
 	}
 	switch {
 	case w.Once:
-		c.hangUp()
+		c.disconnect()
 		w.leave(c)
 	case w.Close:
-		// Whoever closes first keeps the port in TIME_WAIT, and clients would run out.
+		// The side that closes first keeps the port in TIME_WAIT, and clients would run out of ports.
 		c.lingering = true
 	case c.closing:
-		c.hangUp()
+		c.disconnect()
 	}
 }
 

@@ -60,7 +60,7 @@ func once(t *testing.T, addr netip.AddrPort, g Group, size int) *Result {
 func TestFaultsAreCaught(t *testing.T) {
 	const small, large = 1000, 32 << 20
 	good, spoiled := body("/f", small), body("/f", large)
-	clear(spoiled[1<<20 : large-1<<20]) // Only what is otherwise discarded.
+	clear(spoiled[1<<20 : large-1<<20]) // This corrupts only the part that is normally discarded.
 	for _, c := range []struct {
 		want  string
 		size  int
@@ -121,7 +121,8 @@ func TestClientsApartHaveTheirOwnAddresses(t *testing.T) {
 		_, _ = conn.Write(reply(200, 0, nil))
 		return true
 	})
-	if once(t, addr, Group{Clients: 260, Apart: true}, 0); distinct.Load() != 260 {
+	once(t, addr, Group{Clients: 260, OwnAddress: true}, 0)
+	if distinct.Load() != 260 {
 		t.Errorf("%d addresses", distinct.Load())
 	}
 }

@@ -18,7 +18,7 @@ type Plan struct {
 	Addr   netip.AddrPort
 	Host   string      // The Host field, by default Addr.
 	TLS    *tls.Config // Nil for plain HTTP. It does not go with ReadRate.
-	Groups []Group     // The first is the load proper, and the run ends early if it finishes.
+	Groups []Group     // The first is the main load, and the run ends early if it finishes.
 
 	// Warmup precedes the measured window. Without one, the window opens before
 	// the first connection.
@@ -35,7 +35,7 @@ type Target struct {
 	Checked bool  // The body is that of content.Of(Path).
 }
 
-// A Group is a set of like clients, each with one connection.
+// A Group is a set of identical clients, each with one connection.
 type Group struct {
 	Clients int
 	Threads int // Zero means one.
@@ -43,23 +43,23 @@ type Group struct {
 	// Targets are spread evenly over the clients, and each goes on to the next.
 	Targets []Target
 
-	Depth    int           // Requests sent together. Zero means one.
-	Interval time.Duration // Between a client's requests. Zero means as soon as it is answered.
+	Depth    int           // How many requests are pipelined. Zero means one.
+	Interval time.Duration // The time between a client's requests. With zero, each follows the last response.
 	ReadRate int64         // Bytes a second that a client reads. Zero means no limit.
 
-	Echo    bool // Send the target's bytes and expect them back, without HTTP.
-	Close   bool // A connection for each request.
-	Once    bool // Leave after one response, so that nothing is fetched again from a cache.
-	Stalled bool // Ask, and never read.
-	Apart   bool // Each client has its own loopback address.
-	Urgent  bool // Ask the scheduler to wake these threads promptly.
+	Echo       bool // Send the target's bytes and expect them back, without HTTP.
+	Close      bool // A connection for each request.
+	Once       bool // Leave after one response, so that nothing is fetched again from a cache.
+	Stalled    bool // Ask, and never read.
+	OwnAddress bool // Each client has its own loopback address.
+	Urgent     bool // Ask the scheduler to wake these threads promptly.
 }
 
 // A Result is what one group saw in the window.
 type Result struct {
 	Elapsed   time.Duration
 	Responses int64
-	Bytes     int64            // Of bodies.
+	Bytes     int64            // It counts only bodies.
 	Most      int64            // The bytes of the client that got most.
 	Rates     []float64        // Bytes a second of each client, while it was there.
 	Latency   stats.Histogram  // From when a request was due to its last byte.
@@ -74,7 +74,7 @@ func (r *Result) Failures() (n int64) {
 	return n
 }
 
-// The kinds of error that are not a system call's.
+// These are the kinds of error that do not come from a system call.
 const (
 	wrongStatus   = "wrong status"
 	wrongLength   = "wrong length"

@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	copySize    = 64 << 10 // Bodies with more than this to come are discarded in the kernel,
-	discardSize = 2 << 20  // this much at a time.
+	copySize    = 64 << 10 // A body with more than this left is discarded in the kernel.
+	discardSize = 2 << 20  // One call discards this much.
 	sampleSize  = 4 << 10
-	sampleEvery = 31 // Prime, so that it falls in step with no number of clients or depth.
+	sampleEvery = 31 // It is prime, so that sampling never aligns with the number of clients or the depth.
 	maxHead     = 64 << 10
 )
 
@@ -18,7 +18,8 @@ const (
 func (w *worker) receive(c *client, limit int) int {
 	size, flags, sampled := copySize, 0, false
 	if c.inBody && c.remaining > copySize {
-		if sampled = w.sample(c); sampled {
+		sampled = w.sample(c)
+		if sampled {
 			size = sampleSize
 		} else if c.tls == nil {
 			// The last bytes are left to be copied, like the head.
@@ -31,7 +32,7 @@ func (w *worker) receive(c *client, limit int) int {
 	case errno == unix.EAGAIN:
 		return 0
 	case n == 0 && c.pending == 0:
-		c.hangUp() // A server may close between requests.
+		c.disconnect() // A server may close between requests.
 	case errno != 0:
 		fault = errno.Error()
 	case n == 0:
@@ -59,11 +60,12 @@ func (w *worker) sample(c *client) bool {
 func (w *worker) consume(c *client, data []byte, sampled bool) (fault string) {
 	for len(data) > 0 {
 		if c.pending == 0 {
-			return wrongLength // More than was announced.
+			return wrongLength // The server sent more than it announced.
 		}
 		t := &w.targets[c.target]
 		if !c.inBody {
-			if data, fault = w.startBody(c, t, data); !c.inBody {
+			data, fault = w.startBody(c, t, data)
+			if !c.inBody {
 				return fault
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// patience bounds the wait for a crowd to connect and be answered, before the warm-up.
-const patience = 10 * time.Second
+// connectTimeout bounds the wait for all clients to connect and be answered, before the warm-up.
+const connectTimeout = 10 * time.Second
 
 const (
 	warming = iota
@@ -25,7 +25,7 @@ type run struct {
 	phase  atomic.Int32
 	opened time.Duration // Valid once the phase is measuring.
 
-	unanswered, unfinished countdown // Of the first group's clients.
+	unanswered, unfinished countdown // They count the first group's clients.
 }
 
 type countdown struct {
@@ -73,7 +73,7 @@ func Run(ctx context.Context, plan Plan) ([]*Result, error) {
 			workers = append(workers, w)
 		}
 	}
-	from, to := r.conduct(ctx, workers)
+	from, to := r.runPhases(ctx, workers)
 
 	results := make([]*Result, len(plan.Groups))
 	for i := range results {
@@ -87,8 +87,8 @@ func Run(ctx context.Context, plan Plan) ([]*Result, error) {
 	return results, err
 }
 
-// conduct takes the workers through the phases, and returns the window.
-func (r *run) conduct(ctx context.Context, workers []*worker) (from, to time.Duration) {
+// runPhases takes the workers through the phases, and returns the measured window.
+func (r *run) runPhases(ctx context.Context, workers []*worker) (from, to time.Duration) {
 	wait := func(limit time.Duration, early <-chan struct{}) {
 		select {
 		case <-time.After(limit):
@@ -105,7 +105,7 @@ func (r *run) conduct(ctx context.Context, workers []*worker) (from, to time.Dur
 	if r.plan.Warmup > 0 {
 		start()
 		if g := r.plan.Groups[0]; !g.Once && g.Clients > dialsPerTurn {
-			wait(patience, r.unanswered.zero)
+			wait(connectTimeout, r.unanswered.zero)
 		}
 		wait(r.plan.Warmup, nil)
 	}
@@ -147,7 +147,8 @@ func (w *worker) report(r *Result, from, to time.Duration) {
 			r.Rates = append(r.Rates, float64(c.bytes)/(until-from).Seconds())
 		}
 		if w.Interval > 0 {
-			// A server that hangs must not escape the histogram by never answering.
+			// Requests that were due and never answered are recorded too, so that a server that hangs
+			// shows in the histogram.
 			for due := c.due; due < to; due += w.Interval {
 				if due >= from {
 					r.Latency.Record(to - due)

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A slow client has a small window, or the kernel would take megabytes on its
-// behalf, and Ethernet's segments, since loopback's would not fit that window.
+// A slow client has a small receive window, or the kernel would buffer megabytes for it. It uses
+// Ethernet's segment size, since loopback's would not fit that window.
 const (
 	slowBuffer  = 32 << 10
 	slowSegment = 1460
@@ -24,7 +24,8 @@ func (w *worker) dial(c *client) (err error) {
 	} else {
 		family, to = unix.AF_INET6, &unix.SockaddrInet6{Addr: addr.Addr().As16(), Port: int(addr.Port())}
 	}
-	if c.fd, err = unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0); err != nil {
+	c.fd, err = unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
 		c.fd = -1
 		return err
 	}
@@ -36,7 +37,7 @@ func (w *worker) dial(c *client) (err error) {
 			unix.SetsockoptInt(c.fd, unix.SOL_SOCKET, unix.SO_RCVBUF, slowBuffer),
 			unix.SetsockoptInt(c.fd, unix.IPPROTO_TCP, unix.TCP_MAXSEG, slowSegment))
 	}
-	if w.Apart {
+	if w.OwnAddress {
 		from := [4]byte{127, byte(1 + w.index), byte(c.id / 250), byte(1 + c.id%250)}
 		err = errors.Join(err, unix.Bind(c.fd, &unix.SockaddrInet4{Addr: from}))
 	}
@@ -47,7 +48,7 @@ func (w *worker) dial(c *client) (err error) {
 		return err
 	}
 	if w.run.plan.TLS != nil {
-		return w.shake(c)
+		return w.handshake(c)
 	}
 	return nil
 }
@@ -66,8 +67,8 @@ func (w *worker) watch(c *client, events uint32) error {
 	return unix.EpollCtl(w.epoll, op, c.fd, &unix.EpollEvent{Events: events, Fd: c.slot})
 }
 
-// hangUp closes the connection and forgets all that belongs to it.
-func (c *client) hangUp() {
+// disconnect closes the connection and resets its state.
+func (c *client) disconnect() {
 	if c.fd >= 0 {
 		unix.Close(c.fd)
 	}
@@ -80,7 +81,7 @@ func (c *client) abort() {
 	if c.fd >= 0 {
 		_ = unix.SetsockoptLinger(c.fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
 	}
-	c.hangUp()
+	c.disconnect()
 }
 
 // transfer is sendto or recvfrom. The socket never blocks, so the call can be raw,

@@ -22,29 +22,30 @@ const (
 // handshake, and afterwards reports a timeout, which is the one error that
 // crypto/tls recovers from.
 type tlsSocket struct {
-	net.Conn // Nil. The methods that are used are below.
-	session  *tls.Conn
-	fd       int
-	shaking  bool
-	budget   int
+	net.Conn    // It is nil. The methods that crypto/tls uses are defined below.
+	session     *tls.Conn
+	fd          int
+	inHandshake bool
+	budget      int
 }
 
-// shake blocks its thread. So all clients do it before any asks for a file, while
-// the server has nothing else to do.
-func (w *worker) shake(c *client) error {
-	s := &tlsSocket{fd: c.fd, shaking: true}
+// handshake does the TLS handshake, and blocks its thread. So all clients do it before any asks for a
+// file, while the server has nothing else to do.
+func (w *worker) handshake(c *client) error {
+	s := &tlsSocket{fd: c.fd, inHandshake: true}
 	s.session, c.tls = tls.Client(s, w.run.plan.TLS), s
 	err := s.session.Handshake()
-	s.shaking = false
+	s.inHandshake = false
 	return err
 }
 
 func (s *tlsSocket) Read(p []byte) (int, error) {
-	if !s.shaking && s.budget <= 0 {
+	if !s.inHandshake && s.budget <= 0 {
 		return 0, os.ErrDeadlineExceeded
 	}
-	n, err := s.transfer(unix.SYS_RECVFROM, p, unix.POLLIN, s.shaking)
-	if s.budget -= n; n == 0 && err == nil {
+	n, err := s.transfer(unix.SYS_RECVFROM, p, unix.POLLIN, s.inHandshake)
+	s.budget -= n
+	if n == 0 && err == nil {
 		err = io.EOF
 	}
 	return n, err

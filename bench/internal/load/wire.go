@@ -11,7 +11,7 @@ import (
 type target struct {
 	Target
 	seed    content.Seed
-	request []byte // The group's depth of them.
+	request []byte // The request, repeated Depth times.
 }
 
 func prepare(g Group, host string) []target {

@@ -23,16 +23,16 @@ const (
 type worker struct {
 	Group
 	run     *run
-	index   int // Of the group.
+	index   int // The index of its group.
 	targets []target
 	clients []client
 
 	epoll, timer int
 	alarms       alarms
-	armed        time.Duration // When the timer rings, or zero.
+	armed        time.Duration // When the timer expires, or zero.
 	buf          []byte
 	last         head // The previous head, which the next most often repeats.
-	samples      uint // Chances for a content check so far.
+	samples      uint // How many pieces could have been checked so far.
 
 	responses int64
 	latency   stats.Histogram
@@ -52,11 +52,13 @@ func newWorker(r *run, index int, targets []target, thread, threads int) (*worke
 		})
 	}
 	var err error
-	if w.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	w.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return nil, fmt.Errorf("epoll_create1: %w", err)
 	}
-	// A timer descriptor, because epoll_wait's own timeout is in milliseconds.
-	if w.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC); err == nil {
+	// A timerfd is used because epoll_wait's own timeout is in milliseconds.
+	w.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC)
+	if err == nil {
 		err = unix.EpollCtl(w.epoll, unix.EPOLL_CTL_ADD, w.timer, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: timerEvent})
 	}
 	if err != nil {
@@ -79,7 +81,8 @@ func (w *worker) measuring() bool { return w.run.phase.Load() == measuring }
 func (w *worker) loop() {
 	runtime.LockOSThread()
 	if w.Urgent {
-		// A short slice preempts on waking, since Linux 6.12. The thread ends with it.
+		// Since Linux 6.12, a thread with a short time slice preempts others when it wakes. The thread
+		// stays locked, so it ends with this goroutine.
 		_ = unix.SchedSetAttr(0, &unix.SchedAttr{Runtime: 100_000, Flags: unix.SCHED_FLAG_RESET_ON_FORK}, 0)
 	} else {
 		defer runtime.UnlockOSThread()
@@ -95,7 +98,7 @@ func (w *worker) loop() {
 			w.begin(&waiting[0])
 			waiting = waiting[1:]
 		}
-		w.ringAlarms()
+		w.fireAlarms()
 		timeout := idleWait
 		if len(waiting) > 0 {
 			timeout = 0
@@ -113,8 +116,8 @@ func (w *worker) loop() {
 	}
 }
 
-// ringAlarms wakes the clients whose time has come, and sets the timer for the next.
-func (w *worker) ringAlarms() {
+// fireAlarms wakes the clients that are due, and sets the timer for the next.
+func (w *worker) fireAlarms() {
 	for len(w.alarms) > 0 {
 		first, now := w.alarms[0], w.run.now()
 		if first.alarm > now {
@@ -130,7 +133,8 @@ func (w *worker) ringAlarms() {
 	}
 }
 
-// setAlarm leaves an alarm that is already set: waking is harmless at any time.
+// setAlarm schedules a wake-up. It keeps an alarm that is already set, since waking a client is
+// harmless at any time.
 func (w *worker) setAlarm(c *client, at time.Duration) {
 	if c.alarm == 0 {
 		c.alarm = at

@@ -63,7 +63,7 @@ func (b bars) Plot(c draw.Canvas, p *plot.Plot) {
 			})
 			c.StrokeLine2(draw.LineStyle{Color: color.Black, Width: 0.8}, x(v.Min), row, x(v.Max), row)
 		}
-		// A rate won by starving or failing clients must not pass for a plain win.
+		// A rate that was reached by starving or failing clients is labelled as such.
 		if jain, ok := e.Summary[Fairness]; ok && jain.Median < 0.5 {
 			text += " (unfair)"
 		} else if len(e.Errors) > 0 {
@@ -163,7 +163,8 @@ func svg(plots []*plot.Plot, columns int, width, height vg.Length, caption strin
 // writeHeadline charts the first six workloads, the best known first.
 func (r *Results) writeHeadline(w io.Writer) error {
 	order := []string{"hot-small", "pipelined", "hot-large", "cold-crowd", "many-connections", "churn"}
-	rank := func(s *Section) int { return int(uint8(slices.Index(order, s.Name))) } // The others last.
+	// Workloads that are not in the list come last.
+	rank := func(s *Section) int { return int(uint8(slices.Index(order, s.Name))) }
 	sections := slices.DeleteFunc(slices.Clone(r.Sections), func(s *Section) bool { return s.Skipped != "" })
 	slices.SortStableFunc(sections, func(a, b *Section) int { return rank(a) - rank(b) })
 	var plots []*plot.Plot

@@ -12,8 +12,8 @@ import (
 const (
 	saturated = 90 // Percent of a side's CPUs.
 	disturbed = 15 // Percent of one CPU.
-	// verdictRounds: two like settings have disjoint ranges by chance in 10% of runs
-	// of three rounds, 3% of four and 0.8% of five.
+	// verdictRounds is how many rounds a verdict needs. Two equal settings have disjoint ranges by
+	// chance in 10% of runs of three rounds, 3% of four and 0.8% of five.
 	verdictRounds = 4
 )
 
@@ -26,7 +26,7 @@ func (s *Section) Conclude() {
 	if s.Varied != "" && len(s.Entries) > 0 {
 		s.Entries[0].Verdict = "baseline"
 		for _, e := range s.Entries[1:] {
-			e.Verdict = s.judge(s.Entries[0], e)
+			e.Verdict = s.compare(s.Entries[0], e)
 		}
 	}
 }
@@ -34,7 +34,7 @@ func (s *Section) Conclude() {
 func (e *Entry) summarize() {
 	e.Summary = map[Metric]stats.Spread{}
 	if e.Failed != "" {
-		return // The rounds that a server survived would flatter it.
+		return // The rounds before a failure would overstate the server.
 	}
 	values := map[Metric][]float64{}
 	for _, round := range append([]Figures{e.Counted}, e.Rounds...) {
@@ -66,8 +66,8 @@ func (e *Entry) annotate() {
 	}
 }
 
-// judge calls a difference real only if every round of one beat every round of the other.
-func (s *Section) judge(base, e *Entry) string {
+// compare calls a difference real only if every round of one entry beat every round of the other.
+func (s *Section) compare(base, e *Entry) string {
 	if base.Failed != "" || e.Failed != "" {
 		return "n/a"
 	}
@@ -95,7 +95,8 @@ func (s *Section) judge(base, e *Entry) string {
 	return strings.Join(parts, "; ")
 }
 
-// remarks gathers the entries' notes, each once, after the servers that it is about.
+// remarks gathers the entries' notes. Each appears once, after the names of the servers that it is
+// about.
 func (s *Section) remarks() (lines []string) {
 	if slices.ContainsFunc(s.ServerCPUs, func(cpu int) bool { return slices.Contains(s.LoadCPUs, cpu) }) {
 		lines = append(lines, "The server and the load share a CPU, for want of more, so this understates every server.")

@@ -61,7 +61,7 @@ type Entry struct {
 	Failed  string                  `json:"failed,omitempty"`
 	Errors  map[string]int64        `json:"errors,omitempty"`
 	Rounds  []Figures               `json:"rounds"`
-	Counted Figures                 `json:"-"` // By the extra round.
+	Counted Figures                 `json:"-"` // The figures of the round that counts system calls.
 	Summary map[Metric]stats.Spread `json:"summary"`
 	Verdict string                  `json:"verdict,omitempty"`
 	Notes   []string                `json:"notes,omitempty"`

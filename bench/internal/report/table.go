@@ -39,11 +39,13 @@ func (s *Section) grid() [][]string {
 		for i, m := range s.Columns {
 			value, spread := "n/a", "n/a"
 			if v, ok := e.Summary[m]; ok {
-				if value = format(v.Median); len(e.Rounds) > 1 {
+				value = format(v.Median)
+				if len(e.Rounds) > 1 {
 					spread = fmt.Sprintf("±%.1f%%", 100*v.Relative())
 				}
 			}
-			if row = append(row, value); i == 0 {
+			row = append(row, value)
+			if i == 0 {
 				row = append(row, spread)
 			}
 		}

@@ -12,7 +12,8 @@ func nginx(threads bool) func(Server, Job) Setup {
 			if threads && j.Buffer > 0 {
 				bulk = fmt.Sprintf("sendfile off; output_buffers 1 %d;", j.Buffer)
 			}
-			if bulk += " read_ahead 2m;"; threads {
+			bulk += " read_ahead 2m;"
+			if threads {
 				bulk += " aio threads;"
 			}
 		}
@@ -109,7 +110,7 @@ listen:
 func caddy(s Server, j Job) Setup {
 	return Setup{
 		Command: []string{s.Program, "run", "--config", j.ConfigFile(), "--adapter", "caddyfile"},
-		Env:     collector(j),
+		Env:     gcEnv(j),
 		Config: fmt.Sprintf(`{
 	admin off
 	auto_https off

@@ -1,4 +1,4 @@
-// Package servers knows the contestants: where to find each, and how to start it
+// Package servers describes the servers that are compared: where to find each, and how to start it
 // with its best settings for a kind of work.
 package servers
 
@@ -32,7 +32,7 @@ type Job struct {
 	Kind        Kind
 	Addr        netip.AddrPort
 	Root        string // Small files are under /small/.
-	Dir         string // The server's own, writable.
+	Dir         string // The server's own writable folder.
 	CPUs        int
 	Connections int
 	Descriptors int
@@ -53,30 +53,30 @@ type Setup struct {
 	Config  string   `json:"config,omitempty"`
 }
 
-// A Server is one contestant.
+// A Server is one of the servers that are compared.
 type Server struct {
 	Name    string
 	Program string   // Empty if it is not installed.
 	Flags   []string // For ringserve.
 	kinds   []Kind
-	version string // The flag that prints it.
+	version string // The flag that prints its version.
 	setup   func(Server, Job) Setup
 }
 
-// All returns every contestant, given the programs of ringserve and of the lab.
+// All returns every server, given the programs of ringserve and of the lab.
 func All(ringserve, lab string) []Server {
 	files := []Kind{OneSmall, ManySmall, Large, Cold}
 	everything := append([]Kind{Echo}, files...)
 	return []Server{
-		{Name: "uring", Program: ringserve, kinds: everything, version: "--version", setup: ours("uring")},
-		{Name: "epoll", Program: ringserve, kinds: everything, version: "--version", setup: ours("epoll")},
+		{Name: "uring", Program: ringserve, kinds: everything, version: "--version", setup: ringserveSetup("uring")},
+		{Name: "epoll", Program: ringserve, kinds: everything, version: "--version", setup: ringserveSetup("epoll")},
 		{Name: "nginx", Program: find("nginx"), kinds: files, version: "-v", setup: nginx(false)},
 		{Name: "nginx-threads", Program: find("nginx"), kinds: []Kind{Cold}, version: "-v", setup: nginx(true)},
 		{Name: "lighttpd", Program: find("lighttpd"), kinds: files, version: "-v", setup: lighttpd},
 		{Name: "h2o", Program: find("h2o"), kinds: files, version: "--version", setup: h2o},
 		{Name: "caddy", Program: find("caddy"), kinds: files, version: "version", setup: caddy},
 		{Name: "go", Program: lab, kinds: everything, version: "--version", setup: standardLibrary},
-		{Name: "floor", Program: lab, kinds: []Kind{OneSmall, Echo}, version: "--version", setup: canned},
+		{Name: "floor", Program: lab, kinds: []Kind{OneSmall, Echo}, version: "--version", setup: floorSetup},
 	}
 }
 
@@ -110,7 +110,7 @@ func (s Server) Version(ctx context.Context) string {
 	return line
 }
 
-func ours(engine string) func(Server, Job) Setup {
+func ringserveSetup(engine string) func(Server, Job) Setup {
 	return func(s Server, j Job) Setup {
 		common := append([]string{"--engine", engine, "--listen", j.Addr.String()}, s.Flags...)
 		if j.TLS {
@@ -132,18 +132,19 @@ func standardLibrary(s Server, j Job) Setup {
 	if j.TLS {
 		command = append(command, "--certificate", j.Certificate())
 	}
-	return Setup{Command: command, Env: collector(j)}
+	return Setup{Command: command, Env: gcEnv(j)}
 }
 
-// collector lets a peer written in Go trade memory for speed, unless memory is short.
-func collector(j Job) []string {
+// gcEnv returns the environment that lets a peer written in Go trade memory for speed, unless memory
+// is short.
+func gcEnv(j Job) []string {
 	if j.Kind == Cold {
 		return nil
 	}
 	return []string{"GOGC=400"}
 }
 
-func canned(s Server, j Job) Setup {
+func floorSetup(s Server, j Job) Setup {
 	command := []string{s.Program, "floor", j.Addr.String(), j.Path, fmt.Sprint(j.Size)}
 	if j.Kind == Echo {
 		command = append(command, "--echo")

@@ -5,7 +5,7 @@ import (
 	"net/http"
 )
 
-// ServeFiles is the contestant "go": the standard library's file server.
+// ServeFiles runs the server named "go": the standard library's file server.
 func ServeFiles(addr, root, certificate string) error {
 	if certificate != "" {
 		return http.ListenAndServeTLS(addr, certificate, certificate, http.FileServer(http.Dir(root)))
@@ -13,7 +13,7 @@ func ServeFiles(addr, root, certificate string) error {
 	return http.ListenAndServe(addr, http.FileServer(http.Dir(root)))
 }
 
-// ServeEcho is the same contestant without HTTP: a goroutine for each connection.
+// ServeEcho runs the same server without HTTP, with a goroutine for each connection.
 func ServeEcho(addr string) error {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
@@ -26,7 +26,7 @@ func ServeEcho(addr string) error {
 		}
 		go func() {
 			defer c.Close()
-			// Not io.Copy, whose splice is slower for small messages.
+			// This avoids io.Copy, whose splice is slower for small messages.
 			for buf := make([]byte, 4096); ; {
 				n, err := c.Read(buf)
 				if err != nil {

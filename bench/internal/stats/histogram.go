@@ -41,7 +41,8 @@ func (h *Histogram) Count() int64 { return h.count }
 func (h *Histogram) Quantile(q float64) time.Duration {
 	rank := max(int64(math.Ceil(q*float64(h.count))), 1)
 	for i := range h.buckets {
-		if rank -= h.buckets[i]; rank <= 0 {
+		rank -= h.buckets[i]
+		if rank <= 0 {
 			shift := max(i>>precision-1, 0)
 			return min(time.Duration(i-shift<<precision+1)<<shift-1, h.longest)
 		}

@@ -17,17 +17,17 @@ import (
 const (
 	// loadThreads is enough to saturate a server on one CPU.
 	loadThreads = 4
-	// The round that counts system calls.
+	// These are the times of the round that counts system calls.
 	countingWarmup, countingDuration = 50 * time.Millisecond, 200 * time.Millisecond
 )
 
-// hold runs every round of a contest.
-func (l *lab) hold(ctx context.Context, c contest) *report.Section {
+// runComparison runs every round of a comparison.
+func (l *lab) runComparison(ctx context.Context, c comparison) *report.Section {
 	s := &report.Section{
 		Name: c.title(), Workload: c.name, About: c.about, Axis: c.axis, Step: c.step, Varied: c.varied,
 		Budget: c.budget, Columns: c.columns, Warmup: c.warmup.Seconds(), Duration: c.duration.Seconds(),
 	}
-	s.ServerCPUs, s.LoadCPUs = l.place(c.workload)
+	s.ServerCPUs, s.LoadCPUs = l.assignCPUs(c.workload)
 	if err := errors.Join(host.PinSelf(s.LoadCPUs), l.prepare(ctx, c.workload)); err != nil {
 		s.Skipped = err.Error()
 		return s
@@ -35,7 +35,7 @@ func (l *lab) hold(ctx context.Context, c contest) *report.Section {
 	for _, server := range c.servers {
 		s.Entries = append(s.Entries, &report.Entry{Server: server.Name})
 	}
-	// Each round starts with another server, so that drift favours none.
+	// Each round starts with a different server, so that drift favours none.
 	pass := func(round int, label string, w workload, counting bool) {
 		for turn := range c.servers {
 			i := (turn + round) % len(c.servers)
@@ -62,9 +62,9 @@ func (l *lab) hold(ctx context.Context, c contest) *report.Section {
 	return s
 }
 
-// place returns the CPUs of the server and of the load. They overlap only on a
-// machine too small for the workload.
-func (l *lab) place(w workload) (server, load []int) {
+// assignCPUs returns the CPUs of the server and of the load. They overlap only on a machine too small
+// for the workload.
+func (l *lab) assignCPUs(w workload) (server, load []int) {
 	all := slices.Compact(slices.Concat(l.serverCPUs, l.loadCPUs))
 	server, load = all[:min(max(w.cpus, 1), len(all))], l.loadCPUs
 	if w.cpus == 0 {
