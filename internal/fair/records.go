@@ -67,7 +67,7 @@ func (t *Table) HandOver(now time.Duration) []Record {
 }
 
 // UsageChanged receives a value when HandOver has changes to return.
-func (t *Table) UsageChanged() <-chan struct{} { return t.amended }
+func (t *Table) UsageChanged() <-chan struct{} { return t.usageChanged }
 
 func (t *Table) recordChange(c *client, used int64, bannedUntil time.Duration) {
 	if t.changes == nil || !c.key.IsValid() || used == 0 && bannedUntil == 0 {
@@ -76,7 +76,7 @@ func (t *Table) recordChange(c *client, used int64, bannedUntil time.Duration) {
 	before := t.changes[c.key]
 	t.changes[c.key] = Record{c.key, before.Used + used, c.periodEnd, max(before.BannedUntil, bannedUntil)}
 	select {
-	case t.amended <- struct{}{}:
+	case t.usageChanged <- struct{}{}:
 	default:
 	}
 }

@@ -27,8 +27,8 @@ type Table struct {
 	pacer
 	slots
 
-	changes map[netip.Addr]Record // Nil until the first HandOver.
-	amended chan struct{}
+	changes      map[netip.Addr]Record // Nil until the first HandOver.
+	usageChanged chan struct{}
 }
 
 type client struct {
@@ -66,7 +66,7 @@ type member struct {
 }
 
 func NewTable(limits control.Limits) *Table {
-	return &Table{limits: limits, clients: map[netip.Addr]*client{}, amended: make(chan struct{}, 1)}
+	return &Table{limits: limits, clients: map[netip.Addr]*client{}, usageChanged: make(chan struct{}, 1)}
 }
 
 // joinTicket adds a transfer to the client of a connection.
