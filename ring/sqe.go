@@ -17,12 +17,12 @@ type SQE struct {
 	flags    SQEFlags
 	ioprio   uint16
 	fd       int32
-	off      uint64 // Or a second address.
+	off      uint64 // Some operations use it for a second address.
 	addr     uint64
 	len      uint32
 	opFlags  uint32
 	userData uint64
-	bufIndex uint16 // Or a buffer group.
+	bufIndex uint16 // Some operations use it for a buffer group.
 	_        uint16
 	spliceIn int32
 	_        [2]uint64

@@ -24,7 +24,7 @@ const (
 type pool struct {
 	mapping []byte
 	memory  []byte   // The part of mapping that is aligned to huge pages.
-	used    []uint32 // For each page, a bit for each unit.
+	used    []uint32 // Each huge page has one word, with a bit for each unit in use.
 }
 
 func newPool(size int64) (pool, error) {

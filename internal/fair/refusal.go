@@ -33,7 +33,7 @@ type Refusal struct {
 	Until  time.Time // When the refusal ends, or zero if that is not known.
 
 	byOperator bool
-	quota      int64 // Set with OverQuota.
+	quota      int64 // It is set when Reason is OverQuota.
 }
 
 func (r *Refusal) Error() string {

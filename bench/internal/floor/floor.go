@@ -73,7 +73,7 @@ type replier struct {
 	Options
 	replies []byte
 	size    int
-	column  []int // By descriptor: the length of the line so far.
+	column  []int // The length of each descriptor's current line so far.
 }
 
 func newReplier(o Options) *replier {

@@ -95,7 +95,7 @@ func (g *Cgroup) limit(b Budget) error {
 	if g.v2 {
 		limit, swap = "/memory.max", "/memory.swap.max"
 	}
-	_ = write(g.memory+swap, "0") // Absent from kernels without swap.
+	_ = write(g.memory+swap, "0") // Kernels without swap lack this file.
 	return errors.Join(write(g.memory+limit, fmt.Sprint(b.Memory)), g.throttle(fmt.Sprint(b.Bytes), fmt.Sprint(b.Operations)))
 }
 

@@ -12,8 +12,8 @@ import (
 type variation struct {
 	flag, engine string
 	settings     []string
-	workloads    []string // Those that it can affect.
-	with         []string // Flags without which it could have no effect.
+	workloads    []string // The workloads that the flag can affect.
+	with         []string // Other flags that it needs in order to have an effect.
 }
 
 func variations() []variation {

@@ -25,11 +25,11 @@ type workload struct {
 	axis        string
 	kind        servers.Kind
 	files       []dataset.File
-	clients     load.Group     // Without targets and threads.
-	stalled     []dataset.File // One for each client that never reads.
+	clients     load.Group     // Its Targets and Threads are filled in later.
+	stalled     []dataset.File // There is one file for each client that never reads.
 	tls         bool
 	budget      *host.Budget
-	cpus        int // For the server. Zero means one.
+	cpus        int // How many CPUs the server gets. Zero means one.
 	columns     []report.Metric
 
 	warmup, duration time.Duration

@@ -50,7 +50,7 @@ type Group struct {
 	Echo       bool // Send the target's bytes and expect them back, without HTTP.
 	Close      bool // A connection for each request.
 	Once       bool // Leave after one response, so that nothing is fetched again from a cache.
-	Stalled    bool // Ask, and never read.
+	Stalled    bool // The clients send a request, and never read.
 	OwnAddress bool // Each client has its own loopback address.
 	Urgent     bool // Ask the scheduler to wake these threads promptly.
 }
@@ -63,7 +63,7 @@ type Result struct {
 	Most      int64            // The bytes of the client that got most.
 	Rates     []float64        // Bytes a second of each client, while it was there.
 	Latency   stats.Histogram  // From when a request was due to its last byte.
-	Errors    map[string]int64 // By kind, the warm-up included.
+	Errors    map[string]int64 // The count of each kind of error, including the warm-up.
 }
 
 // Failures is the number of errors of every kind.

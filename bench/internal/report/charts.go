@@ -97,7 +97,7 @@ func barChart(s *Section, m Metric, title string) *plot.Plot {
 	}
 	p.NominalY(names...)
 	p.HideX()
-	p.X.Min, p.X.Max = 0, longest*1.5 // Room for the figures.
+	p.X.Min, p.X.Max = 0, longest*1.5 // This leaves room for the figures.
 	p.Y.Min, p.Y.Max = -0.5, float64(len(names))-0.5
 	return p
 }
@@ -128,7 +128,7 @@ func lineChart(series []*Section, m Metric) (*plot.Plot, error) {
 	p.NominalX(steps...)
 	p.Legend.Top, p.Legend.Padding = true, 4
 	p.X.Label.Text, p.Y.Min = series[0].Axis, 0
-	p.X.Min, p.X.Max = 0, float64(len(steps)-1)*1.3 // Room for the legend.
+	p.X.Min, p.X.Max = 0, float64(len(steps)-1)*1.3 // This leaves room for the legend.
 	p.Y.Max = max(p.Y.Max, 1)
 	return p, nil
 }

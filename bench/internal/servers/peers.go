@@ -62,7 +62,7 @@ func lighttpd(s Server, j Job) Setup {
 	slots := min(j.Connections+512, j.Descriptors/2, 65535)
 	workers := max(j.CPUs, j.Connections/slots+1)
 	if workers == 1 {
-		workers = 0 // No supervising process.
+		workers = 0 // With zero, lighttpd runs no supervising process.
 	}
 	return Setup{
 		Command: []string{s.Program, "-D", "-f", j.ConfigFile()},

@@ -21,10 +21,10 @@ type Kind int
 // The kinds of work.
 const (
 	OneSmall  Kind = iota // One small cached file.
-	ManySmall             // Many of them.
+	ManySmall             // Many small cached files.
 	Large                 // Large cached files.
 	Cold                  // Large files on the disk.
-	Echo                  // No HTTP.
+	Echo                  // An echo protocol, without HTTP.
 )
 
 // A Job is what a server is started for.
@@ -36,10 +36,10 @@ type Job struct {
 	CPUs        int
 	Connections int
 	Descriptors int
-	TLS         bool   // With Certificate.
+	TLS         bool   // The server speaks TLS, with the file that Certificate names.
 	Close       bool   // Clients make a connection for each request.
 	Buffer      int64  // The memory that a peer can spare for each download; zero if little.
-	Path        string // With Size, the file of OneSmall.
+	Path        string // Path and Size describe the file of OneSmall.
 	Size        int64
 }
 
@@ -57,7 +57,7 @@ type Setup struct {
 type Server struct {
 	Name    string
 	Program string   // Empty if it is not installed.
-	Flags   []string // For ringserve.
+	Flags   []string // Further flags, which only ringserve takes.
 	kinds   []Kind
 	version string // The flag that prints its version.
 	setup   func(Server, Job) Setup

@@ -32,7 +32,7 @@ type Log struct {
 	errors *slog.Logger
 
 	mu     sync.Mutex
-	queues []*Queue // Only ever appended to.
+	queues []*Queue // Queues are appended and never removed.
 
 	wakeWriter, wakeReporter wakeup
 	dropped                  atomic.Uint64

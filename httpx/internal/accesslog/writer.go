@@ -22,7 +22,7 @@ type writer struct {
 	log         *Log
 	out         io.Writer
 	formatter   formatter
-	batch       []byte // Whole lines.
+	batch       []byte // It holds only whole lines.
 	batchSize   int
 	partialLine []byte // The rest of a line that a failed write cut short.
 }

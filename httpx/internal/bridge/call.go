@@ -40,7 +40,7 @@ type Output struct {
 	Head    *message.Head   // It is set once.
 	Body    []byte
 	End     End
-	Outcome any // Set with Resumed.
+	Outcome any // It is set when End is Resumed.
 
 	// Deadline is the later of the handler's read and write deadlines, or zero.
 	Deadline time.Time

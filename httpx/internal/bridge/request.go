@@ -19,7 +19,7 @@ import (
 type Request struct {
 	// The caller sets the exported fields.
 	Context context.Context // It supplies values. Its end is not the handler's.
-	Path    string          // Decoded and cleaned, as it was routed.
+	Path    string          // The decoded and cleaned path that the request was routed by.
 	Remote  netip.AddrPort
 	TLS     *tls.ConnectionState
 

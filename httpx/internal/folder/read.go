@@ -35,7 +35,7 @@ var ErrTooMany = fmt.Errorf("this folder has more than %d entries", MaxEntries)
 // An Entry is a file or a folder. For a symbolic link, it describes the link's target.
 type Entry struct {
 	Name string
-	Real string // Set only for a link, as files.File.RealName.
+	Real string // For a link, the target's name as files.File.RealName gives it.
 	digest.Version
 	Link, Dir, Executable, Unreadable bool
 }

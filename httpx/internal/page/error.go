@@ -17,13 +17,13 @@ type Problem struct {
 	Wait    time.Duration // How long that is from now.
 	Nearest *Link
 
-	SignIn, User, SignOut string // As in Folder.
+	SignIn, User, SignOut string // These are the same as in Folder.
 	Next                  string // The URL to return to after signing in or out.
 }
 
 // A Link leads to a folder.
 type Link struct {
-	Path string // Decoded, with a slash at each end.
+	Path string // The path is decoded, and has a slash at each end.
 	Href string
 }
 

@@ -24,7 +24,7 @@ const rowsPerBody = 200
 
 // A Folder is the content of a listing.
 type Folder struct {
-	Name    string // Without a slash at either end.
+	Name    string // The name has no slash at either end.
 	Rows    iter.Seq[Row]
 	Archive bool // The folder can be downloaded as a tar.
 	Digests bool

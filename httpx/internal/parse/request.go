@@ -22,10 +22,10 @@ const (
 type Request struct {
 	Line       []byte // The request line, without its line end.
 	MethodName []byte
-	Target     []byte // As sent.
-	Path       []byte // Still encoded. "*" for OPTIONS *, and empty for CONNECT host:port.
-	Query      []byte // Without the question mark.
-	Host       []byte // With any port. From the target, if that names one.
+	Target     []byte // The request target, as it was sent.
+	Path       []byte // It is still encoded. It is "*" for OPTIONS *, and empty for CONNECT host:port.
+	Query      []byte // It does not include the question mark.
+	Host       []byte // It includes any port, and comes from the target if that names a host.
 
 	// A field is nil if it is absent. Repeated lines are joined with commas (RFC 9110 section 5.3).
 	// That makes a field which is not a list invalid, so two dates are ignored, as section 13.1.3

@@ -94,7 +94,7 @@ func (x *Exchange) findIndex() bool {
 	r.scratch = site.AppendChild(append(r.scratch[:0], f.name...), x.service.Index)
 	file, err := x.open(r.scratch)
 	switch {
-	case err == loop.ErrPending: //nolint:errorlint // As above.
+	case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 		return false
 	case err == nil && !file.IsDir():
 		f.name = site.AppendChild(f.name, x.service.Index)
@@ -113,7 +113,7 @@ func (x *Exchange) findIndex() bool {
 func (x *Exchange) findTarget() bool {
 	file, err := x.open(x.finding.name)
 	switch {
-	case err == loop.ErrPending: //nolint:errorlint // As above.
+	case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 		return false
 	case err != nil && site.IsMissing(err) && x.view.Site.LeadsToMount(x.name):
 		x.answerFolder() // The folder exists only as a parent of a mount.
@@ -182,7 +182,7 @@ func (x *Exchange) findPrecompressed() bool {
 		r.scratch = append(append(r.scratch[:0], f.name...), encoding.Suffix()...)
 		compressed, err := x.open(r.scratch)
 		switch {
-		case err == loop.ErrPending: //nolint:errorlint // As above.
+		case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 			return false
 		case err != nil:
 		case compressed.IsDir() || isStale(compressed.ModTime(), f.modTime):
@@ -210,7 +210,7 @@ func isStale(compressed, original time.Time) bool {
 func (x *Exchange) findIdentity() bool {
 	file, err := x.open(x.finding.name)
 	switch {
-	case err == loop.ErrPending: //nolint:errorlint // As above.
+	case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 		return false
 	case err != nil:
 		x.refuse(err)

@@ -22,7 +22,7 @@ const handlerRetry = 5 * time.Second
 type problem struct {
 	why        error
 	until      time.Time     // When the refusal ends.
-	retryAfter time.Duration // In whole seconds.
+	retryAfter time.Duration // It is a whole number of seconds.
 }
 
 // A continuation is an outcome for bridge.Resume. The loop runs it when the handler has returned.

@@ -62,7 +62,7 @@ type Responder struct {
 	transfers *transfer.Manager
 	accessLog *accesslog.Queue // Nil without an access log.
 	clock     plan.Clock
-	responses [1000]uint64 // By status.
+	responses [1000]uint64 // The number of responses with each status.
 
 	// These are valid only until an exchange has to wait.
 	scratch []byte      // A buffer for building a name.
