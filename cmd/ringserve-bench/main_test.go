@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// lab returns a command, and the folder that it keeps its scratch in.
+// lab returns a command that runs the lab, and the lab's temporary folder.
 func lab(t *testing.T, args ...string) (*exec.Cmd, string) {
 	tmp, err := os.MkdirTemp("", "lab") // The servers' user could not enter t.TempDir.
 	if err == nil {
@@ -86,7 +86,7 @@ func TestRun(t *testing.T) {
 	}
 	for _, s := range results.Sections {
 		for _, e := range s.Entries {
-			delete(e.Errors, "never answered") // On a busy machine, in so short a round.
+			delete(e.Errors, "never answered") // A busy machine can leave requests unanswered in so short a round.
 			if e.Failed != "" || len(e.Errors) > 0 || len(e.Rounds) != 1 || e.Rounds[0]["peak-rss-MiB"] == 0 {
 				t.Errorf("%+v", e)
 			}

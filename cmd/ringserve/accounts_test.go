@@ -236,7 +236,7 @@ func TestAccountsWithTheCapabilitiesOfTheUnit(t *testing.T) {
 	for _, owner := range []int{0, 65534} {
 		dsn := f.withAda(fmt.Sprint(owner, ".db"))
 		f.must(os.Chown(dsn, owner, -1))
-		f.user(dsn, "", "list").succeed() // It brings the journal into line.
+		f.user(dsn, "", "list").succeed() // This gives the journal the database's owner and mode.
 		p := f.protecting("--accounts", dsn, "--user=65534:65534").
 			through("setpriv", "--regid=65534", "--clear-groups", "--pdeathsig=keep", "--bounding-set=-all,+setuid,+setgid,+kill,+dac_read_search").serve()
 		f.user(dsn, "bob's password", "add", "bob").succeed()

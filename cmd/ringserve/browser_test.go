@@ -82,7 +82,7 @@ func (b *browser) record(event any) {
 	}
 }
 
-// allowError excuses the errors that hold part, in their text or their URL.
+// allowError makes the test ignore console errors whose text or URL contains part.
 func (b *browser) allowError(part string) { b.allowed = append(b.allowed, part) }
 
 func (b *browser) reportErrors() {

@@ -49,7 +49,7 @@ func TestClientsThatNeverReadHoldLittleInput(t *testing.T) {
 			last.send(pipeline)
 		}
 		last.expect(200, noise())
-		for range 90 { // What was left in the kernel is not lost.
+		for range 90 { // The connections that waited in the listen queue are not lost.
 			last.expect(200, ten)
 		}
 		// Each would otherwise hold 64 KiB or more, which is 56 MiB. The ring's own buffers take 8.

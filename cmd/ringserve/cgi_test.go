@@ -24,7 +24,7 @@ const (
 	cgiFamily = plainHead + `echo $$ $(sleep 600 >/dev/null & echo $!); `
 )
 
-// script makes a shell program in root/bin. A child copies it, for the reason that install gives.
+// script makes a shell program in root/bin. A child process writes it, to avoid ETXTBSY: see install.
 func (f *fixture) script(name, text string) {
 	f.t.Helper()
 	f.tool("install", f.write("source", "#!/bin/sh\n"+text+"\n"), f.path("root/bin/"+name)).succeed()
@@ -61,7 +61,7 @@ func (c *client) family() (response *http.Response, pids []int) {
 	return response, pids
 }
 
-func (f *fixture) awaitDeaths(pids []int) {
+func (f *fixture) awaitExits(pids []int) {
 	f.t.Helper()
 	testenv.Eventually(f.t, "the program and its grandchild have ended", func() bool { return !alive(pids[0]) && !alive(pids[1]) })
 }
@@ -172,7 +172,7 @@ func TestCGIBodies(t *testing.T) {
 		response := c.send("first").response()
 		_, err := io.ReadFull(response.Body, make([]byte, 5))
 		f.must(err)
-		go io.WriteString(c.stream, noise()) //nolint:errcheck // The response shows it.
+		go io.WriteString(c.stream, noise()) //nolint:errcheck // A failure would show in the response.
 		f.finish(response, 200, noise())
 
 		const chunkedPost = "POST /cgi/sum HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -201,22 +201,22 @@ func TestCGIProgramsAreStopped(t *testing.T) {
 
 		response, pids := p.dial().request("/cgi/exit").family()
 		f.finish(response, 200, "")
-		f.awaitDeaths(pids)
+		f.awaitExits(pids)
 
 		response, pids = p.dial().request("/cgi/die").family()
 		f.expectCut(response)
-		f.awaitDeaths(pids)
+		f.awaitExits(pids)
 		p.stderr.await(t, "signal: killed")
 
 		c := p.dial().request("/cgi/stay")
 		_, pids = c.family()
 		f.must(c.stream.(*net.TCPConn).SetLinger(0))
 		c.stream.Close()
-		f.awaitDeaths(pids)
+		f.awaitExits(pids)
 
 		_, pids = p.dial().request("/cgi/stay").family()
 		p.stop()
-		f.awaitDeaths(pids)
+		f.awaitExits(pids)
 		if left, _ := filepath.Glob(f.dir + "/ringserve-cgi-*/*"); len(left) > 0 {
 			t.Errorf("temporary folders are left: %q", left)
 		}
@@ -224,7 +224,7 @@ func TestCGIProgramsAreStopped(t *testing.T) {
 		p = f.gateway("--cgi-timeout=1h").serve()
 		_, pids = p.dial().request("/cgi/stay").family()
 		f.must(syscall.Kill(p.serving(), syscall.SIGKILL))
-		f.awaitDeaths(pids)
+		f.awaitExits(pids)
 	})
 }
 
@@ -249,7 +249,7 @@ func TestCGITimeout(t *testing.T) {
 		mute := p.dial().request("/cgi/mute")
 		response, pids := p.dial().request("/cgi/stay").family()
 		f.expectCut(response)
-		f.awaitDeaths(pids)
+		f.awaitExits(pids)
 		mute.expect(504, "")
 		p.stderr.await(t, "--cgi-timeout")
 	})

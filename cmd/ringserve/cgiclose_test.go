@@ -8,6 +8,6 @@ func TestAPlainCloseKillsASilentProgram(t *testing.T) {
 		c := f.gateway("--cgi-timeout=10m", "--idle-timeout=10m").serve().dial()
 		_, pids := c.request("/cgi/silent").family()
 		f.must(c.stream.Close()) // All that was sent has been read, so this sends no reset.
-		f.awaitDeaths(pids)
+		f.awaitExits(pids)
 	})
 }

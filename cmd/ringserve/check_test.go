@@ -117,7 +117,7 @@ func TestCheckTriesTheUserWhoServes(t *testing.T) {
 		f.expectCheckLikeStart("--user=nobody --mount=/a=../closed", "--user: nobody cannot serve", unchanged)
 		f.expectCheckLikeStart("--user=nobody --protect=/ --accounts=../closed/users.db", "the user who serves cannot reach", unchanged)
 		f.checkWarnings("--user=nobody", "--chroot", "--access-log=../closed/log")
-		f.checkWarnings("--user=nobody", "--protect=/", "--accounts", f.withAda("users.db")) // A start would hand it over.
+		f.checkWarnings("--user=nobody", "--protect=/", "--accounts", f.withAda("users.db")) // A start would change the file's owner.
 	})
 }
 

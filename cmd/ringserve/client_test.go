@@ -18,7 +18,8 @@ type client struct {
 	in     *bufio.Reader
 }
 
-// dial fixes the receive buffer, or the kernel could swallow a download that a test means to stall.
+// dial connects with a small fixed receive buffer, or the kernel could buffer all of a download that a
+// test means to stall.
 func (p *process) dial() *client {
 	p.t.Helper()
 	stream, err := net.DialTimeout(p.network, p.address, patience)
@@ -39,7 +40,7 @@ func newClient(f *fixture, stream net.Conn) *client {
 	return c
 }
 
-// Read bounds each read, and not a whole download.
+// Read applies the timeout to each read, and not to a whole download.
 func (c *client) Read(p []byte) (int, error) {
 	_ = c.stream.SetReadDeadline(time.Now().Add(patience))
 	return c.stream.Read(p)

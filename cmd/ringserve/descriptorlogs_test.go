@@ -55,7 +55,7 @@ func TestLogsGoToInheritedSockets(t *testing.T) {
 			p.serveOnSocket(files[2], received[2])
 			p.signal(syscall.SIGHUP)
 			received[c.errorsFD].await(t, "reload done, in the same")
-			p.provoke("out")
+			p.causeLogLines("out")
 			received[c.accessFD].await(t, "GET /out")
 			received[c.errorsFD].await(t, "refused a symbolic link")
 			p.stop()
@@ -68,7 +68,7 @@ func TestLogsGoToInheritedSockets(t *testing.T) {
 func TestLogsGoToAnotherUsersPipe(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		p := f.ringserve("--access-log=/dev/stdout", "--error-log=/dev/stderr").unprivileged().serve()
-		p.provoke("out")
+		p.causeLogLines("out")
 		p.stdout.await(t, "GET /out")
 		p.stderr.await(t, "refused a symbolic link")
 	})
@@ -96,7 +96,7 @@ func TestTheJournalIsToldPriorities(t *testing.T) {
 		p := f.ringserve("--config", f.write("config.toml", "")).with(variable)
 		p.cmd.Stdout = journal
 		p.serveOnSocket(journal, logged)
-		p.provoke("out")
+		p.causeLogLines("out")
 		f.write("config.toml", "mistake")
 		p.signal(syscall.SIGHUP)
 		for part, prefix := range map[string]string{"GET /out": "127.0.0.1 ", "refused a symbolic link": "<4>", "reload refused": "<3>"} {
@@ -115,7 +115,7 @@ func TestTheJournalIsToldPriorities(t *testing.T) {
 
 		// A service's children inherit the variable, also when their output goes elsewhere.
 		elsewhere := f.ringserve().with(variable).serve()
-		elsewhere.provoke("out")
+		elsewhere.causeLogLines("out")
 		elsewhere.stderr.await(t, "refused a symbolic link")
 		expectNoParts(t, elsewhere.stderr.String(), "<4>")
 	})

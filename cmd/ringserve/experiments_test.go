@@ -44,7 +44,7 @@ func (p *process) report(title string) counts {
 	return found
 }
 
-// expect wants each name counted, or not if it starts with "-".
+// expect requires a count above zero for each name, or of zero if the name starts with "-".
 func (c counts) expect(t *testing.T, names ...string) {
 	t.Helper()
 	for _, want := range names {
@@ -95,10 +95,10 @@ func switches(engine string) []string {
 		"--body=zerocopy --ring-features=+fixed-files", "--body=zerocopy --ring-features=-fixed-buffers")
 }
 
-// slowly is a reader that leaves the socket full between its reads.
-type slowly struct{ io.Reader }
+// slowReader pauses between reads, so that the socket stays full.
+type slowReader struct{ io.Reader }
 
-func (s slowly) Read(p []byte) (int, error) {
+func (s slowReader) Read(p []byte) (int, error) {
 	time.Sleep(time.Millisecond)
 	return s.Reader.Read(p[:min(len(p), 100_003)])
 }
@@ -117,11 +117,11 @@ func (p *process) expectRightBytes() {
 		}
 	}
 	response := c.request("/big", "Range: bytes=6000001-").response()
-	response.Body = io.NopCloser(slowly{response.Body})
+	response.Body = io.NopCloser(slowReader{response.Body})
 	p.finish(response, 206, noise()[6_000_001:])
 }
 
-// expectStallCut wants a stalled client timed out, with nothing wrong in what it got.
+// expectStallCut requires that a stalled client is timed out, and that the bytes it got are correct.
 func (p *process) expectStallCut() {
 	p.t.Helper()
 	_, response := p.stall()
@@ -152,7 +152,7 @@ func TestEverySwitchDeliversTheRightBytes(t *testing.T) {
 					p.stop()
 					p = f.ringserve(flags...).with(listen, "RINGSERVE_IDLE_TIMEOUT=100ms", "RINGSERVE_KEEPALIVE_TIMEOUT=1h").serve()
 					p.expectStallCut()
-					p.stop() // So nothing is still held for the client.
+					p.stop() // After the stop, the server holds nothing more for the client.
 				}
 			})
 		}

@@ -18,7 +18,7 @@ func (p *process) engineLine() string {
 	return "engine=" + line
 }
 
-// ringFixture is for tests that need the ring to work until they take it away.
+// ringFixture returns a fixture for tests that start with a working ring and then block it.
 func ringFixture(t *testing.T) *fixture {
 	t.Parallel()
 	testenv.Ring(t)
@@ -94,7 +94,7 @@ func TestNoLockedMemory(t *testing.T) {
 	}
 }
 
-// answer is all of a response that two servers of one tree should agree on.
+// answer returns the parts of a response that two servers of one tree should agree on.
 func (p *process) answer(target string, fields ...string) (status int, rest string) {
 	p.t.Helper()
 	c := p.dial().request(target, fields...)

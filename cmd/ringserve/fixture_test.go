@@ -14,7 +14,7 @@ import (
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
-// engines is what every test runs on.
+// engines lists the engines that every test runs on.
 var engines = []string{"uring", "epoll"}
 
 const (
@@ -22,7 +22,8 @@ const (
 	patience = 30 * time.Second // Bounds each wait; emulated machines are slow.
 )
 
-// noise is more than a socket buffers, ends off any boundary and never repeats.
+// noise returns data that is larger than a socket's buffers, has an unaligned length and never
+// repeats.
 var noise = sync.OnceValue(func() string {
 	data := make([]byte, 12<<20+4321)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
@@ -65,7 +66,7 @@ func (f *fixture) must(err error) {
 	}
 }
 
-// path locates a name in the fixture, and makes its folder.
+// path returns the path of a name in the fixture, and creates its folder.
 func (f *fixture) path(name string) string {
 	f.t.Helper()
 	path := filepath.Join(f.dir, name)

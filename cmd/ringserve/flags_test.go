@@ -47,8 +47,8 @@ func asVariables(flags []string) []string {
 	return variables
 }
 
-// bothWays checks a server given flags, then one given the same as variables.
-func (f *fixture) bothWays(flags []string, check func(*process)) {
+// withFlagsAndVariables checks a server given flags, then one given the same as variables.
+func (f *fixture) withFlagsAndVariables(flags []string, check func(*process)) {
 	check(f.ringserve(flags...).serve())
 	check(f.ringserve().with(asVariables(flags)...).serve())
 }
@@ -66,7 +66,7 @@ func TestFileFlags(t *testing.T) {
 			p.get(target, status, "")
 		}
 		f.ringserve("--symlinks=never").serve().get("/in", 403, "")
-		f.bothWays([]string{
+		f.withFlagsAndVariables([]string{
 			"--hidden", "--no-listing", "--index=home.odd", "--symlinks=follow",
 			"--mime-types=" + f.write("my,types", "application/x-odd odd\n"),
 			"--mount=/a=" + f.path("one,two"), "--mount=/b/c/=" + f.path("x=y"),
@@ -83,7 +83,7 @@ func TestFileFlags(t *testing.T) {
 
 func TestLimitFlagsReachTheBanner(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		f.bothWays([]string{
+		f.withFlagsAndVariables([]string{
 			"--loops=3", "--max-conns=77", "--when-full=reject", "--max-head=2 kib", "--head-timeout=1M",
 			"--idle-timeout=90 s", "--keepalive-timeout=1500ms", "--drain-timeout=2h", "--buffer-memory=8MiB",
 		}, func(p *process) {

@@ -20,8 +20,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// plant writes a tree in root/d, with an empty folder, and returns its files.
-func (f *fixture) plant(more ...string) map[string]string {
+// writeTree writes a tree in root/d, with an empty folder, and returns its files.
+func (f *fixture) writeTree(more ...string) map[string]string {
 	tree := map[string]string{}
 	for i, name := range append([]string{"a b", "a+b", "100%.txt", "q?x", "c:d", "h#x", "a&b", `<i>"'`, "日本語", "sub/deep er/file", "sub/big"}, more...) {
 		tree[name] = noise()[i : i+i*i*9_001]
@@ -48,8 +48,8 @@ func (f *fixture) expectTree(dir string, want map[string]string) {
 
 func TestRcloneAndLftpMirror(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		tree := f.plant()
-		p := f.ringserve("--digests", "--protect=/private", "--accounts", f.path("users.db")).serve() // For the fullest page.
+		tree := f.writeTree()
+		p := f.ringserve("--digests", "--protect=/private", "--accounts", f.path("users.db")).serve() // These flags give the listing all its features.
 		f.tool("rclone", "--config=/dev/null", "--retries=1", "copy", "--http-url", p.url("/d/"), ":http:", "rclone").succeed()
 		f.expectTree("out/rclone", tree)
 		f.tool("lftp", "--norc", "-c", "set net:max-retries 1; open "+p.url("/d/")+"; mirror . lftp").with("LC_ALL=C.UTF-8").succeed()
@@ -59,7 +59,7 @@ func TestRcloneAndLftpMirror(t *testing.T) {
 
 func TestATarResumesAndUnpacks(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		tree := f.plant("latin\xe9", strings.Repeat("long/", 30)+strings.Repeat("n", 200))
+		tree := f.writeTree("latin\xe9", strings.Repeat("long/", 30)+strings.Repeat("n", 200))
 		p := f.ringserve().serve()
 		f.tool("curl", "-q", "-fsS", "-OJ", p.url("/d/?tar")).succeed()
 		whole, random := f.read("out/d.tar"), rand.New(rand.NewPCG(3, 4))

@@ -25,7 +25,7 @@ func TestFullServerWaitsWithoutCPU(t *testing.T) {
 		p := f.ringserve("-c3", "--loops=2", "-t1h").serve()
 		holders := p.occupy(3)
 		waiting := []*client{p.dial().request("/ten"), p.dial().request("/ten"), p.dial().request("/ten")}
-		p.awaitRest(0)
+		p.awaitIdle(0)
 		waiting[0].expectSilence()
 		for i, holder := range holders {
 			holder.stream.Close()
@@ -41,7 +41,7 @@ func TestFullServerRejects(t *testing.T) {
 		if p.get("/ten", 503, "").Get("Retry-After") == "" {
 			t.Error("no Retry-After")
 		}
-		p.awaitRest(0)
+		p.awaitIdle(0)
 		holders[0].request("/ten").expect(200, ten)
 	})
 }
@@ -59,13 +59,14 @@ func TestRunningOutOfDescriptors(t *testing.T) {
 		}
 		p.stderr.await(t, "too many open files")
 
-		// Accepts that were armed before keep the old limit, so it takes a crowd to see one fail.
+		// Accepts that are already armed keep the old limit, so many clients are needed before one
+		// fails.
 		var last *client
 		for range 100 {
 			last = p.dial()
 		}
 		last.request("/ten")
-		p.awaitRest(500)
+		p.awaitIdle(500)
 		last.expectSilence()
 
 		f.must(unix.Prlimit(p.serving(), unix.RLIMIT_NOFILE, &usual, nil))

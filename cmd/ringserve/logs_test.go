@@ -11,8 +11,8 @@ import (
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
-// provoke makes a line in each log.
-func (p *process) provoke(name string) {
+// causeLogLines makes the server write a line to each log.
+func (p *process) causeLogLines(name string) {
 	p.t.Helper()
 	_ = os.Symlink("../outside", p.path("root/"+name))
 	p.get("/"+name, 403, "")
@@ -26,14 +26,14 @@ func (f *fixture) awaitInFile(name, part string) {
 func TestLogsGoToTheStandardStreams(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		p := f.ringserve().serve()
-		p.provoke("out")
+		p.causeLogLines("out")
 		p.stop()
 		expectParts(t, p.stdout.String(), `"GET /out HTTP/1.1" 403`)
 		expectParts(t, p.stderr.String(), "--symlinks")
 		expectNoParts(t, p.stderr.String(), "DEBUG")
 
-		f.bothWays([]string{"--quiet", "--verbose", "--access-log=../unused"}, func(p *process) {
-			p.provoke("out")
+		f.withFlagsAndVariables([]string{"--quiet", "--verbose", "--access-log=../unused"}, func(p *process) {
+			p.causeLogLines("out")
 			p.signal(syscall.SIGHUP)
 			p.stderr.await(t, "SIGHUP")
 			p.stop()
@@ -47,8 +47,8 @@ func TestLogsGoToTheStandardStreams(t *testing.T) {
 
 func TestLogFilesAreAppendedTo(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		f.bothWays([]string{"--access-log=../access", "--error-log=../errors", "--log-format=json"}, func(p *process) {
-			p.provoke("out")
+		f.withFlagsAndVariables([]string{"--access-log=../access", "--error-log=../errors", "--log-format=json"}, func(p *process) {
+			p.causeLogLines("out")
 			p.stop()
 			expectNoParts(t, p.stdout.String()+p.stderr.String(), "/out", "--symlinks")
 		})
@@ -76,7 +76,7 @@ func TestHangUpReopensLogs(t *testing.T) {
 		f.must(os.Mkdir(f.path("logs"), 0o755))
 		p.signal(syscall.SIGHUP)
 		f.awaitInFile("logs/errors", "SIGHUP")
-		p.provoke("after")
+		p.causeLogLines("after")
 		p.stop()
 		expectParts(t, f.read("logs/access"), "after")
 		expectParts(t, f.read("logs/errors"), "--symlinks")

@@ -168,7 +168,7 @@ func TestUnmatchedPrefixesAtStartAndReload(t *testing.T) {
 		}
 		f.ringserve("--config", configure("'/private '")).expectError(exitFailure, "c.toml:3: protect: ", `did you mean "/private"?`)
 
-		// A prefix that does protect something is no excuse for another.
+		// A malformed prefix is refused even if another prefix is valid.
 		for _, command := range [][]string{{"--config"}, {"check", "--config"}} {
 			f.ringserve(append(command, configure("['/private', '/other ']"))...).expectError(exitFailure, `did you mean "/other"?`)
 		}

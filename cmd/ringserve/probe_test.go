@@ -41,7 +41,8 @@ func (found findings) feature(t *testing.T, name string) finding {
 	return finding{}
 }
 
-// since reports whether the kernel is at least that version. Only a test may go by that.
+// since reports whether the kernel is at least that version. The product itself detects features, and
+// never checks the version.
 func (found findings) since(major, minor int) bool {
 	var x, y int
 	_, _ = fmt.Sscanf(found.Kernel, "%d.%d", &x, &y)
@@ -87,7 +88,8 @@ func TestProbe(t *testing.T) {
 			expectParts(t, table, "Linux "+found.Kernel, "engine="+test.engine, test.fallback, "locked-memory", "open-files")
 			word := map[bool]string{true: "yes", false: "no"}
 			for _, feature := range found.Features {
-				// Not whether it is used: other tests may take the locked memory between two runs.
+				// Whether it is used is not compared: other tests may take the locked memory between
+				// two runs.
 				if row := fmt.Sprintf(`(?m)^%s +%s +(yes|no) +\S`, feature.Name, word[feature.Available]); !regexp.MustCompile(row).MatchString(table) {
 					t.Errorf("want %s in\n%s", row, table)
 				}

@@ -98,7 +98,8 @@ func (p *process) serve() *process {
 	if first == nil {
 		p.t.Fatal("the banner has no address")
 	}
-	if p.network, p.address = "tcp", first[1]; first[2] != "" {
+	p.network, p.address = "tcp", first[1]
+	if first[2] != "" {
 		p.network, p.address = "unix", first[2]
 	}
 	return p

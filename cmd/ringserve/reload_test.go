@@ -19,7 +19,8 @@ import (
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
-// load keeps clients busy that never retry, until the function that it returns gives their count.
+// load runs clients that send requests and never retry. The returned function stops them and gives the
+// number of requests.
 func (p *process) load() (finish func() int64) {
 	ctx, stop := context.WithCancel(p.t.Context())
 	var clients sync.WaitGroup
@@ -28,7 +29,7 @@ func (p *process) load() (finish func() int64) {
 		keepAlive, want := i%2 == 1, map[string]string{"/ten": ten, "/medium": noise()[:1<<20]}[target]
 		clients.Go(func() {
 			for ctx.Err() == nil {
-				if err := p.converse(ctx, target, want, keepAlive, &requests); err != nil {
+				if err := p.requestRepeatedly(ctx, target, want, keepAlive, &requests); err != nil {
 					p.t.Errorf("a client of %s failed: %v", target, err)
 					return
 				}
@@ -43,7 +44,7 @@ func (p *process) load() (finish func() int64) {
 	}
 }
 
-func (p *process) converse(ctx context.Context, target, want string, keepAlive bool, requests *atomic.Int64) error {
+func (p *process) requestRepeatedly(ctx context.Context, target, want string, keepAlive bool, requests *atomic.Int64) error {
 	stream, err := net.Dial("tcp", p.address)
 	if err != nil {
 		return err
@@ -208,7 +209,7 @@ func TestWhatCannotWorkIsRefused(t *testing.T) {
 			t.Error("the serving process changed")
 		}
 		f.write("c.toml", "hidden = true")
-		expectParts(t, f.ctl("reload"), "in a new serving process") // With the program that runs.
+		expectParts(t, f.ctl("reload"), "in a new serving process") // A reload uses the running binary.
 	})
 }
 

@@ -47,8 +47,9 @@ func (p *process) activity() (ticks, sleeps int) {
 	return ticks, sleeps
 }
 
-// awaitRest waits for half a second in which the server neither spins nor wakes more often than allowed.
-func (p *process) awaitRest(allowedWakes int) {
+// awaitIdle waits for half a second in which the server neither spins nor wakes more often than
+// allowed.
+func (p *process) awaitIdle(allowedWakes int) {
 	p.t.Helper()
 	testenv.Eventually(p.t, "the server rests", func() bool {
 		ticks, sleeps := p.activity()
@@ -79,7 +80,7 @@ func TestIdleServerUsesNoCPU(t *testing.T) {
 		p.dial().send("GET /")
 		p.dial().request("/ten").expect(200, ten)
 		p.stall()
-		p.awaitRest(0)
+		p.awaitIdle(0)
 	})
 }
 

@@ -108,7 +108,7 @@ func TestSyslog(t *testing.T) {
 		for range 2 { // Syslog starts late, and then is restarted.
 			logged, hangUp := f.datagrams("dev/log")
 			testenv.Eventually(t, "both logs arrive", func() bool {
-				p.provoke("out")
+				p.causeLogLines("out")
 				return strings.Contains(logged.String(), "<28>") && strings.Contains(logged.String(), "GET /out")
 			})
 			expectParts(t, logged.String(), "<30>", fmt.Sprintf(` ringserve[%d]: msg="refused a symbolic link`, p.serving()))

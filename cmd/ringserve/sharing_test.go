@@ -74,7 +74,7 @@ func TestQueuedClientsKeepWaiting(t *testing.T) {
 		curl := f.tool("curl", "-q", "-fsSN", "-o", "by-curl", p.url("/big")).start()
 		wget := f.tool("wget", "--no-config", "-q", "-O", "by-wget", p.url("/big")).start()
 		_, queued := p.stall()
-		_, err := io.ReadFull(queued.Body, make([]byte, 1024)) // Two beats.
+		_, err := io.ReadFull(queued.Body, make([]byte, 1024)) // This is two keep-alive writes.
 		f.must(err)
 		p.get("/ten", 200, ten)
 		if got := f.read("out/by-curl"); len(got) > 64<<10 || got != noise()[:len(got)] {

@@ -62,8 +62,8 @@ func TestDrainTimeout(t *testing.T) {
 	})
 }
 
-// serveUnheard starts a server whose every write to its output blocks.
-func (f *fixture) serveUnheard() *process {
+// serveWithBlockedOutput starts a server whose every write to its output blocks.
+func (f *fixture) serveWithBlockedOutput() *process {
 	p := f.ringserve("--listen=unix:../socket", "--drain-timeout=1h", "-v")
 	_, w := f.fullPipe()
 	p.cmd.Stdout, p.cmd.Stderr = w, w
@@ -80,7 +80,7 @@ func (f *fixture) serveUnheard() *process {
 
 func TestSignalWorksWhileOutputIsBlocked(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		p := f.serveUnheard()
+		p := f.serveWithBlockedOutput()
 		c, download := p.stall()
 		p.signal(syscall.SIGTERM)
 		f.finish(download, 200, noise())
@@ -91,10 +91,10 @@ func TestSignalWorksWhileOutputIsBlocked(t *testing.T) {
 
 func TestSecondSignalWorksWhileOutputIsBlocked(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		p := f.serveUnheard()
+		p := f.serveWithBlockedOutput()
 		p.stall()
 		p.signal(syscall.SIGTERM)
-		p.signal(syscall.SIGINT) // Another kind, or the two could merge.
+		p.signal(syscall.SIGINT) // The second signal differs, because two of one kind could merge.
 		p.expectExit(0)
 	})
 }

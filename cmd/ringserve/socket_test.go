@@ -17,8 +17,8 @@ func eachSocket(t *testing.T, protocol string, body func(*testing.T, *process)) 
 	})
 }
 
-// pour sends text and then closes the sending side, while the test goes on.
-func (c *client) pour(text string) {
+// sendAndCloseWrite sends text and then closes the sending side, while the test goes on.
+func (c *client) sendAndCloseWrite(text string) {
 	done := make(chan struct{})
 	c.t.Cleanup(func() {
 		c.stream.Close()
@@ -43,7 +43,7 @@ func TestEchoAnswersUntilTheHalfClose(t *testing.T) {
 	eachSocket(t, "echo", func(_ *testing.T, p *process) {
 		c := p.dial()
 		c.send("\x00").expectBytes("\x00")
-		c.pour(noise())
+		c.sendAndCloseWrite(noise())
 		c.expectBytes(noise())
 		c.expectEnd()
 	})
@@ -58,7 +58,8 @@ func TestEchoStopsReadingFromWhoDoesNotRead(t *testing.T) {
 			}
 			p.must(c.stream.SetWriteDeadline(time.Now().Add(200 * time.Millisecond)))
 			n, err := io.WriteString(c.stream, noise()[sent%len(noise()):])
-			if sent += n; n == 0 && os.IsTimeout(err) {
+			sent += n
+			if n == 0 && os.IsTimeout(err) {
 				break
 			} else if !os.IsTimeout(err) {
 				p.must(err)
@@ -69,7 +70,7 @@ func TestEchoStopsReadingFromWhoDoesNotRead(t *testing.T) {
 		for ; sent > 0; sent -= len(noise()) {
 			c.expectBytes(noise()[:min(sent, len(noise()))])
 		}
-		c.pour("")
+		c.sendAndCloseWrite("")
 		c.expectEnd()
 	})
 }
@@ -83,7 +84,7 @@ func TestDiscardTakesAllAndSaysNothing(t *testing.T) {
 		}
 		c.expectSilence()
 		p.expectSmallPeak()
-		c.pour("")
+		c.sendAndCloseWrite("")
 		c.expectEnd()
 	})
 }

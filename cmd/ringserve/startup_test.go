@@ -33,7 +33,7 @@ func TestEveryAddressIsAnnouncedAndServed(t *testing.T) {
 			probe.Close()
 			flags = append(flags, "--listen=[::1]:0")
 		}
-		f.bothWays(flags, func(p *process) {
+		f.withFlagsAndVariables(flags, func(p *process) {
 			banner := p.stderr.String()
 			expectNoParts(t, banner, "To share")
 			found := bannerURL.FindAllStringSubmatch(banner, -1)
@@ -41,7 +41,8 @@ func TestEveryAddressIsAnnouncedAndServed(t *testing.T) {
 				t.Errorf("%d URLs for %d addresses", len(found), len(flags))
 			}
 			for _, url := range found {
-				if p.network, p.address = "tcp", url[1]; url[2] != "" {
+				p.network, p.address = "tcp", url[1]
+				if url[2] != "" {
 					p.network, p.address = "unix", url[2]
 				}
 				p.get("/ten", 200, ten)

@@ -61,7 +61,7 @@ func TestOrphansAreReapedAsProcess1(t *testing.T) {
 	})
 }
 
-// freeDualStackPort returns one that was free in both families a moment ago.
+// freeDualStackPort returns a port that was free for both IPv4 and IPv6 a moment ago.
 func (f *fixture) freeDualStackPort() string {
 	f.t.Helper()
 	probe, err := net.Listen("tcp", "[::1]:0")

@@ -25,8 +25,8 @@ func (f *fixture) serveTLS(args ...string) *process {
 	return f.ringserve(append(args, "--listen-tls=127.0.0.1:0")...).serve()
 }
 
-// shake returns a connection only if the server's certificate is the one that config trusts.
-func (p *process) shake(config *tls.Config) (*client, error) {
+// handshake returns a connection only if the server's certificate is the one that config trusts.
+func (p *process) handshake(config *tls.Config) (*client, error) {
 	c := p.dial()
 	_ = c.stream.SetDeadline(time.Now().Add(patience))
 	session := tls.Client(c.stream, config)
@@ -36,7 +36,7 @@ func (p *process) shake(config *tls.Config) (*client, error) {
 
 func (p *process) expectCertificate(want *testenv.Certificate) *client {
 	p.t.Helper()
-	c, err := p.shake(want.Client)
+	c, err := p.handshake(want.Client)
 	p.must(err)
 	return c
 }
@@ -82,7 +82,7 @@ func TestRenewal(t *testing.T) {
 
 		renewed, _ := f.issue("a.test")
 		testenv.Eventually(t, "the new certificate is used, with no signal", func() bool {
-			c, err := p.shake(renewed.Client)
+			c, err := p.handshake(renewed.Client)
 			c.stream.Close()
 			return err == nil
 		})

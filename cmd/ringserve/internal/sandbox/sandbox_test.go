@@ -17,8 +17,8 @@ import (
 	"github.com/ringserve/ringserve/ring"
 )
 
-// confined returns a folder with root/file and outside/file, in a process that the test
-// may confine. In the first process it runs that one, and returns "".
+// confined runs the test again in a child process, which the test may confine. In the child it returns
+// a folder with root/file and outside/file. In the parent it returns "".
 func confined(t *testing.T) string {
 	if dir := os.Getenv("SANDBOX_TEST_DIR"); dir != "" {
 		return dir

@@ -10,7 +10,8 @@ import (
 	"time"
 )
 
-// Version 1, which must always verify. Never change these. The signatures are OpenSSL's.
+// These are version 1 links, which must always verify. Never change them. OpenSSL computed the
+// signatures.
 const (
 	frozenSecret  = "0123456789abcdef0123456789abcdef"
 	frozenLink    = "/private/a%20b?expires=32503680000&signature=v1.daed3f63a6163ab203c0240d7d008721c15848f1ebfc305b1a6ff578ed78c436"

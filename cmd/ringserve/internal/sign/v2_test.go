@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// Version 2, which must always verify. Never change these. The signatures are OpenSSL's.
+// These are version 2 links, which must always verify. Never change them. OpenSSL computed the
+// signatures.
 const (
 	frozenFolderQuery = "expires=32503680000&rights=read&scope=/private/a+b/&signature=v2.38cd9bc9f6e645eb153fdece46e55a2bba77a05695989691ce4408a0f267375e"
 

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// expectTries uses them up.
+// expectTries checks how many tries are left, by using them up.
 func expectTries(t *testing.T, want int, wait time.Duration, try func(i int) (func(), error)) {
 	t.Helper()
 	for i := 0; i <= want; i++ {
