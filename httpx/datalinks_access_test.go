@@ -97,3 +97,21 @@ func TestAWithheldAnnexObjectIsNotServed(t *testing.T) {
 		f.get("/key").status(403)
 	})
 }
+
+func TestAnAnnexObjectInAWithheldFolderIsNotServed(t *testing.T) {
+	t.Parallel()
+	for _, folder := range []string{".git", ".git/annex", ".git/annex/objects", ".git/annex/objects/Xy"} {
+		t.Run(folder, func(t *testing.T) {
+			eachEngine(t, func(t *testing.T, f *fixture) {
+				const object = ".git/annex/objects/Xy/Z9/key/key"
+				f.write(object, "secret")
+				f.link("key", object)
+				f.start(httpx.Config{Withhold: []string{f.path(folder)}})
+				f.get("/key").status(403)
+				if strings.Contains(f.get("/?tar").status(200).body, "secret") {
+					t.Error("the archive holds a withheld file")
+				}
+			})
+		})
+	}
+}

@@ -36,6 +36,11 @@ func (p *placeMapper) addPublishedPlaces() {
 
 func isAnnexed(path string) bool { return strings.Contains("/"+path, "/.git/annex/objects/") }
 
+// holdsAnnexed reports whether a place is an annexed file, or a folder in a repository's .git that may have some.
+func holdsAnnexed(place string) bool {
+	return isAnnexed(place+"/") || isAnnexed(place+"/objects/") || isAnnexed(place+"/annex/objects/")
+}
+
 // allowAnnexLinks makes an annexed file count as the link to it. New does not call it if
 // an annexed file is withheld, since the links that lead to that one are not known.
 func (s *Set) allowAnnexLinks() {

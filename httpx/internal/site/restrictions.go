@@ -42,7 +42,7 @@ func (s *Set) mapWithheld(paths []string) placeIndex {
 	for _, path := range paths {
 		place := realPlace(path)
 		mapper.add(mapping{place, rule, prefixOnly}).always = true
-		annexed = annexed || isAnnexed(place)
+		annexed = annexed || holdsAnnexed(place)
 	}
 	if !annexed {
 		s.allowAnnexLinks()
