@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -185,5 +186,26 @@ func TestAClientOverItsQuotaGetsAPageAndListings(t *testing.T) {
 		}
 		expectLinks(f.get("/d/", browserAccept), "big")
 		f.get("/d/?json").status(200)
+	})
+}
+
+func TestAnErrorPageDoesNotKeepCallingAnAuthorizeThatPanics(t *testing.T) {
+	t.Parallel()
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		const enough = 10
+		var calls atomic.Int32
+		f.start(httpx.Config{Protect: []string{"/private"}, SignInPath: "/sign-in", Authorize: func(*http.Request) (string, http.Handler) {
+			if calls.Add(1) < enough {
+				panic("Authorize is broken")
+			}
+			return "", http.NotFoundHandler() // This ends the test if the server keeps asking.
+		}})
+		for _, target := range []string{"/missing", "/private"} {
+			calls.Store(0)
+			f.get(target, browserAccept).errorPage(500)
+			if n := calls.Load(); n > 2 {
+				t.Errorf("%s: Authorize was called %d times, want at most 2", target, n)
+			}
+		}
 	})
 }

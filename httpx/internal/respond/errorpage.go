@@ -30,7 +30,12 @@ func (x *Exchange) startErrorPage(p problem) {
 	x.closeFile() // A request must not hold one file while it waits for another.
 	v := &x.view
 	e := &errorPage{Problem: page.Problem{Status: x.plan.Status, Why: p.why, Until: p.until, Wait: p.retryAfter}}
+	isRetry := x.errorPage != nil
 	x.errorPage, x.step = e, findNearest
+	if isRetry {
+		x.sendErrorPage() // Authorize panicked while the first page was prepared, and would panic again.
+		return
+	}
 	if !x.admitted || x.service.HTTPSPort != 0 && !x.peer.IsTLS() {
 		x.sendErrorPage() // This client may not access the tree, so the page reveals nothing about it.
 		return
