@@ -142,3 +142,13 @@ func TestANegativeMaxInputIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAReadDeadlineAfterTheBodyDoesNotEndTheResponse(t *testing.T) {
+	const pause = 2500 * time.Millisecond // ServeHTTP waits 2 seconds once net/http has ended a request's context.
+	cfg := route("/h", func(w http.ResponseWriter, _ *http.Request) {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Millisecond))
+		time.Sleep(pause)
+		_, _ = io.WriteString(w, "late")
+	})
+	serve(t, cfg, func(t *testing.T, f *fixture) { f.get("/h").is(200, "late") })
+}

@@ -39,10 +39,12 @@ func (b *requestBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// SetReadDeadline does nothing once the body has ended. net/http is then reading to notice a client
+// that leaves, and a timeout there would end the context of this request and all later ones.
 func (b *requestBody) SetReadDeadline(at time.Time) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.closed {
+	if b.closed || b.ended.Load() {
 		return nil
 	}
 	return b.controller.SetReadDeadline(at)
