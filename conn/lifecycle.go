@@ -138,6 +138,7 @@ func (c *Conn) mayServe() bool { return c.phase == active && (c.duplex || !c.bus
 
 func (c *Conn) serve() {
 	c.needsServe = false
+	c.clock.excuseWait()
 	if c.awaitsProxy && !c.readProxyHeader() {
 		return
 	}

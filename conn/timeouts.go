@@ -40,12 +40,17 @@ type delivery struct {
 // for earlier output to reach the peer. It replaces any other; zero clears it.
 func (c *Conn) SetDeadline(d time.Duration) {
 	k, now := &c.clock, c.loop.Now
-	if k.deadline > 0 && !k.unacknowledged && !c.busy() {
-		k.lastProgress = now // The wait under the last deadline does not count as idle.
-	}
 	k.deadline = 0
 	if d != 0 {
 		k.deadline = max(now+min(d, loop.LongestWait), 1)
+	}
+}
+
+// excuseWait is called before Serve, so that the wait under a deadline does not count as idle
+// even if Serve opens a file or writes before it clears the deadline.
+func (k *clock) excuseWait() {
+	if k.deadline > 0 && !k.unacknowledged && !k.conn.busy() {
+		k.lastProgress = k.conn.loop.Now
 	}
 }
 
