@@ -15,6 +15,10 @@ type relay struct {
 	call      *bridge.Call
 	readsBody bool
 
+	// awaitsBody makes the first Step wait. The protocol then passes on the body that it already
+	// has, so the response does not depend on how quickly the handler answers.
+	awaitsBody bool
+
 	// output is what the handler has produced, less what Step has announced.
 	output   bridge.Output
 	answered bool // Step has announced the final head.
@@ -39,7 +43,7 @@ func (x *Exchange) startRelay(handler http.Handler, pool *bridge.Pool, readsBody
 		job.Remote = netip.AddrPortFrom(x.view.Client, 0)
 	}
 	x.peer.DescribeJob(&job)
-	x.relay, x.step = &relay{call: pool.Start(job), readsBody: readsBody}, relayHandler
+	x.relay, x.step = &relay{call: pool.Start(job), readsBody: readsBody, awaitsBody: readsBody && x.request.HasBody()}, relayHandler
 }
 
 func (x *Exchange) stopRelay() {
@@ -53,6 +57,10 @@ func (x *Exchange) stopRelay() {
 // it has returned Waiting, so that a protocol can send what it has before a handler adds to it.
 func (x *Exchange) relayHandler() (_ Event, resumed bool) {
 	r := x.relay
+	if r.awaitsBody {
+		r.awaitsBody = false
+		return Waiting, false
+	}
 	if !r.taken {
 		r.output, r.taken = r.call.Take(), true
 	}
