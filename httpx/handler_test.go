@@ -126,7 +126,7 @@ func TestShutdownFinishesOrCutsWhatCameThroughServeHTTP(t *testing.T) {
 					return
 				}
 				stopped := f.shutdown(patience)
-				for f.get("/ten").status(200, 503).StatusCode == 200 {
+				for f.get("/ten").status(200, 503).StatusCode == http.StatusOK {
 				}
 				download.finish().is(200, noise())
 				f.must(await(t, "Shutdown returns", stopped))

@@ -287,7 +287,7 @@ func TestAccountSettings(t *testing.T) {
 	} {
 		f.ringserve(strings.Fields(flags)...).expectError(1, remedy)
 	}
-	f.ringserve("--protect=private").expectError(2, `such as "/private"`)
+	f.ringserve("--protect=private").expectError(2, "such as /private")
 
 	config := f.write("etc/ringserve.toml", "protect = ['/a', '/b, /c']\naccounts = 'users.db'")
 	expectParts(t, f.check("--config", config), "['/a', '/b', '/c']", f.path("etc/users.db"))

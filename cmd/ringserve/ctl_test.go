@@ -92,7 +92,7 @@ func TestProfile(t *testing.T) {
 	f.controlled()
 	f.ctl("profile", "-d", "100ms")
 	f.ctl("profile", "goroutine")
-	for name, part := range map[string]string{"cpu": "nanoseconds", "goroutine": "conn.(*socketLoop).run"} {
+	for name, part := range map[string]string{"cpu": "nanoseconds", "goroutine": "loop.(*Loop).Run"} {
 		profile, err := gzip.NewReader(strings.NewReader(f.read("out/" + name + ".pprof")))
 		f.must(err)
 		content, _ := io.ReadAll(profile)

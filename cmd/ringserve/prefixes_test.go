@@ -76,7 +76,7 @@ func TestAPrefixThatMayBeMeantGetsAWarning(t *testing.T) {
 		"/iso/covered":              "until that path exists", // The mount hides it.
 		"/run/bin/future":           "until that path exists",
 		"/\u0645\u06cc\u200c\u0631": "until that path exists", // Persian is spelt with such a joiner.
-		"/privte":                   `did you mean "/private"?`,
+		"/prvate":                   `did you mean "/private"?`,
 		"/pirvate/dcos":             `did you mean "/private/docs"?`,
 		"/priv":                     `did you mean "/private"?`,
 		"/priv\u0430te":             `did you mean "/private"?`,

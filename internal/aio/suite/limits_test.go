@@ -11,7 +11,7 @@ func TestLimitRecvCoversARecvInFlightAndLosesNothing(t *testing.T) {
 	eachEngine(t, func(h *harness) {
 		socket, client := h.connect(0)
 		recv := h.pending(h.start(aio.Op{Kind: aio.Recv, Socket: socket}))
-		h.Engine.LimitRecv(1000)
+		h.LimitRecv(1000)
 		data := noise(30_000)
 		client.Write(data)
 		got := bytes.Clone(h.await(recv).Buf)
@@ -22,7 +22,7 @@ func TestLimitRecvCoversARecvInFlightAndLosesNothing(t *testing.T) {
 				h.t.Fatalf("receives gave %d bytes at most, and %d last", largest, recv.N)
 			}
 		}
-		h.Engine.LimitRecv(0)
+		h.LimitRecv(0)
 		got = append(got, h.receive(socket, len(data)-len(got))...)
 		if !bytes.Equal(got, data) {
 			h.t.Error("the wrong bytes arrived")
@@ -35,10 +35,10 @@ func TestBrokenTellsAResetFromAnEnd(t *testing.T) {
 		socket, client := h.connect(0)
 		client.CloseWrite()
 		h.expect(h.start(aio.Op{Kind: aio.Recv, Socket: socket}), 0, 0)
-		if h.Engine.Broken(socket) {
+		if h.Broken(socket) {
 			h.t.Error("a socket whose input has ended is broken")
 		}
 		client.Reset()
-		h.until("the socket is broken", func() bool { return h.Engine.Broken(socket) })
+		h.until("the socket is broken", func() bool { return h.Broken(socket) })
 	})
 }
