@@ -62,12 +62,7 @@ func (s Sharing) withDefaults() (Sharing, error) {
 	return s, nil
 }
 
-func (s *Sharing) limits() control.Limits {
-	return control.Limits{
-		Rate: s.Rate, ClientRate: s.ClientRate, ClientConns: s.ClientConns, Quota: s.Quota, QuotaPeriod: s.QuotaPeriod,
-		Slots: s.Slots, MaxSegments: s.MaxSegments, BanTime: s.BanTime,
-	}
-}
+func (s *Sharing) limits() control.Limits { return control.Sharing(*s).Limits() }
 
 func (s *Sharing) policy() fair.Policy {
 	return fair.Policy{PrefixV4: s.PrefixV4, PrefixV6: s.PrefixV6, Allow: slices.Clone(s.Allow), Deny: slices.Clone(s.Deny)}

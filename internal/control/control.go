@@ -65,6 +65,28 @@ type Limits struct {
 	BanTime          time.Duration
 }
 
+// Sharing has the fields of conn.Sharing, which converts to it. This package cannot import conn. If
+// the two types come to differ, the conversions stop compiling, so a new limit cannot be overlooked.
+type Sharing struct {
+	Rate, ClientRate   int64
+	ClientConns        int
+	Quota              int64
+	QuotaPeriod        time.Duration
+	Slots              int
+	MaxSegments        int
+	BanTime            time.Duration
+	PrefixV4, PrefixV6 int
+	Allow, Deny        []netip.Prefix
+}
+
+// Limits returns the fields that can change while a server runs.
+func (s Sharing) Limits() Limits {
+	return Limits{
+		Rate: s.Rate, ClientRate: s.ClientRate, ClientConns: s.ClientConns, Quota: s.Quota, QuotaPeriod: s.QuotaPeriod,
+		Slots: s.Slots, MaxSegments: s.MaxSegments, BanTime: s.BanTime,
+	}
+}
+
 // Paces reports whether any rate limit is set.
 func (l Limits) Paces() bool { return l.Rate > 0 || l.ClientRate > 0 }
 

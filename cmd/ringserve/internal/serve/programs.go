@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cgi"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/places"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 )
 
@@ -126,9 +126,8 @@ func encloses(outer, inner string) bool {
 
 // stampPlace lets a reload notice that a path leads elsewhere, since the sandbox holds to the old place.
 func (p *preparation) stampPlace(path string) error {
-	var stat syscall.Stat_t
-	err := syscall.Stat(path, &stat)
-	p.service.Stamps = append(p.service.Stamps, fmt.Sprint(canonical(path), " ", stat.Dev, " ", stat.Ino))
+	stamp, err := places.Stamp(path)
+	p.service.Stamps = append(p.service.Stamps, canonical(path)+" "+stamp)
 	return err
 }
 

@@ -120,10 +120,7 @@ func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
 			"--daemon": fmt.Sprint(s.Process.Daemon), "--pid-file": fmt.Sprintf("%q", s.Process.PIDFile), "--control": fmt.Sprintf("%q", s.Process.Control),
 		},
 		ErrorLog: s.logAt(s.Errors.ErrorLog), Places: s.Places,
-		Limits: control.Limits{
-			Rate: sharing.Rate, ClientRate: sharing.ClientRate, ClientConns: sharing.ClientConns, Quota: sharing.Quota,
-			QuotaPeriod: sharing.QuotaPeriod, Slots: sharing.Slots, MaxSegments: sharing.MaxSegments, BanTime: sharing.BanTime,
-		},
+		Limits:   control.Sharing(sharing).Limits(),
 		PrefixV4: sharing.PrefixV4, PrefixV6: sharing.PrefixV6, DrainTimeout: s.Limits.DrainTimeout,
 		Warnings: s.firstWarnings(),
 	}
