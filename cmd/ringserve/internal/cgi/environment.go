@@ -12,8 +12,8 @@ import (
 	"github.com/ringserve/ringserve/httpx"
 )
 
-// environment is RFC 3875 section 4.1, and the extensions that programs expect. It has
-// none of the server's own variables, which may hold passwords.
+// environment returns the variables of RFC 3875 section 4.1, and the extensions that programs
+// expect. It includes none of the server's own variables, which may hold passwords.
 func (x *exchange) environment(length int64) []string {
 	r, s := x.r, x.script
 	scheme, port := "http", "80"
@@ -31,7 +31,8 @@ func (x *exchange) environment(length int64) []string {
 	}
 	client, clientPort := "unix:", ""
 	if remote, err := netip.ParseAddrPort(r.RemoteAddr); err == nil {
-		if client = remote.Addr().String(); remote.Port() != 0 {
+		client = remote.Addr().String()
+		if remote.Port() != 0 {
 			clientPort = strconv.Itoa(int(remote.Port()))
 		}
 	}
@@ -62,7 +63,7 @@ func (x *exchange) environment(length int64) []string {
 	set("DOCUMENT_ROOT", x.config.Documents)
 	set("CONTENT_TYPE", r.Header.Get("Content-Type"))
 	set("HTTP_HOST", r.Host)
-	set("HTTP_COOKIE", foreignCookies(r.Header))
+	set("HTTP_COOKIE", programCookies(r.Header))
 	if s.pathInfo != "" && x.config.Documents != "" {
 		set("PATH_TRANSLATED", strings.TrimSuffix(x.config.Documents, "/")+s.pathInfo)
 	}
@@ -83,11 +84,12 @@ func authType(r *http.Request, user string) string {
 	if name, _, ok := r.BasicAuth(); ok && strings.EqualFold(name, user) {
 		return "Basic"
 	}
-	return "Ringserve" // A session or a signed link, which no standard scheme names.
+	return "Ringserve" // No standard scheme describes a session or a signed link.
 }
 
-// foreignCookies leaves out the server's own, with which a program could pose as its user.
-func foreignCookies(header http.Header) string {
+// programCookies returns the request's cookies without the server's own, which would let a program
+// impersonate the user.
+func programCookies(header http.Header) string {
 	var kept []string
 	for cookie := range strings.SplitSeq(strings.Join(header["Cookie"], ";"), ";") {
 		cookie = strings.TrimSpace(cookie)
@@ -100,16 +102,17 @@ func foreignCookies(header http.Header) string {
 
 func appendFields(env []string, header http.Header) []string {
 	header = header.Clone()
-	// Not those that Connection names, or a client could remove what a proxy has added.
+	// Fields that Connection names are kept, or a client could remove a field that a proxy has added.
 	delete(header, "Connection")
 	dropHopByHop(header)
-	// Many programs would take HTTP_PROXY for the proxy to use.
+	// Many programs would use HTTP_PROXY as their outgoing proxy.
 	for _, name := range []string{"Authorization", "Proxy", "Cookie", "Content-Length", "Content-Type", "Expect"} {
 		delete(header, name)
 	}
 	for name, values := range header {
-		// X_User could pose as an X-User that a proxy vouches for.
-		if name = strings.ToUpper(name); strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-") == "" {
+		// Names with other characters are dropped, since X_User would set the same variable as a proxy's X-User.
+		name = strings.ToUpper(name)
+		if strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-") == "" {
 			env = append(env, "HTTP_"+strings.ReplaceAll(name, "-", "_")+"="+strings.Join(values, ", "))
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 var errTimeout = errors.New("its time ran out; see --cgi-timeout")
 
-// An exchange is one request, from its slot to its last byte.
+// An exchange is the state of one request, from taking a slot to sending the last byte.
 type exchange struct {
 	*Gateway
 	w      http.ResponseWriter
@@ -25,9 +25,9 @@ type exchange struct {
 	log    *slog.Logger
 	temp   string
 
-	cleared chan struct{} // Closed once the program has gone.
+	cleanedUp chan struct{} // It is closed once the program has ended and its temporary folder is removed.
 
-	ctx    context.Context // Its end kills the program.
+	ctx    context.Context // The program is killed when it is done.
 	cancel context.CancelCauseFunc
 }
 
@@ -39,28 +39,29 @@ func (g *Gateway) serve(w http.ResponseWriter, r *http.Request, s script) {
 		httpx.Error(w, http.StatusServiceUnavailable)
 		return
 	}
-	ctx, stopClock := context.WithTimeoutCause(ctx, g.config.Timeout, errTimeout)
-	defer stopClock()
+	ctx, stopTimer := context.WithTimeoutCause(ctx, g.config.Timeout, errTimeout)
+	defer stopTimer()
 
-	x := &exchange{Gateway: g, w: w, r: r, script: s, log: g.log.With("program", s.file), ctx: ctx, cancel: cancel, cleared: make(chan struct{})}
+	x := &exchange{Gateway: g, w: w, r: r, script: s, log: g.log.With("program", s.file), ctx: ctx, cancel: cancel, cleanedUp: make(chan struct{})}
 	p, refusal := x.launch()
 	if refusal != 0 {
-		x.clearAway()
+		x.cleanUp()
 		httpx.Error(w, refusal)
 		return
 	}
 	defer p.stdout.Close()
-	go func() { // A slow client may still be reading, and needs no slot for that.
+	go func() { // The slot is freed when the program ends, even if a slow client is still reading.
 		x.logErrors(p.stderr)
 		<-p.ended
-		x.clearAway()
+		x.cleanUp()
 	}()
 	x.respond(p)
 }
 
 func (x *exchange) launch() (_ *program, refusal int) {
 	var err error
-	if x.temp, err = os.MkdirTemp(x.tempLock.Name(), ""); err != nil {
+	x.temp, err = os.MkdirTemp(x.tempLock.Name(), "")
+	if err != nil {
 		x.log.Error("cannot make a program's temporary folder; see TMPDIR", "error", err)
 		return nil, http.StatusInternalServerError
 	}
@@ -82,11 +83,11 @@ func (x *exchange) launch() (_ *program, refusal int) {
 	return nil, http.StatusBadGateway
 }
 
-func (x *exchange) clearAway() {
+func (x *exchange) cleanUp() {
 	if err := os.RemoveAll(x.temp); err != nil {
 		x.log.Warn("cannot remove a program's temporary folder", "error", err)
 	}
-	close(x.cleared)
+	close(x.cleanedUp)
 	x.freeSlot()
 }
 
@@ -99,10 +100,11 @@ func (x *exchange) respond(p *program) {
 	}
 	head.send(x.w)
 	if err := x.relay(output, head); err != nil {
-		return // The client has gone.
+		return // The client has disconnected.
 	}
-	// The end of its output does not yet say whether the program finished.
-	switch <-p.ended; {
+	// Only the exit status shows whether the output is complete.
+	<-p.ended
+	switch {
 	case !p.state.Exited():
 		if cause := context.Cause(x.ctx); cause == nil {
 			x.log.Error("a program died, so its response is cut", "ended", p.state.String())
@@ -115,7 +117,7 @@ func (x *exchange) respond(p *program) {
 	}
 }
 
-// fail answers for a program that gave no head.
+// fail sends the error response for a program that wrote no valid head.
 func (x *exchange) fail(p *program, reason error) {
 	cause := context.Cause(x.ctx)
 	x.cancel(nil)
@@ -134,19 +136,19 @@ func (x *exchange) fail(p *program, reason error) {
 	}
 }
 
-// relay passes on output as it comes, and drops what the head leaves no room for.
+// relay sends output as it arrives, and discards any beyond the length that the head allows.
 func (x *exchange) relay(output *bufio.Reader, h head) error {
-	room := h.room()
+	remaining := h.maxBody()
 	for {
 		part, _ := output.Peek(output.Buffered())
-		n, err := x.w.Write(part[:min(int64(len(part)), room)])
+		n, err := x.w.Write(part[:min(int64(len(part)), remaining)])
 		if err == nil {
 			err = http.NewResponseController(x.w).Flush()
 		}
 		if err != nil {
 			return err
 		}
-		room -= int64(n)
+		remaining -= int64(n)
 		_, _ = output.Discard(len(part))
 		if _, err := output.Peek(1); err != nil {
 			return nil
@@ -159,7 +161,7 @@ const (
 	maxErrorLines = 50
 )
 
-// logErrors reads to the end, so that a talkative program is not held up. The log escapes values.
+// logErrors reads to the end, so that a program never blocks on its standard error. The log escapes values.
 func (x *exchange) logErrors(stderr io.ReadCloser) {
 	defer stderr.Close()
 	lines := bufio.NewReaderSize(stderr, maxErrorLine*maxErrorLines)

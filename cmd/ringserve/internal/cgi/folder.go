@@ -23,9 +23,9 @@ type folder struct {
 
 // A script is the program that a URL names.
 type script struct {
-	file     string // On disk.
+	file     string // The path on disk.
 	name     string // The part of the URL's path that led to it.
-	pathInfo string // The rest.
+	pathInfo string // The rest of the URL's path.
 }
 
 // ProgramFolder implements [authz.Programs].
@@ -39,7 +39,8 @@ func (f *folder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	found, refusal := f.find(root, strings.TrimPrefix(r.URL.Path, f.prefix+"/"))
-	if root.Close(); refusal != 0 {
+	root.Close()
+	if refusal != 0 {
 		httpx.Error(w, refusal)
 		return
 	}

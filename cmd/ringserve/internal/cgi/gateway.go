@@ -15,25 +15,25 @@ import (
 )
 
 const (
-	// slotPatience rides out a burst, without letting a queue build up.
-	slotPatience = time.Second
+	// slotTimeout is how long a request waits for a slot. It absorbs a burst, but keeps the queue short.
+	slotTimeout = time.Second
 
-	// exitPatience is for killed programs to go. One that waits for a dead disk never does.
-	exitPatience = 2 * time.Second
+	// exitTimeout is how long Close waits for killed programs. One that is blocked on a failed disk never exits.
+	exitTimeout = 2 * time.Second
 )
 
 // Config applies to every program.
 type Config struct {
-	Timeout   time.Duration // For a whole run.
-	Processes int           // Programs at once, not counting their children.
-	Software  string        // SERVER_SOFTWARE.
+	Timeout   time.Duration // The limit on a whole run.
+	Processes int           // How many programs may run at once, not counting their children.
+	Software  string        // The value of SERVER_SOFTWARE.
 	Documents string        // What PATH_TRANSLATED starts with. Empty leaves it unset.
 }
 
 // A Gateway must be opened before its handlers are used.
 type Gateway struct {
 	config Config
-	slots  chan struct{} // Holds a value for each program that runs.
+	slots  chan struct{} // It holds a value for each program that runs.
 	ctx    context.Context
 	stop   context.CancelFunc
 
@@ -42,19 +42,20 @@ type Gateway struct {
 	tempLock *os.File
 }
 
-// New changes nothing on disk.
+// New returns a Gateway that is not yet open. It changes nothing on disk.
 func New(config Config) *Gateway {
 	g := &Gateway{config: config, slots: make(chan struct{}, config.Processes)}
 	g.ctx, g.stop = context.WithCancel(context.Background())
 	return g
 }
 
-// Open readies this process for having children. It must come before the sandbox.
+// Open prepares this process to start programs. It must be called before the sandbox is entered.
 func (g *Gateway) Open(log *slog.Logger) (err error) {
-	if g.tempLock, err = openTempFolder(); err != nil {
+	g.tempLock, err = openTempFolder()
+	if err != nil {
 		return fmt.Errorf("cannot make a temporary folder: %w; remove what is in the way, or set TMPDIR", err)
 	}
-	if err := hideDescriptors(); err != nil {
+	if err := closeInheritedOnExec(); err != nil {
 		return fmt.Errorf("cannot list the server's descriptors: %w; mount /proc", err)
 	}
 	// A program has the server's user, and could otherwise read its keys and variables.
@@ -65,8 +66,9 @@ func (g *Gateway) Open(log *slog.Logger) (err error) {
 	return nil
 }
 
-// hideDescriptors is for those inherited from whoever started the server. Its own already close on exec.
-func hideDescriptors() error {
+// closeInheritedOnExec keeps programs from getting the descriptors that the server inherited. Those
+// that it opened itself already close on exec.
+func closeInheritedOnExec() error {
 	entries, err := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
 		if fd, _ := strconv.Atoi(entry.Name()); fd > unix.Stderr {
@@ -80,15 +82,15 @@ func hideDescriptors() error {
 // which does not end in a slash.
 func (g *Gateway) Handler(prefix, dir string) http.Handler { return &folder{g, prefix, dir} }
 
-// Close kills every program, and waits until each has been cleared away.
+// Close kills every program, and waits until each has been cleaned up.
 func (g *Gateway) Close() {
 	defer g.flushLog()
 	g.stop()
-	late := time.After(exitPatience)
+	timeout := time.After(exitTimeout)
 	for range cap(g.slots) {
 		select {
 		case g.slots <- struct{}{}:
-		case <-late:
+		case <-timeout:
 			return
 		}
 	}
@@ -98,7 +100,7 @@ func (g *Gateway) takeSlot(ctx context.Context) bool {
 	select {
 	case g.slots <- struct{}{}:
 		return true
-	case <-time.After(slotPatience):
+	case <-time.After(slotTimeout):
 	case <-ctx.Done():
 	}
 	return false

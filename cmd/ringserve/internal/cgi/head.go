@@ -19,21 +19,23 @@ var (
 	finalStatus = regexp.MustCompile(`^[2-5]\d\d(\s|$)`)
 )
 
-// A head is what a program says before its body: RFC 3875 section 6.
+// A head is what a program writes before its body: RFC 3875 section 6.
 type head struct {
 	status int
 	fields http.Header
-	length int64 // Its Content-Length, or the most there can be.
+	length int64 // Its Content-Length, or math.MaxInt64 if it has none.
 }
 
-// readHead needs a buffer of maxHead.
+// readHead reads and checks a head. The reader's buffer must hold maxHead bytes.
 func readHead(output *bufio.Reader) (head, error) {
 	fields := http.Header{}
 	for size := 0; ; {
 		raw, err := output.ReadSlice('\n')
-		if size += len(raw); size > maxHead || errors.Is(err, bufio.ErrBufferFull) {
+		size += len(raw)
+		if size > maxHead || errors.Is(err, bufio.ErrBufferFull) {
 			return head{}, fmt.Errorf("it is longer than %d bytes", maxHead)
-		} else if err != nil {
+		}
+		if err != nil {
 			return head{}, errors.New("the output ends before an empty line")
 		}
 		line := strings.TrimSuffix(string(raw[:len(raw)-1]), "\r")
@@ -63,7 +65,7 @@ func interpret(fields http.Header) (head, error) {
 	case status != "":
 		return head{}, fmt.Errorf("%.80q is not a status from 200 to 599", status)
 	case fields.Get("Location") != "":
-		h.status = http.StatusFound // A local one too, so that every access rule applies to its target.
+		h.status = http.StatusFound // A local path is redirected too, so that every access rule applies to it.
 	case fields.Get("Content-Type") == "":
 		return head{}, errors.New("it has no Content-Type, Location or Status")
 	}
@@ -98,8 +100,8 @@ func (h head) send(w http.ResponseWriter) {
 	w.WriteHeader(h.status)
 }
 
-// room is how much body may follow.
-func (h head) room() int64 {
+// maxBody returns how many bytes of body may follow.
+func (h head) maxBody() int64 {
 	if h.status == http.StatusNoContent || h.status == http.StatusNotModified {
 		return 0
 	}

@@ -14,22 +14,23 @@ const maxChunked = 64 << 20
 
 var errUpload = errors.New("the request's body is cut short")
 
-// input returns the program's standard input, and how much will come on it.
+// input returns the program's standard input, and its length.
 func (x *exchange) input() (stdin *os.File, length int64, refusal int) {
 	if x.r.ContentLength < 0 {
 		return x.spool()
 	}
-	stdin, feed, err := os.Pipe()
+	stdin, writeEnd, err := os.Pipe()
 	if err != nil {
-		return nil, 0, x.cannotPass(err)
+		return nil, 0, x.logInputError(err)
 	}
-	_, _ = x.r.Body.Read(nil) // This sends any "100 Continue", which the program's head must not overtake.
+	_, _ = x.r.Body.Read(nil) // This sends any "100 Continue", which must precede the program's head.
 	go func() {
-		defer feed.Close()
-		// A program may stop reading, but must not take part of a body for the whole.
-		if _, err := io.Copy(feed, upload{x}); errors.Is(err, errUpload) {
+		defer writeEnd.Close()
+		// If the upload fails, the pipe stays open until the program is killed. Otherwise the program
+		// would take a partial body as complete.
+		if _, err := io.Copy(writeEnd, upload{x}); errors.Is(err, errUpload) {
 			x.cancel(errUpload)
-			<-x.cleared
+			<-x.cleanedUp
 		}
 	}()
 	return stdin, x.r.ContentLength, 0
@@ -39,7 +40,7 @@ func (x *exchange) input() (stdin *os.File, length int64, refusal int) {
 func (x *exchange) spool() (stdin *os.File, length int64, refusal int) {
 	file, err := os.CreateTemp(x.temp, "")
 	if err != nil {
-		return nil, 0, x.cannotPass(err)
+		return nil, 0, x.logInputError(err)
 	}
 	if err = os.Remove(file.Name()); err == nil {
 		length, err = x.store(file)
@@ -53,7 +54,7 @@ func (x *exchange) spool() (stdin *os.File, length int64, refusal int) {
 	case errors.Is(err, errUpload):
 		refusal = http.StatusBadRequest
 	case err != nil:
-		refusal = x.cannotPass(err)
+		refusal = x.logInputError(err)
 	case length > maxChunked:
 		refusal = http.StatusRequestEntityTooLarge
 	default:
@@ -63,7 +64,7 @@ func (x *exchange) spool() (stdin *os.File, length int64, refusal int) {
 	return nil, 0, refusal
 }
 
-// store gives up when the run ends. It sets a deadline only then, so that --idle-timeout still applies.
+// store copies the body to file, and stops when the run ends. It sets a deadline only then, so that --idle-timeout still applies.
 func (x *exchange) store(file *os.File) (int64, error) {
 	controller := http.NewResponseController(x.w)
 	stop := context.AfterFunc(x.ctx, func() { _ = controller.SetReadDeadline(time.Now()) })
@@ -71,12 +72,12 @@ func (x *exchange) store(file *os.File) (int64, error) {
 	return io.Copy(file, io.LimitReader(upload{x}, maxChunked+1))
 }
 
-func (x *exchange) cannotPass(err error) (refusal int) {
+func (x *exchange) logInputError(err error) (refusal int) {
 	x.log.Error("cannot pass a request's body to a program", "error", err)
 	return http.StatusServiceUnavailable
 }
 
-// upload reads the request's body, with errors that can be told from a writer's.
+// upload reads the request's body, and reports every failure as errUpload to distinguish it from a write error.
 type upload struct{ *exchange }
 
 func (u upload) Read(p []byte) (int, error) {

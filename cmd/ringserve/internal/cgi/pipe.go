@@ -16,12 +16,12 @@ type pipe struct {
 	rest io.Reader // What the pipe held when the program had ended.
 }
 
-func newPipe() (_ *pipe, theirs *os.File, err error) {
-	ours, theirs, err := os.Pipe()
-	return &pipe{file: ours}, theirs, err
+func newPipe() (_ *pipe, writeEnd *os.File, err error) {
+	readEnd, writeEnd, err := os.Pipe()
+	return &pipe{file: readEnd}, writeEnd, err
 }
 
-// finish says that the program has ended. Any goroutine may call it.
+// finish records that the program has ended. Any goroutine may call it.
 func (p *pipe) finish() { _ = p.file.SetReadDeadline(time.Now()) }
 
 func (p *pipe) Read(b []byte) (int, error) {
@@ -31,12 +31,12 @@ func (p *pipe) Read(b []byte) (int, error) {
 			return n, err
 		}
 		_ = p.file.SetReadDeadline(time.Time{})
-		p.rest = io.LimitReader(p.file, int64(p.held()))
+		p.rest = io.LimitReader(p.file, int64(p.unreadBytes()))
 	}
 	return p.rest.Read(b)
 }
 
-func (p *pipe) held() int {
+func (p *pipe) unreadBytes() int {
 	var n uint32
 	if raw, err := p.file.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { n, _ = unix.IoctlGetUint32(int(fd), unix.TIOCINQ) })

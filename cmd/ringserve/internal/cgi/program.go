@@ -12,11 +12,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A program is a running one. Its caller closes the two pipes.
+// A program is a running CGI process. Its caller closes the two pipes.
 type program struct {
 	stdout, stderr *pipe
-	ended          chan struct{}    // Closed once it has ended, and its group has been killed.
-	state          *os.ProcessState // Set before that.
+	ended          chan struct{}    // It is closed once the process has ended, and its group has been killed.
+	state          *os.ProcessState // It is set before ended is closed.
 }
 
 // start runs a file until it exits or ctx ends.
@@ -36,12 +36,12 @@ func start(ctx context.Context, file string, env []string, stdin *os.File) (*pro
 	cmd := exec.CommandContext(ctx, file)
 	cmd.Dir, cmd.Env = filepath.Dir(file), env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, out, errs
-	// A session is a group that its leader cannot leave, and has no terminal.
+	// In a new session the program cannot leave its process group, and has no terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 
 	p := &program{stdout: stdout, stderr: stderr, ended: make(chan struct{})}
 	started := make(chan error)
-	go p.attend(cmd, started)
+	go p.startAndWait(cmd, started)
 	if err := <-started; err != nil {
 		stdout.Close()
 		stderr.Close()
@@ -50,9 +50,10 @@ func start(ctx context.Context, file string, env []string, stdin *os.File) (*pro
 	return p, nil
 }
 
-// attend keeps one thread for the program's life. Pdeathsig comes when the thread that forked
-// ends, and where Landlock confined each thread separately, no other may signal the program.
-func (p *program) attend(cmd *exec.Cmd, started chan<- error) {
+// startAndWait starts the program, waits for it and kills its group, all on one thread. Pdeathsig is
+// sent when the thread that forked ends. Also, where Landlock confined each thread separately, no other
+// thread may signal the program.
+func (p *program) startAndWait(cmd *exec.Cmd, started chan<- error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
@@ -62,11 +63,12 @@ func (p *program) attend(cmd *exec.Cmd, started chan<- error) {
 		return nil
 	}
 	err := cmd.Start()
-	if started <- err; err != nil {
+	started <- err
+	if err != nil {
 		return
 	}
 	pid := cmd.Process.Pid
-	defer tether(pid)()
+	defer killGroupOnCrash(pid)()
 	exited := make(chan struct{})
 	go func() {
 		awaitExit(pid)
@@ -78,29 +80,29 @@ func (p *program) attend(cmd *exec.Cmd, started chan<- error) {
 	}
 	_ = unix.Kill(-pid, unix.SIGKILL)
 	<-exited
-	_ = cmd.Wait() // ProcessState says it all.
+	_ = cmd.Wait() // ProcessState holds the result.
 	p.state = cmd.ProcessState
 	p.stdout.finish()
 	p.stderr.finish()
 	close(p.ended)
 }
 
-// awaitExit leaves the process unreaped, so that its number cannot pass to another group.
+// awaitExit leaves the process unreaped, so that its ID cannot be reused for another group.
 func awaitExit(pid int) {
 	for errors.Is(unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
 	}
 }
 
-// tether has the kernel kill a whole group if the server crashes, which Pdeathsig does only
-// for the leader. When either end of a pipe closes, the other signals its owner.
-func tether(group int) (release func()) {
+// killGroupOnCrash has the kernel kill a whole group if the server crashes, which Pdeathsig does
+// only for the leader. When either end of a pipe closes, the other signals its owner.
+func killGroupOnCrash(group int) (release func()) {
 	var ends [2]int
 	if unix.Pipe2(ends[:], unix.O_CLOEXEC) != nil {
 		return func() {}
 	}
 	for _, end := range ends {
 		for _, setting := range [][2]int{{unix.F_SETOWN, -group}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
-			_, _ = unix.FcntlInt(uintptr(end), setting[0], setting[1]) // Pdeathsig remains.
+			_, _ = unix.FcntlInt(uintptr(end), setting[0], setting[1]) // If this fails, Pdeathsig still kills the leader.
 		}
 	}
 	return func() {

@@ -16,12 +16,12 @@ const (
 	write = read | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSRemoveFile | ll.AccessFSRemoveDir |
 		ll.AccessFSMakeReg | ll.AccessFSMakeDir | ll.AccessFSMakeSym | ll.AccessFSMakeFifo
 
-	// ofFiles is all that Landlock accepts for what is not a folder.
-	ofFiles = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSExecute
+	// fileRights are the only rights that Landlock accepts for a path that is not a folder.
+	fileRights = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSExecute
 )
 
-// system is what shells, Perl, Python and git need, as patterns, beside SystemSettings.
-var system = map[landlock.AccessFSSet][]string{
+// systemPaths holds patterns for the paths that shells, Perl, Python and git need, besides SystemSettings.
+var systemPaths = map[landlock.AccessFSSet][]string{
 	run:   {"/bin", "/lib*", "/usr/bin", "/usr/lib*", "/usr/local/bin", "/usr/local/lib*"},
 	read:  {"/usr/share", "/usr/local/share", "/dev/zero", "/dev/random", "/dev/urandom"},
 	write: {os.DevNull},
@@ -46,11 +46,11 @@ func expand(patterns ...string) (paths []string) {
 	return paths
 }
 
-// Rules is what the sandbox must allow for the programs in dirs to run, to read what is
-// readable, and to change what is writable. It is for after Open.
+// Rules returns what the sandbox must allow for the programs in dirs to run, to read what is
+// readable, and to change what is writable. It must be called after Open.
 func (g *Gateway) Rules(dirs, readable, writable []string) []landlock.Rule {
 	change := landlock.AccessFSSet(write)
-	// Version 1 has no moving between folders, and to ask for it would turn Landlock off.
+	// ABI version 1 has no right to move files between folders, and asking for it would turn Landlock off.
 	if abi, _ := ll.LandlockGetABIVersion(); abi > 1 {
 		change |= ll.AccessFSRefer
 	}
@@ -59,13 +59,13 @@ func (g *Gateway) Rules(dirs, readable, writable []string) []landlock.Rule {
 	rules = allow(rules, read, readable...)
 	rules = allow(rules, change, writable...)
 	rules = allow(rules, change, g.tempLock.Name())
-	for access, patterns := range system {
+	for access, patterns := range systemPaths {
 		rules = allow(rules, access, expand(patterns...)...)
 	}
 	return rules
 }
 
-// allow passes over what this system lacks.
+// allow appends a rule for each path that exists.
 func allow(rules []landlock.Rule, access landlock.AccessFSSet, paths ...string) []landlock.Rule {
 	for _, path := range paths {
 		switch info, err := os.Stat(path); {
@@ -73,7 +73,7 @@ func allow(rules []landlock.Rule, access landlock.AccessFSSet, paths ...string) 
 		case info.IsDir():
 			rules = append(rules, sandbox.PathAccess(access, path))
 		default:
-			rules = append(rules, sandbox.PathAccess(access&ofFiles, path))
+			rules = append(rules, sandbox.PathAccess(access&fileRights, path))
 		}
 	}
 	return rules

@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// TempFolder holds a private folder for each run. Its name is fixed, since a sandboxed
+// TempFolder returns the parent of each run's private folder. Its name is fixed, since a sandboxed
 // process cannot remove it, and each reload would leave another behind.
 func TempFolder() string {
 	parent, err := filepath.Abs(os.TempDir())
@@ -19,7 +19,7 @@ func TempFolder() string {
 	return filepath.Join(parent, fmt.Sprint("ringserve-cgi-", os.Geteuid()))
 }
 
-// openTempFolder returns a lock, which keeps systemd-tmpfiles from removing the folder when it is old.
+// openTempFolder creates and locks the folder. The lock keeps systemd-tmpfiles from removing it when it is old.
 func openTempFolder() (*os.File, error) {
 	path := TempFolder()
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -34,7 +34,7 @@ func openTempFolder() (*os.File, error) {
 		err = fmt.Errorf("%s belongs to another user", path)
 	}
 	if err == nil {
-		err = dir.Chmod(fs.ModeSticky | 0o777) // As /tmp is, because the server may yet change user.
+		err = dir.Chmod(fs.ModeSticky | 0o777) // It has the mode of /tmp, because the server may still change user.
 	}
 	if err != nil {
 		dir.Close()

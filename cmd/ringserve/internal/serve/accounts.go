@@ -15,7 +15,7 @@ import (
 	"github.com/ringserve/ringserve/internal/private"
 )
 
-// Accounts says who may have what is protected.
+// Accounts holds the flags that protect paths and grant access to them.
 type Accounts struct {
 	Protect          cli.Prefixes `placeholder:"PREFIX" sep:"none" help:"Give this path, and all beneath it, only to users and signed links. Repeatable."`
 	Accounts         store.DSN    `placeholder:"DSN" help:"Where users are kept: a SQLite file, or mysql://USER:PASSWORD@HOST:PORT/DATABASE. See ringserve user."`
@@ -25,12 +25,13 @@ type Accounts struct {
 
 func (p *preparation) addAccounts() error {
 	flags := p.Accounts
-	switch nobody := flags.Accounts == "" && flags.SecretFile == ""; {
+	noCredentials := flags.Accounts == "" && flags.SecretFile == ""
+	switch {
 	case flags.OpenRegistration && flags.Accounts == "":
 		return errors.New("--open-registration: there is nowhere to keep users; add --accounts, such as --accounts users.db")
-	case nobody && len(flags.Protect) > 0:
+	case noCredentials && len(flags.Protect) > 0:
 		return errors.New("--protect: nobody could be let in; add --accounts for passwords, or --secret-file for signed links")
-	case nobody:
+	case noCredentials:
 		return nil
 	case len(flags.Protect) == 0:
 		p.service.Warnf("everything is public, since --accounts and --secret-file apply only to what --protect names")
@@ -39,7 +40,7 @@ func (p *preparation) addAccounts() error {
 	if err != nil {
 		return err
 	}
-	// The settings as they are printed have neither the secret nor the database's password.
+	// The printed settings omit the secret and the database's password, so a reload compares their hashes.
 	p.service.Stamps = append(p.service.Stamps, fmt.Sprintf("%x %x", sha256.Sum256(secret), sha256.Sum256([]byte(flags.Accounts))))
 	private.Set(&p.config, p.stampProtected)
 	gate := accounts.New(secret, flags.OpenRegistration)
@@ -73,7 +74,7 @@ func (p *preparation) readSecret() (sign.Secret, error) {
 }
 
 // stampProtected lets a reload notice that a protected prefix is a link, and leads elsewhere.
-// The check of the config calls it.
+// httpx.Config.Check calls it.
 func (p *preparation) stampProtected(found authz.ProtectedPaths) {
 	p.service.Stamps = append(p.service.Stamps, found.Links...)
 	if p.restart {

@@ -25,7 +25,7 @@ const (
 // A guess is what a prefix that matches nothing was probably meant to be.
 type guess struct {
 	meant   string // Empty if there is no guess.
-	reason  string // Optional.
+	reason  string // It may be empty.
 	certain bool   // The prefix cannot be meant for a folder that is yet to be made.
 }
 
@@ -39,7 +39,8 @@ func (g *guesser) guess(t *urlTree, prefix string) (found guess) {
 	names := segments(strings.ReplaceAll(prefix, `\`, "/"))
 	methods := []func(*urlTree, []string) guess{guessSpelling, guessDiskPath, guessList, guessPattern, guessLeadingNames, g.guessMount, g.guessTypo}
 	for _, method := range methods {
-		if found = method(t, names); found.meant != "" && found.meant != path.Clean(prefix) {
+		found = method(t, names)
+		if found.meant != "" && found.meant != path.Clean(prefix) {
 			break
 		}
 		found = guess{}
@@ -55,17 +56,18 @@ func isMalformed(prefix string) bool {
 
 func urlPath(names []string) string { return "/" + strings.Join(names, "/") }
 
-// respell replaces each name that does not exist by one that folds alike, or else by what
+// respell replaces each name that does not exist by one with the same folded form, or else by what
 // nearest returns for the folded name. It also reports whether the result exists.
 func respell(t *urlTree, names []string, nearest func(folded string, among map[string]string) string) (meant []string, exists bool) {
 	node := t.top
 	for i, name := range names {
 		if t.child(node, name) == nil {
-			if name = stripStray(name); name == "" {
+			name = stripStray(name)
+			if name == "" {
 				continue
 			}
 			among, folded := node.foldedNames(), fold(name)
-			// A folder that was not listed can only be asked for a name.
+			// A folder that was not listed can only be searched by exact name.
 			candidates := []string{name, among[folded], folded, among[nearest(folded, among)]}
 			found := slices.IndexFunc(candidates, func(name string) bool { return name != "" && t.child(node, name) != nil })
 			if found < 0 {
@@ -100,6 +102,7 @@ func (g *guesser) guessTypo(t *urlTree, names []string) guess {
 	return guess{meant: urlPath(meant)}
 }
 
+// spend deducts comparisons from the budget, and reports whether enough were left.
 func (g *guesser) spend(comparisons int) bool {
 	if comparisons > g.comparisonsLeft {
 		return false
@@ -175,7 +178,8 @@ func fold(name string) string {
 	return strings.ToLower(strings.ToUpper(norm.NFKC.String(stripStray(name))))
 }
 
-// isInvisible leaves out the joiners and tags, which some scripts and emoji need.
+// isInvisible reports whether r is a control or format character. It excludes the joiners and tags,
+// which some scripts and emoji need.
 func isInvisible(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Cf, r) && !unicode.In(r, unicode.Join_Control, unicode.Other_Grapheme_Extend)
 }
@@ -192,7 +196,8 @@ func hasStrayCharacter(name string) bool { return stripStray(name) != name }
 
 func stripAll(names []string) (stripped []string) {
 	for _, name := range names {
-		if name = stripStray(name); name != "" {
+		name = stripStray(name)
+		if name != "" {
 			stripped = append(stripped, name)
 		}
 	}

@@ -21,7 +21,7 @@ type prefixCheck struct {
 	guesser
 
 	// The prefixes that match nothing.
-	mistakes []error // These cannot be meant.
+	mistakes []error // These are certainly wrong.
 	guessed  []error // These resemble something that is served.
 	others   []error
 }
@@ -67,12 +67,12 @@ func mountsByPrefix(mounts cli.Mounts) map[string]string {
 }
 
 func (c *prefixCheck) checkProtect(tree *urlTree, prefix string, invocation *cli.Invocation) {
-	blame := func(err error) error { return invocation.Locate(fmt.Errorf("--protect: %w", err)) }
+	locate := func(err error) error { return invocation.Locate(fmt.Errorf("--protect: %w", err)) }
 	if strings.HasPrefix(path.Clean(prefix)+"/", path.Dir(accounts.SignInPath)+"/") {
-		c.guessed = append(c.guessed, blame(fmt.Errorf("%q does not protect the sign-in pages, which must stay open; to limit them by address, use a [[rule]]", prefix)))
+		c.guessed = append(c.guessed, locate(fmt.Errorf("%q does not protect the sign-in pages, which must stay open; to limit them by address, use a [[rule]]", prefix)))
 		return
 	}
-	c.check(tree, prefix, "it protects nothing", blame)
+	c.check(tree, prefix, "it protects nothing", locate)
 }
 
 func (c *prefixCheck) checkRules(tree *urlTree, rules []*cli.Rule) {
@@ -81,22 +81,22 @@ func (c *prefixCheck) checkRules(tree *urlTree, rules []*cli.Rule) {
 	}
 }
 
-// check records a prefix that matches nothing. Blame says where the prefix was written.
-func (c *prefixCheck) check(tree *urlTree, prefix, consequence string, blame func(error) error) {
+// check records a prefix that matches nothing. The function locate adds where the prefix was written.
+func (c *prefixCheck) check(tree *urlTree, prefix, consequence string, locate func(error) error) {
 	names := segments(prefix)
 	if tree.serves(names) {
 		return
 	}
 	guess := c.guess(tree, prefix)
 	if node, _ := tree.walk(names); node.denied && !isMalformed(prefix) {
-		doubt := fmt.Errorf("cannot tell whether %q matches anything, because this user may not enter a folder on its way", prefix)
+		warning := fmt.Errorf("cannot tell whether %q matches anything, because this user may not enter a folder on its way", prefix)
 		if guess.meant != "" {
-			doubt = fmt.Errorf("%w; did you mean %q?", doubt, guess.meant)
+			warning = fmt.Errorf("%w; did you mean %q?", warning, guess.meant)
 		}
-		c.guessed = append(c.guessed, blame(doubt))
+		c.guessed = append(c.guessed, locate(warning))
 		return
 	}
-	problem := blame(errors.New(describeUnmatched(prefix, consequence, guess)))
+	problem := locate(errors.New(describeUnmatched(prefix, consequence, guess)))
 	switch {
 	case guess.certain:
 		c.mistakes = append(c.mistakes, problem)
@@ -108,7 +108,7 @@ func (c *prefixCheck) check(tree *urlTree, prefix, consequence string, blame fun
 }
 
 func describeUnmatched(prefix, consequence string, g guess) string {
-	// Names that look alike are told apart by writing their code points.
+	// Names that look alike are quoted with their code points, so that the difference shows.
 	quote := strconv.Quote
 	if norm.NFKC.String(prefix) == norm.NFKC.String(g.meant) || isASCII(g.meant) && g.meant != "" {
 		quote = strconv.QuoteToASCII

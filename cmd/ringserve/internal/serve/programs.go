@@ -16,7 +16,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 )
 
-// Programs is about CGI.
+// Programs holds the flags for CGI.
 type Programs struct {
 	CGI          cli.Mounts    `name:"cgi" placeholder:"PREFIX=DIR" sep:"none" help:"Run the programs in a folder for the URLs under a prefix. Their source is never served. Repeatable."`
 	CGITimeout   time.Duration `name:"cgi-timeout" placeholder:"TIME" default:"30s" min:"10ms" max:"168h" help:"Kill a program, and its children, after this long."`
@@ -97,7 +97,7 @@ func (p *preparation) checkProgramPaths(flag string, paths []string, advice stri
 	return nil
 }
 
-// addProgramFolder returns where the folder really is.
+// addProgramFolder routes a prefix to a folder of programs, and returns the folder's real path.
 func (p *preparation) addProgramFolder(gateway *cgi.Gateway, mount cli.Mount) (dir string, err error) {
 	if _, err = inspect(mount.Dir, false); err == nil {
 		err = p.stampPlace(mount.Dir)
@@ -124,14 +124,14 @@ func encloses(outer, inner string) bool {
 	return strings.HasPrefix(canonical(inner)+"/", strings.TrimSuffix(canonical(outer), "/")+"/")
 }
 
-// stampPlace lets a reload notice that a path leads elsewhere, since the sandbox holds to the old place.
+// stampPlace lets a reload notice that a path now leads to another folder, which the sandbox would not allow.
 func (p *preparation) stampPlace(path string) error {
 	stamp, err := places.Stamp(path)
 	p.service.Stamps = append(p.service.Stamps, canonical(path)+" "+stamp)
 	return err
 }
 
-// documentRoot is empty unless one folder serves every host.
+// documentRoot returns the root if one folder serves every host, and otherwise "".
 func (p *preparation) documentRoot() string {
 	if info, err := os.Stat(p.config.Root); err != nil || !info.IsDir() || p.Files.Vhosts || len(p.config.Sites) > 0 {
 		return ""

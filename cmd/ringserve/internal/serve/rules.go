@@ -31,10 +31,10 @@ func (p *preparation) loadCountries() error {
 	return nil
 }
 
-// commonRules makes a rule of the flags, and adds those of the file.
+// commonRules returns a rule made from the flags, followed by the configuration file's rules.
 func (p *preparation) commonRules() ([]httpx.Rule, error) {
 	flags := &cli.Rule{Prefix: "/", AllowCountry: p.Access.AllowCountry, DenyCountry: p.Access.DenyCountry, Header: p.Files.Header}
-	if len(flags.AllowCountry) > 0 { // Being in either list is enough, so one check must know both.
+	if len(flags.AllowCountry) > 0 { // Being in either list is enough, so one rule must check both.
 		flags.Allow, p.service.Sharing.Allow = p.Sharing.Allow, nil
 	}
 	if key := p.keyWithoutDatabase(flags); key != "" {
@@ -69,8 +69,8 @@ func (p *preparation) keyWithoutDatabase(r *cli.Rule) string {
 
 func (p *preparation) rule(r *cli.Rule) httpx.Rule {
 	rule := httpx.Rule{Prefix: r.Prefix, Header: r.Header.HTTP()}
-	closed, byCountry := len(r.Allow)+len(r.AllowCountry) > 0, len(r.AllowCountry)+len(r.DenyCountry) > 0
-	if !closed && !byCountry && len(r.Deny) == 0 {
+	hasAllowList, byCountry := len(r.Allow)+len(r.AllowCountry) > 0, len(r.AllowCountry)+len(r.DenyCountry) > 0
+	if !hasAllowList && !byCountry && len(r.Deny) == 0 {
 		return rule
 	}
 	countries := p.countries
@@ -85,7 +85,7 @@ func (p *preparation) rule(r *cli.Rule) httpx.Rule {
 		listed := func(networks cli.Networks, codes cli.Countries) bool {
 			return slices.Contains(codes, country) || slices.ContainsFunc(networks, func(n netip.Prefix) bool { return n.Contains(client) })
 		}
-		return !listed(r.Deny, r.DenyCountry) && (!closed || listed(r.Allow, r.AllowCountry))
+		return !listed(r.Deny, r.DenyCountry) && (!hasAllowList || listed(r.Allow, r.AllowCountry))
 	}
 	return rule
 }

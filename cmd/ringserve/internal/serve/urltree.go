@@ -15,7 +15,7 @@ import (
 	"github.com/ringserve/ringserve/httpx"
 )
 
-// Beyond these limits names are looked up one by one, and only the guesses suffer.
+// Beyond these limits names are looked up one by one, which only makes the guesses less accurate.
 const (
 	maxFolderNames = 20_000
 	maxTreeNames   = 100_000
@@ -32,7 +32,7 @@ type urlTree struct {
 	urlOf     map[string]string // The URL of each root, mount and folder of programs, by its path on disk.
 	mounts    []string          // The URLs of the mounts and the folders of programs.
 	namesLeft int
-	prefixes  int // How many will be looked up. Listing as many names costs less than asking a folder for each.
+	prefixes  int // How many will be looked up. Listing that many names costs less than a look-up for each.
 }
 
 // A urlNode is one URL path.
@@ -48,7 +48,7 @@ type urlNode struct {
 	unlisted  []source          // Folders that were not listed to their end.
 	probed    map[string]bool   // The names that were looked up in those.
 	denied    bool              // One of those cannot be entered.
-	byFolded  map[string]string // The children's names.
+	byFolded  map[string]string // The children's names, by their folded forms.
 }
 
 // A source is a file or folder that one site serves at a node.
@@ -65,7 +65,7 @@ const severalSites = -2
 
 var hostFolder = regexp.MustCompile(`^[a-z0-9_\[][a-z0-9_.:\]-]*$`)
 
-// newURLTree takes a site without hosts for the top-level root.
+// newURLTree builds the tree of some sites. A site without hosts is the top-level root.
 func (p *preparation) newURLTree(sites []httpx.Site, prefixes, maxNames int) *urlTree {
 	t := &urlTree{top: &urlNode{}, urlOf: map[string]string{}, namesLeft: maxNames, prefixes: prefixes}
 	for i, site := range sites {
@@ -200,7 +200,8 @@ func readNames(path string, limit int) (names []string, whole bool, err error) {
 		return nil, false, err
 	}
 	defer folder.Close()
-	if names, err = folder.Readdirnames(limit + 1); errors.Is(err, io.EOF) {
+	names, err = folder.Readdirnames(limit + 1)
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return names, err == nil && len(names) <= limit, err
