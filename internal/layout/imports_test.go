@@ -29,7 +29,7 @@ var (
 	contract = []string{"internal/aio", "internal/aio/host", "internal/fifo"}
 
 	// helpers may be imported by any package above the engines.
-	helpers = []string{"internal/asynclog", "internal/control", "internal/fifo", "internal/private", "internal/redact"}
+	helpers = []string{"internal/asynclog", "internal/control", "internal/fifo", "internal/plural", "internal/private", "internal/redact"}
 
 	// belowConn is what a protocol uses without a socket.
 	belowConn = slices.Concat(helpers, []string{"internal/transfer", "internal/files", "internal/fair", "internal/loop"})

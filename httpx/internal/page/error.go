@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/ringserve/ringserve/internal/plural"
 )
 
 // A Problem is the content of an error page. Only Status is required.
@@ -86,15 +88,15 @@ func duration(wait time.Duration) string {
 	in := func(unit time.Duration) int { return int((wait + unit - 1) / unit) }
 	both := func(large int, largeUnit string, small int, smallUnit string) string {
 		if small == 0 {
-			return count(large, largeUnit)
+			return plural.Count(large, largeUnit)
 		}
-		return count(large, largeUnit) + " and " + count(small, smallUnit)
+		return plural.Count(large, largeUnit) + " and " + plural.Count(small, smallUnit)
 	}
 	switch minutes, hours := in(time.Minute), in(time.Hour); {
 	case wait < time.Minute:
-		return count(in(time.Second), "second")
+		return plural.Count(in(time.Second), "second")
 	case minutes < 60:
-		return count(minutes, "minute")
+		return plural.Count(minutes, "minute")
 	case hours < 48:
 		return both(minutes/60, "hour", minutes%60, "minute")
 	default:

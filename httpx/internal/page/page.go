@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/internal/plural"
 )
 
 // rowsPerBody is how many rows share a tbody, so that a browser can skip the layout of those that are
@@ -198,10 +199,10 @@ func appendSize(dst []byte, bytes int64) []byte {
 func summary(folders, files int, bytes int64) string {
 	var parts []string
 	if folders > 0 {
-		parts = append(parts, count(folders, "folder"))
+		parts = append(parts, plural.Count(folders, "folder"))
 	}
 	if files > 0 {
-		parts = append(parts, count(files, "file"), string(appendSize(nil, bytes)))
+		parts = append(parts, plural.Count(files, "file"), string(appendSize(nil, bytes)))
 	}
 	if parts == nil {
 		return "This folder is empty."

@@ -16,6 +16,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/status"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/internal/plural"
 )
 
 // Command holds the flags of "ringserve ctl".
@@ -77,7 +78,7 @@ func (k *kickCommand) Run(c *Command) (err error) {
 	} else if count == 0 {
 		return fmt.Errorf("no connection matches %s; see ringserve ctl transfers", k.Who)
 	}
-	fmt.Printf("Cut %s.\n", cli.Plural(count, "connection"))
+	fmt.Printf("Cut %s.\n", plural.Count(count, "connection"))
 	return nil
 }
 
@@ -113,7 +114,7 @@ func (u *unbanCommand) Run(c *Command) error {
 	} else if count == 0 {
 		return fmt.Errorf("%s is not banned; see ringserve ctl status", u.Who)
 	}
-	fmt.Printf("Ended %s.\n", cli.Plural(count, "ban"))
+	fmt.Printf("Ended %s.\n", plural.Count(count, "ban"))
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/status"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/internal/plural"
 )
 
 const topClients = 5
@@ -62,7 +63,7 @@ func (s *statusCommand) Run(c *Command) error {
 		fmt.Fprintf(out, "Process\t%d, %s\n", p.PID, processText(p))
 	}
 	for _, client := range now.Clients[:min(len(now.Clients), topClients)] {
-		fmt.Fprintf(out, "Client\t%s: %s, at %v/s\n", client.Client, cli.Plural(client.Transfers, "transfer"), cli.Size(client.Rate))
+		fmt.Fprintf(out, "Client\t%s: %s, at %v/s\n", client.Client, plural.Count(client.Transfers, "transfer"), cli.Size(client.Rate))
 	}
 	for _, ban := range now.Bans {
 		fmt.Fprintf(out, "Ban\t%s until %s (%s)\n", status.NetworkText(ban.Network), ban.Until.Local().Format(time.DateTime), ban.Reason)
@@ -73,7 +74,7 @@ func (s *statusCommand) Run(c *Command) error {
 func processText(p status.Process) string {
 	switch {
 	case p.State != "unresponsive":
-		return fmt.Sprintf("%s, %s: %s, %s", p.Version, p.State, cli.Plural(p.Connections, "connection"), cli.Plural(p.Transfers, "transfer"))
+		return fmt.Sprintf("%s, %s: %s, %s", p.Version, p.State, plural.Count(p.Connections, "connection"), plural.Count(p.Transfers, "transfer"))
 	case p.Replaced:
 		return "replaced and unresponsive: its transfers are not counted"
 	}

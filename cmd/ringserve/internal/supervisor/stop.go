@@ -6,8 +6,8 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/internal/plural"
 )
 
 // killTimeout is how long to wait for a killed process. One that is stuck in a file system may never
@@ -34,7 +34,7 @@ func (s *supervisor) stop(signals <-chan os.Signal) {
 	go func() {
 		defer close(announced)
 		if busy := sum(askEach(processes, wire.Drain, timeout)); busy > 0 {
-			s.out.Printf("Stopping: waiting up to %v for %s. A second signal quits at once.", timeout, cli.Plural(busy, "download"))
+			s.out.Printf("Stopping: waiting up to %v for %s. A second signal quits at once.", timeout, plural.Count(busy, "download"))
 		} else {
 			s.out.Printf("Stopping: no downloads remain. A second signal quits at once.")
 		}
@@ -57,7 +57,7 @@ func (s *supervisor) stop(signals <-chan os.Signal) {
 		cutOff := s.cutOff
 		s.mu.Unlock()
 		if cutOff > 0 {
-			s.out.Printf("Reached --drain-timeout: %s cut off.", cli.Plural(cutOff, "download"))
+			s.out.Printf("Reached --drain-timeout: %s cut off.", plural.Count(cutOff, "download"))
 		}
 		return
 	case <-signals:
