@@ -80,7 +80,7 @@ func TestListenersShareMaxConns(t *testing.T) {
 func TestClientsAreSpreadOverLoops(t *testing.T) {
 	const loops, clients = 4, 64
 	eachServer(t, func(t *testing.T, f *fixture) {
-		f.config.Loops, f.config.MaxConns = loops, loops*clients // Any one loop could take them all.
+		f.config.Loops, f.config.MaxConns = loops, loops*clients // Any one loop has room for every client.
 		next := 0
 		f.start(func() conn.Handler {
 			name := fmt.Sprint(next)
@@ -110,13 +110,14 @@ func TestClientsAreSpreadOverLoops(t *testing.T) {
 func TestShutdownTellsHandlers(t *testing.T) {
 	eachServer(t, func(t *testing.T, f *fixture) {
 		f.serve(func(c *conn.Conn) {
-			if echo(c); c.Draining() {
+			echo(c)
+			if c.Draining() {
 				fmt.Fprint(c, "bye")
 				c.Close()
 			}
 		})
 		c := f.dial().send("hello").expect("hello")
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 		defer cancel()
 		stopped := make(chan error, 1)
 		go func() { stopped <- f.server.Shutdown(ctx) }()

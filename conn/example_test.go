@@ -14,12 +14,12 @@ import (
 	"github.com/ringserve/ringserve/conn"
 )
 
-// shouter answers each line with the same in capitals.
-type shouter struct{}
+// upperCaser answers each line with the same in capitals.
+type upperCaser struct{}
 
 const maxLine = 1024
 
-func (shouter) Serve(c *conn.Conn) {
+func (upperCaser) Serve(c *conn.Conn) {
 	for !c.Full() { // Once the output has gone, Serve is called again.
 		line, _, whole := bytes.Cut(c.Input(), []byte("\n"))
 		if !whole {
@@ -33,7 +33,7 @@ func (shouter) Serve(c *conn.Conn) {
 	}
 }
 
-func (shouter) Closed(*conn.Conn) {}
+func (upperCaser) Closed(*conn.Conn) {}
 
 // A line protocol.
 func Example() {
@@ -41,7 +41,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	server, err := conn.Start(conn.Config{}, func() conn.Handler { return shouter{} }, listener)
+	server, err := conn.Start(conn.Config{}, func() conn.Handler { return upperCaser{} }, listener)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -34,7 +34,8 @@ func withFile(root *conn.Root, use func(*conn.Conn, *conn.File)) serving {
 		if errors.Is(err, conn.ErrPending) {
 			return
 		}
-		if c.Consume(1); err != nil {
+		c.Consume(1)
+		if err != nil {
 			fmt.Fprint(c, err)
 			return
 		}
@@ -91,8 +92,8 @@ func TestFileBeyondMaxFilesWaits(t *testing.T) {
 		late := ask("L", 100_000)
 		testenv.Eventually(t, "the request waits", func() bool { return f.server.Stats().Busy == limit+1 })
 		late.expectSilence()
-		ask("S", 1).expect("S")        // A small file needs no place,
-		f.dial().send("b").expect("b") // nor does one that is open.
+		ask("S", 1).expect("S")        // A small file does not count against the limit.
+		f.dial().send("b").expect("b") // Nor does a file that is already open.
 
 		f.clients[0].Close()
 		late.expect("L" + strings.Repeat("\x00", 99_999))

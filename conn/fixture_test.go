@@ -15,7 +15,7 @@ import (
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
-const patience = 30 * time.Second
+const waitTimeout = 30 * time.Second
 
 // noise is more than a socket buffers, and never repeats.
 var noise = sync.OnceValue(func() []byte {
@@ -113,10 +113,10 @@ type client struct {
 
 func (f *fixture) dial() client { return f.dialListener(0) }
 
-// dialListener fixes the buffers, or the kernel could swallow what a test means to stall.
+// dialListener fixes the buffers, or the kernel could buffer all that a test means to stall.
 func (f *fixture) dialListener(i int) client {
 	f.t.Helper()
-	stream, err := net.DialTimeout(f.network, f.listeners[i].Addr().String(), patience)
+	stream, err := net.DialTimeout(f.network, f.listeners[i].Addr().String(), waitTimeout)
 	must(f.t, err)
 	f.t.Cleanup(func() { stream.Close() })
 	must(f.t, stream.(interface{ SetReadBuffer(int) error }).SetReadBuffer(256<<10))
@@ -127,7 +127,7 @@ func (f *fixture) dialListener(i int) client {
 
 func (c client) send(text string) client {
 	c.t.Helper()
-	must(c.t, c.SetWriteDeadline(time.Now().Add(patience)))
+	must(c.t, c.SetWriteDeadline(time.Now().Add(waitTimeout)))
 	_, err := io.WriteString(c, text)
 	must(c.t, err)
 	return c
@@ -141,7 +141,7 @@ func (c client) closeWrite() client {
 func (c client) receive(n int) string {
 	c.t.Helper()
 	got := make([]byte, n)
-	must(c.t, c.SetReadDeadline(time.Now().Add(patience)))
+	must(c.t, c.SetReadDeadline(time.Now().Add(waitTimeout)))
 	_, err := io.ReadFull(c, got)
 	must(c.t, err)
 	return string(got)
@@ -157,7 +157,7 @@ func (c client) expect(want string) client {
 
 func (c client) expectEnd() {
 	c.t.Helper()
-	must(c.t, c.SetReadDeadline(time.Now().Add(patience)))
+	must(c.t, c.SetReadDeadline(time.Now().Add(waitTimeout)))
 	if rest, err := io.ReadAll(c); len(rest) > 0 || err != nil {
 		c.t.Fatalf("want the end, got %.40q, error %v", rest, err)
 	}

@@ -15,7 +15,7 @@ import (
 
 func TestUnconsumedInputIsOfferedAgain(t *testing.T) {
 	eachServer(t, func(_ *testing.T, f *fixture) {
-		f.serve(shouter{}.Serve)
+		f.serve(upperCaser{}.Serve)
 		c := f.dial().send("one\nt").expect("ONE\n")
 		c.send("wo\nthree").expect("TWO\n").closeWrite().expectEnd()
 	})
@@ -54,7 +54,7 @@ func TestOutputWaitsForTheReader(t *testing.T) {
 func TestInputWaitsForTheHandler(t *testing.T) {
 	const maxInput, oneReceive = 1000, 16 << 10
 	eachServer(t, func(t *testing.T, f *fixture) {
-		var hungry atomic.Bool
+		var consuming atomic.Bool
 		var got []byte
 		wakers := make(chan conn.Waker, 1)
 		f.config.MaxInput = maxInput
@@ -66,9 +66,10 @@ func TestInputWaitsForTheHandler(t *testing.T) {
 			if len(c.Input()) >= maxInput+oneReceive {
 				t.Errorf("%d bytes of input are held", len(c.Input()))
 			}
-			if hungry.Load() {
+			if consuming.Load() {
 				got = append(got, c.Input()...)
-				if c.Consume(len(c.Input())); c.InputEnded() {
+				c.Consume(len(c.Input()))
+				if c.InputEnded() {
 					fmt.Fprint(c, bytes.Equal(got, noise()))
 					c.Close()
 				}
@@ -80,7 +81,7 @@ func TestInputWaitsForTheHandler(t *testing.T) {
 		if !os.IsTimeout(err) {
 			t.Fatalf("want the writer held up, got %d bytes written, error %v", n, err)
 		}
-		hungry.Store(true)
+		consuming.Store(true)
 		(<-wakers).Wake()
 		c.send(string(noise()[n:])).closeWrite().expect("true").expectEnd()
 	})
@@ -118,7 +119,7 @@ func TestAbortIsNoCleanEnd(t *testing.T) {
 			}
 		})
 		c := f.dial().send("x")
-		must(t, c.SetReadDeadline(time.Now().Add(patience)))
+		must(t, c.SetReadDeadline(time.Now().Add(waitTimeout)))
 		// A Unix socket has no reset.
 		if got, err := io.ReadAll(c); len(got) > 0 || os.IsTimeout(err) || err == nil && f.network == "tcp" {
 			t.Errorf("want a reset, got %q, error %v", got, err)
@@ -129,7 +130,7 @@ func TestAbortIsNoCleanEnd(t *testing.T) {
 func TestWakerDeliversOtherGoroutinesWork(t *testing.T) {
 	eachServer(t, func(t *testing.T, f *fixture) {
 		wakers, news := make(chan conn.Waker, 1), make(chan string, 1)
-		f.config.MaxConns = 1 // So that the second client gets the first one's slot.
+		f.config.MaxConns = 1 // This makes the second client get the first one's slot.
 		f.serve(func(c *conn.Conn) {
 			if c.State == nil {
 				c.State = true

@@ -16,14 +16,14 @@ func TestCachedFilesAllocateNothing(t *testing.T) {
 		t.Skip("the race detector allocates")
 	}
 	requests := map[string]string{
-		"small":       head("GET", "/ten"),
-		"large":       head("GET", "/large"),
-		"range":       head("GET", "/large", "Range: bytes=5-70000"),
-		"conditional": head("GET", "/ten", "If-None-Match: *"),
-		"twin":        head("GET", "/a.js", "Accept-Encoding: gzip"),
-		"missing":     head("GET", "/missing", "Accept: */*"),
-		"index":       head("GET", "/"),
-		"pipelined":   head("GET", "/ten") + head("HEAD", "/large") + head("GET", "/ten"),
+		"small":         head("GET", "/ten"),
+		"large":         head("GET", "/large"),
+		"range":         head("GET", "/large", "Range: bytes=5-70000"),
+		"conditional":   head("GET", "/ten", "If-None-Match: *"),
+		"precompressed": head("GET", "/a.js", "Accept-Encoding: gzip"),
+		"missing":       head("GET", "/missing", "Accept: */*"),
+		"index":         head("GET", "/"),
+		"pipelined":     head("GET", "/ten") + head("HEAD", "/large") + head("GET", "/ten"),
 	}
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		if f.cert != nil {

@@ -86,7 +86,7 @@ func TestAnArchiveIsTheFolderAndAnyRangeOfIt(t *testing.T) {
 		for i := range 40 {
 			from := random.IntN(len(whole.body))
 			if i%2 == 0 {
-				from = len(whole.body) - 1 - random.IntN(30_000) // Among the small members and the end.
+				from = len(whole.body) - 1 - random.IntN(30_000) // The range starts among the small members or the trailer.
 			}
 			to := min(from+random.IntN(20_000), len(whole.body)-1)
 			c.ask("GET", target, "If-Range: "+tag, fmt.Sprintf("Range: bytes=%d-%d", from, to)).is(206, whole.body[from:to+1])

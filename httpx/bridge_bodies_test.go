@@ -49,7 +49,7 @@ func TestRequestBodies(t *testing.T) {
 		}
 		for _, b := range []byte(chunkedPost + "00A;name=\"v\"\r\n" + ten + "\r\n1\r\n\n\r\n0\r\nTrailer-Field: x\r\n\r\n") {
 			c.send(string(b))
-			time.Sleep(50 * time.Microsecond) // So that most bytes arrive alone.
+			time.Sleep(50 * time.Microsecond) // The pause makes most bytes arrive separately.
 		}
 		c.read("POST").is(200, ten+"\n")
 		c.expectUsable()
@@ -143,7 +143,7 @@ func TestBodiesStreamBothWaysAtOnce(t *testing.T) {
 	echo := func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }
 	serve(t, route("/h", echo), func(t *testing.T, f *fixture) {
 		c := f.dial()
-		sent := c.sendAside(chunkedPost + inChunks(noise(), 100_003))
+		sent := c.sendInBackground(chunkedPost + inChunks(noise(), 100_003))
 		c.read("POST").is(200, noise())
 		f.must(<-sent)
 	})

@@ -64,10 +64,10 @@ func TestADeadlineReplacesTheIdleTimeout(t *testing.T) {
 		})
 		cfg.Conn.IdleTimeout = idle
 		f.start(cfg)
-		_, patient := f.stall("/h")
-		time.Sleep(idle / 4) // So its idle timeout would come first.
+		_, withDeadline := f.stall("/h")
+		time.Sleep(idle / 4) // The first connection would now reach its idle timeout first.
 		f.dial().send(head("GET", "/h?plain"))
-		patient.finish().is(200, "done")
+		withDeadline.finish().is(200, "done")
 	})
 }
 

@@ -20,8 +20,8 @@ import (
 // client is one connection, on which a test chooses every byte.
 type client struct {
 	t      *testing.T
-	stream net.Conn     // What HTTP is spoken on.
-	tcp    *net.TCPConn // What carries it.
+	stream net.Conn     // It carries HTTP, and may be a TLS session.
+	tcp    *net.TCPConn // It is the socket beneath stream.
 	in     *bufio.Reader
 	sent   string // The latest request, for messages.
 
@@ -29,9 +29,9 @@ type client struct {
 }
 
 // connect is the only way to the server, and any goroutine may call it. The fixed
-// receive buffer keeps the kernel from swallowing a download that a test means to stall.
+// receive buffer keeps the kernel from buffering all of a download that a test means to stall.
 func (f *fixture) connect(receiveBuffer int) (*client, error) {
-	dialer := net.Dialer{Timeout: patience, Control: func(_, _ string, raw syscall.RawConn) error {
+	dialer := net.Dialer{Timeout: waitTimeout, Control: func(_, _ string, raw syscall.RawConn) error {
 		var err error
 		return errors.Join(raw.Control(func(fd uintptr) {
 			err = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVBUF, receiveBuffer)
@@ -43,9 +43,9 @@ func (f *fixture) connect(receiveBuffer int) (*client, error) {
 	}
 	c := &client{t: f.t, stream: stream, tcp: stream.(*net.TCPConn), behindNetHTTP: f.transport == behindNetHTTP}
 	if f.cert != nil {
-		c.stream = newEagerTLS(stream, f.cert.Client)
+		c.stream = newBackgroundTLS(stream, f.cert.Client)
 	}
-	c.in = bufio.NewReader(patientReader{c.stream})
+	c.in = bufio.NewReader(timeoutReader{c.stream})
 	return c, nil
 }
 
@@ -64,11 +64,11 @@ func (f *fixture) dialWith(receiveBuffer int) *client {
 	return c
 }
 
-// patientReader bounds each read, and not a whole download.
-type patientReader struct{ stream net.Conn }
+// timeoutReader bounds each read, and not a whole download.
+type timeoutReader struct{ stream net.Conn }
 
-func (r patientReader) Read(p []byte) (int, error) {
-	_ = r.stream.SetReadDeadline(time.Now().Add(patience))
+func (r timeoutReader) Read(p []byte) (int, error) {
+	_ = r.stream.SetReadDeadline(time.Now().Add(waitTimeout))
 	return r.stream.Read(p)
 }
 
@@ -112,7 +112,7 @@ func (c *client) exchange(request string) *response {
 }
 
 func (c *client) write(text string) error {
-	_ = c.stream.SetWriteDeadline(time.Now().Add(patience))
+	_ = c.stream.SetWriteDeadline(time.Now().Add(waitTimeout))
 	_, err := io.WriteString(c.stream, text)
 	return err
 }
@@ -125,8 +125,8 @@ func (c *client) send(text string) {
 	}
 }
 
-// sendAside sends what the server may take only once the test reads.
-func (c *client) sendAside(text string) <-chan error {
+// sendInBackground sends text that the server may not read until the test reads.
+func (c *client) sendInBackground(text string) <-chan error {
 	c.sent = text
 	result := make(chan error, 1)
 	go func() { result <- c.write(text) }()
@@ -236,7 +236,8 @@ func (r *response) status(anyOf ...int) *response {
 
 func (r *response) is(status int, body string) *response {
 	r.t.Helper()
-	if r.status(status); r.StatusCode == status && r.body != body {
+	r.status(status)
+	if r.StatusCode == status && r.body != body {
 		at := 0
 		for at < min(len(body), len(r.body)) && body[at] == r.body[at] {
 			at++
@@ -271,36 +272,36 @@ func (r *response) closes() *response {
 	return r
 }
 
-// eagerTLS shakes hands in the background, and holds writes until it has: so that,
+// backgroundTLS does its handshake in the background, and queues writes until then. So,
 // as without TLS, a client can send its request to a server that is not yet accepting.
-type eagerTLS struct {
+type backgroundTLS struct {
 	*tls.Conn
-	mu     sync.Mutex
-	early  []byte
-	readBy time.Time
-	shaken chan struct{}
+	mu            sync.Mutex
+	early         []byte
+	readBy        time.Time
+	handshakeDone chan struct{}
 }
 
-func newEagerTLS(stream net.Conn, config *tls.Config) *eagerTLS {
-	c := &eagerTLS{Conn: tls.Client(stream, config), shaken: make(chan struct{})}
+func newBackgroundTLS(stream net.Conn, config *tls.Config) *backgroundTLS {
+	c := &backgroundTLS{Conn: tls.Client(stream, config), handshakeDone: make(chan struct{})}
 	go func() {
 		_ = c.Handshake() // The next read or write has the error too.
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		_, _ = c.Conn.Write(c.early)
-		close(c.shaken)
+		close(c.handshakeDone)
 	}()
 	return c
 }
 
-func (c *eagerTLS) Write(p []byte) (int, error) {
+func (c *backgroundTLS) Write(p []byte) (int, error) {
 	select {
-	case <-c.shaken:
+	case <-c.handshakeDone:
 	case <-time.After(brief):
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		select {
-		case <-c.shaken:
+		case <-c.handshakeDone:
 		default:
 			c.early = append(c.early, p...)
 			return len(p), nil
@@ -309,27 +310,27 @@ func (c *eagerTLS) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-func (c *eagerTLS) Read(p []byte) (int, error) {
+func (c *backgroundTLS) Read(p []byte) (int, error) {
 	select {
-	case <-c.shaken:
+	case <-c.handshakeDone:
 		return c.Conn.Read(p)
 	case <-time.After(time.Until(c.readBy)):
 		return 0, os.ErrDeadlineExceeded
 	}
 }
 
-// SetReadDeadline spares the handshake, which could not go on after a timeout.
-func (c *eagerTLS) SetReadDeadline(at time.Time) error {
+// SetReadDeadline does not apply to the handshake, which could not continue after a timeout.
+func (c *backgroundTLS) SetReadDeadline(at time.Time) error {
 	c.readBy = at
 	select {
-	case <-c.shaken:
+	case <-c.handshakeDone:
 		return c.Conn.SetReadDeadline(at)
 	case <-time.After(time.Until(at)):
 		return nil
 	}
 }
 
-func (c *eagerTLS) CloseWrite() error {
-	<-c.shaken
+func (c *backgroundTLS) CloseWrite() error {
+	<-c.handshakeDone
 	return errors.Join(c.Conn.CloseWrite(), c.NetConn().(*net.TCPConn).CloseWrite())
 }

@@ -39,7 +39,7 @@ func TestAnAnnexedFileIsAsPrivateAsItsLink(t *testing.T) {
 			f.get(target).status(403)
 		}
 		if strings.Contains(f.get("/pub/?tar").status(200).body, "secret") {
-			t.Error("a stranger's archive holds a protected file")
+			t.Error("an anonymous client's archive holds a protected file")
 		}
 		f.get("/repo/shared/big", holder).is(200, "secret")
 		f.get("/repo/shared/out", holder).status(403)

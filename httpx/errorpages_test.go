@@ -31,8 +31,8 @@ func (r *response) errorPage(status int, parts ...string) *response {
 	return r
 }
 
-// leadsTo checks an error page's link to a folder; "" means that it has none.
-func (r *response) leadsTo(want string) *response {
+// linksToFolder checks an error page's link to a folder; "" means that it has none.
+func (r *response) linksToFolder(want string) *response {
 	r.t.Helper()
 	got := ""
 	if match := nearestLink.FindStringSubmatch(r.body); match != nil {
@@ -70,7 +70,7 @@ func TestBrowsersGetErrorPagesAndProgramsText(t *testing.T) {
 			{"GET", "/fails", "", 502, "502 Bad Gateway\n", "/"},
 		} {
 			if f.transport == behindNetHTTP && (test.status == 400 || test.status == 431) {
-				continue // These are net/http's to refuse.
+				continue // net/http refuses these itself.
 			}
 			ask := func(accept string) *response {
 				return f.ask(test.method, test.target, strings.Split(strings.TrimSpace(accept+"\n"+test.field), "\n")...)
@@ -78,7 +78,7 @@ func TestBrowsersGetErrorPagesAndProgramsText(t *testing.T) {
 			text := ask("Accept: */*").is(test.status, test.text).has("Content-Type", "text/plain; charset=utf-8")
 			// Over TLS the server refuses a long target before the record with Accept has come.
 			if test.status != 414 || f.cert == nil {
-				ask(browserAccept).errorPage(test.status).leadsTo(test.folder).
+				ask(browserAccept).errorPage(test.status).linksToFolder(test.folder).
 					has("Allow", text.Header.Get("Allow")).has("Content-Range", text.Header.Get("Content-Range"))
 			}
 		}
@@ -101,7 +101,7 @@ func TestAnErrorPageShowsNamesAsText(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		f.write(`<u>"?/file`, "")
 		r := f.get("/"+encodeEveryByte(`<u>"?`)+"/"+encodeEveryByte("<i>\u202e\xff"), browserAccept)
-		r.errorPage(404, "&lt;i&gt;[U&#43;202E]\ufffd").leadsTo("/%3Cu%3E%22%3F/")
+		r.errorPage(404, "&lt;i&gt;[U&#43;202E]\ufffd").linksToFolder("/%3Cu%3E%22%3F/")
 		if strings.Contains(r.body, "<u>") || strings.Contains(r.body, "<i>") {
 			t.Error("a name became markup")
 		}
@@ -142,9 +142,9 @@ func TestTheNearestFolderIsOneThatTheClientCanOpen(t *testing.T) {
 			"/private/sub/none?link=/private/sub/none":   "/",
 			"/a/toprivate/sub/y?link=/a/toprivate/sub/y": "/a/",
 		} {
-			f.get(target, browserAccept).status(403, 404).leadsTo(folder)
+			f.get(target, browserAccept).status(403, 404).linksToFolder(folder)
 		}
-		f.get("/private/sub/none/x", browserAccept, "Cookie: user=ada").errorPage(404).leadsTo("/private/sub/")
+		f.get("/private/sub/none/x", browserAccept, "Cookie: user=ada").errorPage(404).linksToFolder("/private/sub/")
 	})
 }
 
@@ -154,12 +154,12 @@ func TestTheNearestFolderWithoutListings(t *testing.T) {
 		f.write("test/site/images/a.png", "")
 		f.write("other/index.html", "page")
 		c := f.dial()
-		c.ask("GET", "/site/images/none", browserAccept).errorPage(404).leadsTo("/site/")
-		c.ask("GET", "/site/images/", browserAccept).errorPage(403).leadsTo("/site/")
-		c.ask("GET", "/none", browserAccept).errorPage(404).leadsTo("")
+		c.ask("GET", "/site/images/none", browserAccept).errorPage(404).linksToFolder("/site/")
+		c.ask("GET", "/site/images/", browserAccept).errorPage(403).linksToFolder("/site/")
+		c.ask("GET", "/none", browserAccept).errorPage(404).linksToFolder("")
 		// A hidden name is refused before the host's folder has been looked for.
-		c.ask("GET", "http://other/site/.env", browserAccept).errorPage(403).leadsTo("/")
-		c.ask("GET", "http://unknown/site/.env", browserAccept).errorPage(403).leadsTo("")
+		c.ask("GET", "http://other/site/.env", browserAccept).errorPage(403).linksToFolder("/")
+		c.ask("GET", "http://unknown/site/.env", browserAccept).errorPage(403).linksToFolder("")
 	})
 }
 
@@ -167,7 +167,7 @@ func TestADeniedClientIsToldOfNoFolder(t *testing.T) {
 	sharing := conn.Sharing{Deny: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}
 	serve(t, httpx.Config{Conn: conn.Config{Sharing: sharing}}, func(t *testing.T, f *fixture) {
 		f.write("d/file", "")
-		f.get("/d/none", browserAccept).errorPage(403, "This address is not allowed.").leadsTo("").has("Retry-After", "").closes()
+		f.get("/d/none", browserAccept).errorPage(403, "This address is not allowed.").linksToFolder("").has("Retry-After", "").closes()
 		f.get("/d/none").is(403, "403 Forbidden: this address is not allowed.\n")
 	})
 }
@@ -178,7 +178,7 @@ func TestAClientOverItsQuotaGetsAPageAndListings(t *testing.T) {
 		f.write("d/big", noise()[:1<<20])
 		f.get("/d/big").status(200)
 		for _, target := range []string{"/d/big", "/d/?tar"} {
-			page := f.get(target, browserAccept).errorPage(429, "quota", "MiB", "UTC", "in 3 hours").leadsTo("/d/")
+			page := f.get(target, browserAccept).errorPage(429, "quota", "MiB", "UTC", "in 3 hours").linksToFolder("/d/")
 			text := f.get(target).status(429)
 			if page.Header.Get("Retry-After") == "" || !strings.Contains(text.body, ".\nThis lasts until ") {
 				t.Errorf("the page has %v, and the text is %q", page.Header, text.body)

@@ -20,7 +20,7 @@ func TestEverySizeArrivesIntact(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		c := f.dial()
 		for shift := range 22 {
-			// Just under a buffer's size, it is the head that tips a response over.
+			// Just under a buffer's size, the body fits but the head and body together do not.
 			for _, size := range []int{max(1<<shift-230, 0), 1<<shift - 1, 1 << shift, 1<<shift + 1} {
 				f.replace("file", noise()[shift:shift+size])
 				c.ask("GET", "/file").is(200, noise()[shift:shift+size]).has("Accept-Ranges", "bytes")
@@ -45,7 +45,7 @@ func TestChangesAreSeenAtOnce(t *testing.T) {
 	})
 }
 
-// One loop, so that the later requests could share the first one's descriptor.
+// There is one loop, so that the later requests could share the first one's descriptor.
 func TestDownloadFinishesTheOldFile(t *testing.T) {
 	serve(t, httpx.Config{Conn: conn.Config{Loops: 1}}, func(t *testing.T, f *fixture) {
 		f.write("big", noise())
@@ -71,7 +71,7 @@ func TestGrowingFileKeepsItsAnnouncedLength(t *testing.T) {
 
 func TestShrinkingFileEndsTheConnection(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
-		const left = 10 << 20 // Beyond what is in flight, which truncation could still alter.
+		const left = 10 << 20 // This is more than is in flight, which truncation could still alter.
 		for _, cached := range []bool{true, false} {
 			f.replace("big", noise())
 			if !cached {
@@ -118,7 +118,7 @@ func TestUncachedDownloadsShareASmallPool(t *testing.T) {
 			_, r := f.stall("/" + name)
 			downloads = append(downloads, r)
 		}
-		// The last to come must not need a buffer that the stalled ones hold.
+		// The last download must not need a buffer that the stalled ones hold.
 		for i := clients - 1; i >= 0; i-- {
 			downloads[i].finish().is(200, noise()[i:i+size])
 		}

@@ -29,8 +29,8 @@ var engines = []conn.Engine{conn.Uring, conn.Epoll}
 const (
 	ten = "0123456789" // What the file "ten" holds.
 
-	patience = 30 * time.Second       // Bounds each wait; emulated machines are slow.
-	brief    = 200 * time.Millisecond // A timeout that a test means to reach.
+	waitTimeout = 30 * time.Second       // It bounds each wait, and is long because emulated machines are slow.
+	brief       = 200 * time.Millisecond // A timeout that a test means to reach.
 )
 
 // noise is more than a socket buffers, ends off any boundary and never repeats.
@@ -158,7 +158,7 @@ func (f *fixture) shutdown(limit time.Duration) <-chan error {
 func (f *fixture) stop() {
 	f.t.Helper()
 	if !f.stopped {
-		f.must(await(f.t, "Shutdown returns", f.shutdown(patience/2)))
+		f.must(await(f.t, "Shutdown returns", f.shutdown(waitTimeout/2)))
 	}
 }
 
@@ -191,7 +191,7 @@ func await[T any](t *testing.T, what string, c <-chan T) T {
 	select {
 	case value := <-c:
 		return value
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		t.Fatalf("gave up waiting until %s", what)
 		panic("unreachable")
 	}

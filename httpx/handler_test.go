@@ -48,7 +48,7 @@ func (f *fixture) startBehindNetHTTP(cfg httpx.Config, more []*conn.Listener) {
 	f.must(err)
 	f.address = listener.Addr().String()
 	front := &http.Server{Handler: f.Server, DisableGeneralOptionsHandler: true, ErrorLog: log.New(&f.errorLog, "net/http: ", 0)}
-	go front.Serve(listener) //nolint:errcheck // It only says that it was closed.
+	go front.Serve(listener) //nolint:errcheck // The error only reports that it was closed.
 	f.t.Cleanup(func() { front.Close() })
 }
 
@@ -125,7 +125,7 @@ func TestShutdownFinishesOrCutsWhatCameThroughServeHTTP(t *testing.T) {
 					f.get("/ten").status(503)
 					return
 				}
-				stopped := f.shutdown(patience)
+				stopped := f.shutdown(waitTimeout)
 				for f.get("/ten").status(200, 503).StatusCode == http.StatusOK {
 				}
 				download.finish().is(200, noise())

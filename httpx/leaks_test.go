@@ -33,8 +33,8 @@ func descriptors(t *testing.T) []int {
 	return fds
 }
 
-// held counts descriptors by kind, such as "socket", or by path.
-func held(t *testing.T) map[string]int {
+// openDescriptors counts descriptors by kind, such as "socket", or by path.
+func openDescriptors(t *testing.T) map[string]int {
 	t.Helper()
 	kinds := make(map[string]int)
 	for _, fd := range descriptors(t) {
@@ -55,7 +55,7 @@ func awaitHeld(t *testing.T, want map[string]int) {
 		}
 	}()
 	testenv.Eventually(t, "descriptors are back", func() bool {
-		got = held(t)
+		got = openDescriptors(t)
 		return maps.Equal(got, want)
 	})
 }
@@ -91,8 +91,8 @@ var stages = []stage{
 	{head("GET", "/h"), 50_000},
 }
 
-// vanish takes a client to a stage and drops it, politely or not.
-func (f *fixture) vanish(s stage, reset bool) error {
+// disconnectAt takes a client to a stage, and then closes or resets its connection.
+func (f *fixture) disconnectAt(s stage, reset bool) error {
 	c, err := f.connect(16 << 10)
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func (f *fixture) startStages() *atomic.Int64 {
 		}
 	})
 	cfg.AccessLog = io.Discard
-	cfg.Conn.MaxConns = 64 // Few, so that each slot is reused often and a lost one shows.
+	cfg.Conn.MaxConns = 64 // With few slots each is reused often, and a leaked one is noticed.
 	f.start(cfg)
 	return running
 }
@@ -134,14 +134,14 @@ func TestVanishingClientsLeaveNothingBehind(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		const rounds = 100
 		running := f.startStages()
-		before, goroutines, logged := held(t), runtime.NumGoroutine(), f.errorLog.String()
+		before, goroutines, logged := openDescriptors(t), runtime.NumGoroutine(), f.errorLog.String()
 
 		bystander := f.dial()
 		for round := 0; round < rounds && !t.Failed(); round++ {
 			var crowd sync.WaitGroup
 			for _, s := range stages {
 				crowd.Go(func() {
-					if err := f.vanish(s, round%2 == 0); err != nil {
+					if err := f.disconnectAt(s, round%2 == 0); err != nil {
 						t.Errorf("%.60q: %v", s.send, err)
 					}
 				})
@@ -175,7 +175,7 @@ func TestShutdownReleasesEverything(t *testing.T) {
 		first.start(httpx.Config{})
 		first.expectTen("/ten")
 		first.stop()
-		before := held(t)
+		before := openDescriptors(t)
 
 		running := f.startStages()
 		var clients []*client

@@ -99,12 +99,12 @@ func TestShutdownFinishesWhatIsUnderWay(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		f.write("big", noise())
 		idle, silent, half := f.occupy(1)[0], f.dial(), f.dial()
-		// In one packet, so the answer to the first shows that the rest has arrived.
+		// Both go in one packet, so the answer to the first shows that the rest has arrived.
 		half.exchange(head("GET", "/ten")+"GET /ten HTTP/1.1\r\nHo").is(200, ten)
 		downloading, download := f.stall("/big")
 		f.awaitConns(4)
 
-		result := f.shutdown(patience)
+		result := f.shutdown(waitTimeout)
 		idle.expectEnd()
 		silent.expectEnd()
 		testenv.Eventually(t, "the address is free", func() bool {

@@ -30,7 +30,7 @@ func entries(r *response) map[string]string {
 	for _, match := range anchor.FindAllStringSubmatch(script.ReplaceAllString(r.body, ""), -1) {
 		href := html.UnescapeString(match[1])
 		if strings.Trim(href, "./") == "" && !strings.HasPrefix(href, "/") {
-			continue // The way up.
+			continue // This is the link to the parent folder.
 		}
 		name, err := url.PathUnescape(href)
 		if err != nil || !entryLink.MatchString(href) {

@@ -158,7 +158,7 @@ func TestWhatIsNotAFile(t *testing.T) {
 		f.link("loop", "loop")
 		f.link("dangling", "missing")
 		targets := []string{"/fifo", "/fifo/", "/socket", "/loop", "/loop/a", "/dangling"}
-		if unix.Mknod(f.path("zero"), unix.S_IFCHR|0o644, int(unix.Mkdev(1, 5))) == nil { // Only root may.
+		if unix.Mknod(f.path("zero"), unix.S_IFCHR|0o644, int(unix.Mkdev(1, 5))) == nil { // Only root may make a device.
 			targets = append(targets, "/zero")
 		}
 		for _, target := range targets {

@@ -19,7 +19,7 @@ func byName(r *http.Request) (string, http.Handler) {
 	return "", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
 }
 
-func TestNothingGivesProtectedContentToAStranger(t *testing.T) {
+func TestNothingGivesProtectedContentToAnAnonymousClient(t *testing.T) {
 	t.Parallel()
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		for _, name := range []string{"private/secret", "private/sub/secret", "private/a.js.gz", "data/secret", "../disk2/staff/secret"} {
@@ -55,7 +55,7 @@ func TestNothingGivesProtectedContentToAStranger(t *testing.T) {
 		f.get("/pub/a.js", "Accept-Encoding: gzip").is(200, "public").has("Cache-Control", "public")
 		for _, target := range []string{"/?tar", "/pub/?tar", "/iso/?tar", "http://outer/?tar"} {
 			if strings.Contains(f.get(target).status(200).body, "secret") || !strings.Contains(f.get(target, friend).has("Cache-Control", "private, no-store").body, "secret") {
-				t.Errorf("%s is wrong for a stranger or for a user", target)
+				t.Errorf("%s is wrong for an anonymous client or for a user", target)
 			}
 		}
 		expectLinks(f.get("/pub/"), "a.js", "up/", "disk/")

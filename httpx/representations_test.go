@@ -13,10 +13,10 @@ func TestAPrecompressedFileMayHaveACoarserTime(t *testing.T) {
 		f.writeEncodings("a.js")
 		f.touch("a.js", time.Unix(second, 123_456_789))
 		for compressedAt, want := range map[time.Time]string{
-			time.Unix(second, 0):             "gzip", // As brotli and pigz copy it.
+			time.Unix(second, 0):             "gzip", // brotli and pigz copy the time like this.
 			time.Unix(second, 123_000_000):   "gzip",
-			time.Unix(second, 123_456_000):   "gzip", // As utimes does.
-			time.Unix(second, 123_456_700):   "gzip", // As NTFS keeps it.
+			time.Unix(second, 123_456_000):   "gzip", // utimes sets the time like this.
+			time.Unix(second, 123_456_700):   "gzip", // NTFS stores the time like this.
 			time.Unix(second, 123_456_789):   "gzip",
 			time.Unix(second, 123_456_788):   "none",
 			time.Unix(second, 122_000_000):   "none",

@@ -86,7 +86,7 @@ func TestPipelinedRequestsAreAnsweredInOrder(t *testing.T) {
 		for _, size := range []int{1, 2, 7, 33} {
 			for piece := range slices.Chunk([]byte(batch), size) {
 				c.send(string(piece))
-				time.Sleep(50 * time.Microsecond) // So that most pieces arrive alone.
+				time.Sleep(50 * time.Microsecond) // The pause makes most pieces arrive separately.
 			}
 			expectBatch(c)
 		}
@@ -102,7 +102,7 @@ func TestPipelineDeeperThanAnyBuffer(t *testing.T) {
 			requests.WriteString(head("GET", "/file", fmt.Sprintf("Range: bytes=%d-%d", i, i+999)))
 		}
 		c := f.dial()
-		sent := c.sendAside(requests.String())
+		sent := c.sendInBackground(requests.String())
 		for i := 0; i < depth && !t.Failed(); i++ {
 			c.read("GET").is(206, noise()[i:i+1000])
 		}
@@ -248,7 +248,7 @@ func TestLingeringIsBounded(t *testing.T) {
 		c := f.dial()
 		c.ask("PUT", "/ten", "Content-Length: 1000000000").status(405)
 		for start := time.Now(); c.write("more") == nil; time.Sleep(10 * time.Millisecond) {
-			if time.Since(start) > patience {
+			if time.Since(start) > waitTimeout {
 				t.Fatal("the server drains for as long as the client sends")
 			}
 		}
@@ -305,7 +305,7 @@ func TestDateKeepsTime(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		c := f.dial()
 		c.expectUsable()
-		time.Sleep(1100 * time.Millisecond) // An idle server has had no reason to look at the clock.
+		time.Sleep(1100 * time.Millisecond) // An idle server has not read the clock.
 		before := time.Now().Add(-50 * time.Millisecond).Truncate(time.Second)
 		date, _ := http.ParseTime(c.ask("GET", "/ten").Header.Get("Date"))
 		if date.Before(before) || date.After(time.Now()) {

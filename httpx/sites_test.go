@@ -148,7 +148,7 @@ func TestForwardedFor(t *testing.T) {
 	})
 }
 
-func TestStrangersAreNotBelieved(t *testing.T) {
+func TestUntrustedPeersCannotForwardAnAddress(t *testing.T) {
 	proxies := conn.Proxies{Trusted: loopback.Trusted[1:], Unix: true, Protocol: true}
 	serve(t, httpx.Config{Routes: whoAmI, Conn: conn.Config{Proxies: proxies}}, func(t *testing.T, f *fixture) {
 		f.get("/who", "X-Forwarded-For: 192.0.2.1").is(200, "127.0.0.1")
@@ -157,12 +157,12 @@ func TestStrangersAreNotBelieved(t *testing.T) {
 }
 
 func TestLimitsFollowTheForwardedClient(t *testing.T) {
-	sharing := conn.Sharing{ClientConns: 1, Quota: 15, QuotaPeriod: patience, Deny: []netip.Prefix{netip.MustParsePrefix("6.6.6.6/32")}}
+	sharing := conn.Sharing{ClientConns: 1, Quota: 15, QuotaPeriod: waitTimeout, Deny: []netip.Prefix{netip.MustParsePrefix("6.6.6.6/32")}}
 	serve(t, httpx.Config{Conn: conn.Config{Proxies: loopback, Sharing: sharing}}, func(t *testing.T, f *fixture) {
 		f.get("/ten", "X-Forwarded-For: 6.6.6.6").status(403)
 		first, second := f.dial(), f.dial()
 		first.ask("GET", "/ten", "X-Forwarded-For: 192.0.2.1").is(200, ten)
-		second.ask("GET", "/ten", "X-Forwarded-For: 192.0.2.1").is(200, ten) // The first is idle, and so is not the client's.
+		second.ask("GET", "/ten", "X-Forwarded-For: 192.0.2.1").is(200, ten) // The first connection is idle, so it does not count for the client.
 		first.ask("GET", "/ten", "X-Forwarded-For: 192.0.2.2").is(200, ten)
 		first.ask("GET", "/ten", "X-Forwarded-For: 192.0.2.1").status(429)
 	})

@@ -13,8 +13,8 @@ import (
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
-// plantLinks returns targets that all lead to the text ten, grouped by how.
-func (f *fixture) plantLinks() (inside, leaving, hidden []string) {
+// makeLinks returns targets that all lead to the text ten, grouped by how.
+func (f *fixture) makeLinks() (inside, leaving, hidden []string) {
 	for _, name := range []string{"dir/file", "../outside/file", ".env", ".git/config"} {
 		f.write(name, ten)
 	}
@@ -41,7 +41,7 @@ func (f *fixture) expectTen(targets ...string) {
 
 func TestSymlinksBeneath(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
-		inside, leaving, hidden := f.plantLinks()
+		inside, leaving, hidden := f.makeLinks()
 		f.expectTen(inside...)
 		f.get("/folder").status(301).has("Location", "/folder/")
 		f.expectStatus(403, leaving...)
@@ -53,7 +53,7 @@ func TestSymlinksBeneath(t *testing.T) {
 
 func TestSymlinksToHiddenNamesFollowTheHiddenSetting(t *testing.T) {
 	serve(t, httpx.Config{Hidden: true}, func(t *testing.T, f *fixture) {
-		_, leaving, hidden := f.plantLinks()
+		_, leaving, hidden := f.makeLinks()
 		f.expectTen(hidden...)
 		f.expectStatus(403, leaving...)
 	})
@@ -61,7 +61,7 @@ func TestSymlinksToHiddenNamesFollowTheHiddenSetting(t *testing.T) {
 
 func TestSymlinksNever(t *testing.T) {
 	serve(t, httpx.Config{Symlinks: conn.SymlinksNever, NoListing: true}, func(t *testing.T, f *fixture) {
-		inside, leaving, hidden := f.plantLinks()
+		inside, leaving, hidden := f.makeLinks()
 		f.expectTen("/ten", "/dir/file")
 		f.expectStatus(403, inside...)
 		f.expectStatus(403, leaving...)
@@ -72,7 +72,7 @@ func TestSymlinksNever(t *testing.T) {
 
 func TestSymlinksFollow(t *testing.T) {
 	serve(t, httpx.Config{Symlinks: conn.SymlinksFollow}, func(t *testing.T, f *fixture) {
-		inside, leaving, _ := f.plantLinks()
+		inside, leaving, _ := f.makeLinks()
 		f.expectTen(inside...)
 		f.expectTen(leaving...)
 		expectLinks(f.get("/outdir/"), "file")
@@ -149,7 +149,7 @@ func (f *fixture) keepSwapping(a, b string) (stop func()) {
 				f.t.Error(err)
 				return
 			}
-			_ = unix.Nanosleep(&unix.Timespec{Nsec: 1}, nil) // Leaves the server some of a small machine.
+			_ = unix.Nanosleep(&unix.Timespec{Nsec: 1}, nil) // This leaves the server some CPU time on a small machine.
 		}
 	})
 	return func() {

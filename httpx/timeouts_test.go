@@ -80,19 +80,19 @@ func TestSlowSteadyReaderIsNeverClosed(t *testing.T) {
 	const timeout = 3 * brief
 	serve(t, httpx.Config{Conn: conn.Config{IdleTimeout: timeout}}, func(t *testing.T, f *fixture) {
 		f.write("big", noise())
-		// The small buffer makes each sip an acknowledgement, yet all of them
+		// The small buffer makes each read cause an acknowledgement, yet all the reads
 		// together are too few to make the server's socket writable.
 		c := f.dialWith(4 << 10)
 		c.send(head("GET", "/big"))
 		r := c.readHead("GET")
-		sip := make([]byte, 4<<10)
+		piece := make([]byte, 4<<10)
 		for start := time.Now(); time.Since(start) < 3*timeout; {
 			before := time.Now()
 			time.Sleep(timeout / 20)
 			if time.Since(before) > timeout/2 {
 				t.Skip("the machine is too busy to read steadily")
 			}
-			_, err := io.ReadFull(r.Body, sip)
+			_, err := io.ReadFull(r.Body, piece)
 			f.must(err)
 		}
 		if stats := f.Stats(); stats.Busy != 1 {

@@ -117,7 +117,7 @@ func TestSessionsResumeWithCallbacks(t *testing.T) {
 		resumes := func() bool {
 			c := f.dial()
 			c.expectUsable()
-			return c.stream.(*eagerTLS).ConnectionState().DidResume
+			return c.stream.(*backgroundTLS).ConnectionState().DidResume
 		}
 		if resumes() || !resumes() {
 			t.Error("want the second connection resumed, and not the first")

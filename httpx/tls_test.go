@@ -27,23 +27,23 @@ func (f *fixture) dialPlain(address string) *client {
 	return plain.dial()
 }
 
-// over speaks TLS on a plain connection, through whatever wrap makes of it.
+// over speaks TLS on a plain connection, through the wrapper that wrap returns.
 func (f *fixture) over(config *tls.Config, wrap func(net.Conn) net.Conn) (*client, *tls.Conn) {
 	c := f.dialPlain(f.address)
 	session := tls.Client(wrap(c.stream), config)
-	c.stream, c.in = session, bufio.NewReader(patientReader{session})
+	c.stream, c.in = session, bufio.NewReader(timeoutReader{session})
 	return c, session
 }
 
 func unchanged(c net.Conn) net.Conn { return c }
 
-// shredder writes in pieces, each of which goes as its own packet.
-type shredder struct {
+// splitWriter writes in pieces, each of which goes as its own packet.
+type splitWriter struct {
 	net.Conn
 	size func() int
 }
 
-func (s shredder) Write(p []byte) (n int, err error) {
+func (s splitWriter) Write(p []byte) (n int, err error) {
 	for n < len(p) && err == nil {
 		var wrote int
 		wrote, err = s.Conn.Write(p[n:min(len(p), n+s.size())])
@@ -66,7 +66,7 @@ func TestTLSVersionsWithRecordsSplitAnywhere(t *testing.T) {
 			config.MaxVersion, config.ClientSessionCache = version, tls.NewLRUClientSessionCache(1)
 			for round, most := range []int{1, 7, 3000} {
 				c, session := f.over(config, func(c net.Conn) net.Conn {
-					return shredder{c, func() int { return 1 + random.IntN(most) }}
+					return splitWriter{c, func() int { return 1 + random.IntN(most) }}
 				})
 				body := noise()[:40*most]
 				c.send(head("POST", "/echo", fmt.Sprint("Content-Length: ", len(body))) + body)
@@ -80,11 +80,11 @@ func TestTLSVersionsWithRecordsSplitAnywhere(t *testing.T) {
 	})
 }
 
-// endless hides the end of the TCP stream, so only close_notify can give io.EOF.
-type endless struct{ net.Conn }
+// noEOFConn hides the end of the TCP stream, so only close_notify can give io.EOF.
+type noEOFConn struct{ net.Conn }
 
-func (e endless) Read(p []byte) (int, error) {
-	n, err := e.Conn.Read(p)
+func (c noEOFConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
 	if err != nil {
 		err = io.ErrClosedPipe
 	}
@@ -96,7 +96,7 @@ func TestOnlyACleanEndHasCloseNotify(t *testing.T) {
 	eachTLS(t, func(t *testing.T, f *fixture) {
 		f.write("big", noise())
 		f.start(httpx.Config{})
-		hide := func(c net.Conn) net.Conn { return endless{c} }
+		hide := func(c net.Conn) net.Conn { return noEOFConn{c} }
 		c, _ := f.over(f.cert.Client, hide)
 		c.ask("GET", "/big", "Connection: close").is(200, noise())
 		c.expectEnd()

@@ -14,13 +14,13 @@ import (
 	"github.com/ringserve/ringserve/internal/private"
 )
 
-// stranger is a loopback address that the fixture's own clients do not have.
-var stranger = netip.MustParsePrefix("127.0.0.2/32")
+// otherClient is a loopback address that the fixture's own clients do not have.
+var otherClient = netip.MustParsePrefix("127.0.0.2/32")
 
-// dialStranger opens a connection from that address, and sends nothing.
-func (f *fixture) dialStranger() net.Conn {
+// dialAsOtherClient opens a connection from that address, and sends nothing.
+func (f *fixture) dialAsOtherClient() net.Conn {
 	f.t.Helper()
-	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: stranger.Addr().AsSlice()}, Timeout: patience}
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: otherClient.Addr().AsSlice()}, Timeout: waitTimeout}
 	stream, err := dialer.Dial("tcp", f.address)
 	if err != nil { // The server has already reset it.
 		stream, _ = net.Pipe()
@@ -33,17 +33,17 @@ func (f *fixture) dialStranger() net.Conn {
 func TestSilentConnectionsCannotTakeEverySlot(t *testing.T) {
 	for name, sharing := range map[string]conn.Sharing{
 		"client-conns": {ClientConns: 2},
-		"deny":         {Deny: []netip.Prefix{stranger}},
+		"deny":         {Deny: []netip.Prefix{otherClient}},
 		"allow":        {Allow: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}},
 		"ban":          {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			serve(t, httpx.Config{Conn: conn.Config{MaxConns: 16, Sharing: sharing}}, func(t *testing.T, f *fixture) {
 				if name == "ban" {
-					private.Get(f.Server).AddBan(control.Ban{Network: stranger, Until: time.Now().Add(time.Hour)})
+					private.Get(f.Server).AddBan(control.Ban{Network: otherClient, Until: time.Now().Add(time.Hour)})
 				}
-				for range 300 { // Waiting for their time to run out would take longer than a test's patience.
-					f.dialStranger()
+				for range 300 { // Waiting for them to time out would take longer than waitTimeout.
+					f.dialAsOtherClient()
 				}
 				f.expectTen("/ten")
 			})
@@ -55,9 +55,9 @@ func TestASilentConnectionThatWouldBeRefusedIsClosed(t *testing.T) {
 	t.Parallel()
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		t.Parallel()
-		f.start(httpx.Config{Conn: conn.Config{Sharing: conn.Sharing{Deny: []netip.Prefix{stranger}}}})
-		allowed, denied := f.dial(), f.dialStranger()
-		f.must(denied.SetReadDeadline(time.Now().Add(patience)))
+		f.start(httpx.Config{Conn: conn.Config{Sharing: conn.Sharing{Deny: []netip.Prefix{otherClient}}}})
+		allowed, denied := f.dial(), f.dialAsOtherClient()
+		f.must(denied.SetReadDeadline(time.Now().Add(waitTimeout)))
 		if _, err := denied.Read(make([]byte, 1)); err == nil || os.IsTimeout(err) {
 			t.Errorf("want the connection reset, got %v", err)
 		}

@@ -20,7 +20,7 @@ func (b *browser) awaitText(part string) {
 		if strings.Contains(text, part) {
 			return
 		}
-		if time.Since(start) > patience {
+		if time.Since(start) > waitTimeout {
 			b.t.Fatalf("the page shows %.300q, want %q", text, part)
 		}
 	}

@@ -213,7 +213,8 @@ func TestAccountsAsAnotherUser(t *testing.T) {
 		p.fetchPrivate(200, p.signIn("bob", "bob's password"))
 		for _, path := range []string{dsn, dsn + "-journal"} {
 			var stat syscall.Stat_t
-			if f.must(syscall.Stat(path, &stat)); stat.Uid != 65534 || stat.Mode&0o777 != 0o600 {
+			f.must(syscall.Stat(path, &stat))
+			if stat.Uid != 65534 || stat.Mode&0o777 != 0o600 {
 				t.Errorf("%s has owner %d and mode %o", path, stat.Uid, stat.Mode)
 			}
 		}

@@ -52,7 +52,7 @@ func (f *fixture) browser() *browser {
 		b.reportErrors()
 	})
 	// The browser lives as long as the context that starts it, so this one can have no deadline.
-	defer time.AfterFunc(patience, kill).Stop()
+	defer time.AfterFunc(waitTimeout, kill).Stop()
 	f.must(chromedp.Listen(tab, b.record))
 	return b
 }
@@ -97,7 +97,7 @@ func (b *browser) reportErrors() {
 
 func inBrowser[T any](b *browser, action chromedp.Action[T]) T {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.tab, patience)
+	ctx, cancel := context.WithTimeout(b.tab, waitTimeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	b.must(err)
@@ -136,7 +136,7 @@ func (b *browser) await(selector string, want ...string) {
 		if slices.Equal(got, want) {
 			return
 		}
-		if time.Since(start) > patience {
+		if time.Since(start) > waitTimeout {
 			b.t.Fatalf("%s shows %.200q, want %q", selector, got, want)
 		}
 	}

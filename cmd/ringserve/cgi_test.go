@@ -46,7 +46,8 @@ func (c *client) programOutput() string {
 	c.t.Helper()
 	response := c.response()
 	body, err := io.ReadAll(response.Body)
-	if c.must(err); response.StatusCode != http.StatusOK {
+	c.must(err)
+	if response.StatusCode != http.StatusOK {
 		c.t.Fatalf("got %s", response.Status)
 	}
 	return string(body)
@@ -125,7 +126,8 @@ func TestCGIHeads(t *testing.T) {
 			return c.post("/cgi/say", len(output)).send(output).expect(status, body)
 		}
 		header := say("Status: 418 Tea\r\nSet-Cookie: a=1\nset-cookie:b=2\r\nConnection: close, X-Hop\nX-Hop: 1\nKeep-Alive: 1\nUpgrade: x\nTransfer-Encoding: gzip\n\r\n<html>", 418, "<html>")
-		if header.Del("Date"); fmt.Sprint(header) != "map[Set-Cookie:[a=1 b=2]]" {
+		header.Del("Date")
+		if fmt.Sprint(header) != "map[Set-Cookie:[a=1 b=2]]" {
 			t.Errorf("the fields are %v", header)
 		}
 		expectParts(t, say("Location: /ten?a\n\n", 302, "").Get("Location"), "/ten?a")
@@ -163,7 +165,7 @@ func TestCGIBodies(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		f.script("echo", plainHead+"exec cat")
 		f.script("sum", "sum=$(sha256sum); "+plainHead+`echo $CONTENT_LENGTH $sum`)
-		f.script("deaf", plainHead+"echo deaf")
+		f.script("unread", plainHead+"echo unread")
 		p := f.gateway().serve()
 
 		// Each half comes back before the next is sent.
@@ -185,7 +187,7 @@ func TestCGIBodies(t *testing.T) {
 		}
 		c.send("1\r\nx\r\n").expect(413, "")
 
-		p.dial().post("/cgi/deaf", 1<<30).expect(200, "deaf\n")
+		p.dial().post("/cgi/unread", 1<<30).expect(200, "unread\n")
 		c = p.dial().post("/cgi/sum", 10).send("short")
 		f.must(c.stream.(*net.TCPConn).CloseWrite())
 		c.expect(400, "")
@@ -322,7 +324,8 @@ func TestCGISourceIsNeverServed(t *testing.T) {
 			"/", "/bin/", "/folder/?json", "/?tar", "/again/?tar", "/bin/?tar", "/folder/?tar", "/cgi/?tar", "/cgi?tar",
 		} {
 			body, err := io.ReadAll(p.dial().request(target).response().Body)
-			if f.must(err); strings.Contains(string(body), "confidential") || strings.Contains(string(body), "program") {
+			f.must(err)
+			if strings.Contains(string(body), "confidential") || strings.Contains(string(body), "program") {
 				t.Errorf("%s gives the source, or its name", target)
 			}
 		}

@@ -22,7 +22,7 @@ type client struct {
 // test means to stall.
 func (p *process) dial() *client {
 	p.t.Helper()
-	stream, err := net.DialTimeout(p.network, p.address, patience)
+	stream, err := net.DialTimeout(p.network, p.address, waitTimeout)
 	p.must(err)
 	return p.adopt(stream)
 }
@@ -42,7 +42,7 @@ func newClient(f *fixture, stream net.Conn) *client {
 
 // Read applies the timeout to each read, and not to a whole download.
 func (c *client) Read(p []byte) (int, error) {
-	_ = c.stream.SetReadDeadline(time.Now().Add(patience))
+	_ = c.stream.SetReadDeadline(time.Now().Add(waitTimeout))
 	return c.stream.Read(p)
 }
 

@@ -78,7 +78,8 @@ func TestSet(t *testing.T) {
 		f.awaitStatus("one waits", func(now status.Status) bool { return now.Queue == status.Queue{Running: 1, Waiting: 1} })
 		expectParts(t, f.ctl("set", "slots=none", "rate", "1 GiB/s"), "rate=1GiB/s client-rate=none client-conns=none slots=none")
 		f.finish(queued, 200, noise())
-		if f.ctl("reload"); f.status().Limits != (status.Limits{Slots: 1}) {
+		f.ctl("reload")
+		if f.status().Limits != (status.Limits{Slots: 1}) {
 			t.Errorf("after a reload the limits are %+v", f.status().Limits)
 		}
 		f.ctlCommand("set", "rate=1").expectError(exitFailure, "1KiB/s to 1TiB/s")

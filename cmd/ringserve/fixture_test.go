@@ -18,8 +18,8 @@ import (
 var engines = []string{"uring", "epoll"}
 
 const (
-	ten      = "0123456789"     // What the file "ten" holds.
-	patience = 30 * time.Second // Bounds each wait; emulated machines are slow.
+	ten         = "0123456789"     // What the file "ten" holds.
+	waitTimeout = 30 * time.Second // It bounds each wait, and is long because emulated machines are slow.
 )
 
 // noise returns data that is larger than a socket's buffers, has an unaligned length and never

@@ -14,18 +14,18 @@ func TestFolderLinks(t *testing.T) {
 		}
 		f.write("root/private/dir2/file", guarded)
 		f.write("root/private/other/index.html", guarded)
-		f.write("root/private/twin.gz", guarded)
+		f.write("root/private/packed.gz", guarded)
 		f.write("root/private/dir/a.js", "script")
 		f.write("disk/mounted", "fourth")
 		f.write("second/file", guarded)
 		f.must(os.Chmod(f.write("programs/run", "#!/bin/sh\nprintf 'Content-Type: text/plain\\n\\nran'\n"), 0o755))
 		for name, target := range map[string]string{
 			"dir/inside": "sub/deep/c", "dir/public": "../../ten", "dir/out": "../file", "dir/folder": "../other", "dir/up": "..",
-			"dir/absolute": f.path("second/file"), "dir/a.js.gz": "../twin.gz", "dir/page/index.html": "../../file", "current": "dir",
+			"dir/absolute": f.path("second/file"), "dir/a.js.gz": "../packed.gz", "dir/page/index.html": "../../file", "current": "dir",
 		} {
 			f.must(os.Symlink(target, f.path("root/private/"+name)))
 		}
-		f.write("root/private/twin.gz", guarded) // It must not be older than a.js.
+		f.write("root/private/packed.gz", guarded) // It must not be older than a.js.
 		p := f.protecting("--secret-file", f.write("secret", linkSecret), "--accounts", f.withAda("users.db"), "--symlinks=follow", "--digests",
 			"--mount=/private/dir/disk="+f.path("disk"), "--mount=/private/second="+f.path("second"), "--cgi=/private/dir/cgi="+f.path("programs")).serve()
 

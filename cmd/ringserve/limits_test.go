@@ -89,7 +89,8 @@ func TestLowDescriptorLimit(t *testing.T) {
 		for i, c := range clients {
 			name := fmt.Sprint("/file", i)
 			f.must(os.Truncate(f.write("root"+name, ""), 1<<30))
-			if c.request(name); i < files {
+			c.request(name)
+			if i < files {
 				expectOK(c)
 			}
 		}

@@ -76,11 +76,13 @@ func TestAReloadTakesANewDatabasePassword(t *testing.T) {
 	text := "accounts = 'mysql://files:first@/files?socket=" + f.path("down") + "'"
 	p := f.controlled("--config", f.write("ringserve.toml", text))
 	first := p.serving()
-	if f.ctl("reload"); p.serving() != first {
+	f.ctl("reload")
+	if p.serving() != first {
 		t.Error("the same settings have started a new process")
 	}
 	f.write("ringserve.toml", strings.Replace(text, "first", "second", 1))
-	if f.ctl("reload"); p.serving() == first {
+	f.ctl("reload")
+	if p.serving() == first {
 		t.Error("the old password is still in use")
 	}
 }

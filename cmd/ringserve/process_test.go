@@ -133,7 +133,7 @@ func (p *process) expectExit(status int) *process {
 	p.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		p.t.Fatalf("%q does not exit", p.cmd.Args)
 	}
 	if p.cmd.ProcessState.ExitCode() != status {

@@ -205,7 +205,8 @@ func TestWhatCannotWorkIsRefused(t *testing.T) {
 		f.ctlCommand("upgrade").expectError(exitFailure, "upgrade refused", "exit status 1")
 		f.must(os.Remove(f.path("bin/ringserve")))
 		f.ctlCommand("upgrade").expectError(exitFailure, "upgrade refused", "no such file")
-		if p.get("/ten", 200, ten); p.serving() != serving {
+		p.get("/ten", 200, ten)
+		if p.serving() != serving {
 			t.Error("the serving process changed")
 		}
 		f.write("c.toml", "hidden = true")
@@ -229,7 +230,8 @@ func TestAReloadChangesLimitsInPlaceAndAddressesInANewProcess(t *testing.T) {
 			t.Error("the old socket is still there")
 		}
 		last := idle.request("/ten").response()
-		if f.finish(last, 200, ten); !last.Close {
+		f.finish(last, 200, ten)
+		if !last.Close {
 			t.Error("the replaced process keeps a connection alive")
 		}
 	})
@@ -384,7 +386,7 @@ func TestTheLastGoodCertificateOutlastsACrashAndAStoppedSupervisor(t *testing.T)
 		p.signal(syscall.SIGSTOP)
 		for start := time.Now(); time.Since(start) < 1200*time.Millisecond; time.Sleep(20 * time.Millisecond) { // Past the next look at the files.
 			c := p.dial()
-			_ = c.stream.SetDeadline(time.Now().Add(patience / 3))
+			_ = c.stream.SetDeadline(time.Now().Add(waitTimeout / 3))
 			f.must(tls.Client(c.stream, certificate.Client).Handshake())
 		}
 	})

@@ -16,7 +16,7 @@ import (
 // awaitHealth repeats a health check until it gets the status, and a body that holds part.
 func (p *process) awaitHealth(status int, part string) {
 	p.t.Helper()
-	client := &http.Client{Transport: new(http.Transport), Timeout: patience}
+	client := &http.Client{Transport: new(http.Transport), Timeout: waitTimeout}
 	testenv.Eventually(p.t, fmt.Sprintf("/healthz gives %d and %q", status, part), func() bool {
 		response, err := client.Get(p.adminURL("/healthz"))
 		p.must(err)

@@ -89,7 +89,8 @@ func TestManyConnectionsFitInLittleMemory(t *testing.T) {
 	const connections, limit = 10_500, 20_000
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		var own unix.Rlimit
-		if f.must(unix.Getrlimit(unix.RLIMIT_NOFILE, &own)); own.Max < limit {
+		f.must(unix.Getrlimit(unix.RLIMIT_NOFILE, &own))
+		if own.Max < limit {
 			testenv.Missing(t, "needs a descriptor limit of %d", limit)
 		}
 		f.write("root/small", noise()[:1024])

@@ -67,7 +67,8 @@ func TestPIDFile(t *testing.T) {
 	p := f.ringserve("--pid-file", path).serve()
 	f.ringserve("--pid-file", path).expectError(exitFailure, "--pid-file", fmt.Sprint("process ", p.cmd.Process.Pid))
 	f.expectFile("pid", fmt.Sprintln(p.cmd.Process.Pid))
-	if p.stop(); f.read("pid") != "" {
+	p.stop()
+	if f.read("pid") != "" {
 		t.Error("the file is still there")
 	}
 	f.ringserve("--pid-file", f.write("notes", "precious")).expectError(exitFailure, "something other")

@@ -14,7 +14,7 @@ import (
 // from makes the client's next connection come from another loopback address.
 func (p *process) from(address string) *client {
 	p.t.Helper()
-	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(address)}, Timeout: patience}
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(address)}, Timeout: waitTimeout}
 	stream, err := dialer.Dial("tcp", p.address)
 	p.must(err)
 	return p.adopt(stream)

@@ -78,7 +78,7 @@ func TestEchoStopsReadingFromWhoDoesNotRead(t *testing.T) {
 func TestDiscardTakesAllAndSaysNothing(t *testing.T) {
 	eachSocket(t, "discard", func(_ *testing.T, p *process) {
 		c := p.dial()
-		p.must(c.stream.SetWriteDeadline(time.Now().Add(patience)))
+		p.must(c.stream.SetWriteDeadline(time.Now().Add(waitTimeout)))
 		for range 8 {
 			c.send(noise())
 		}

@@ -83,11 +83,12 @@ func (p *process) adminURL(path string) string {
 
 func (p *process) admin(path string, wantStatus int) string {
 	p.t.Helper()
-	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience}).Get(p.adminURL(path))
+	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: waitTimeout}).Get(p.adminURL(path))
 	p.must(err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if p.must(err); response.StatusCode != wantStatus {
+	p.must(err)
+	if response.StatusCode != wantStatus {
 		p.t.Errorf("%s gives %d: %s", path, response.StatusCode, body)
 	}
 	return string(body)

@@ -28,7 +28,7 @@ func (f *fixture) serveTLS(args ...string) *process {
 // handshake returns a connection only if the server's certificate is the one that config trusts.
 func (p *process) handshake(config *tls.Config) (*client, error) {
 	c := p.dial()
-	_ = c.stream.SetDeadline(time.Now().Add(patience))
+	_ = c.stream.SetDeadline(time.Now().Add(waitTimeout))
 	session := tls.Client(c.stream, config)
 	c.stream = session
 	return c, session.Handshake()

@@ -19,7 +19,8 @@ import (
 const greeting = "hello from a package\n"
 
 func must(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -122,7 +123,8 @@ func expectGreeting(t *testing.T, url string) {
 	must(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if must(t, err); string(body) != greeting {
+	must(t, err)
+	if string(body) != greeting {
 		t.Fatalf("%s gave %s: %q", url, response.Status, body)
 	}
 }

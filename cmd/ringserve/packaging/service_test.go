@@ -103,7 +103,8 @@ func TestLogrotateAcceptsItsFile(t *testing.T) {
 	log := write(t, dir+"/access.log", "a line\n")
 	rules := write(t, dir+"/rules", rendered(t, "files/ringserve.logrotate", "/var/log/ringserve", dir))
 	said := run(t, dir, "logrotate", "-d", "--state", dir+"/state", rules)
-	if expectParts(t, said, "considering log "+log); strings.Contains(said, "error:") {
+	expectParts(t, said, "considering log "+log)
+	if strings.Contains(said, "error:") {
 		t.Error(said)
 	}
 }

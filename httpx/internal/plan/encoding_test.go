@@ -28,16 +28,16 @@ func TestEncodings(t *testing.T) {
 	}
 }
 
-func TestTwin(t *testing.T) {
-	twin := ten
-	twin.Encoding = Brotli
+func TestPrecompressed(t *testing.T) {
+	precompressed := ten
+	precompressed.Encoding = Brotli
 	for fields, status := range map[string]int{"": 200, "Range: bytes=1-2": 206, "Range: bytes=1-2,4-5": 200, "If-None-Match: " + tenTag: 200} {
-		got := get(t, fields, twin)
+		got := get(t, fields, precompressed)
 		if got.StatusCode != status || got.Header.Get("Content-Encoding") != "br" || got.Header.Get("Vary") != "Accept-Encoding" {
 			t.Errorf("%q: got\n%s", fields, got.head)
 		}
 	}
-	if got := get(t, "Range: bytes=10-", twin); got.Header.Get("Content-Encoding") != "" {
+	if got := get(t, "Range: bytes=10-", precompressed); got.Header.Get("Content-Encoding") != "" {
 		t.Errorf("the text of an error is said to be compressed:\n%s", got.head)
 	}
 }

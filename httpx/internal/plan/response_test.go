@@ -113,7 +113,7 @@ func TestFileHeads(t *testing.T) {
 		varying := ten
 		varying.Varies = true
 		if got := get(t, fields, varying).head; got != want+lines("Vary: Accept-Encoding") {
-			t.Errorf("%q of a file with twins: got\n%s", fields, got)
+			t.Errorf("%q of a file with precompressed variants: got\n%s", fields, got)
 		}
 		if strings.HasPrefix(fields, "Range") {
 			want = get(t, "", ten).head

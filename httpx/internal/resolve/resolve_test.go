@@ -59,7 +59,7 @@ func TestLocation(t *testing.T) {
 	for _, c := range []struct {
 		name   string
 		folder bool
-		query  string // With its question mark.
+		query  string // It includes the question mark.
 		want   string
 	}{
 		{"", true, "", "/"},

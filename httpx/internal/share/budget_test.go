@@ -64,7 +64,7 @@ func TestWorkUnderWayIsCharged(t *testing.T) {
 var garbage []byte
 
 func TestGarbageCountsAgainstTheLimit(t *testing.T) {
-	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // Only the budget collects.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // Only the budget starts a collection.
 	const limit, piece = 64 << 20, 1 << 20
 	g := NewGroup[int, *blob](1, &Budget{Limit: limit})
 	var kept [][]byte

@@ -16,7 +16,7 @@ type blob struct {
 func (b *blob) Sum() [32]byte { return [32]byte{b.version} }
 func (b *blob) Memory() int64 { return b.size }
 
-func TestThoseWhoComeDuringARunShareTheNext(t *testing.T) {
+func TestCallersDuringARunShareTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewGroup[string, *blob](4, &Budget{})
 		runs, finish := 0, make(chan struct{})

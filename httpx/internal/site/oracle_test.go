@@ -171,7 +171,7 @@ func (g *generator) prefix() string {
 	return g.path(1, 3)
 }
 
-func (g *generator) plantTree(t *testing.T) {
+func (g *generator) makeTree(t *testing.T) {
 	g.folders = []string{"/" + realPlace(t.TempDir())}
 	for range 25 {
 		path := g.folder() + g.path(1, 1)
@@ -241,7 +241,7 @@ func TestTheIndexAgreesWithAnOracle(t *testing.T) {
 	outcomes := map[error]int{}
 	for seed := range uint64(12) {
 		g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
-		g.plantTree(t)
+		g.makeTree(t)
 		for round := range 25 {
 			config := g.config()
 			set, err := New(config)

@@ -110,7 +110,7 @@ func TestALookupCallsOnlyTheRulesThatApplyAndAllocatesNothing(t *testing.T) {
 	}
 }
 
-// Every look at the disk allocates, so the bytes also stand for the system calls.
+// Every file system call allocates, so the bytes also stand for the system calls.
 func TestStartingAllocatesInProportionToTheConfiguration(t *testing.T) {
 	const small, factor = 50, 8
 	folders := makeFolders(t, small*factor)

@@ -25,11 +25,12 @@ func TestLocalTarget(t *testing.T) {
 	}
 }
 
-func TestAStrangerCostsNothing(t *testing.T) {
+func TestAnAnonymousRequestNeedsNoDatabase(t *testing.T) {
 	gate := &Gate{store: &store.Store{}} // Any use of it, or of the throttle, would panic.
 	r, w := httptest.NewRequest(http.MethodGet, "/a", nil), httptest.NewRecorder()
 	_, refused := gate.Authorize(r)
-	if refused.ServeHTTP(w, r); w.Code != http.StatusUnauthorized {
+	refused.ServeHTTP(w, r)
+	if w.Code != http.StatusUnauthorized {
 		t.Errorf("got %d", w.Code)
 	}
 }

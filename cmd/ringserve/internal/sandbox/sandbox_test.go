@@ -39,7 +39,8 @@ func confined(t *testing.T) string {
 }
 
 func expect(t *testing.T, what string, err, want error) {
-	if t.Helper(); !errors.Is(err, want) {
+	t.Helper()
+	if !errors.Is(err, want) {
 		t.Errorf("%s: %v, want %v", what, err, want)
 	}
 }
@@ -79,7 +80,7 @@ func TestOnlyTheRootsCanBeRead(t *testing.T) {
 		_, err = net.Dial("tcp", listener.Addr().String())
 		expect(t, "connect", err, unix.EACCES)
 	}
-	if abi >= 8 { // Before it, the library may have to leave signals alone.
+	if abi >= 8 { // Before version 8, the library may be unable to restrict signals.
 		expect(t, "signal", unix.Kill(os.Getppid(), 0), unix.EPERM)
 	}
 }

@@ -41,11 +41,13 @@ func TestTheQueueIsBounded(t *testing.T) {
 		for range 9 {
 			go func() { results <- queue.Do(func() { began <- true; <-finish }) }()
 		}
-		if synctest.Wait(); len(began) != 2 || len(results) != 4 || !errors.Is(<-results, ErrBusy) {
+		synctest.Wait()
+		if len(began) != 2 || len(results) != 4 || !errors.Is(<-results, ErrBusy) {
 			t.Errorf("%d run, and %d were refused", len(began), len(results))
 		}
 		close(finish)
-		if synctest.Wait(); len(began) != 5 {
+		synctest.Wait()
+		if len(began) != 5 {
 			t.Errorf("%d ran in all", len(began))
 		}
 	})

@@ -230,7 +230,7 @@ func TestRecoveryFromACrashKeepsTheJournal(t *testing.T) {
 	crashed.expectNames(crashed.open(), "ada")
 	_, err = os.Stat(string(crashed.dsn) + "-journal")
 	crashed.must(err)
-	crashed.must(crashed.open().Add("bob", "hash")) // The first has let go of its lock.
+	crashed.must(crashed.open().Add("bob", "hash")) // The first store has released its lock.
 }
 
 func TestNames(t *testing.T) {

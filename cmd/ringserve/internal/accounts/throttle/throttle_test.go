@@ -32,7 +32,7 @@ func TestAClientIsLimitedOverAllNames(t *testing.T) {
 	})
 }
 
-func TestStrangersSlowEachOtherButNotTheOwner(t *testing.T) {
+func TestUnknownClientsSlowEachOtherButNotTheOwner(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := New()
 		for i := range 100 {
