@@ -78,13 +78,15 @@ func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listen
 	if !ok {
 		return fmt.Errorf("unknown log format %q", config.LogFormat)
 	}
-	if s.settings, err = newSettings(config); err != nil {
+	s.settings, err = newSettings(config)
+	if err != nil {
 		return err
 	}
 	answers, framing := &s.settings.answers, &s.settings.framing
 	answers.Log = log
 	if config.RedirectHTTPS {
-		if answers.HTTPSPort, err = httpsPort(listeners); err != nil {
+		answers.HTTPSPort, err = httpsPort(listeners)
+		if err != nil {
 			return err
 		}
 	}
@@ -95,7 +97,8 @@ func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listen
 			<-started
 			return private.Get(s.sockets).DiskBusy(device)
 		}
-		if answers.Digests, err = digest.New(config.DigestFile, busy, log); err != nil {
+		answers.Digests, err = digest.New(config.DigestFile, busy, log)
+		if err != nil {
 			return err
 		}
 	}
@@ -108,7 +111,8 @@ func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listen
 		config.Conn.MaxInput = max(limit, framing.MaxHead)
 	}
 	config.Conn.HandshakeTimeout, config.Conn.NotTLS = framing.HeadTimeout, h1.NotTLS
-	if s.sockets, err = conn.Start(config.Conn, s.newLoopHandler, listeners...); err != nil {
+	s.sockets, err = conn.Start(config.Conn, s.newLoopHandler, listeners...)
+	if err != nil {
 		return err
 	}
 	private.Set(s, private.Get(s.sockets))

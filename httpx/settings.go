@@ -46,10 +46,12 @@ func newSettings(config Config) (*settings, error) {
 		return nil, fmt.Errorf("index %q is not the name of a file in a folder", index)
 	}
 	var err error
-	if s.answers.Types, err = media.NewTable(config.MediaTypes); err != nil {
+	s.answers.Types, err = media.NewTable(config.MediaTypes)
+	if err != nil {
 		return nil, err
 	}
-	if s.answers.Sites, err = config.newSites(); err != nil {
+	s.answers.Sites, err = config.newSites()
+	if err != nil {
 		return nil, err
 	}
 	return s, nil

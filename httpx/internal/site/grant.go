@@ -7,7 +7,7 @@ import (
 	"github.com/ringserve/ringserve/internal/authz"
 )
 
-// A Grant is what Authorize has allowed a request. The zero value is a stranger's.
+// A Grant is what Authorize has allowed a request. The zero value allows nothing that is protected.
 type Grant struct {
 	Authorized bool
 	User       string

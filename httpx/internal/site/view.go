@@ -17,7 +17,7 @@ type View struct {
 	home, realHome []byte
 }
 
-// Reset makes v a stranger's view of a site. It keeps its buffers.
+// Reset makes v an unauthorized client's view of a site. It keeps its buffers.
 func (v *View) Reset(site *Site) {
 	v.Site, v.Grant, v.home, v.realHome = site, Grant{}, v.home[:0], v.realHome[:0]
 }

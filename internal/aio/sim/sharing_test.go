@@ -54,10 +54,10 @@ func TestWhatOneClientLeavesGoesToTheOthers(t *testing.T) {
 func TestClientRateCoversAllItsConnections(t *testing.T) {
 	s := sharingScenario(t, conn.Sharing{ClientRate: MiB, PrefixV4: 24})
 	neighbours := slices.Concat(s.crowd(5, 1, "big"), s.crowd(5, 2, "big"))
-	stranger := s.fetch(0, 256, "big")
+	other := s.fetch(0, 256, "big")
 	s.play(5 * time.Second)
 	near(t, "one network", rateOf(0, 5*time.Second, neighbours...), MiB, 0.03)
-	near(t, "another", rateOf(0, 5*time.Second, stranger), MiB, 0.03)
+	near(t, "another", rateOf(0, 5*time.Second, other), MiB, 0.03)
 }
 
 func TestSmallFilesDoNotEscapeTheRate(t *testing.T) {
@@ -88,14 +88,14 @@ func TestClientConns(t *testing.T) {
 	s := sharingScenario(t, conn.Sharing{ClientConns: 2})
 	held := s.crowd(2, 1, "big")
 	held[0].rate, held[1].rate = 100*KiB, 100*KiB
-	third, stranger := s.fetch(time.Second, 1, "small"), s.fetch(time.Second, 2, "small")
+	third, other := s.fetch(time.Second, 1, "small"), s.fetch(time.Second, 2, "small")
 	resume := s.fetch(3*time.Second, 1, "medium")
 	s.After(3100*time.Millisecond, held[0].drop) // The server sees the drop only after the new connection.
 	s.play(5 * time.Second)
 	if third.status() != 429 || third.response.Header.Get("Retry-After") == "" {
 		t.Errorf("a third connection got %s", third.head)
 	}
-	expectWhole(t, stranger, resume)
+	expectWhole(t, other, resume)
 }
 
 func TestQuota(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	slots    = 600
-	patience = 30 * time.Second
+	slots       = 600
+	waitTimeout = 30 * time.Second
 )
 
 var config = aio.Config{Loops: 1, Slots: slots, Listeners: 1}
@@ -207,7 +207,7 @@ func (h *harness) turn(timeout time.Duration) {
 func (h *harness) until(what string, holds func() bool) {
 	h.t.Helper()
 	for start := time.Now(); !holds(); h.turn(time.Millisecond) {
-		if time.Since(start) > patience {
+		if time.Since(start) > waitTimeout {
 			h.t.Fatalf("gave up waiting until %s", what)
 		}
 	}
