@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 
@@ -26,6 +28,18 @@ func Series(folder string, count int, size int64) []File {
 	files := make([]File, count)
 	for i := range files {
 		files[i] = File{fmt.Sprintf("%s/%05d.bin", folder, i), size}
+	}
+	return files
+}
+
+// Tree returns count files, three folders deep beneath folder, with about twenty in each of the deepest.
+// Files that are neighbours in the list are in different folders. Sizes come from a seeded generator.
+func Tree(folder string, count int, size func(*rand.Rand) int64) []File {
+	random := rand.New(rand.NewPCG(uint64(count), 0))
+	width := int(math.Ceil(math.Cbrt(float64(count) / 20)))
+	files := make([]File, count)
+	for i := range files {
+		files[i] = File{fmt.Sprintf("%s/a%d/b%d/c%d/%05d.bin", folder, i%width, i/width%width, i/width/width%width, i), size(random)}
 	}
 	return files
 }

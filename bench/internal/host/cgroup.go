@@ -14,7 +14,7 @@ import (
 )
 
 // A Budget is what a server may read each second, and the memory it may fill,
-// page cache included.
+// page cache included. A rate of zero is no limit.
 type Budget struct {
 	Bytes      int64 `json:"bytes_per_second"`
 	Operations int64 `json:"reads_per_second"`
@@ -96,25 +96,27 @@ func (g *Cgroup) limit(b Budget) error {
 		limit, swap = "/memory.max", "/memory.swap.max"
 	}
 	_ = write(g.memory+swap, "0") // Kernels without swap lack this file.
-	return errors.Join(write(g.memory+limit, fmt.Sprint(b.Memory)), g.throttle(fmt.Sprint(b.Bytes), fmt.Sprint(b.Operations)))
+	return errors.Join(write(g.memory+limit, fmt.Sprint(b.Memory)), g.throttle(b.Bytes, b.Operations))
 }
 
-func (g *Cgroup) throttle(bytes, operations string) error {
+func (g *Cgroup) throttle(bytes, operations int64) error {
 	if g.v2 {
-		return write(g.io+"/io.max", g.disk.number+" rbps="+bytes+" riops="+operations)
+		return write(g.io+"/io.max", g.disk.number+" rbps="+rateV2(bytes)+" riops="+rateV2(operations))
 	}
 	return errors.Join(
-		write(g.io+"/blkio.throttle.read_bps_device", g.disk.number+" "+bytes),
-		write(g.io+"/blkio.throttle.read_iops_device", g.disk.number+" "+operations))
+		write(g.io+"/blkio.throttle.read_bps_device", fmt.Sprint(g.disk.number, " ", bytes)),
+		write(g.io+"/blkio.throttle.read_iops_device", fmt.Sprint(g.disk.number, " ", operations)))
+}
+
+func rateV2(rate int64) string {
+	if rate == 0 {
+		return "max"
+	}
+	return fmt.Sprint(rate)
 }
 
 // Unthrottle lifts the limits so that queued reads finish. A process cannot exit before they do.
-func (g *Cgroup) Unthrottle() error {
-	if g.v2 {
-		return g.throttle("max", "max")
-	}
-	return g.throttle("0", "0")
-}
+func (g *Cgroup) Unthrottle() error { return g.throttle(0, 0) }
 
 // Reads returns what the cgroup has asked of the disk, before requests are merged.
 func (g *Cgroup) Reads() (bytes, operations int64) {

@@ -75,7 +75,7 @@ func (t *trial) cpuFigures(f report.Figures, before, after usage) {
 	f[report.ServerBusy] = 100 * server / float64(len(serverCPUs))
 	f[report.LoadBusy] = 100 * generator / float64(min(len(loadCPUs), t.clients.Clients))
 	f[report.OtherBusy] = 100 * (machine + stolen - server - generator)
-	if gibs := f[report.Throughput] / 1024; t.bulk() && gibs > 0 {
+	if gibs := f[report.Throughput] / 1024; t.countsBytes() && gibs > 0 {
 		f[report.CPUPerGiB], f[report.MachinePerGiB] = 1e3*server/gibs, 1e3*machine/gibs
 	} else if rate := f[report.Rate]; rate > 0 {
 		f[report.CPU], f[report.MachineCPU] = 1e6*server/rate, 1e6*machine/rate
@@ -93,14 +93,14 @@ func (t *trial) diskFigures(f report.Figures, r *load.Result, before, after usag
 	if needed > 0 {
 		f[report.Amplification] = read / float64(needed)
 	}
-	if t.budget != nil {
+	if t.budget != nil && t.budget.Bytes > 0 {
 		f[report.BudgetShare] = 100 * float64(r.Bytes) / elapsed / float64(t.budget.Bytes)
 	}
 }
 
 func (t *trial) syscallFigures(r *load.Result, calls int64) report.Figures {
 	switch {
-	case t.bulk() && r.Bytes > 0:
+	case t.countsBytes() && r.Bytes > 0:
 		return report.Figures{report.SyscallsPerMiB: float64(calls) * mib / float64(r.Bytes)}
 	case r.Responses > 0:
 		return report.Figures{report.Syscalls: float64(calls) / float64(r.Responses)}

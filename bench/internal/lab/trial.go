@@ -96,7 +96,7 @@ func (t *trial) start() (err error) {
 	job := servers.Job{
 		Kind: t.kind, Addr: t.addr, Root: t.Data, Dir: t.dir, CPUs: len(cpus),
 		Connections: t.clients.Clients + len(t.stalled) + 1, Descriptors: host.Descriptors(),
-		TLS: t.tls, Close: t.clients.Close, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
+		TLS: t.tls, Close: t.clients.Close, Ranges: t.clients.Range > 0, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
 	}
 	setup := t.server.Setup(job)
 	t.entry.Setup = setup

@@ -41,7 +41,7 @@ var smallFile = dataset.File{Path: "/small/one.bin", Size: kib}
 
 // DefaultWorkloads take a few minutes; QuickWorkloads, less than 45 seconds.
 var (
-	DefaultWorkloads = []string{"hot-small", "pipelined", "churn", "many-connections", "hot-large", "https-large", "cold-crowd"}
+	DefaultWorkloads = []string{"hot-small", "pipelined", "churn", "many-connections", "packages", "hot-large", "https-large", "cold-ranges", "cold-crowd"}
 	QuickWorkloads   = []string{"hot-small", "pipelined", "hot-large"}
 )
 
@@ -83,7 +83,7 @@ func catalog(cpus int) []workload {
 		w.step, w.axis = n, "connections"
 		all = append(all, w)
 	}
-	return append(all, coldWorkloads(large)...)
+	return slices.Concat(all, treeWorkloads(), coldWorkloads(large))
 }
 
 func hot(name, about string, clients load.Group) workload {
@@ -141,6 +141,9 @@ func (w workload) title() string {
 
 func (w workload) bulk() bool { return w.kind == servers.Large || w.kind == servers.Cold }
 
+// countsBytes reports whether costs are given for a GiB, and not for a request.
+func (w workload) countsBytes() bool { return w.bulk() && w.clients.Range == 0 }
+
 func (w workload) cached() bool { return w.kind != servers.Cold }
 
 // buffer returns the buffer size that a peer can afford for each download from half its memory: 2 MiB,
@@ -149,7 +152,7 @@ func (w workload) buffer() int64 {
 	if w.budget == nil || len(w.files) == 1 {
 		return 0
 	}
-	return min(w.budget.Memory/2/int64(len(w.files)+len(w.stalled))/mib, 2) * mib
+	return min(w.budget.Memory/2/int64(w.clients.Clients+len(w.stalled))/mib, 2) * mib
 }
 
 // groups returns the load, then the probe if there is one, then the rest.

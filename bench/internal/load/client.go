@@ -21,7 +21,10 @@ type client struct {
 	watched uint32
 	tls     *tlsSocket
 
-	target  int
+	target        int
+	start, length int64 // The part of the target that was asked for. A negative length accepts any.
+	rangeRequest  []byte
+
 	unsent  []byte
 	pending int           // Responses still to come for the requests sent.
 	due     time.Duration // When the pending requests were due, or else when the next is.
@@ -69,7 +72,7 @@ func (w *worker) sendRequests(c *client) {
 			return
 		}
 	}
-	c.unsent, c.pending = w.targets[c.target].request, w.Depth
+	c.unsent, c.pending = w.chooseRequest(c), w.Depth
 	if w.ReadRate > 0 {
 		w.setAlarm(c, w.run.now()+slowReadInterval)
 	}
@@ -135,6 +138,9 @@ func (w *worker) complete(c *client) {
 		// A paced client may still be sending requests that were due in the warm-up.
 		if w.Interval == 0 || c.due >= w.run.opened {
 			w.latency.Record(now - c.due)
+		}
+		if w.Random && c.length <= SmallBody {
+			w.small.Record(now - c.due)
 		}
 	}
 	c.served, c.inBody = true, false

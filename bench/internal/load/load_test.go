@@ -2,9 +2,13 @@ package load
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
+	"maps"
+	"math"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"sync"
 	"sync/atomic"
@@ -133,5 +137,43 @@ func TestUnansweredRequestsCountFromWhenTheyWereDue(t *testing.T) {
 	w.report(&r, 0, 2*time.Second)
 	if r.Latency.Count() != 100 || r.Latency.Quantile(1) != time.Second {
 		t.Errorf("%d latencies, up to %v", r.Latency.Count(), r.Latency.Quantile(1))
+	}
+}
+
+func TestTargetsAreDrawnByZipfsLaw(t *testing.T) {
+	const count, draws = 1000, 1_000_000
+	for _, exponent := range []float64{0, 0.9} {
+		var drawn [count]float64
+		total := 0.0
+		for i := range draws {
+			drawn[zipfIndex(float64(i)/draws, count, exponent)]++
+		}
+		for i := range count {
+			total += math.Pow(float64(i+1), -exponent)
+		}
+		for i, got := range drawn {
+			tolerance := 0.02
+			if i == 0 {
+				tolerance = 0.1
+			}
+			if want := draws * math.Pow(float64(i+1), -exponent) / total; math.Abs(got/want-1) > tolerance {
+				t.Fatalf("with exponent %v, rank %d was drawn %v times, want %.0f", exponent, i+1, got, want)
+			}
+		}
+	}
+}
+
+func TestRangesAreChecked(t *testing.T) {
+	const size, length = 1 << 20, 64 << 10
+	for shift, want := range []map[string]int64{{}, {wrongContent: 4}} {
+		file := body("/f", size+shift)[shift:]
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			http.ServeContent(w, r, "f", time.Time{}, bytes.NewReader(file))
+		}))
+		defer server.Close()
+		r := once(t, netip.MustParseAddrPort(server.Listener.Addr().String()), Group{Clients: 4, Random: true, Range: length}, size)
+		if !maps.Equal(r.Errors, want) || shift == 0 && (r.Bytes != 4*length || r.Small.Count() != 4) {
+			t.Errorf("with the file shifted by %d: %d bytes, errors %v", shift, r.Bytes, r.Errors)
+		}
 	}
 }

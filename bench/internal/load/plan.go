@@ -40,8 +40,12 @@ type Group struct {
 	Clients int
 	Threads int // Zero means one.
 
-	// Targets are spread evenly over the clients, and each goes on to the next.
+	// Targets are spread evenly over the clients, and each goes on to the next, unless Random is set.
 	Targets []Target
+
+	Random bool    // Each request is for a target drawn at random.
+	Zipf   float64 // With Random, the nth target has the weight 1/n^Zipf. It must be below 1.
+	Range  int64   // If it is not zero, each request is for so many bytes at a random offset.
 
 	Depth    int           // How many requests are pipelined. Zero means one.
 	Interval time.Duration // The time between a client's requests. With zero, each follows the last response.
@@ -63,8 +67,12 @@ type Result struct {
 	Most      int64            // The bytes of the client that got most.
 	Rates     []float64        // Bytes a second of each client, while it was there.
 	Latency   stats.Histogram  // From when a request was due to its last byte.
+	Small     stats.Histogram  // The same, for the bodies of up to SmallBody in a group that is Random.
 	Errors    map[string]int64 // The count of each kind of error, including the warm-up.
 }
+
+// SmallBody is the longest body that counts in Result.Small.
+const SmallBody = 256 << 10
 
 // Failures is the number of errors of every kind.
 func (r *Result) Failures() (n int64) {

@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	copySize    = 64 << 10 // A body with more than this left is discarded in the kernel.
+	copySize    = 64 << 10 // One call copies this much.
+	discardFrom = 24 << 10 // A body with more than this left is discarded in the kernel.
 	discardSize = 2 << 20  // One call discards this much.
 	sampleSize  = 4 << 10
 	sampleEvery = 31 // It is prime, so that sampling never aligns with the number of clients or the depth.
@@ -17,7 +18,9 @@ const (
 // receive reads at most limit bytes, once, and returns how many it got.
 func (w *worker) receive(c *client, limit int) int {
 	size, flags, sampled := copySize, 0, false
-	if c.inBody && c.remaining > copySize {
+	if !c.inBody && c.length > discardFrom {
+		size = sampleSize // This leaves the body to be discarded.
+	} else if c.inBody && c.remaining > discardFrom {
 		sampled = w.sample(c)
 		if sampled {
 			size = sampleSize
@@ -102,16 +105,16 @@ func (w *worker) startBody(c *client, t *target, data []byte) (rest []byte, faul
 			c.partial = append(c.partial[:0], data...)
 			return nil, ""
 		}
-		w.last.parse(data[:end+4])
+		w.last.parse(data[:end+4], w.Range > 0)
 	}
 	c.partial = c.partial[:0]
 	if w.last.fault != "" {
 		return nil, w.last.fault
 	}
-	if t.Size >= 0 && w.last.length != t.Size {
+	if c.length >= 0 && w.last.length != c.length {
 		return nil, wrongLength
 	}
-	c.inBody, c.offset, c.remaining, c.closing = true, 0, w.last.length, w.last.closing
+	c.inBody, c.offset, c.remaining, c.closing = true, c.start, w.last.length, w.last.closing
 	return data[len(w.last.text):], ""
 }
 

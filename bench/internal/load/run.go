@@ -132,6 +132,7 @@ func (r *run) runPhases(ctx context.Context, workers []*worker) (from, to time.D
 func (w *worker) report(r *Result, from, to time.Duration) {
 	r.Responses += w.responses
 	r.Latency.Merge(&w.latency)
+	r.Small.Merge(&w.small)
 	for kind, n := range w.errors {
 		r.Errors[kind] += n
 	}

@@ -40,13 +40,17 @@ type head struct {
 	fault   string
 }
 
-func (h *head) parse(text []byte) {
+func (h *head) parse(text []byte, isRange bool) {
 	*h = head{text: append(h.text[:0], text...), length: -1}
 	if len(text) < len("HTTP/1.1 200") || !bytes.HasPrefix(text, []byte("HTTP/1.")) {
 		h.fault = malformed
 		return
 	}
-	if status := text[9:12]; string(status) != "200" {
+	want := "200"
+	if isRange {
+		want = "206"
+	}
+	if status := text[9:12]; string(status) != want {
 		h.fault = wrongStatus + " " + strconv.Quote(string(status))
 		return
 	}

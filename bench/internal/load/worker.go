@@ -3,6 +3,7 @@ package load
 import (
 	"container/heap"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"time"
 
@@ -32,10 +33,12 @@ type worker struct {
 	armed        time.Duration // When the timer expires, or zero.
 	buf          []byte
 	last         head // The previous head, which the next most often repeats.
+	random       *rand.Rand
 	samples      uint // How many pieces could have been checked so far.
 
 	responses int64
 	latency   stats.Histogram
+	small     stats.Histogram
 	errors    map[string]int64
 	err       error
 }
@@ -44,6 +47,7 @@ func newWorker(r *run, index int, targets []target, thread, threads int) (*worke
 	w := &worker{
 		Group: r.plan.Groups[index], run: r, index: index, targets: targets,
 		buf: make([]byte, discardSize), errors: map[string]int64{},
+		random: rand.New(rand.NewPCG(uint64(index), uint64(thread))), // Every server gets the same requests.
 	}
 	w.Depth = max(w.Depth, 1)
 	for id := thread; id < w.Clients; id += threads {

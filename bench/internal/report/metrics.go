@@ -25,6 +25,8 @@ const (
 	ProbeP50       Metric = "probe-p50-ms"
 	ProbeP99       Metric = "probe-p99-ms"
 	ProbeP999      Metric = "probe-p99.9-ms"
+	SmallP50       Metric = "small-p50-ms"
+	SmallP99       Metric = "small-p99-ms"
 	Fairness       Metric = "jain"
 	CPU            Metric = "server-us/req"
 	MachineCPU     Metric = "machine-us/req"
@@ -51,6 +53,8 @@ var (
 	CrowdColumns    = []Metric{Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, Memory}
 	DownloadColumns = []Metric{Throughput, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, Memory}
 	SlowColumns     = []Metric{OnRate, Worst, Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, Memory}
+	RangeColumns    = []Metric{Rate, P50, P99, DiskRate, DiskReads, Amplification, ProbeP50, ProbeP99, CPU, MachineCPU, Memory}
+	MirrorColumns   = []Metric{Throughput, Rate, DiskRate, DiskReads, SmallP50, SmallP99, Fairness, ProbeP50, ProbeP99, Memory}
 	LoadColumns     = []Metric{Rate, Throughput, P50, P90, P99, P999, Fairness, LoadBusy}
 )
 
@@ -59,6 +63,7 @@ var headings = map[Metric][2]string{
 	Rate: {"requests", "a second"}, Throughput: {"delivered", "MiB/s"},
 	P50: {"p50", "ms"}, P90: {"p90", "ms"}, P99: {"p99", "ms"}, P999: {"p99.9", "ms"},
 	ProbeP50: {"probe", "p50 ms"}, ProbeP99: {"probe", "p99 ms"}, ProbeP999: {"probe", "p99.9 ms"},
+	SmallP50: {"small files", "p50 ms"}, SmallP99: {"small files", "p99 ms"},
 	Fairness: {"Jain's", "index"},
 	CPU:      {"server", "µs/req"}, MachineCPU: {"machine", "µs/req"},
 	CPUPerGiB: {"server", "ms/GiB"}, MachinePerGiB: {"machine", "ms/GiB"},
@@ -84,6 +89,9 @@ func FiguresOf(r *load.Result) Figures {
 		for m, q := range map[Metric]float64{P50: 0.5, P90: 0.9, P99: 0.99, P999: 0.999} {
 			f[m] = Millis(r.Latency.Quantile(q))
 		}
+	}
+	if r.Small.Count() > 0 {
+		f[SmallP50], f[SmallP99] = Millis(r.Small.Quantile(0.5)), Millis(r.Small.Quantile(0.99))
 	}
 	return f
 }

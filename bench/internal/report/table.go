@@ -20,6 +20,9 @@ func (s *Section) description() string {
 	if s.Budget == nil {
 		return s.About
 	}
+	if s.Budget.Bytes == 0 {
+		return fmt.Sprintf("%s; allowed %s of memory", s.About, humanize.IBytes(uint64(s.Budget.Memory)))
+	}
 	return fmt.Sprintf("%s; allowed %s/s, %d reads/s and %s of memory", s.About,
 		humanize.IBytes(uint64(s.Budget.Bytes)), s.Budget.Operations, humanize.IBytes(uint64(s.Budget.Memory)))
 }

@@ -12,7 +12,9 @@ func nginx(threads bool) func(Server, Job) Setup {
 			if threads && j.Buffer > 0 {
 				bulk = fmt.Sprintf("sendfile off; output_buffers 1 %d;", j.Buffer)
 			}
-			bulk += " read_ahead 2m;"
+			if !j.Ranges {
+				bulk += " read_ahead 2m;"
+			}
 			if threads {
 				bulk += " aio threads;"
 			}

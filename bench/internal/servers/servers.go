@@ -22,6 +22,7 @@ type Kind int
 const (
 	OneSmall  Kind = iota // One small cached file.
 	ManySmall             // Many small cached files.
+	Medium                // Many cached files that are neither small nor large.
 	Large                 // Large cached files.
 	Cold                  // Large files on the disk.
 	Echo                  // An echo protocol, without HTTP.
@@ -38,6 +39,7 @@ type Job struct {
 	Descriptors int
 	TLS         bool   // The server speaks TLS, with the file that Certificate names.
 	Close       bool   // Clients make a connection for each request.
+	Ranges      bool   // Clients ask for short ranges, so reading ahead is a waste.
 	Buffer      int64  // The memory that a peer can spare for each download; zero if little.
 	Path        string // Path and Size describe the file of OneSmall.
 	Size        int64
@@ -65,7 +67,7 @@ type Server struct {
 
 // All returns every server, given the programs of ringserve and of the lab.
 func All(ringserve, lab string) []Server {
-	files := []Kind{OneSmall, ManySmall, Large, Cold}
+	files := []Kind{OneSmall, ManySmall, Medium, Large, Cold}
 	everything := append([]Kind{Echo}, files...)
 	return []Server{
 		{Name: "uring", Program: ringserve, kinds: everything, version: "--version", setup: ringserveSetup("uring")},
