@@ -17,10 +17,14 @@ const (
 	// burst is how much unused rate a bucket can save up.
 	burst = 100 * time.Millisecond
 
-	// A grant is delayed until it reaches minGrant, which is worth a system call, or until
-	// maxGrantDelay has passed.
-	minGrant      = 64 << 10
-	maxGrantDelay = 50 * time.Millisecond
+	// Each grant costs a send, so small shares are saved up. A grant is made when it reaches fullGrant;
+	// or after shortDelay, in whole segments, when it reaches leastGrant; or else so that each of
+	// the client's transfers has one in about longDelay.
+	fullGrant  = 64 << 10
+	segment    = 1448 // This is what an Ethernet frame holds over IPv4, with timestamps.
+	leastGrant = 2 * segment
+	shortDelay = 50 * time.Millisecond
+	longDelay  = time.Second
 
 	// overdraft is how many bytes may be sent ahead of the rate, so that a page or a small file goes
 	// out at once. They are deducted from later grants.
@@ -34,14 +38,15 @@ type bucket struct {
 	used   bool
 }
 
-func (b *bucket) fill(rate int64, now time.Duration) {
+// fill adds what rate has earned. The bucket holds a burst, and the bytes that are being saved up for grants.
+func (b *bucket) fill(rate int64, saving float64, now time.Duration) {
 	switch {
 	case rate == 0:
 		b.bytes, b.used = math.Inf(+1), false
 	case !b.used:
 		b.bytes, b.filled, b.used = max(float64(rate)*tick.Seconds(), 1), now, true
 	case now > b.filled:
-		b.bytes = min(b.bytes+float64(rate)*(now-b.filled).Seconds(), max(float64(rate)*burst.Seconds(), 1))
+		b.bytes = min(b.bytes+float64(rate)*(now-b.filled).Seconds(), max(float64(rate)*burst.Seconds(), 1)+saving)
 		b.filled = now
 	}
 }
@@ -50,6 +55,22 @@ type pacer struct {
 	bucket         bucket
 	waitingClients fifo.Queue[*client]
 	lastTick       time.Duration
+	shared         float64 // The sum of the waiting clients' shares, which are still in the bucket.
+}
+
+func (t *Table) fillServerBucket(now time.Duration) {
+	if t.waitingClients.Len() == 0 {
+		t.shared = 0
+	}
+	t.bucket.fill(t.limits.Rate, t.shared, now)
+}
+
+func (t *Table) fillClientBucket(c *client, now time.Duration) {
+	saving := 0.0
+	if c.rateQueue.Len() > 0 {
+		saving = leastGrant
+	}
+	c.bucket.fill(t.limits.ClientRate, saving, now)
 }
 
 // clientPacing is a client's state for rate limiting.
@@ -67,8 +88,8 @@ func (t *Table) ask(m *member, want int64, now time.Duration) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c, size := m.client, float64(want)
-	t.bucket.fill(t.limits.Rate, now)
-	c.bucket.fill(t.limits.ClientRate, now)
+	t.fillServerBucket(now)
+	t.fillClientBucket(c, now)
 
 	uncontested := t.limits.Rate == 0 || t.waitingClients.Len() == 0
 	switch {
@@ -117,25 +138,42 @@ func (t *Table) pace(now time.Duration) (again bool) {
 		return t.waitingClients.Len() > 0
 	}
 	t.lastTick = now
-	t.bucket.fill(t.limits.Rate, now)
+	t.fillServerBucket(now)
 	free := t.bucket.bytes
 	for c := range t.waitingClients.All {
 		free -= max(c.share, 0)
 	}
 	each := max(free, 0) / float64(t.waitingClients.Len())
+	t.shared = 0
 	for c := range t.waitingClients.All {
-		c.bucket.fill(t.limits.ClientRate, now)
+		t.fillClientBucket(c, now)
 		t.grantShare(c, min(c.share+each, max(c.bucket.bytes, 0)), now)
+		t.shared += max(c.share, 0)
 	}
 	return t.waitingClients.Len() > 0
+}
+
+// grantOf returns how many of want bytes to grant from a share, when the client's last grant was
+// made so long ago, and so many of its transfers are waiting.
+func grantOf(share float64, want int64, sinceLast time.Duration, waiting int) float64 {
+	grant := math.Floor(min(share, float64(want)))
+	switch {
+	case grant >= float64(min(want, fullGrant)):
+		return grant
+	case grant >= leastGrant && sinceLast >= shortDelay:
+		return grant - math.Mod(grant, segment)
+	case sinceLast >= max(longDelay/time.Duration(waiting), shortDelay):
+		return grant
+	}
+	return 0
 }
 
 func (t *Table) grantShare(c *client, share float64, now time.Duration) {
 	c.share = share
 	for c.rateQueue.Len() > 0 {
 		m := c.rateQueue.first()
-		grant := math.Floor(min(c.share, float64(m.want)))
-		if grant < 1 || grant < float64(min(m.want, minGrant)) && now-c.lastGrant < maxGrantDelay {
+		grant := grantOf(c.share, m.want, now-c.lastGrant, c.rateQueue.Len())
+		if grant < 1 {
 			return
 		}
 		c.share -= grant

@@ -237,3 +237,29 @@ func TestAShortFileDoesNotWaitForItsClientsDownloads(t *testing.T) {
 	near(t, "the downloads", rateOf(3*time.Second, 15*time.Second, all...), MiB, 0.03)
 	near(t, "the longest of them", rateOf(3*time.Second, 15*time.Second, all[:100]...), MiB/2, 0.05)
 }
+
+func TestManySlowClientsGetWholeSegments(t *testing.T) {
+	const clients, segment = 300, 1448
+	s := sharingScenario(t, conn.Sharing{Rate: MiB})
+	var crowd []*fetch
+	for client := range clients {
+		crowd = append(crowd, s.fetch(0, client, "big"))
+	}
+	s.play(20 * time.Second)
+	near(t, "all together", rateOf(2*time.Second, 20*time.Second, crowd...), MiB, 0.05)
+	for _, f := range crowd {
+		near(t, "one client", rateOf(2*time.Second, 20*time.Second, f), MiB/clients, 0.1)
+		if last := f.arrivals[len(f.arrivals)-1]; last.n%segment != 0 || f.longestGap() > 1100*time.Millisecond {
+			t.Fatalf("a client got %d bytes at once, and paused for %v", last.n, f.longestGap())
+		}
+	}
+}
+
+func TestALowClientRateIsReached(t *testing.T) {
+	for _, rate := range []int64{500, 2 * KiB, 10 * KiB, 100 * KiB} {
+		s := sharingScenario(t, conn.Sharing{ClientRate: rate})
+		f := s.fetch(0, 1, "big")
+		s.play(time.Minute)
+		near(t, "the client", rateOf(5*time.Second, time.Minute, f), float64(rate), 0.03)
+	}
+}
