@@ -2,6 +2,7 @@ package proactor
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -13,9 +14,9 @@ const (
 	hugePage      = 2 << 20
 	maxRegistered = 1 << 14 // The kernel's limit on a table of buffers.
 
-	// firstPages is how many pages are registered at the start. An unprivileged user can lock no more.
-	// Registering makes a page resident, so each further page is registered at its first read.
-	firstPages = 2
+	// maxEagerPages is how many pages are registered at the start, where that cannot wait for their
+	// first read. An unprivileged user can lock no more.
+	maxEagerPages = 2
 )
 
 // pool is the part of the disk pool that this ring may register. Each huge page is one registered
@@ -43,16 +44,18 @@ func (e *engine) Register(memory []byte) int {
 	p := &e.pool
 	p.memory = memory
 	share := min(e.lockablePages(), len(memory)/hugePage, maxRegistered)
-	// Smaller tables are tried too: before Linux 5.13 a table cannot have empty slots, and other
-	// processes may be using the locked memory.
-	for _, size := range []int{share, min(share, firstPages), min(share, 1)} {
-		table, pages := make([][]byte, size), make([]pageState, size)
-		for i := range min(size, firstPages) {
-			table[i], pages[i] = p.page(i), registered
+	// Registering makes a page resident, so the table starts empty and each page is registered at its
+	// first read. Before Linux 5.13 a table cannot have empty slots.
+	if share > 0 && e.ring.RegisterBuffers(make([][]byte, share)) == nil {
+		p.pages = make([]pageState, share)
+	}
+	for size := min(share, maxEagerPages); p.pages == nil && size > 0; size-- {
+		table := make([][]byte, size)
+		for i := range table {
+			table[i] = p.page(i)
 		}
-		if size > 0 && e.ring.RegisterBuffers(table) == nil {
-			p.pages = pages
-			break
+		if e.ring.RegisterBuffers(table) == nil {
+			p.pages = slices.Repeat([]pageState{registered}, size)
 		}
 	}
 	return len(p.pages) * hugePage
