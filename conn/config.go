@@ -129,7 +129,7 @@ func newBudget(c Config, listeners int) (budget, error) {
 	}
 	limit := int(min(rlimit.Cur, math.MaxInt32))
 	roots := max(files.OpenRoots(), 1)
-	rest := limit - 15 - roots - listeners - 4*c.Loops - limit/16
+	rest := limit - 15 - roots - listeners - 6*c.Loops - limit/16
 	conns := min(c.MaxConns, rest*9/10, rest-c.Loops)
 	if conns < c.Loops {
 		return budget{}, fmt.Errorf("a limit of %d open files is too low for %d loops, with %d taken by roots and mounts: raise it with ulimit -n", limit, c.Loops, roots)

@@ -26,6 +26,7 @@ func (s controller) Counters() control.Counters {
 	counters := control.Counters{}
 	s.onEachLoop(func(l *socketLoop) {
 		counters[control.Accepted] += l.accepted
+		l.files.Count(counters)
 		l.transfers.Count(counters)
 		l.limiter.Count(counters)
 		if handler, ok := l.handler.(counter); ok {

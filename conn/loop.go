@@ -98,6 +98,7 @@ func (l *socketLoop) applyStage() {
 	}
 	l.stage = next
 	l.acceptors.stop()
+	l.files.StopCaching()
 	for c := range l.slots.inUse {
 		if next == aborting {
 			c.reset()

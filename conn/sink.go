@@ -88,7 +88,7 @@ func (o *output) sendPiece(piece *transfer.Piece) {
 	o.fitQueueTo(piece)
 	switch piece.Way {
 	case transfer.Sendfile, transfer.Splice:
-		op := aio.Op{Kind: aio.SendFile, File: piece.File, Offset: piece.Offset, Length: piece.Length, Lane: piece.Lane, Flags: piece.Flags}
+		op := aio.Op{Kind: aio.SendFile, File: piece.File, Offset: piece.Offset, Length: piece.Length, Lane: piece.Lane, Flags: piece.Flags, Probes: piece.Probes}
 		if piece.Way == transfer.Splice {
 			op.Kind = aio.Splice
 		}

@@ -89,7 +89,7 @@ func (e *engine) Submit(op *aio.Op) {
 		e.closeSocket(op)
 	default:
 		e.performed[op.Kind]++
-		e.results.Inbox.Perform(op)
+		e.results.Inbox.PerformTimed(op)
 		e.results.Add(op)
 	}
 }
@@ -157,5 +157,6 @@ func (e *engine) Tally(counts map[string]uint64) {
 
 func (e *engine) Close() {
 	e.results.Inbox.Close()
+	e.CloseWatcher()
 	_ = unix.Close(e.fd)
 }

@@ -84,6 +84,9 @@ type Immediate interface {
 
 	// Residency says whether a span of a local file is in the page cache.
 	Residency(file int, offset int64, length int) Residency
+
+	// Watcher returns the engine's watcher, which the first call makes. It is nil if the system refuses one.
+	Watcher() Watcher
 }
 
 // Residency says whether a span of a file is in the page cache.

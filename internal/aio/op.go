@@ -83,9 +83,22 @@ const (
 
 	// IfResident makes a SendFile or a Read first try one page of its span, and give
 	// ENODATA if that page is not cached. It is a hint, where Residency is Unknown.
-	// It needs a Lane.
+	// It needs a Lane, except on a local file system.
 	IfResident
+
+	// Prompt says that a direct Read is not expected to wait before it has started. An engine
+	// that need not wait for the result may then start it on the loop's thread.
+	Prompt
 )
+
+// A ProbeBudget limits the tries of IfResident. It is used on a lane's thread.
+type ProbeBudget interface {
+	// Take reports whether a page may be tried. If not, the operation gives ENODATA.
+	Take() bool
+
+	// Hit is called if the page was cached.
+	Hit()
+}
 
 // A Socket is a descriptor, and the slot under which an engine may keep state
 // for it. The slot is not reused until the socket's Close has returned.
@@ -108,6 +121,7 @@ type Op struct {
 	Peer    *Peer
 	Opening *Opening
 	Func    func()
+	Probes  ProbeBudget // It is nil for no limit.
 
 	// Lane is set if the operation may wait for a disk. The engine then keeps it
 	// off the loop's thread: in that lane, or in the kernel's own workers.
@@ -115,7 +129,7 @@ type Op struct {
 
 	N    int
 	Err  unix.Errno    // Zero on success.
-	Took time.Duration // How long a lane's thread spent on it.
+	Took time.Duration // How long a lane's thread spent on it, or the loop's on a SendFile.
 
 	// Token and Link are for the engine's use: Token identifies the operation, and Link queues it.
 	Token uint64

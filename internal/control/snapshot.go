@@ -14,6 +14,8 @@ const (
 	SentBy    = "sent:"      // Bytes, by way of sending.
 	DiskBytes = "disk-bytes" // Read by the disk scheduler.
 	DiskReads = "disk-reads"
+	Lookups   = "lookups"    // Opens of a name.
+	CacheHits = "cache-hits" // Names that the cache of files has answered.
 	Refused   = "refused:"   // Requests, by reason.
 	Responses = "responses:" // By status.
 )

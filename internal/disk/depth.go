@@ -3,10 +3,13 @@ package disk
 import "time"
 
 const (
-	minDepth     = 2 // One read for the device to work on, and one queued behind it.
-	firstDepth   = 4
-	maxDepth     = 32
-	expressDepth = 4
+	minDepth   = 2 // One read for the device to work on, and one queued behind it.
+	firstDepth = 4
+	maxDepth   = 32
+
+	// The queue of small requests may grow deep, since a fast device needs many such reads to be busy.
+	minExpressDepth = 4
+	maxExpressDepth = 128
 
 	// slack is how much queueing delay a device may add to a read. It also bounds the delay of small
 	// requests, which the scheduler cannot move ahead of reads in flight.
@@ -21,11 +24,11 @@ type depth struct {
 }
 
 func (s *Scheduler) newDepth(id queueID) depth {
-	fixed := float64(s.config.Depth)
 	if id.express {
-		fixed = expressDepth
+		most := float64(min(max(s.config.Pool/2/expressSpan, minExpressDepth), maxExpressDepth))
+		return depth{current: minExpressDepth, least: minExpressDepth, most: most}
 	}
-	if fixed > 0 {
+	if fixed := float64(s.config.Depth); fixed > 0 {
 		return depth{current: fixed, least: fixed, most: fixed}
 	}
 	// A device that hangs never returns its buffers, so one device gets at most half the pool.

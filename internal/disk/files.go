@@ -30,6 +30,10 @@ type Reader struct {
 	Start, End int64
 	Waker      Waker
 
+	// Bypass is set for a fragment that has not tried the page cache, because its file's others have missed.
+	// It is read directly if the files that are read in fragments do not fit in memory.
+	Bypass bool
+
 	file    *file
 	link    fifo.Link[*Reader]
 	reached int // The reader has already recorded the regions before this one.
@@ -52,19 +56,21 @@ func (r *Reader) client() client {
 func (r *Reader) express() bool { return r.End-r.Start <= expressSpan }
 
 type files struct {
-	byID    map[FileID]*file
-	idle    fifo.Queue[*file]
-	readers int
+	byID       map[FileID]*file
+	idle       fifo.Queue[*file]
+	readers    int
+	fragmented int64 // The total size of the files that are read in fragments.
 }
 
 // A file is the record of what has been read from one file. It is popular once the same bytes are
 // requested twice. The segments of one download, and its resumption, do not count as that.
 type file struct {
-	id      FileID
-	size    int64
-	readers fifo.Queue[*Reader]
-	read    [regions]bool
-	popular bool
+	id         FileID
+	size       int64
+	readers    fifo.Queue[*Reader]
+	read       [regions]bool
+	popular    bool
+	fragmented bool
 
 	link      fifo.Link[*file]
 	idleSince time.Duration
@@ -76,7 +82,9 @@ func (s *Scheduler) Join(r *Reader, now time.Duration) {
 	defer s.mu.Unlock()
 	fs := &s.files
 	for fs.idle.Len() > maxIdleFiles || fs.idle.Len() > 0 && now-fs.idle.First().idleSince > idleFileTTL {
-		delete(fs.byID, fs.idle.Pop().id)
+		old := fs.idle.Pop()
+		fs.setFragmented(old, false)
+		delete(fs.byID, old.id)
 	}
 	f := fs.byID[r.File]
 	if f == nil {
@@ -85,12 +93,26 @@ func (s *Scheduler) Join(r *Reader, now time.Duration) {
 	}
 	f.link.Leave()
 	if f.size != r.FileSize { // The file has been replaced or changed.
+		fs.setFragmented(f, false)
 		f.size, f.read, f.popular = r.FileSize, [regions]bool{}, false
+	}
+	if IsFragment(r.End-r.Start, r.FileSize) {
+		fs.setFragmented(f, true)
 	}
 	f.popular = f.popular || f.hasOverlappingReader(r)
 	f.readers.Push(&r.link, r)
 	r.file, r.reached, r.repeats = f, 0, 0
 	fs.readers++
+}
+
+func (fs *files) setFragmented(f *file, fragmented bool) {
+	if f.fragmented {
+		fs.fragmented -= f.size
+	}
+	f.fragmented = fragmented
+	if fragmented {
+		fs.fragmented += f.size
+	}
 }
 
 // hasOverlappingReader reports whether another reader wants the same bytes as r. One client's spans

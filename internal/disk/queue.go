@@ -21,6 +21,8 @@ type queue struct {
 	reading  int
 	depth    depth
 	lastDone time.Duration
+	lastTook time.Duration
+	probes   ProbeBudget // Only the bulk queue's is used.
 }
 
 // A clientQueue holds one client's waiting requests. It exists while there are any.

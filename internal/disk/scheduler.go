@@ -67,14 +67,18 @@ func (s *Scheduler) Close() { _ = unix.Munmap(s.pool.mapping) }
 func (s *Scheduler) Ask(r *Request, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	id := queueID{r.Reader.File.Device, r.Reader.express()}
-	r.queue = s.queues[id]
-	if r.queue == nil {
-		r.queue = &queue{queueID: id, byClient: map[client]*clientQueue{}, depth: s.newDepth(id)}
-		s.queues[id] = r.queue
-	}
+	r.queue = s.queue(queueID{r.Reader.File.Device, r.Reader.express()})
 	r.queue.add(r, &s.spareClientQueues)
 	s.grant(r.queue, now)
+}
+
+func (s *Scheduler) queue(id queueID) *queue {
+	q := s.queues[id]
+	if q == nil {
+		q = &queue{queueID: id, byClient: map[client]*clientQueue{}, depth: s.newDepth(id)}
+		s.queues[id] = q
+	}
+	return q
 }
 
 // Buffer returns the memory lent to r, or nil while r waits.
@@ -91,7 +95,8 @@ func (s *Scheduler) ReadDone(r *Request, now time.Duration) {
 	defer s.mu.Unlock()
 	q := r.queue
 	q.depth.observe(now-r.started, q.rotation.Len() > 0)
-	q.lastDone = now
+	q.lastDone, q.lastTook = now, now-r.started
+	q.probes.repay(1)
 	r.stopReading()
 	s.grant(q, now)
 }
@@ -139,7 +144,7 @@ func (s *Scheduler) grant(changed *queue, now time.Duration) {
 func (s *Scheduler) grantNext(q *queue, now time.Duration) bool {
 	t := q.rotation.First()
 	r := t.waiting.First()
-	r.Plan = s.plan(r)
+	r.Plan = s.plan(r, now)
 	unit, ok := s.pool.take(r.Size, !q.express)
 	if !ok {
 		return false
@@ -151,7 +156,7 @@ func (s *Scheduler) grantNext(q *queue, now time.Duration) bool {
 	s.updateReady(q)
 
 	r.Reader.recordRead(r.Offset, r.Size)
-	if r.Reader.file.popular {
+	if r.Reader.file.popular && !q.express {
 		r.Direct, r.Keep = false, true
 	}
 	r.unit, r.reading, r.started = unit, true, now

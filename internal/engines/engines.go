@@ -138,9 +138,9 @@ var ringSysctl = sync.OnceValue(func() string {
 
 // Prepare reads what the engines need from /proc, /sys and /dev, for a process that is about to lose
 // access to them.
-func Prepare() {
+func Prepare(loops int) {
 	ringSysctl()
-	host.Prepare()
+	host.Prepare(loops)
 }
 
 // Explain says in one line why io_uring is unavailable, and which mechanism usually causes that.

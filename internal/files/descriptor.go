@@ -25,26 +25,48 @@ type Descriptor struct {
 	Class  beneath.Class
 	Device *beneath.Device
 
-	table    *Table
-	users    int
-	key      disk.FileID   // Its key in Table.open.
-	seen     time.Duration // When a look-up last found it.
-	blocking bool          // ForReading has cleared O_NONBLOCK.
+	table       *Table
+	users       int
+	cachedUsers int           // How many of the users are files in the cache.
+	key         disk.FileID   // Its key in Table.open.
+	seen        time.Duration // When a look-up last found it.
+	blocking    bool          // ForReading has cleared O_NONBLOCK.
 
 	root     *beneath.Root
 	direct   directState
 	directFD int
+
+	residencyHidden bool // The kernel does not tell this user what is cached.
+	known           residency
 }
 
 // Retain adds a reference, which Release must drop.
 func (d *Descriptor) Retain() *Descriptor {
-	d.users++
+	d.count(+1, 0)
 	return d
+}
+
+// count changes the numbers of users, and keeps the table's count of idle descriptors.
+func (d *Descriptor) count(users, cachedUsers int) {
+	d.table.idle -= d.idleDescriptors()
+	d.users += users
+	d.cachedUsers += cachedUsers
+	d.table.idle += d.idleDescriptors()
+}
+
+func (d *Descriptor) idleDescriptors() int {
+	switch {
+	case d.users == 0 || d.users > d.cachedUsers:
+		return 0
+	case d.hasDirectFD():
+		return 2
+	}
+	return 1
 }
 
 // Release drops a reference. Dropping the last one closes the file.
 func (d *Descriptor) Release() {
-	d.users--
+	d.count(-1, 0)
 	if d.users > 0 {
 		return
 	}
@@ -55,7 +77,7 @@ func (d *Descriptor) Release() {
 	delete(t.open, d.key)
 	t.used--
 	t.close(d.FD, lane)
-	if d.direct == directOpen || d.direct == directRefused {
+	if d.hasDirectFD() {
 		t.used--
 		t.close(d.directFD, lane)
 	}
@@ -76,19 +98,8 @@ func (d *Descriptor) ForReading() int {
 	return d.FD
 }
 
-// Residency is Resident only where it is certain that reading cannot wait.
-func (d *Descriptor) Residency(offset int64, length int) aio.Residency {
-	switch d.Class {
-	case beneath.Memory:
-		return aio.Resident
-	case beneath.Local:
-		return d.table.loop.Engine.Residency(d.FD, offset, length)
-	default:
-		return aio.Unknown
-	}
-}
-
 // Evict drops part of the file from the page cache.
 func (d *Descriptor) Evict(from, to int64) {
+	d.ForgetCached()
 	d.table.startCleanup(aio.Op{Kind: aio.Evict, File: d.FD, Offset: from, Length: int(to - from), Lane: d.Device.Reads}, d.Retain())
 }

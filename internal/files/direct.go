@@ -19,8 +19,14 @@ const (
 // Direct returns the descriptor for direct reads, if there is one that works.
 func (d *Descriptor) Direct() (fd int, ok bool) { return d.directFD, d.direct == directOpen }
 
+func (d *Descriptor) hasDirectFD() bool { return d.direct == directOpen || d.direct == directRefused }
+
 // DirectRefused records that a read from the descriptor of Direct gave EINVAL.
 func (d *Descriptor) DirectRefused() { d.direct = directRefused }
+
+// precacheExtents is EXT4_IOC_PRECACHE_EXTENTS. Without it, starting a direct read on ext4 may wait for
+// the file's block map. Other file systems refuse it.
+const precacheExtents = 'f'<<8 | 18
 
 // A Reopening opens a file again for direct reads. The only way is by name, so it
 // checks that the name still leads to the same file.
@@ -28,6 +34,7 @@ type Reopening struct {
 	root     *beneath.Root
 	name     string
 	original int
+	local    bool
 	fd       int // The result, or -1.
 }
 
@@ -37,7 +44,7 @@ func (d *Descriptor) Reopening() *Reopening {
 	if d.direct != directUntried || d.table.room() <= 0 {
 		return nil
 	}
-	return &Reopening{root: d.root, name: string(d.Name), original: d.FD, fd: -1}
+	return &Reopening{root: d.root, name: string(d.Name), original: d.FD, local: d.Class == beneath.Local, fd: -1}
 }
 
 // Run opens the file again with O_DIRECT. It may block.
@@ -52,6 +59,9 @@ func (r *Reopening) Run() {
 		stat.Ctim == walk.Stat.Ctim && stat.Size == walk.Stat.Size {
 		if _, err := unix.FcntlInt(uintptr(walk.FD), unix.F_SETFL, unix.O_DIRECT); err == nil {
 			r.fd = walk.FD
+			if r.local {
+				_ = unix.IoctlSetInt(r.fd, precacheExtents, 0)
+			}
 			return
 		}
 	}

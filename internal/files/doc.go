@@ -6,5 +6,8 @@
 // answer is never stale. A small file is read at once and closed. A large one keeps a
 // [Descriptor], which the loop's transfers share and which counts against a budget.
 //
+// A file that is asked for again and again is cached for a few seconds. The kernel's notices
+// of changes are read before the cache answers, so those answers are not stale either.
+//
 // It leaves to others who may have a file, and how its bytes are sent.
 package files

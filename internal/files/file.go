@@ -18,7 +18,7 @@ type File struct {
 
 	root           *Root
 	name, realName []byte
-	began          uint64 // The turn at whose end the look-up started.
+	began          uint64 // The intake after which the look-up started.
 	err            error  // A failed look-up is shared too, but never handed out.
 
 	folder              bool

@@ -11,8 +11,7 @@ import (
 	"github.com/ringserve/ringserve/internal/files/beneath"
 )
 
-// lookups opens a name once for all the requests that arrived before the open began. That gives the
-// speed of a cache of open files, without entries that can go stale.
+// lookups opens a name once for all the requests that arrived before the open began.
 type lookups struct {
 	seed    maphash.Seed
 	newest  map[uint64]*lookup // The key is the hash of the name.
@@ -50,10 +49,13 @@ const (
 	searching // It runs in a lane.
 )
 
-// findLookup returns a look-up of name that begins after the given turn's input.
-func (t *Table) findLookup(root *Root, name []byte, arrived uint64) *lookup {
+func (t *Table) hashOf(root *Root, name []byte) uint64 {
+	return maphash.Bytes(t.lookups.seed, name) + uint64(root.dir.FD)
+}
+
+// findLookup returns a look-up of name that begins after the given intake.
+func (t *Table) findLookup(hash uint64, root *Root, name []byte, arrived uint64) *lookup {
 	ls := &t.lookups
-	hash := maphash.Bytes(ls.seed, name) + uint64(root.dir.FD)
 	earlier := ls.newest[hash]
 	if earlier != nil && (earlier.file.root != root || !bytes.Equal(earlier.file.name, name)) {
 		earlier = nil
@@ -62,6 +64,7 @@ func (t *Table) findLookup(root *Root, name []byte, arrived uint64) *lookup {
 		return earlier
 	}
 
+	t.lookupCount++
 	f := t.spareFiles.Get()
 	f.table, f.users, f.root, f.name = t, 1, root, append(f.name, name...)
 	k := ls.spare.Get()
@@ -84,6 +87,10 @@ func (k *lookup) queue() {
 // each turn.
 func (t *Table) StartLookups() {
 	ls := &t.lookups
+	t.cache.watches.startBatch()
+	if ls.parked.Len() > 0 {
+		t.cache.freeDescriptors(ls.resumed + ls.parked.Len())
+	}
 	for ls.parked.Len() > 0 && ls.resumed < t.room() {
 		k := ls.parked.Pop()
 		k.resumed = true
@@ -95,7 +102,7 @@ func (t *Table) StartLookups() {
 	}
 	for ls.ready.Len() > 0 && ls.inline < t.limits.Lookups {
 		k := ls.ready.Pop()
-		k.file.began = t.loop.Turn
+		k.file.began = t.loop.Intake
 		switch {
 		case k.waiters.Len() == 0:
 			k.end()
@@ -173,6 +180,7 @@ func (k *lookup) openedInline(op *aio.Op) {
 // keepOpen delivers a large file, or parks the look-up until one more may be open.
 func (k *lookup) keepOpen(fd int, class beneath.Class, device *beneath.Device) {
 	t, ls := k.table, &k.table.lookups
+	t.cache.freeDescriptors(ls.resumed + 1)
 	mayAdd := k.resumed || ls.parked.Len() == 0 && ls.resumed < t.room()
 	k.file.descriptor = t.adopt(fd, k.file, class, device, mayAdd)
 	if k.file.descriptor != nil || k.waiters.Len() == 0 {
@@ -189,6 +197,9 @@ func (k *lookup) keepOpen(fd int, class beneath.Class, device *beneath.Device) {
 
 func (k *lookup) deliver(err error) {
 	k.file.err = err
+	if f := k.file; err == nil && k.search == nil && !f.folder && (f.size <= smallFile || f.descriptor != nil) {
+		k.table.cache.offer(k.hash, f)
+	}
 	k.unlist() // This comes first, since a waiter may ask for the name again.
 	for k.waiters.Len() > 0 {
 		k.waiters.Pop().deliver(k.file)

@@ -16,7 +16,7 @@ type Opening struct {
 	table *Table
 	task  *loop.Task
 
-	// AskedIn is the turn in which the request that is being served arrived. Open only
+	// AskedIn is the loop's intake in which the request that is being served arrived. Open only
 	// gives the results of look-ups that began no earlier.
 	AskedIn uint64
 
@@ -32,7 +32,7 @@ type Opening struct {
 
 // Init prepares an Opening that is new or cancelled. The task is run when a look-up ends.
 func (o *Opening) Init(table *Table, task *loop.Task) {
-	*o = Opening{table: table, task: task, AskedIn: table.loop.Turn}
+	*o = Opening{table: table, task: task, AskedIn: table.loop.Intake}
 }
 
 // Open finds name beneath root; an empty name is the root itself, and one with a ".."
@@ -57,7 +57,12 @@ func (o *Opening) Open(root *Root, name []byte) (*File, error) {
 			return f.Retain(), nil
 		}
 	}
-	o.awaited = o.table.findLookup(root, name, o.AskedIn)
+	hash := o.table.hashOf(root, name)
+	if f := o.table.cache.find(hash, root, name, o.AskedIn); f != nil {
+		o.table.hitCount++
+		return f.Retain(), nil
+	}
+	o.awaited = o.table.findLookup(hash, root, name, o.AskedIn)
 	o.awaited.waiters.Push(&o.link, o)
 	if o.awaited.step == parked {
 		o.dropRecent() // See keepOpen.

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/internal/files/beneath"
@@ -21,10 +22,14 @@ type Table struct {
 	loop    *loop.Loop
 	limits  Limits
 	lookups lookups
+	cache   cache
 
 	open     map[disk.FileID]*Descriptor
 	used     int // Descriptors of large files.
+	idle     int // Those of them that only the cache holds.
 	cleanups int // Closes and evictions in flight.
+
+	lookupCount, hitCount uint64
 
 	spareFiles       fifo.Spares[File]
 	spareDescriptors fifo.Spares[Descriptor]
@@ -32,14 +37,24 @@ type Table struct {
 }
 
 func NewTable(l *loop.Loop, limits Limits) *Table {
-	return &Table{
+	t := &Table{
 		loop: l, limits: limits, open: map[disk.FileID]*Descriptor{},
 		lookups: lookups{seed: maphash.MakeSeed(), newest: map[uint64]*lookup{}},
 	}
+	c := &t.cache
+	c.table, c.entries, c.timer.Value = t, map[uint64]*entry{}, c
+	c.watches.cache, c.watches.byID = c, map[aio.WatchID]*watch{}
+	return t
 }
 
-// Held returns how many descriptors of large files are open or being closed.
-func (t *Table) Held() int { return t.used + t.cleanups }
+// Held returns how many descriptors of large files are in use or being closed.
+func (t *Table) Held() int { return t.used - t.idle + t.cleanups }
+
+// Count adds the look-ups and the cache's hits so far to counters.
+func (t *Table) Count(counters control.Counters) {
+	counters[control.Lookups] += t.lookupCount
+	counters[control.CacheHits] += t.hitCount
+}
 
 func (t *Table) room() int { return t.limits.Large - t.used }
 
@@ -56,14 +71,17 @@ func (t *Table) adopt(fd int, found *File, class beneath.Class, device *beneath.
 	d := t.open[key]
 	if d == nil && mayAdd {
 		d = t.spareDescriptors.Get()
-		*d = Descriptor{table: t, FD: fd, ID: id, key: key, Name: append(d.Name[:0], found.name...), Class: class, Device: device, root: found.root.dir}
+		*d = Descriptor{table: t, FD: fd, ID: id, key: key, Name: append(d.Name[:0], found.name...), Class: class, Device: device, root: found.root.dir, known: d.known}
 		t.open[key] = d
 		t.used++
 	} else {
 		t.close(fd, closingLane(class, device))
 	}
 	if d != nil {
-		d.users++
+		d.Retain()
+		if d.Size != found.size {
+			d.known.reset(found.size)
+		}
 		d.seen, d.Size = t.loop.Now, found.size
 	}
 	return d

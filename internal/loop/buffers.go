@@ -38,8 +38,7 @@ func (b *Buffers) Get(size int) (buf []byte) {
 	} else {
 		buf = make([]byte, 0, 1<<(class+smallestBufferBits))
 	}
-	b.lent++
-	b.lentBytes += cap(buf)
+	b.Attach(buf)
 	return buf
 }
 
@@ -48,11 +47,27 @@ func (b *Buffers) Put(buf []byte) {
 	if buf == nil {
 		return
 	}
-	b.lent--
-	b.lentBytes -= cap(buf)
+	b.Detach(buf)
 	if class := bufferClass(cap(buf)); class < bufferClasses && b.spareBytes+cap(buf) <= maxSpareBytes {
 		b.spare[class] = append(b.spare[class], buf[:0])
 		b.spareBytes += cap(buf)
+	}
+}
+
+// Detach stops counting a buffer as in use, for an owner that has a budget of its own.
+// Attach must come before Put. The buffer may be nil.
+func (b *Buffers) Detach(buf []byte) {
+	if buf != nil {
+		b.lent--
+		b.lentBytes -= cap(buf)
+	}
+}
+
+// Attach undoes Detach.
+func (b *Buffers) Attach(buf []byte) {
+	if buf != nil {
+		b.lent++
+		b.lentBytes += cap(buf)
 	}
 }
 

@@ -44,6 +44,10 @@ type Loop struct {
 	Crowded     bool // This turn has many results.
 	Completions uint64
 
+	// Intake counts the times that the loop has taken in new events: once for each turn's results, and
+	// once more for its mail. What the loop does in an intake comes after every event of that intake.
+	Intake uint64
+
 	Timers  timers.Wheel[Expirer]
 	Buffers Buffers
 
@@ -70,6 +74,7 @@ func (l *Loop) Run(epoch time.Time, work Work) {
 		l.Wall = l.Engine.Now()
 		l.Now = l.Wall.Sub(epoch)
 		l.Turn++
+		l.Intake++
 		l.Completions += uint64(len(results))
 		l.Crowded = len(results) >= crowdedTurn
 		for _, op := range results {

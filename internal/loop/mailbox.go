@@ -72,6 +72,7 @@ func (l *Loop) deliverMail() {
 	m.tasks, m.spare, m.calls = m.spare[:0], m.tasks, nil
 	m.hasMail.Store(false)
 	m.mu.Unlock()
+	l.Intake++
 	for _, t := range m.spare {
 		t.posted.Store(false)
 		t.Run()

@@ -30,7 +30,8 @@ func (t *Transfer) readFromCache(from route, length int) {
 	case s.file.Class == beneath.Local:
 		r.op.File, r.op.Flags = s.file.ForReading(), aio.NoWait
 	default:
-		r.op.File, r.op.Lane, r.op.Flags = s.file.ForReading(), s.file.Device.Sends, t.probeFlags()
+		r.op.File, r.op.Lane = s.file.ForReading(), s.file.Device.Sends
+		r.op.Flags, r.op.Probes = t.laneProbe()
 	}
 	s.read = r
 	m.Loop.Submit(&r.op)

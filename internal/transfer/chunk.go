@@ -7,6 +7,7 @@ import (
 	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/files/beneath"
 )
 
 // A chunk is one read into the pool. It has its own use of the file, so a stream
@@ -49,12 +50,11 @@ func (s *stream) newChunk(offset, length int64) *chunk {
 	return k
 }
 
-// start begins the read if the scheduler has granted it, and reports whether it has.
-func (k *chunk) start() bool {
+func (k *chunk) granted() bool { return k.manager.config.Disk.Buffer(&k.request) != nil }
+
+// start begins a read that has been granted.
+func (k *chunk) start() {
 	m, r := k.manager, &k.request
-	if m.config.Disk.Buffer(r) == nil {
-		return false
-	}
 	k.step, k.end = reading, min(r.Offset+int64(r.Size), r.Reader.End)
 	k.way, k.keep = Copy, r.Keep
 	if forced := m.config.Way; forced >= Copy {
@@ -71,7 +71,6 @@ func (k *chunk) start() bool {
 	} else {
 		k.read()
 	}
-	return true
 }
 
 func (k *chunk) read() {
@@ -84,6 +83,9 @@ func (k *chunk) read() {
 	switch {
 	case k.way == Direct:
 		k.op.File = directFD
+		if k.request.Prompt && file.Class == beneath.Local {
+			k.op.Flags = aio.Prompt
+		}
 	case file.Residency(k.op.Offset, len(k.op.Buf)) == aio.Resident:
 		k.op.File, k.op.Lane = file.FD, nil
 	default:

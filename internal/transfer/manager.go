@@ -1,6 +1,8 @@
 package transfer
 
 import (
+	"time"
+
 	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/fair"
@@ -52,10 +54,11 @@ type Manager struct {
 	Files   *files.Table
 	Limiter *fair.Limiter
 
-	config       Config
-	awaitingTurn fifo.Queue[*Transfer]
-	budget       int
-	meters       fifo.Queue[*Meter]
+	config        Config
+	awaitingTurn  fifo.Queue[*Transfer]
+	budget        int
+	distrustUntil time.Duration // Until then, recently cached spans are not sent on the loop.
+	meters        fifo.Queue[*Meter]
 
 	open, chunksHeld     int
 	metered              uint64

@@ -7,15 +7,6 @@ import (
 
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/files"
-	"github.com/ringserve/ringserve/internal/files/beneath"
-)
-
-const (
-	// shortSpan is the longest span for which a copy costs less than a trip to a lane.
-	shortSpan = 128 << 10
-
-	// slowSend is longer than any chunk takes from memory.
-	slowSend = 20 * time.Millisecond
 )
 
 // A span is the part of a large file that a transfer is sending.
@@ -25,21 +16,16 @@ type span struct {
 	offset, length int64 // What is left.
 	flushed        bool  // The sink has been asked to flush before the last byte.
 
+	isFragment bool      // It is a short range of a much larger file.
+	bypass     bool      // It is a fragment that does not try the page cache.
+	cachedRun  files.Run // What it has just sent from the page cache.
+
 	read   *cacheRead // The next bytes, if they are being copied from the page cache.
 	stream *stream    // Set once the span has missed the page cache.
 }
 
 // isShort reports whether the whole span, with what has been sent of it, is at most shortSpan.
 func (s *span) isShort() bool { return s.offset+s.length-s.start <= shortSpan }
-
-// A route is where the next bytes of a span come from.
-type route uint8
-
-const (
-	onLoop  route = iota // They are certainly cached, so sending them cannot wait.
-	inLane               // They are perhaps cached, and are tried where waiting does no harm.
-	viaPool              // They are not cached, and are read when the scheduler says.
-)
 
 // nextOfSpan returns a piece of the span, or starts what will lead to one.
 func (t *Transfer) nextOfSpan(limit int) Piece {
@@ -84,18 +70,24 @@ func (t *Transfer) routeSpan(length int) (_ Piece, loopBytes int) {
 		return Piece{Flush: true}, 0
 	}
 
-	switch route := t.routeOf(s.offset, length); {
+	route, length := t.routeOf(s.offset, length)
+	switch {
 	case route == viaPool:
 		t.readFromDisk()
 		return Piece{}, 0
-	case !t.sink.TakesFiles(), route == inLane && t.cheaperToCopy():
+	case !t.sink.TakesFiles(), route != onLoop && t.cheaperToCopy(route, length):
 		t.readFromCache(route, length)
 		return Piece{}, length
 	case route == onLoop:
 		return t.filePiece(length), length
+	case route == probeOnLoop:
+		piece := t.filePiece(length)
+		piece.Flags = aio.IfResident
+		return piece, length
 	default:
 		piece := t.filePiece(length)
-		piece.Lane, piece.Flags = s.file.Device.Sends, t.probeFlags()
+		piece.Lane = s.file.Device.Sends
+		piece.Flags, piece.Probes = t.laneProbe()
 		return piece, 0
 	}
 }
@@ -105,8 +97,12 @@ func (t *Transfer) routeSpan(length int) (_ Piece, loopBytes int) {
 // sendfile queues the page cache's own pages, and truncating a file zeroes the rest of the page
 // that it cuts. If the socket already had the whole span, the client would get those zeros in a
 // response of the right length. If the file has shrunk by the time of the last byte, reading
-// that byte fails and the response ends short. For a short span the second send would cost too much.
-func (t *Transfer) holdsLastByte() bool { return t.sink.TakesFiles() && !t.span.isShort() }
+// that byte fails and the response ends short.
+// A span that the socket takes in one piece is left out, since a second send would cost it too much.
+func (t *Transfer) holdsLastByte() bool {
+	s := &t.span
+	return t.sink.TakesFiles() && !s.isShort() && s.offset > s.start
+}
 
 func (t *Transfer) filePiece(length int) Piece {
 	s := &t.span
@@ -123,48 +119,20 @@ func (t *Transfer) filePiece(length int) Piece {
 	return piece
 }
 
-// probeFlags returns the flags for an operation in a lane, on a span that may not be cached.
-func (t *Transfer) probeFlags() aio.Flags {
-	if t.manager.config.Way == Automatic {
-		return aio.IfResident
-	}
-	return 0
-}
-
-// cheaperToCopy reports whether a span is so short that the trip to a lane would
-// cost more than a copy. A read on the loop can be told not to wait, and sendfile cannot.
-func (t *Transfer) cheaperToCopy() bool {
-	s, m := &t.span, t.manager
-	return m.config.Way == Automatic && (s.isShort() || s.length == 1) && s.file.Class == beneath.Local && !m.Loop.Buffers.Tight()
-}
-
-// routeOf chooses for part of the span.
-func (t *Transfer) routeOf(offset int64, length int) route {
-	forced, stream := t.manager.config.Way, t.span.stream
-	if forced >= Copy {
-		return viaPool
-	}
-	switch residency := t.span.file.Residency(offset, length); {
-	case residency == aio.Resident:
-		return onLoop
-	case forced != Automatic:
-		return inLane
-	case residency == aio.Absent, stream != nil && stream.skipCacheChunks > 0 && stream.window(offset) == 0:
-		return viaPool
-	}
-	return inLane
-}
-
 // AdvanceFile is Advance for a piece that is a span, with the result of the sink's operation.
 // The sink deals itself with the errors that can only be its own, and with EAGAIN.
 func (t *Transfer) AdvanceFile(n int, errno unix.Errno, took time.Duration) {
 	probed, more := t.lent.Flags&aio.IfResident != 0, int64(n) < t.span.length
+	if m := t.manager; probed && t.lent.Lane == nil && (errno == unix.ENODATA || took > slowSend) {
+		m.distrustUntil = m.Loop.Now + distrustFor
+	}
 	t.Advance(n)
 	switch {
 	case errno != 0:
 		// The span is not cached, or cannot be sent this way, or the error may be
 		// either the file's or the sink's. A read and a send will tell which.
 		t.missedCache()
+		t.span.stream.mustRead = errno != unix.ENODATA
 		t.readFromDisk()
 	case n == 0:
 		t.fileFailed(0)
@@ -173,8 +141,11 @@ func (t *Transfer) AdvanceFile(n int, errno unix.Errno, took time.Duration) {
 	}
 }
 
-func (t *Transfer) advanceSpan(n int, sinkFull bool) {
+func (t *Transfer) advanceSpan(way Way, n int, sinkFull bool) {
 	s := &t.span
+	if n > 0 && (way == Sendfile || s.read != nil) {
+		s.file.NoteCached(&s.cachedRun, s.offset, s.offset+int64(n))
+	}
 	s.offset += int64(n)
 	s.length -= int64(n)
 	if r := s.read; r != nil && !r.inFlight {
@@ -187,6 +158,9 @@ func (t *Transfer) advanceSpan(n int, sinkFull bool) {
 		s.stream.sent(n)
 	}
 	if s.length == 0 {
+		if hit := s.stream == nil; s.isFragment && (hit || !s.bypass) {
+			s.file.NoteFragment(hit)
+		}
 		t.endSpan()
 	}
 }

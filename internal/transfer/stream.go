@@ -3,6 +3,7 @@ package transfer
 import (
 	"time"
 
+	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/internal/files"
@@ -28,7 +29,7 @@ const (
 	// After a miss, this many chunks are read without trying the cache, because for an
 	// unprivileged user each try costs the disk a read.
 	skipCacheOneOff  = 16
-	skipCachePopular = 1
+	skipCachePopular = 4
 )
 
 // A stream takes a span through the disk scheduler. It begins at the span's first miss.
@@ -55,6 +56,8 @@ type stream struct {
 	takenFast       int64 // Bytes taken at a fast pace since the client was last slow.
 	size            int   // What lasts a slow client windowTime.
 	skipCacheChunks int
+	mustRead        bool          // Sending from the page cache has failed, for another reason than a miss.
+	keptRun         files.Run     // What it has read into the page cache, to stay there.
 	lastActive      time.Duration // When it last started a read or had bytes taken.
 
 	// This is what it has brought into the page cache, and nobody else wants.
@@ -72,7 +75,7 @@ func (t *Transfer) ensureStream() *stream {
 	s.lease.Value = s
 	s.reader = disk.Reader{
 		Client: t.seat.Client(), Waker: &s.waker,
-		File: span.file.ID, FileSize: span.file.Size, Start: span.start, End: span.offset + span.length,
+		File: span.file.ID, FileSize: span.file.Size, Start: span.start, End: span.offset + span.length, Bypass: span.bypass,
 	}
 	m.config.Disk.Join(&s.reader, m.Loop.Now)
 	span.stream = s
@@ -80,7 +83,12 @@ func (t *Transfer) ensureStream() *stream {
 }
 
 // missedCache records that sending from the page cache did not work.
-func (t *Transfer) missedCache() { t.ensureStream().skipCacheChunks = skipCacheOneOff }
+func (t *Transfer) missedCache() {
+	t.ensureStream().skipCacheChunks = skipCacheOneOff
+	if s := &t.span; s.file.RecentlyCached(s.offset, 1) > 0 {
+		s.file.ForgetCached()
+	}
+}
 
 // readFromDisk asks for the span's next bytes. It is called only while the sink has
 // room, so a client that has stopped reading costs the disk nothing.
@@ -104,8 +112,19 @@ func (s *stream) ask(offset int64) {
 func (s *stream) startReads() {
 	for {
 		if k := s.asking; k != nil {
-			if !k.start() {
+			if !k.granted() {
 				return
+			}
+			if s.becameCached(k) {
+				s.asking = nil
+				k.link.Leave()
+				k.release()
+				s.waker.Wake()
+				return
+			}
+			k.start()
+			if !s.transfer.span.isShort() && k.keep {
+				s.file.NoteWanted(k.offset, k.end)
 			}
 			now := s.manager.Loop.Now
 			s.asking, s.next, s.lastActive, s.transfer.waitedUntil = nil, k.end, now, now
@@ -114,12 +133,23 @@ func (s *stream) startReads() {
 				s.skipCacheChunks = min(s.skipCacheChunks, skipCachePopular)
 			}
 		}
-		if s.pace != disk.Fast || s.chunks.Len() == 0 || s.chunks.Len() == readAhead || s.next >= s.reader.End ||
-			s.transfer.routeOf(s.next, int(min(s.reader.End-s.next, disk.MaxRead))) != viaPool {
+		if s.pace != disk.Fast || s.chunks.Len() == 0 || s.chunks.Len() == readAhead || s.next >= s.reader.End {
+			return
+		}
+		if route, _ := s.transfer.routeOf(s.next, int(min(s.reader.End-s.next, disk.MaxRead))); route != viaPool {
 			return
 		}
 		s.ask(s.next)
 	}
+}
+
+// becameCached reports whether another transfer has read a chunk's bytes into the page cache while the chunk was queued.
+func (s *stream) becameCached(k *chunk) bool {
+	if s.mustRead || s.manager.config.Way != Automatic || !k.request.Keep {
+		return false
+	}
+	length := int(min(s.reader.End-k.offset, int64(s.manager.config.ChunkSize)))
+	return s.file.RecentlyCached(k.offset, length) > 0 || s.file.Residency(k.offset, length) == aio.Resident
 }
 
 // awaitsRead reports whether the span's next byte has been asked for, and has not come.
@@ -152,6 +182,9 @@ func (t *Transfer) AvoidZeroCopy() {
 
 // arrived is told of each chunk that has been read.
 func (s *stream) arrived(k *chunk) {
+	if k.keep && k.way != Direct {
+		s.file.NoteCached(&s.keptRun, k.offset, k.offset+int64(len(k.unsent)))
+	}
 	if !k.keep && k.way != Direct {
 		if s.evictFrom == s.evictTo {
 			s.evictFrom = k.op.Offset

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/internal/files"
@@ -61,6 +62,7 @@ type Piece struct {
 	Offset int64
 	Lane   *aio.Lane
 	Flags  aio.Flags
+	Probes aio.ProbeBudget
 
 	// Cached is how many bytes, from this piece on, are expected straight from the page
 	// cache and at the client's own speed. It is zero if the disk or a limit sets the pace.
@@ -152,6 +154,8 @@ func (t *Transfer) SetSpan(f *files.File, offset, length int64) {
 		t.small, t.content = f.Retain(), f.Content()[offset:][:length]
 	default:
 		t.span = span{file: f.Descriptor().Retain(), start: offset, offset: offset, length: length}
+		t.span.isFragment = disk.IsFragment(length, f.Size())
+		t.span.bypass = t.span.isFragment && t.span.file.BypassForFragment()
 	}
 }
 
@@ -229,7 +233,7 @@ func (t *Transfer) Advance(n int) {
 			t.releaseSmall()
 		}
 	case t.span.length > 0:
-		t.advanceSpan(n, full)
+		t.advanceSpan(way, n, full)
 	}
 	t.updateMeter()
 }

@@ -39,7 +39,7 @@ func (e *engine) Submit(op *aio.Op) {
 		e.results.Offload(op)
 	case op.Kind == aio.SendFile:
 		e.counts[labelSendfile]++
-		e.results.Inbox.Perform(op)
+		e.results.Inbox.PerformTimed(op)
 		e.results.Add(op)
 	case op.Kind == aio.Recv:
 		e.receive(op)
@@ -154,6 +154,7 @@ func (e *engine) Wake() { e.results.Inbox.Wake() }
 
 func (e *engine) Close() {
 	e.results.Inbox.Close()
+	e.CloseWatcher()
 	e.receiver.close()
 	_ = e.ring.Close()
 	e.pipes.close()

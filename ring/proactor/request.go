@@ -93,7 +93,7 @@ func (e *engine) read(op *aio.Op) (sqe *ring.SQE) {
 	} else {
 		sqe = e.sqe(labelRead).Read(op.File, op.Buf, op.Offset, host.ReadFlags(op))
 	}
-	if op.Lane != nil {
+	if op.Lane != nil && op.Flags&aio.Prompt == 0 {
 		// Even starting a read can block: for the file's block map, or for a block-layer request tag.
 		sqe.Flags(ring.Async)
 	}

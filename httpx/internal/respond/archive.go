@@ -65,7 +65,7 @@ type archiveSource struct {
 
 func (s *archiveSource) Refill(t *transfer.Transfer) error {
 	x := s.exchange
-	s.opening.AskedIn = x.responder.transfers.Loop.Turn
+	s.opening.AskedIn = x.responder.transfers.Loop.Intake
 	defer s.opening.Forget()
 
 	switch {

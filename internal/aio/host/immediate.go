@@ -17,6 +17,7 @@ var pageSize = int64(unix.Getpagesize())
 // its next operation reports them.
 type Immediate struct {
 	noCachestat bool
+	watcher     *watcher
 }
 
 func (*Immediate) Now() time.Time { return time.Now() }

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -32,9 +31,7 @@ func NewInbox() (*Inbox, error) {
 
 // Run performs op and hands it to the loop. It makes an Inbox an [aio.Runner].
 func (b *Inbox) Run(op *aio.Op) {
-	start := time.Now()
-	b.Perform(op)
-	op.Took = time.Since(start)
+	b.PerformTimed(op)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()

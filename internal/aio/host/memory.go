@@ -12,8 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Prepare opens and reads the few files that the package needs.
-func Prepare() {
+// Prepare opens and reads the few files that the package needs for so many loops.
+func Prepare(loops int) {
+	watchLimit()
+	reserveMountTables(loops)
 	memory()
 	_, _ = nullDevice() // The error is returned again when the device is needed.
 }

@@ -1,12 +1,23 @@
 package host
 
 import (
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
 )
+
+// PerformTimed is Perform, and also sets op.Took.
+func (b *Inbox) PerformTimed(op *aio.Op) {
+	start := time.Since(epoch)
+	b.Perform(op)
+	op.Took = time.Since(epoch) - start
+}
+
+// epoch lets PerformTimed read only the monotonic clock.
+var epoch = time.Now()
 
 // Perform does an operation on a file, on the calling thread.
 func (b *Inbox) Perform(op *aio.Op) {
@@ -19,7 +30,7 @@ func (b *Inbox) Perform(op *aio.Op) {
 func (b *Inbox) attempt(op *aio.Op) (int, error) {
 	switch op.Kind {
 	case aio.SendFile:
-		if op.Flags&aio.IfResident != 0 && !probeSpan(op.File, op.Offset, op.Length) {
+		if op.Flags&aio.IfResident != 0 && !probe(op, op.Length) {
 			return 0, unix.ENODATA
 		}
 		offset := op.Offset
@@ -27,7 +38,7 @@ func (b *Inbox) attempt(op *aio.Op) (int, error) {
 	case aio.Splice:
 		return b.pipes.splice(op)
 	case aio.Read:
-		if op.Flags&aio.IfResident != 0 && !probeSpan(op.File, op.Offset, len(op.Buf)) {
+		if op.Flags&aio.IfResident != 0 && !probe(op, len(op.Buf)) {
 			return 0, unix.ENODATA
 		}
 		return read(op.File, op.Buf, op.Offset, ReadFlags(op))

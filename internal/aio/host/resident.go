@@ -5,11 +5,25 @@ import (
 	"runtime"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
 )
 
+// probe reports whether an operation with IfResident should go on.
+func probe(op *aio.Op, length int) bool {
+	if op.Probes != nil && !op.Probes.Take() {
+		return false
+	}
+	resident := probeSpan(op.File, op.Offset, length)
+	if resident && op.Probes != nil {
+		op.Probes.Hit()
+	}
+	return resident
+}
+
 // probeSpan reads a random page of a span, and reports whether it was cached. The page is random
-// because a miss brings it into the cache, which would mislead a second probe. The call may wait, so
-// it must run in a lane.
+// because a miss brings it into the cache, which would mislead a second probe. Unless the file
+// system is local the call may wait, and must run in a lane.
 func probeSpan(file int, offset int64, length int) bool {
 	randomOffset := func() int64 { return offset + rand.Int64N(int64(length)) }
 	resident, known := askResident(file, randomOffset())

@@ -97,7 +97,7 @@ func (r *run) downloads(tr *tree) {
 	if ending == "cut" {
 		r.After(60*time.Millisecond+r.upTo(20*time.Millisecond), func() { r.Outside(r.cut) })
 	}
-	r.openFiles = pick(r, 0, 0, 34+4*config.Loops)
+	r.openFiles = pick(r, 0, 0, 34+6*config.Loops)
 
 	r.serve(config, func(config conn.Config, listener *conn.Listener) (server, error) {
 		return httpx.Start(httpx.Config{Root: tr.root, Conn: config}, listener)

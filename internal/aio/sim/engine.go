@@ -17,6 +17,7 @@ const poisonByte = 0xDB
 type engine struct {
 	host.RecvLimit
 	world    *World
+	watcher  *watcher
 	slots    []*Client
 	pending  map[*aio.Op]*pendingOp
 	commands []func() // The submissions and cancels since the last Wait.

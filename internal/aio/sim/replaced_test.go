@@ -20,6 +20,7 @@ func TestAFileReplacedDuringAColdDownload(t *testing.T) {
 			old, later := s.fetch(0, 1, "file"), s.fetch(at+time.Millisecond, 2, "file")
 			later.want = tr.content["new"]
 			s.After(at, func() {
+				s.Changing(tr.path("file"))
 				if err := os.Rename(tr.path("new"), tr.path("file")); err != nil || old.finished != 0 {
 					t.Errorf("renaming gave %v, and the download finished at %v", err, old.finished)
 				}

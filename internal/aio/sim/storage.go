@@ -27,6 +27,7 @@ type Disk struct {
 	// These count the reads so far.
 	Reads     int
 	BytesRead int64
+	LoopWaits int // Sends and reads that made a loop wait for the disk.
 }
 
 type storage struct {
@@ -42,7 +43,7 @@ type file struct {
 	damaged bool
 }
 
-// contents caches the files' bytes for all runs. A file may be replaced, but not written to.
+// contents caches the files' bytes for all runs. A file may be replaced or truncated, but not written to.
 var contents sync.Map
 
 // Damaged reports whether a fault has truncated the file at path, or made a read of it fail.
@@ -62,6 +63,12 @@ func (w *World) Cached(path string) (n int) {
 func (w *World) Warm(path string) {
 	f := w.fileAt(path)
 	f.cached = slices.Repeat([]bool{true}, len(f.cached))
+}
+
+// Evict drops part of the file at path from the page cache.
+func (w *World) Evict(path string, offset int64, length int) {
+	clear(w.fileAt(path).pages(offset, length))
+	w.evicted = true
 }
 
 func (w *World) fileAt(path string) *file {
@@ -91,7 +98,9 @@ func (w *World) file(fd int) *file {
 		f.due = make([]time.Duration, len(f.cached))
 		w.files[stat.Ino] = f
 	}
-	return w.files[stat.Ino]
+	f := w.files[stat.Ino]
+	f.content = f.content[:min(int64(len(f.content)), stat.Size)]
+	return f
 }
 
 func (f *file) span(offset int64, length int) []byte {
@@ -181,9 +190,29 @@ func (w *World) injectFaults(f *file) bool {
 // checkLane records a violation if the loop would wait for the disk. No loop can avoid that
 // if a page is evicted just after Residency saw it, so the check ends at the first eviction.
 func (w *World) checkLane(p *pendingOp, f *file, length int) {
-	if p.submitted.Lane == nil && !w.evicted && w.Disk.Cold && !f.has(p.submitted.Offset, length) {
+	if p.submitted.Lane != nil || f.has(p.submitted.Offset, length) {
+		return
+	}
+	w.Disk.LoopWaits++
+	if !w.evicted && w.Disk.Cold {
 		w.Fail("a %v waited for the disk on the loop", p.submitted.Kind)
 	}
+}
+
+// probe tries one page of a span. A miss costs the disk a read.
+func (w *World) probe(op *aio.Op, f *file) (hit bool) {
+	if op.Probes != nil && !op.Probes.Take() {
+		return false
+	}
+	at := op.Offset + w.Rand.Int64N(int64(op.Length))
+	if !f.has(at, 1) {
+		w.fetch(f, at, 1, false, func(time.Duration) {})
+		return false
+	}
+	if op.Probes != nil {
+		op.Probes.Hit()
+	}
+	return true
 }
 
 func (w *World) sendFile(p *pendingOp) {
@@ -194,8 +223,7 @@ func (w *World) sendFile(p *pendingOp) {
 		return
 	}
 	if op.Flags&aio.IfResident != 0 {
-		if at := op.Offset + w.Rand.Int64N(int64(op.Length)); !f.has(at, 1) {
-			w.fetch(f, at, 1, false, func(time.Duration) {})
+		if !w.probe(op, f) {
 			p.finish(0, unix.ENODATA)
 			return
 		}

@@ -16,13 +16,20 @@ type tree struct {
 func newTree(t *testing.T, sizes map[string]int) *tree {
 	tr := &tree{root: t.TempDir(), content: map[string][]byte{}}
 	for name, size := range sizes {
-		var key [32]byte
-		copy(key[:], name)
-		tr.content[name] = make([]byte, size)
-		_, _ = rand.NewChaCha8(key).Read(tr.content[name])
-		must(t, os.WriteFile(tr.path(name), tr.content[name], 0o644))
+		tr.write(t, name, size)
 	}
 	return tr
+}
+
+// write makes a file whose bytes follow from its name, and returns them.
+func (tr *tree) write(t *testing.T, name string, size int) []byte {
+	var key [32]byte
+	copy(key[:], name)
+	tr.content[name] = make([]byte, size)
+	_, _ = rand.NewChaCha8(key).Read(tr.content[name])
+	must(t, os.MkdirAll(filepath.Dir(tr.path(name)), 0o755))
+	must(t, os.WriteFile(tr.path(name), tr.content[name], 0o644))
+	return tr.content[name]
 }
 
 func (tr *tree) path(name string) string { return filepath.Join(tr.root, name) }

@@ -49,6 +49,8 @@ func emitTotals(out chan<- prometheus.Metric, t status.Totals) {
 	emitEach(out, counter, "sent_bytes_total", "Bytes sent, before encryption, by way of sending.", "way", t.SentBy)
 	emit(out, counter, "disk_read_bytes_total", "Bytes read by the disk scheduler.", t.DiskRead, nil)
 	emit(out, counter, "disk_reads_total", "Reads made by the disk scheduler.", t.DiskReads, nil)
+	emit(out, counter, "lookups_total", "Times that a name was opened.", t.Lookups, nil)
+	emit(out, counter, "file_cache_hits_total", "Times that the cache of files made an open unnecessary.", t.CacheHits, nil)
 	emit(out, counter, "reloads_total", "Reloads done.", t.Reloads, nil)
 	emit(out, counter, "upgrades_total", "Upgrades done.", t.Upgrades, nil)
 	emit(out, counter, "refused_changes_total", "Reloads and upgrades refused.", t.RefusedChanges, nil)

@@ -22,6 +22,7 @@ const read = ll.AccessFSReadFile | ll.AccessFSReadDir
 type Policy struct {
 	Account *Account // If it is nil, the user does not change.
 	Jail    string   // The new root folder, if any.
+	Loops   int      // How many loops will run in the sandbox.
 	Off     bool     // Landlock is not used.
 
 	Trees    []string // Readable, with all beneath them.
@@ -37,7 +38,7 @@ type Allowance struct {
 
 // Enter confines every thread. It returns the version of Landlock in force, or zero.
 func Enter(p Policy) (abi int, err error) {
-	engines.Prepare()
+	engines.Prepare(p.Loops)
 	_ = time.Local.String() // The first use reads the zone's file.
 
 	abi, _ = ll.LandlockGetABIVersion()

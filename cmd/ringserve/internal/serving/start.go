@@ -107,6 +107,7 @@ func (p *process) startServer(request wire.StartRequest) error {
 			return err
 		}
 	}
+	s.Sandbox.Loops = config.Loops
 	abi, err := sandbox.Enter(s.Sandbox)
 	if err != nil {
 		return err

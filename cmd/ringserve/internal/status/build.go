@@ -73,6 +73,7 @@ func totalsOf(counters control.Counters) Totals {
 	}
 	t := Totals{
 		Connections: counters[control.Accepted], DiskRead: counters[control.DiskBytes], DiskReads: counters[control.DiskReads],
+		Lookups: counters[control.Lookups], CacheHits: counters[control.CacheHits],
 		SentBy: labelled(control.SentBy), Responses: labelled(control.Responses), Refused: labelled(control.Refused),
 		Reloads: counters[wire.Reloads], Upgrades: counters[wire.Upgrades], RefusedChanges: counters[wire.Refusals], Crashes: counters[wire.Crashes],
 	}

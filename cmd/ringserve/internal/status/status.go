@@ -65,6 +65,8 @@ type Totals struct {
 	SentBy         map[string]uint64 `json:"sent_by"` // By way of sending.
 	DiskRead       uint64            `json:"disk_read"`
 	DiskReads      uint64            `json:"disk_reads"`
+	Lookups        uint64            `json:"lookups"`
+	CacheHits      uint64            `json:"file_cache_hits"`
 	Responses      map[string]uint64 `json:"responses"` // By status.
 	Refused        map[string]uint64 `json:"refused"`   // By reason.
 	Reloads        uint64            `json:"reloads"`

@@ -1,0 +1,30 @@
+package beneath
+
+import (
+	"io/fs"
+
+	"github.com/ringserve/ringserve/internal/aio"
+)
+
+// Watch watches the root, each folder in name, and the file that name ends in. It goes from the
+// top down, so a folder that is replaced meanwhile already has its watch. After an error it
+// returns the watches that it has added.
+func (r *Root) Watch(watcher aio.Watcher, name string) (ids []aio.WatchID, err error) {
+	if !r.acquire() {
+		return nil, fs.ErrClosed
+	}
+	defer r.release()
+	path := "./" + name
+	for end := 1; end <= len(path); end++ {
+		isFolder := end < len(path)
+		if isFolder && path[end] != '/' {
+			continue
+		}
+		id, err := watcher.Add(r.FD, path[:end], isFolder)
+		if err != nil {
+			return ids, err
+		}
+		ids = append(ids, id)
+	}
+	return ids, nil
+}
