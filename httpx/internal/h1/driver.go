@@ -91,7 +91,7 @@ func (d *Driver) Serve(c *conn.Conn) {
 			s.await(forFirstHead, d.config.HeadTimeout)
 		}
 	}
-	s.logAnswered()
+	s.closeAnswered()
 
 	for batch := 0; batch < maxBatch && !c.Full(); batch++ {
 		if s.current == nil && !s.nextRequest() {
@@ -100,12 +100,17 @@ func (d *Driver) Serve(c *conn.Conn) {
 			}
 			return
 		}
-		x := s.current
-		if !x.proceed() {
+		if !s.current.proceed() {
 			return
 		}
+		keepAlive := s.current.keepAlive
 		s.finish()
-		if !x.keepAlive {
+		// Only the log and a body that is still being sent need the exchange. If it is reused at
+		// once, its memory stays in the CPU's cache.
+		if !d.responder.LogsAccess() && !c.Full() {
+			s.closeAnswered()
+		}
+		if !keepAlive {
 			c.Close()
 			return
 		}
@@ -170,8 +175,8 @@ func (s *session) finish() {
 	s.current = nil
 }
 
-// logAnswered closes and recycles the exchanges whose output is no longer pending.
-func (s *session) logAnswered() {
+// closeAnswered closes and recycles the exchanges whose output is no longer pending.
+func (s *session) closeAnswered() {
 	for s.answered.Len() > 0 {
 		x := s.answered.Pop()
 		x.response.Close(max(min(s.conn.Sent(), x.bodyEnd)-x.bodyStart, 0))
@@ -195,7 +200,7 @@ func (d *Driver) Closed(c *conn.Conn) {
 	if s.current != nil {
 		s.finish()
 	}
-	s.logAnswered()
+	s.closeAnswered()
 	s.scanner.Reset()
 	d.sessions.Put(s)
 }

@@ -100,3 +100,6 @@ func (r *Responder) date() *plan.Clock {
 	r.clock.Set(r.now().Unix())
 	return &r.clock
 }
+
+// LogsAccess reports whether closing an exchange writes a line to an access log.
+func (r *Responder) LogsAccess() bool { return r.accessLog != nil }
