@@ -63,7 +63,7 @@ type Config struct {
 	MaxInput int
 
 	// BufferMemory is the size of the pool for disk reads, rounded up to 2 MiB.
-	// The default is 8 MiB a loop and at least 32 MiB, but at most a quarter of the
+	// The default is 8 MiB a loop and at least 32 MiB, but at most an eighth of the
 	// memory that the machine or the process's control group allows.
 	BufferMemory int64
 
@@ -102,7 +102,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.IdleTimeout = min(cmp.Or(c.IdleTimeout, time.Minute), loop.LongestWait)
 	c.HandshakeTimeout = cmp.Or(c.HandshakeTimeout, 10*time.Second)
 	c.MaxInput = cmp.Or(c.MaxInput, control.DefaultMaxInput)
-	c.BufferMemory = cmp.Or(c.BufferMemory, min(int64(max(c.Loops, 4))*8<<20, engines.Memory()/4))
+	c.BufferMemory = cmp.Or(c.BufferMemory, min(int64(max(c.Loops, 4))*8<<20, engines.Memory()/8))
 	c.BufferMemory = (c.BufferMemory + disk.MaxRead - 1) / disk.MaxRead * disk.MaxRead
 	c.Log = cmp.Or(c.Log, slog.Default())
 	c.Proxies.Trusted = slices.Clone(c.Proxies.Trusted)

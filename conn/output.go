@@ -44,6 +44,9 @@ type totals struct {
 	prepaid int64 // How many of the unsent bytes came from transfers, which have applied the rate already.
 	blocked bool  // The socket is full.
 
+	// lastBatch is how many bytes the buffer last held. The next starts at that size, so it seldom has to grow.
+	lastBatch int
+
 	// These are positions in the output.
 	meterEnd          int64 // The end of the last body that had a meter.
 	claimEnd, headEnd int64 // See AdmitFile.
@@ -121,7 +124,11 @@ func (o *output) addBytes(p []byte) {
 // buffer is not reused while the kernel may be reading it.
 func (o *output) moveBytes(more int) {
 	buffers, old := &o.conn.loop.Buffers, o.bytes
-	o.bytes = append(buffers.Get(len(old)-o.taken+more), old[o.taken:]...)
+	size := len(old) - o.taken + more
+	if !buffers.Tight() {
+		size = max(size, o.lastBatch)
+	}
+	o.bytes = append(buffers.Get(size), old[o.taken:]...)
 	for i := o.done; i < len(o.bodies); i++ {
 		o.bodies[i].at -= o.taken
 	}
@@ -146,11 +153,26 @@ func (o *output) addBody(t *transfer.Transfer) {
 		o.meterEnd = o.written
 	}
 	isFirst := !o.hasBody()
+	if isFirst && o.copyWhole(t) {
+		return
+	}
 	o.bodies = append(o.bodies, body{t, len(o.bytes), o.written})
 	t.Start(o)
 	if isFirst {
 		o.pullBody()
 	}
+}
+
+// copyWhole copies and closes a body that needs no sink, and reports whether t is one.
+func (o *output) copyWhole(t *transfer.Transfer) bool {
+	whole := t.TakeAll()
+	if whole == nil {
+		return false
+	}
+	o.addBytes(whole)
+	o.prepaid += int64(len(whole))
+	t.Close()
+	return true
 }
 
 // finishBody removes the first body, after its last piece.
@@ -190,6 +212,7 @@ func (o *output) release() {
 		b.Close()
 	}
 	buffers := &o.conn.loop.Buffers
+	o.lastBatch = min(len(o.bytes), batchSize)
 	buffers.Put(o.bytes)
 	buffers.Put(o.sealed)
 	buffers.Put(o.sealedSending)

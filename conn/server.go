@@ -184,17 +184,17 @@ func (s *Server) launch(choice engines.Choice) error {
 	return nil
 }
 
-// The caches of small files take 1/fileCacheShare of memory together, and at most maxFileCache.
+// The caches of small files take 1/fileCacheShare of memory together, and each at most maxFileCache.
 const (
 	fileCacheShare = 64
-	maxFileCache   = 256 << 20
+	maxFileCache   = 64 << 20
 )
 
 func (s *Server) shareMemory(limit int64) {
 	s.disk.SetMemory(limit)
 	for _, l := range s.loops {
 		l.deepQueuesLeft = l.Share(int(limit / deepMemoryShare / deepQueue))
-		l.files.SetCacheMemory(l.Share(int(min(limit/fileCacheShare, maxFileCache))))
+		l.files.SetCacheMemory(min(l.Share(int(limit/fileCacheShare)), maxFileCache))
 	}
 }
 

@@ -89,8 +89,7 @@ func (e *engine) Submit(op *aio.Op) {
 		e.closeSocket(op)
 	default:
 		e.performed[op.Kind]++
-		e.results.Inbox.PerformTimed(op)
-		e.results.Add(op)
+		e.results.Perform(op)
 	}
 }
 

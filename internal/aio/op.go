@@ -129,7 +129,7 @@ type Op struct {
 
 	N    int
 	Err  unix.Errno    // Zero on success.
-	Took time.Duration // How long a lane's thread spent on it, or the loop's on a SendFile.
+	Took time.Duration // How long a lane's thread spent on it, or how long a SendFile with IfResident made the loop wait.
 
 	// Token and Link are for the engine's use: Token identifies the operation, and Link queues it.
 	Token uint64

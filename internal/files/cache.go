@@ -129,9 +129,26 @@ func (c *cache) admit(hash uint64, f *File) {
 		}
 		return
 	}
-	e := &entry{pathWatch: pathWatch{root: f.root, name: bytes.Clone(f.name)}, hash: hash}
-	c.entries[hash] = e
-	c.watches.waiting.Push(&e.link, e)
+	if _, fits := c.makeRoom(f); fits {
+		e := &entry{pathWatch: pathWatch{root: f.root, name: bytes.Clone(f.name)}, hash: hash}
+		c.entries[hash] = e
+		c.watches.waiting.Push(&e.link, e)
+	}
+}
+
+// makeRoom returns the queue for f, and whether f fits. If it does not, an old file may be dropped for the next.
+func (c *cache) makeRoom(f *File) (queue *fifo.Queue[*entry], fits bool) {
+	t := c.table
+	queue, fits = &c.small, c.bytes+cap(f.content) <= c.maxBytes
+	if f.descriptor != nil {
+		queue, fits = &c.large, t.room() > t.limits.Large/descriptorReserve && t.lookups.parked.Len() == 0
+	}
+	if !fits {
+		if victim := c.victim(queue); victim != nil {
+			c.dropFile(victim)
+		}
+	}
+	return queue, fits
 }
 
 // registered is told that an entry's watches have been added, or could not be.
@@ -144,21 +161,14 @@ func (c *cache) registered(e *entry) {
 }
 
 func (c *cache) store(e *entry, f *File) {
-	t := c.table
-	queue, fits := &c.small, c.bytes+cap(f.content) <= c.maxBytes
-	if f.descriptor != nil {
-		queue, fits = &c.large, t.room() > t.limits.Large/descriptorReserve && t.lookups.parked.Len() == 0
-	}
+	queue, fits := c.makeRoom(f)
 	if !fits {
-		if victim := c.victim(queue); victim != nil {
-			c.dropFile(victim)
-		}
 		c.touch(e, &c.empty)
 		return
 	}
 	e.file = f.Retain()
 	c.bytes += cap(f.content)
-	t.loop.Buffers.Detach(f.content)
+	c.table.loop.Buffers.Detach(f.content)
 	if f.descriptor != nil {
 		f.descriptor.count(0, +1)
 	}

@@ -43,7 +43,7 @@ func NewTable(l *loop.Loop, limits Limits) *Table {
 	}
 	c := &t.cache
 	c.table, c.entries, c.timer.Value = t, map[uint64]*entry{}, c
-	c.watches.cache, c.watches.byID = c, map[aio.WatchID]*watch{}
+	c.watches.cache, c.watches.byID, c.watches.byFolder = c, map[aio.WatchID]*watch{}, map[uint64]*pathWatch{}
 	return t
 }
 

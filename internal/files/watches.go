@@ -1,12 +1,21 @@
 package files
 
 import (
+	"bytes"
+	"slices"
+	"time"
+
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/fifo"
 )
 
-// maxBatch is how many names one batch adds, and how many watches it removes.
-const maxBatch = 256
+const (
+	// maxBatch is how many names one batch adds, and how many watches it removes.
+	maxBatch = 256
+
+	// batchInterval lets names gather, since each batch costs a trip to the lane.
+	batchInterval = 5 * time.Millisecond
+)
 
 // watches tells whether anything on a name's path has changed. Watches are added and removed in
 // a lane, one batch at a time, since adding one can block.
@@ -20,13 +29,17 @@ type watches struct {
 	unused  fifo.Queue[*watch]
 	waiting fifo.Queue[*entry]
 
+	// byFolder has a watched name for each folder. The other names there share its folders' watches.
+	byFolder map[uint64]*pathWatch
+
 	changes    uint64 // It numbers the notices.
 	allChanged uint64 // The number of the last notice that concerned everything.
 	drainedIn  uint64 // The intake after which the notices were last read.
 
-	lane  *aio.Lane
-	op    aio.Op
-	batch *batch // Nil unless one is in flight.
+	lane      *aio.Lane
+	op        aio.Op
+	batch     *batch // Nil unless one is in flight.
+	nextBatch time.Duration
 }
 
 // A watch is one watched inode.
@@ -48,6 +61,8 @@ type pathWatch struct {
 	checked   uint64 // No notice up to this number concerns the path.
 }
 
+func (p *pathWatch) folder() []byte { return p.name[:bytes.LastIndexByte(p.name, '/')+1] }
+
 type watchState uint8
 
 const (
@@ -60,8 +75,11 @@ const (
 type batch struct {
 	remove  []aio.WatchID
 	entries []*entry
-	added   [][]aio.WatchID // For each entry.
-	failed  []bool
+
+	// These have an element for each entry.
+	hasFolders []bool
+	added      [][]aio.WatchID
+	failed     []bool
 
 	began  uint64 // The number of the last notice before it.
 	strays bool   // A notice has come for a watch that the loop did not know, which may be one of the batch's.
@@ -118,21 +136,45 @@ func (w *watches) unchanged(p *pathWatch) bool {
 	return true
 }
 
-func (w *watches) release(p *pathWatch) {
+func (w *watches) folderKey(p *pathWatch) uint64 { return w.cache.table.hashOf(p.root, p.folder()) }
+
+// shareFolders gives p the folders' watches of another name in its folder, and reports whether there is one.
+func (w *watches) shareFolders(p *pathWatch) bool {
+	other := w.byFolder[w.folderKey(p)]
+	if other == nil || other.root != p.root || !bytes.Equal(other.folder(), p.folder()) || !w.unchanged(other) {
+		return false
+	}
+	p.path = slices.Clone(other.path)[:len(other.path)-1]
 	for _, part := range p.path {
-		part.users--
-		if part.users == 0 {
-			w.unused.Push(&part.link, part)
-		}
+		part.users++
+	}
+	return true
+}
+
+func (w *watches) release(p *pathWatch) {
+	if key := w.folderKey(p); w.byFolder[key] == p {
+		delete(w.byFolder, key)
+	}
+	for _, part := range p.path {
+		w.drop(part)
 	}
 	p.path = nil
 }
 
+func (w *watches) drop(part *watch) {
+	part.users--
+	if part.users == 0 {
+		w.unused.Push(&part.link, part)
+	}
+}
+
 // startBatch is called at the end of each turn.
 func (w *watches) startBatch() {
-	if w.batch != nil || w.waiting.Len()+w.unused.Len() == 0 || w.cache.stopped {
+	now := w.cache.table.loop.Now
+	if w.batch != nil || w.waiting.Len()+w.unused.Len() == 0 || w.cache.stopped || w.unused.Len() == 0 && now < w.nextBatch {
 		return
 	}
+	w.nextBatch = now + batchInterval
 	// Old notices must not count against the new watches.
 	w.drainSince(w.cache.table.loop.Intake)
 	b := &batch{began: w.changes}
@@ -142,7 +184,8 @@ func (w *watches) startBatch() {
 		b.remove = append(b.remove, id)
 	}
 	for w.waiting.Len() > 0 && len(b.entries) < maxBatch {
-		b.entries = append(b.entries, w.waiting.Pop())
+		e := w.waiting.Pop()
+		b.entries, b.hasFolders = append(b.entries, e), append(b.hasFolders, w.shareFolders(&e.pathWatch))
 	}
 	b.added, b.failed = make([][]aio.WatchID, len(b.entries)), make([]bool, len(b.entries))
 	watcher := w.watcher
@@ -157,7 +200,7 @@ func (b *batch) run(watcher aio.Watcher) {
 	}
 	for i, e := range b.entries {
 		var err error
-		b.added[i], err = e.root.dir.Watch(watcher, string(e.name))
+		b.added[i], err = e.root.dir.Watch(watcher, string(e.name), b.hasFolders[i])
 		b.failed[i] = err != nil
 	}
 }
@@ -167,7 +210,7 @@ func (w *watches) Complete(op *aio.Op) {
 	w.batch = nil
 	if op.Err != 0 {
 		for _, id := range b.remove {
-			w.release(&pathWatch{path: []*watch{w.retain(id)}})
+			w.drop(w.retain(id))
 		}
 	}
 	for i, e := range b.entries {
@@ -182,6 +225,8 @@ func (w *watches) Complete(op *aio.Op) {
 		case b.failed[i]:
 			e.state = unwatchable
 			w.release(&e.pathWatch)
+		default:
+			w.byFolder[w.folderKey(&e.pathWatch)] = &e.pathWatch
 		}
 		w.cache.registered(e)
 	}

@@ -70,7 +70,7 @@ type Work interface {
 func (l *Loop) Run(epoch time.Time, work Work) {
 	l.Wall = epoch
 	for more := work.StartWork(); !work.Finished(); more = work.StartWork() {
-		results := l.Engine.Wait(l.waitTimeout(more))
+		results := l.wait(l.waitTimeout(more))
 		l.Wall = l.Engine.Now()
 		l.Now = l.Wall.Sub(epoch)
 		l.Turn++

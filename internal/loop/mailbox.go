@@ -3,6 +3,9 @@ package loop
 import (
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/ringserve/ringserve/internal/aio"
 )
 
 // A Wakeable is called on its loop when something that it may be waiting for has
@@ -41,7 +44,7 @@ type Waker struct {
 func (w Waker) Wake() {
 	if t := w.task; t != nil && t.generation.Load() == w.generation && !t.posted.Swap(true) {
 		t.loop.mailbox.post(t)
-		t.loop.Engine.Wake()
+		t.loop.interrupt()
 	}
 }
 
@@ -49,6 +52,7 @@ func (w Waker) Wake() {
 // is in it at most once, and each call has a goroutine that waits for it.
 type mailbox struct {
 	hasMail      atomic.Bool
+	sleeping     atomic.Bool // The loop is in a wait that may block, or about to be.
 	mu           sync.Mutex
 	tasks, spare []*Task
 	calls        []func()
@@ -60,6 +64,25 @@ func (m *mailbox) post(t *Task) {
 	defer m.mu.Unlock()
 	m.tasks = append(m.tasks, t)
 	m.hasMail.Store(true)
+}
+
+// interrupt ends the loop's wait, after mail has been posted. A loop that is not waiting
+// finds the mail by itself, which saves a system call.
+func (l *Loop) interrupt() {
+	if l.mailbox.sleeping.Load() {
+		l.Engine.Wake()
+	}
+}
+
+// wait sets sleeping before it reads hasMail, and a sender does the opposite. So at least one sees the other.
+func (l *Loop) wait(timeout time.Duration) []*aio.Op {
+	m := &l.mailbox
+	m.sleeping.Store(true)
+	defer m.sleeping.Store(false)
+	if m.hasMail.Load() {
+		timeout = 0
+	}
+	return l.Engine.Wait(timeout)
 }
 
 func (l *Loop) deliverMail() {
@@ -99,7 +122,7 @@ func (l *Loop) Call(f func()) {
 	})
 	m.hasMail.Store(true)
 	m.mu.Unlock()
-	l.Engine.Wake()
+	l.interrupt()
 	<-done
 }
 

@@ -165,6 +165,17 @@ func (t *Transfer) Task() *loop.Task { return &t.task }
 // Start names the sink, before its first call of Next.
 func (t *Transfer) Start(sink Sink) { t.sink = sink }
 
+// TakeAll returns the whole body if it is part of one small file and no limit holds it back, and
+// otherwise nil. It replaces Start, Next and Advance for a sink that copies the bytes before Close.
+func (t *Transfer) TakeAll() []byte {
+	if int64(len(t.content)) != t.length || t.ticket.Limited() {
+		return nil
+	}
+	t.taken = t.length
+	t.manager.sent[Inline] += uint64(t.length)
+	return t.content
+}
+
 // Remaining returns how many bytes the sink has still to take.
 func (t *Transfer) Remaining() int64 { return t.length - t.taken }
 

@@ -39,8 +39,7 @@ func (e *engine) Submit(op *aio.Op) {
 		e.results.Offload(op)
 	case op.Kind == aio.SendFile:
 		e.counts[labelSendfile]++
-		e.results.Inbox.PerformTimed(op)
-		e.results.Add(op)
+		e.results.Perform(op)
 	case op.Kind == aio.Recv:
 		e.receive(op)
 	case op.Kind == aio.Close:

@@ -71,6 +71,13 @@ func (p *Process) CPU() (total time.Duration) {
 	return total
 }
 
+// ResetPeaks makes PeakMemory leave out what the processes have already given back.
+func (p *Process) ResetPeaks() {
+	for _, pid := range p.members {
+		_ = os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", pid), []byte("5"), 0) // If this fails, the peak is only higher.
+	}
+}
+
 // PeakMemory returns the sum of the processes' highest resident sizes. They share the
 // pages of their program and libraries, so those count only for the one that has most.
 func (p *Process) PeakMemory() (bytes int64) {

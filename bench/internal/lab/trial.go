@@ -192,6 +192,7 @@ func (t *trial) await(ctx context.Context) error {
 
 func (t *trial) measure(ctx context.Context) (err error) {
 	t.process.FindMembers()
+	t.process.ResetPeaks()
 	if t.counting {
 		t.syscalls, err = t.process.CountSyscalls()
 		if err != nil {

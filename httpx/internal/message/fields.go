@@ -20,7 +20,12 @@ const (
 	lineEnd   = "\r\n"
 )
 
-func (f *Fields) Reset() { f.text, f.entries = f.text[:0], f.entries[:0] }
+// Truncate keeps only the first n fields.
+func (f *Fields) Truncate(n int) {
+	if n < len(f.entries) {
+		f.text, f.entries = f.text[:f.entries[n].start], f.entries[:n]
+	}
+}
 
 func (f *Fields) Len() int { return len(f.entries) }
 

@@ -6,12 +6,39 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/message"
 )
 
+// A Head is a message.Head that remembers what its fields were made from. If the next
+// response has the same ones, they are not formatted again.
+type Head struct {
+	message.Head
+	source  fieldSource
+	planned int // How many of the fields came from the plan.
+}
+
+// fieldSource is everything that a plan's fields depend on.
+type fieldSource struct {
+	file    File
+	span    Span
+	date    int64
+	status  int
+	content content
+}
+
 // FillHead overwrites head with the plan's status and fields. The caller may then add fields, such as
-// Location.
-func (p *Response) FillHead(head *message.Head, now *Clock) {
+// Location, and delete those that it has added.
+func (p *Response) FillHead(head *Head, now *Clock) {
 	head.Status, head.Length, head.Close = p.Status, p.contentLength, false
-	fields := &head.Fields
-	fields.Reset()
+	if p.content == noContent {
+		head.Length = message.NoContent
+	}
+	if source := (fieldSource{p.file, p.span, now.unix, p.Status, p.content}); source != head.source {
+		head.Fields.Truncate(0)
+		p.addFields(&head.Fields, now)
+		head.source, head.planned = source, head.Fields.Len()
+	}
+	head.Fields.Truncate(head.planned)
+}
+
+func (p *Response) addFields(fields *message.Fields, now *Clock) {
 	fields.End(now.AppendDate(fields.Begin("Date")))
 	switch p.content {
 	case oneSpan, multipart:
@@ -23,7 +50,6 @@ func (p *Response) FillHead(head *message.Head, now *Clock) {
 		fields.Add("Content-Type", "text/plain; charset=utf-8")
 		p.addStatusFields(fields)
 	case noContent:
-		head.Length = message.NoContent
 		p.addStatusFields(fields)
 	}
 	if p.file.Varies || p.file.Encoding != Identity {

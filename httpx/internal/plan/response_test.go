@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"testing"
@@ -50,7 +51,7 @@ type answer struct {
 // run sends the plan as HTTP/1.1, and has net/http read what it would send.
 func run(t *testing.T, p *Response, method, content string) answer {
 	t.Helper()
-	var planned message.Head
+	var planned Head
 	p.FillHead(&planned, now)
 	date, others, _ := bytes.Cut(planned.Fields.Lines(), []byte("\r\n"))
 	wire := fmt.Appendf(nil, "HTTP/1.1 %d %s\r\n%s\r\n", planned.Status, http.StatusText(planned.Status), date)
@@ -167,7 +168,7 @@ func TestNoAllocation(t *testing.T) {
 	}
 }
 
-var reusedHead message.Head
+var reusedHead Head
 
 func planAndSend(p *Response, r *parse.Request, buffer []byte) {
 	Encodings(r.AcceptEncoding)
@@ -197,5 +198,26 @@ func BenchmarkValidators(b *testing.B) {
 	f := File{Size: 4096, ModTime: 1700000000, ModNanos: 987654321}
 	for b.Loop() {
 		f.appendTag(appendDate(buffer, f.ModTime))
+	}
+}
+
+func TestAReusedHeadEqualsANewOne(t *testing.T) {
+	other, tomorrow := ten, *now
+	other.ModNanos++
+	tomorrow.Set(now.unix + 86400)
+	random := rand.New(rand.NewPCG(1, 2))
+	conditions := []string{"", "Range: bytes=2-5", "Range: bytes=3-6", "Range: bytes=0-0,8-9", "Range: bytes=20-", "If-None-Match: " + tenTag}
+	var reused Head
+	for range 2000 {
+		var p Response
+		var fresh Head
+		clock := []*Clock{now, &tomorrow}[random.IntN(2)]
+		p.File(request(t, http.MethodGet, conditions[random.IntN(len(conditions))]), []File{ten, other}[random.IntN(2)], clock)
+		p.FillHead(&reused, clock)
+		p.FillHead(&fresh, clock)
+		if reused.Status != fresh.Status || reused.Length != fresh.Length || !bytes.Equal(reused.Fields.Lines(), fresh.Fields.Lines()) {
+			t.Fatalf("reused:\n%s\nnew:\n%s", reused.Fields.Lines(), fresh.Fields.Lines())
+		}
+		reused.Fields.Add("Set-Cookie", "for=one-response")
 	}
 }

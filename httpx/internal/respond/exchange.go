@@ -77,7 +77,7 @@ type Exchange struct {
 	errorPage *errorPage
 
 	plan    plan.Response
-	ownHead message.Head
+	ownHead plan.Head
 	head    *message.Head // It is ownHead, or a handler's.
 	body    *transfer.Transfer
 	text    []byte // The text that body is sending.
@@ -138,7 +138,7 @@ func (x *Exchange) Step() Event {
 			}
 		case yieldHead:
 			x.step = finished
-			return x.yieldFinal(&x.ownHead)
+			return x.yieldFinal(&x.ownHead.Head)
 		case finished:
 			return Done
 		}

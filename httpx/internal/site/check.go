@@ -77,6 +77,9 @@ func (v *View) checkName(name []byte) error {
 
 // checkPlace applies them to the place of a path, which is beneath the root of t's mount or absolute.
 func (v *View) checkPlace(t *Target, path []byte) (err error) {
+	if v.Site.unrestricted {
+		return nil
+	}
 	if absolute, outside := bytes.CutPrefix(path, []byte("/")); outside {
 		err = v.Site.restrictions.check(absolute, v.Client)
 	} else {

@@ -55,6 +55,10 @@ func (o *origin) names(p *prefix) bool {
 	return slices.ContainsFunc(o.linked, func(from *origin) bool { return from.names(p) })
 }
 
+func (x *placeIndex) empty() bool {
+	return !slices.ContainsFunc(x.trees, func(tree *index[place]) bool { return tree.holds(diskPlace) })
+}
+
 // restricts reports whether a place is protected, or for an index of rules, refused to a client.
 func (x *placeIndex) restricts(path []byte, client netip.Addr) bool {
 	for _, tree := range x.trees {

@@ -7,6 +7,10 @@ import (
 // restrictions are the places that not everybody may have on one site.
 type restrictions struct{ withheld, ruled, protected placeIndex }
 
+func (r *restrictions) empty() bool {
+	return r.withheld.empty() && r.ruled.empty() && r.protected.empty()
+}
+
 // check returns what a client without a grant gets for a place.
 func (r *restrictions) check(path []byte, client netip.Addr) error {
 	switch {
@@ -27,6 +31,7 @@ func (s *Site) restrict(withheld, protected placeIndex) {
 	}
 	ruled := mapper.index()
 	s.restrictions = restrictions{withheld, ruled, protected}
+	s.unrestricted = s.restrictions.empty()
 	for _, m := range s.mounts {
 		root := []byte(m.place)
 		m.restrictions = restrictions{withheld.beneath(root), ruled.beneath(root), protected.beneath(root)}

@@ -35,6 +35,7 @@ type Site struct {
 	mounts       []*Mount
 	own          prefixIndex  // Its own rules, and its mounts.
 	restrictions restrictions // For absolute places.
+	unrestricted bool         // There are none.
 }
 
 // New checks a Config and opens its roots.

@@ -31,7 +31,7 @@ func NewInbox() (*Inbox, error) {
 
 // Run performs op and hands it to the loop. It makes an Inbox an [aio.Runner].
 func (b *Inbox) Run(op *aio.Op) {
-	b.PerformTimed(op)
+	b.performTimed(op)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()

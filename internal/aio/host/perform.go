@@ -9,14 +9,14 @@ import (
 	"github.com/ringserve/ringserve/internal/aio"
 )
 
-// PerformTimed is Perform, and also sets op.Took.
-func (b *Inbox) PerformTimed(op *aio.Op) {
+// performTimed is Perform, and also sets op.Took.
+func (b *Inbox) performTimed(op *aio.Op) {
 	start := time.Since(epoch)
 	b.Perform(op)
 	op.Took = time.Since(epoch) - start
 }
 
-// epoch lets PerformTimed read only the monotonic clock.
+// epoch lets performTimed read only the monotonic clock.
 var epoch = time.Now()
 
 // Perform does an operation on a file, on the calling thread.

@@ -1,6 +1,8 @@
 package host
 
 import (
+	"time"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
@@ -12,6 +14,34 @@ type Results struct {
 
 	ready, returned []*aio.Op
 	offloaded       [aio.Kinds]uint64
+
+	sleeps      int64 // How often the loop's thread had slept, when that was last asked.
+	sleepsKnown bool  // It was asked in this turn.
+}
+
+// Perform does op on the loop's thread, and adds it. Took is set only if op may have waited
+// for a disk. A thread that was only preempted has not slept, so that time does not count.
+func (r *Results) Perform(op *aio.Op) {
+	r.Add(op)
+	if op.Flags&aio.IfResident == 0 {
+		r.Inbox.Perform(op)
+		return
+	}
+	if !r.sleepsKnown {
+		r.sleptAgain()
+	}
+	r.Inbox.performTimed(op)
+	if op.Took < time.Millisecond || !r.sleptAgain() {
+		op.Took = 0
+	}
+}
+
+func (r *Results) sleptAgain() bool {
+	var usage unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_THREAD, &usage)
+	before := r.sleeps
+	r.sleeps, r.sleepsKnown = usage.Nvcsw, true
+	return r.sleeps != before
 }
 
 // Add records that op has finished.
@@ -48,6 +78,7 @@ func (r *Results) Any() bool { return len(r.ready) > 0 }
 // Take returns the finished operations. The slice lasts until the next Take.
 func (r *Results) Take() []*aio.Op {
 	r.ready, r.returned = r.returned[:0], r.ready
+	r.sleepsKnown = false
 	return r.returned
 }
 

@@ -36,8 +36,10 @@ func TestNoChangeLeavesAStaleAnswer(t *testing.T) {
 			tr.link(t, top+"/link", "a")
 			name := top + change.name
 			tr.content[name] = old
+			first := pick(r, name, top+"/a/sibling") // A sibling's watches are shared.
+			tr.write(t, top+"/a/sibling", size)
 			for i := range 12 {
-				all = append(all, s.fetch(began+time.Duration(i)*50*time.Millisecond, i, name))
+				all = append(all, s.fetch(began+time.Duration(i)*50*time.Millisecond, i, []string{first, name, name}[i/4]))
 			}
 			s.After(began+900*time.Millisecond, func() {
 				s.Changing(tr.path(top + "/" + change.changes))
@@ -45,7 +47,7 @@ func TestNoChangeLeavesAStaleAnswer(t *testing.T) {
 				after := s.fetch(0, 0, name)
 				after.want = change.want(old, fresh)
 				s.After(90*time.Millisecond, func() {
-					if after.want == nil && after.status() != http.StatusNotFound || after.want != nil && after.finished == 0 {
+					if after.want == nil && after.status() != change.refusal || after.want != nil && after.finished == 0 {
 						t.Errorf("after %q: status %d with %d bytes", change.title, after.status(), after.got)
 					}
 				})
@@ -63,18 +65,28 @@ func TestNoChangeLeavesAStaleAnswer(t *testing.T) {
 func wantNothing(_, _ []byte) []byte   { return nil }
 func wantFresh(_, fresh []byte) []byte { return fresh }
 
+// wantOldIfRoot allows for root, whom a file's mode does not stop.
+func wantOldIfRoot(old, _ []byte) []byte {
+	if os.Geteuid() == 0 {
+		return old
+	}
+	return nil
+}
+
 // Each change is made in a folder that holds a/file, new/file and a link to a.
 var changes = []struct {
 	title, name, changes string
 	apply                func(dir string) error
 	want                 func(old, fresh []byte) []byte
+	refusal              int // The status, if nothing is wanted.
 }{
-	{"replace", "/a/file", "a/file", func(dir string) error { return os.Rename(dir+"new/file", dir+"a/file") }, wantFresh},
-	{"truncate", "/a/file", "a/file", func(dir string) error { return os.Truncate(dir+"a/file", 50) }, func(old, _ []byte) []byte { return old[:50] }},
-	{"delete", "/a/file", "a/file", func(dir string) error { return os.Remove(dir + "a/file") }, wantNothing},
-	{"rename the parent", "/a/file", "a", func(dir string) error { return os.Rename(dir+"a", dir+"b") }, wantNothing},
-	{"replace the parent", "/a/file", "a", func(dir string) error { return errors.Join(os.Rename(dir+"a", dir+"b"), os.Rename(dir+"new", dir+"a")) }, wantFresh},
-	{"re-point a link", "/link/file", "link", func(dir string) error { return errors.Join(os.Remove(dir+"link"), os.Symlink("new", dir+"link")) }, wantFresh},
+	{"replace", "/a/file", "a/file", func(dir string) error { return os.Rename(dir+"new/file", dir+"a/file") }, wantFresh, 0},
+	{"truncate", "/a/file", "a/file", func(dir string) error { return os.Truncate(dir+"a/file", 50) }, func(old, _ []byte) []byte { return old[:50] }, 0},
+	{"delete", "/a/file", "a/file", func(dir string) error { return os.Remove(dir + "a/file") }, wantNothing, http.StatusNotFound},
+	{"chmod", "/a/file", "a/file", func(dir string) error { return os.Chmod(dir+"a/file", 0) }, wantOldIfRoot, http.StatusForbidden},
+	{"rename the parent", "/a/file", "a", func(dir string) error { return os.Rename(dir+"a", dir+"b") }, wantNothing, http.StatusNotFound},
+	{"replace the parent", "/a/file", "a", func(dir string) error { return errors.Join(os.Rename(dir+"a", dir+"b"), os.Rename(dir+"new", dir+"a")) }, wantFresh, 0},
+	{"re-point a link", "/link/file", "link", func(dir string) error { return errors.Join(os.Remove(dir+"link"), os.Symlink("new", dir+"link")) }, wantFresh, 0},
 }
 
 func TestCachedDescriptorsAndWatchesExpire(t *testing.T) {

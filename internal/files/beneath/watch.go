@@ -8,8 +8,8 @@ import (
 
 // Watch watches the root, each folder in name, and the file that name ends in. It goes from the
 // top down, so a folder that is replaced meanwhile already has its watch. After an error it
-// returns the watches that it has added.
-func (r *Root) Watch(watcher aio.Watcher, name string) (ids []aio.WatchID, err error) {
+// returns the watches that it has added. If the caller has the folders' watches, it adds only the file's.
+func (r *Root) Watch(watcher aio.Watcher, name string, hasFolders bool) (ids []aio.WatchID, err error) {
 	if !r.acquire() {
 		return nil, fs.ErrClosed
 	}
@@ -17,7 +17,7 @@ func (r *Root) Watch(watcher aio.Watcher, name string) (ids []aio.WatchID, err e
 	path := "./" + name
 	for end := 1; end <= len(path); end++ {
 		isFolder := end < len(path)
-		if isFolder && path[end] != '/' {
+		if isFolder && (hasFolders || path[end] != '/') {
 			continue
 		}
 		id, err := watcher.Add(r.FD, path[:end], isFolder)

@@ -86,7 +86,7 @@ type Limits struct {
 	WhenFull     string        `placeholder:"wait|reject" enum:"wait,reject" default:"wait" help:"Leave further clients in the kernel's queue, or turn them away (over HTTP, with 503)."`
 	IdleTimeout  time.Duration `short:"t" placeholder:"TIME" default:"60s" min:"10ms" max:"168h" help:"Close a connection that makes no progress for this long."`
 	DrainTimeout time.Duration `placeholder:"TIME" default:"60s" min:"0s" max:"168h" help:"At shutdown, how long responses under way may take."`
-	BufferMemory Size          `placeholder:"SIZE" min:"1MiB" max:"16GiB" unset:"8MiB a loop and at least 32MiB, up to a quarter of memory" help:"The pool for disk reads, over all loops."`
+	BufferMemory Size          `placeholder:"SIZE" min:"1MiB" max:"16GiB" unset:"8MiB a loop and at least 32MiB, up to an eighth of memory" help:"The pool for disk reads, over all loops."`
 }
 
 // ConnConfig converts the engine and limit flags to a conn.Config.

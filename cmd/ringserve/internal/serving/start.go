@@ -12,6 +12,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/certs"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/footprint"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
@@ -71,11 +72,13 @@ func (p *process) readConfig(request wire.PrepareRequest) (*cli.Invocation, erro
 }
 
 func (p *process) start(request wire.StartRequest) (wire.Banner, error) {
+	program := footprint.Find()
 	if err := p.startServer(request); err != nil {
 		return "", p.invocation.Locate(err)
 	}
 	p.logOmissions()
 	close(p.started)
+	defer program.Trim()
 	return wire.Banner(p.service.String()), nil
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/console"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/footprint"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/logs"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
@@ -97,6 +98,7 @@ func Run(options cli.Process, invocation *cli.Invocation) error {
 	if err != nil && s.stopped.Err() == nil {
 		return invocation.Locate(err)
 	}
+	footprint.Find().Trim()
 	go s.watch()
 	go s.onSignal(reload, s.reload)
 	go s.onSignal(upgrade, s.upgrade)
