@@ -30,6 +30,7 @@ const (
 type engine struct {
 	host.Immediate
 	host.RecvLimit
+	aio.Yielder
 	config  aio.Config
 	level   bool
 	fd      int
@@ -105,6 +106,7 @@ func (e *engine) Cancel(op *aio.Op) {
 }
 
 func (e *engine) Wait(timeout time.Duration) []*aio.Op {
+	e.YieldIfDue()
 	e.watchListeners()
 	milliseconds := -1
 	if e.results.Any() || e.readable.Len() > 0 {

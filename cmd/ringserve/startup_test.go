@@ -85,7 +85,7 @@ func TestLoopsFollowUsableCPUs(t *testing.T) {
 
 func TestLoopsNeverWaitForAProcessor(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		f.ringserve().with("GOMAXPROCS=3", "GODEBUG=schedtrace=10").start().stderr.await(t, "gomaxprocs=5 ")
+		f.ringserve().with("GOMAXPROCS=3", "GODEBUG=schedtrace=10").start().stderr.await(t, "gomaxprocs=10 ")
 	})
 }
 

@@ -50,11 +50,13 @@ func (l *Lane) Withdraw(op *Op) bool {
 }
 
 func (l *Lane) drain() {
+	var yielder Yielder
 	l.mu.Lock()
 	for l.waiting.Len() > 0 {
 		op := l.waiting.Pop()
 		l.mu.Unlock()
 		op.runner.Run(op)
+		yielder.YieldIfDue()
 		l.mu.Lock()
 	}
 	l.idle++

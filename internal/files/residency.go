@@ -94,6 +94,9 @@ func (d *Descriptor) Residency(offset int64, length int) aio.Residency {
 	return answer
 }
 
+// RemembersResidency reports whether NoteCached has any effect.
+func (d *Descriptor) RemembersResidency() bool { return d.residencyHidden }
+
 // A Run is consecutive bytes of a file that one transfer has found in the page cache.
 type Run struct {
 	from, to int64

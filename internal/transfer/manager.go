@@ -58,6 +58,7 @@ type Manager struct {
 	awaitingTurn  fifo.Queue[*Transfer]
 	budget        int
 	distrustUntil time.Duration // Until then, recently cached spans are not sent on the loop.
+	leaders       map[*files.Descriptor]*Transfer
 	meters        fifo.Queue[*Meter]
 
 	open, chunksHeld     int
@@ -73,7 +74,7 @@ type Manager struct {
 }
 
 func NewManager(l *loop.Loop, table *files.Table, limiter *fair.Limiter, config Config) *Manager {
-	return &Manager{Loop: l, Files: table, Limiter: limiter, config: config}
+	return &Manager{Loop: l, Files: table, Limiter: limiter, config: config, leaders: map[*files.Descriptor]*Transfer{}}
 }
 
 // GiveTurns calls the sinks of transfers that have a span to send, in order, until the

@@ -22,6 +22,8 @@ const (
 	distrustFor = 10 * time.Second
 )
 
+func (m *Manager) distrusts() bool { return m.Loop.Now < m.distrustUntil }
+
 // A route is where the next bytes of a span come from.
 type route uint8
 
@@ -47,7 +49,7 @@ func (t *Transfer) routeOf(offset int64, length int) (route, int) {
 		return viaPool, length
 	}
 	switch recent := s.file.RecentlyCached(offset, length); {
-	case recent > 0 && m.Loop.Now >= m.distrustUntil:
+	case recent > 0 && !m.distrusts():
 		return probeOnLoop, recent
 	case recent > 0:
 		return inLane, recent

@@ -84,7 +84,10 @@ func (t *Transfer) routeSpan(length int) (_ Piece, loopBytes int) {
 		piece := t.filePiece(length)
 		piece.Flags = aio.IfResident
 		return piece, length
+	case t.follow():
+		return Piece{}, 0
 	default:
+		t.lead()
 		piece := t.filePiece(length)
 		piece.Lane = s.file.Device.Sends
 		piece.Flags, piece.Probes = t.laneProbe()

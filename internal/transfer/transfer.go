@@ -98,6 +98,8 @@ type Transfer struct {
 
 	turnLink     fifo.Link[*Transfer]
 	hasTurn      bool
+	leading      bool
+	followers    fifo.Queue[*Transfer]
 	lent         Piece // What Next last gave, until Advance.
 	awaitsSource bool
 	waitedUntil  time.Duration
@@ -232,6 +234,7 @@ func bytesPiece(way Way, bytes []byte, limit int) Piece {
 func (t *Transfer) Advance(n int) {
 	way, full := t.lent.Way, n == 0 || n < t.lent.Length
 	t.lent = Piece{}
+	t.stopLeading()
 	t.taken += int64(n)
 	t.manager.sent[way] += uint64(n)
 	t.ticket.Spend(n)
@@ -292,6 +295,7 @@ func (t *Transfer) Cancel() {
 	t.sink = nil
 	t.task.Invalidate()
 	t.turnLink.Leave()
+	t.stopLeading()
 	t.ownTicket.End(t.Remaining() + t.lost)
 	t.closeSource()
 	t.stopReading()

@@ -16,6 +16,7 @@ import (
 type engine struct {
 	host.Immediate
 	host.RecvLimit
+	aio.Yielder
 	config   aio.Config
 	features aio.RingFeatures
 	ring     *ring.Ring
@@ -76,6 +77,7 @@ func (e *engine) Cancel(op *aio.Op) {
 }
 
 func (e *engine) Wait(timeout time.Duration) []*aio.Op {
+	e.YieldIfDue()
 	e.receiver.reclaim()
 	e.receiveIntoScratch()
 

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -11,13 +10,10 @@ import (
 
 // performTimed is Perform, and also sets op.Took.
 func (b *Inbox) performTimed(op *aio.Op) {
-	start := time.Since(epoch)
+	start := aio.Monotonic()
 	b.Perform(op)
-	op.Took = time.Since(epoch) - start
+	op.Took = aio.Monotonic() - start
 }
-
-// epoch lets performTimed read only the monotonic clock.
-var epoch = time.Now()
 
 // Perform does an operation on a file, on the calling thread.
 func (b *Inbox) Perform(op *aio.Op) {
