@@ -89,6 +89,10 @@ const (
 	// Prompt says that a direct Read is not expected to wait before it has started. An engine
 	// that need not wait for the result may then start it on the loop's thread.
 	Prompt
+
+	// HugePage is a hint for a Read in a lane: it is of 2 MiB at a multiple of 2 MiB, and its
+	// bytes will be sent many times from the page cache.
+	HugePage
 )
 
 // A ProbeBudget limits the tries of IfResident. It is used on a lane's thread.

@@ -19,6 +19,10 @@ const (
 	// proves slow, but only while every reader could have at least half of firstWindow.
 	firstWindow = 1 << 20
 
+	// A file with crowd readers is cached in huge pages. Those are cheaper to send, but waste memory
+	// and reads when the cache is short.
+	crowd = 8
+
 	// ownMemory is roughly what the server needs besides the pool.
 	ownMemory = 32 << 20
 )
@@ -42,6 +46,7 @@ type Plan struct {
 	Size   int  // A multiple of Alignment.
 	Direct bool // Bypass the page cache, if the file allows it.
 	Keep   bool // If the read goes through the page cache, do not evict it afterwards.
+	Huge   bool // Put it in the page cache as one huge page.
 	Prompt bool // It is a small direct read, and its device is keeping up.
 }
 
@@ -65,8 +70,14 @@ func (s *Scheduler) plan(r *Request, now time.Duration) Plan {
 	switch {
 	case r.Reader.Bypass && s.files.fragmented > s.cache:
 		p.Direct, p.Prompt = true, max(r.queue.lastTook, now-r.queue.lastDone) < promptTime
-	case r.queue.express, r.Reader.file.popular:
+	case r.queue.express:
 		p.Keep = true
+	case r.Reader.file.popular:
+		p.Keep = true
+		if p.Size == MaxRead && r.Reader.file.readers.Len() >= crowd {
+			p.Size -= int(r.Offset % MaxRead) // The reads after this one are then aligned.
+			p.Huge = p.Size == MaxRead
+		}
 	case r.Pace == Slow:
 		p.Size = min(p.Size, window&^(Alignment-1))
 	case r.Pace == Untried && window >= firstWindow/2:

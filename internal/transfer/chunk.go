@@ -90,6 +90,9 @@ func (k *chunk) read() {
 		k.op.File, k.op.Lane = file.FD, nil
 	default:
 		k.op.File = file.ForReading()
+		if k.request.Huge && file.Class == beneath.Local {
+			k.op.Flags = aio.HugePage
+		}
 	}
 	m.Loop.Submit(&k.op)
 }

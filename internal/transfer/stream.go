@@ -57,6 +57,7 @@ type stream struct {
 	size            int   // What lasts a slow client windowTime.
 	skipCacheChunks int
 	mustRead        bool          // Sending from the page cache has failed, for another reason than a miss.
+	staysCached     bool          // The last read that it was granted was for the page cache to keep.
 	keptRun         files.Run     // What it has read into the page cache, to stay there.
 	lastActive      time.Duration // When it last started a read or had bytes taken.
 
@@ -115,6 +116,7 @@ func (s *stream) startReads() {
 			if !k.granted() {
 				return
 			}
+			s.staysCached = k.request.Keep
 			if s.becameCached(k) {
 				s.asking = nil
 				k.link.Leave()

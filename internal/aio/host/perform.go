@@ -37,6 +37,9 @@ func (b *Inbox) attempt(op *aio.Op) (int, error) {
 		if op.Flags&aio.IfResident != 0 && !probe(op, len(op.Buf)) {
 			return 0, unix.ENODATA
 		}
+		if op.Flags&aio.HugePage != 0 {
+			readHugePage(op.File, op.Offset)
+		}
 		return read(op.File, op.Buf, op.Offset, ReadFlags(op))
 	case aio.Open:
 		return open(op.File, op.Opening)
