@@ -87,7 +87,8 @@ const (
 	IfResident
 
 	// Prompt says that a direct Read is not expected to wait before it has started. An engine
-	// that need not wait for the result may then start it on the loop's thread.
+	// that need not wait for the result may then start it on the loop's thread. It may also
+	// register the file, so the file must be closed with a CloseFile.
 	Prompt
 
 	// HugePage is a hint for a Read in a lane: it is of 2 MiB at a multiple of 2 MiB, and its

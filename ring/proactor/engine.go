@@ -29,12 +29,17 @@ type engine struct {
 	pipes     pipes
 	pool      pool
 
+	fixedFiles []int // The descriptor in each slot for files, or -1.
+
 	reaped  []ring.CQE
 	signals [8]byte // The ring reads the inbox's eventfd into this.
 	counts  [len(labelNames)]uint64
 }
 
 func (e *engine) Submit(op *aio.Op) {
+	if op.Kind == aio.CloseFile {
+		e.unregisterFile(op.File)
+	}
 	switch {
 	case offloaded(op):
 		e.results.Offload(op)

@@ -88,16 +88,17 @@ func (e *engine) issue(r *request) {
 }
 
 func (e *engine) read(op *aio.Op) (sqe *ring.SQE) {
+	file, flags := e.readTarget(op)
 	if index, ok := e.fixedIndex(op.Buf); ok {
-		sqe = e.sqe(labelReadFixed).ReadFixed(op.File, op.Buf, op.Offset, index, host.ReadFlags(op))
+		sqe = e.sqe(labelReadFixed).ReadFixed(file, op.Buf, op.Offset, index, host.ReadFlags(op))
 	} else {
-		sqe = e.sqe(labelRead).Read(op.File, op.Buf, op.Offset, host.ReadFlags(op))
+		sqe = e.sqe(labelRead).Read(file, op.Buf, op.Offset, host.ReadFlags(op))
 	}
 	if op.Lane != nil && op.Flags&aio.Prompt == 0 {
 		// Even starting a read can block: for the file's block map, or for a block-layer request tag.
-		sqe.Flags(ring.Async)
+		flags |= ring.Async
 	}
-	return sqe
+	return sqe.Flags(flags)
 }
 
 func (e *engine) requestDone(r *request, cqe ring.CQE) {

@@ -107,7 +107,8 @@ func (e *engine) registerFeatures() error {
 		}
 	}
 	if e.features.Has(aio.FixedFiles) {
-		if err := e.ring.RegisterFiles(slices.Repeat([]int32{-1}, e.config.Slots)); err != nil {
+		e.fixedFiles = slices.Repeat([]int{-1}, e.fileSlots())
+		if err := e.ring.RegisterFiles(slices.Repeat([]int32{-1}, e.config.Slots+e.fileSlots())); err != nil {
 			return err
 		}
 	}

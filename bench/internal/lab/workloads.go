@@ -152,6 +152,9 @@ func (w workload) buffer() int64 {
 	if w.budget == nil || len(w.files) == 1 {
 		return 0
 	}
+	if w.clients.Range > 0 {
+		return 2 * w.clients.Range
+	}
 	return min(w.budget.Memory/2/int64(w.clients.Clients+len(w.stalled))/mib, 2) * mib
 }
 

@@ -119,3 +119,22 @@ func TestAStuckLaneHoldsUpOnlyItself(t *testing.T) {
 		h.expect(stuck, 0, 0)
 	})
 }
+
+func TestAPromptReadNeverGetsAnEarlierFileWithItsNumber(t *testing.T) {
+	eachEngine(t, func(h *harness) {
+		for _, content := range []string{"first", "other"} {
+			original, _ := h.file([]byte(content))
+			file, err := unix.FcntlInt(uintptr(original), unix.F_DUPFD_CLOEXEC, 900) // Both get the same number.
+			if err != nil {
+				h.t.Fatal(err)
+			}
+			for range 2 {
+				op := h.do(aio.Op{Kind: aio.Read, File: file, Buf: make([]byte, 10), Lane: lanes["in a lane"], Flags: aio.Prompt})
+				if got := string(op.Buf[:op.N]); got == "" || got != content[:len(got)] { // A read may be short.
+					h.t.Errorf("read %q with error %v, want %q", got, op.Err, content)
+				}
+			}
+			h.expect(h.start(aio.Op{Kind: aio.CloseFile, File: file, Lane: lanes["in a lane"]}), 0, 0)
+		}
+	})
+}
