@@ -41,6 +41,10 @@ type Config struct {
 	// is lowered to fit the limit on open files, less the Roots that are open at the start.
 	MaxConns int
 
+	// Dials is how many connections each client's connection may have from [Conn.Dial] at once,
+	// from 0 to 64. They do not count towards MaxConns, but they need descriptors too.
+	Dials int
+
 	// RejectWhenFull makes a full server go on accepting, so that the handler can
 	// say that it is full: see [Conn.Surplus]. Otherwise clients wait in the
 	// kernel's queue.
@@ -50,7 +54,8 @@ type Config struct {
 	// The default is a minute.
 	IdleTimeout time.Duration
 
-	// HandshakeTimeout limits a PROXY header and a TLS handshake together, by default to 10 seconds.
+	// HandshakeTimeout limits a PROXY header and a TLS handshake together, and also a Dial.
+	// The default is 10 seconds.
 	HandshakeTimeout time.Duration
 
 	// NotTLS, if it is set, gives the plain reply to a client that speaks something
@@ -96,6 +101,9 @@ func (c Config) withDefaults() (Config, error) {
 	if c.Loops < 0 || c.MaxConns < 0 || c.IdleTimeout < 0 || c.HandshakeTimeout < 0 || c.MaxInput < 0 || c.BufferMemory < 0 {
 		return c, errors.New("conn: a limit in Config is negative")
 	}
+	if c.Dials < 0 || c.Dials > maxDials {
+		return c, fmt.Errorf("conn: Config.Dials is %d, which is not between 0 and %d", c.Dials, maxDials)
+	}
 	c.Engine = cmp.Or(c.Engine, Auto)
 	c.MaxConns = cmp.Or(c.MaxConns, 16384)
 	c.Loops = min(cmp.Or(c.Loops, runtime.GOMAXPROCS(0)), c.MaxConns)
@@ -130,9 +138,10 @@ func newBudget(c Config, listeners int) (budget, error) {
 	limit := int(min(rlimit.Cur, math.MaxInt32))
 	roots := max(files.OpenRoots(), 1)
 	rest := limit - 15 - roots - listeners - 6*c.Loops - limit/16
-	conns := min(c.MaxConns, rest*9/10, rest-c.Loops)
+	each := 1 + c.Dials
+	conns := min(c.MaxConns, min(rest*9/10, rest-c.Loops)/each)
 	if conns < c.Loops {
 		return budget{}, fmt.Errorf("a limit of %d open files is too low for %d loops, with %d taken by roots and mounts: raise it with ulimit -n", limit, c.Loops, roots)
 	}
-	return budget{conns: conns, files: rest - conns, transient: min(max(limit/64/c.Loops, 1), 64)}, nil
+	return budget{conns: conns, files: rest - conns*each, transient: min(max(limit/64/c.Loops, 1), 64)}, nil
 }

@@ -38,6 +38,9 @@ type Conn struct {
 	// State is for the handler's own use. It is nil when the connection is new.
 	State any
 
+	// DialError says why a connection from Dial could not be made. It is set before Closed is called.
+	DialError error
+
 	protocolAccess
 
 	loop     *socketLoop
@@ -61,6 +64,9 @@ type Conn struct {
 	opening   files.Opening
 	transfers fifo.Queue[*Transfer]
 
+	group      *dialGroup      // Nil unless it has dialed or was dialed.
+	connecting *connectAttempt // Nil unless it was dialed and its peer has not answered.
+
 	unadmittedLink fifo.Link[*Conn]
 	refusedSince   time.Duration // When the connection was put in unadmitted.refused.
 }
@@ -82,7 +88,7 @@ func (c *Conn) localAddr() net.Addr {
 	return c.listener.addr
 }
 
-// Listener returns the listener that accepted the connection.
+// Listener returns the listener that accepted the connection, or nil if it was dialed.
 func (c *Conn) Listener() *Listener { return c.listener }
 
 // Now returns the time at which the loop's current turn began.

@@ -42,7 +42,7 @@ func (c *Conn) InputEnded() bool { return c.in.ended }
 // can make TLS produce replies and never read them.
 func (in *input) startReceive() {
 	c, l := in.conn, in.conn.loop
-	if in.inFlight || in.ended || len(in.unread) >= l.server.config.MaxInput || len(c.out.sealed) > 2*sealBatch {
+	if in.inFlight || in.ended || c.connecting != nil || len(in.unread) >= l.server.config.MaxInput || len(c.out.sealed) > 2*sealBatch {
 		return
 	}
 	if l.keptInput > tightInput && len(in.unread) > 0 && !in.needsMore() {

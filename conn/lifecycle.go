@@ -44,12 +44,18 @@ func (c *Conn) init(l *socketLoop, slot int) {
 	private.Set[connapi.Conn](c, (*protocolView)(c))
 }
 
+// activate puts a socket, accepted or dialed, into a vacant slot.
+func activate(c *Conn, fd int32) {
+	c.socket.FD = fd
+	c.in.op.Socket, c.clock.lastProgress, c.phase = c.socket, c.loop.Now, active
+	c.opening.Init(c.loop.files, &c.task)
+	c.out.ticket.Init(&c.seat, &c.task)
+}
+
 func (c *Conn) begin(client acceptedSocket) {
 	l, config := c.loop, &c.loop.server.config
-	c.socket.FD, c.peer, c.listener = client.fd, client.peer, client.listener
-	c.in.op.Socket, c.clock.lastProgress, c.phase = c.socket, l.Now, active
-	c.opening.Init(l.files, &c.task)
-	c.out.ticket.Init(&c.seat, &c.task)
+	c.peer, c.listener = client.peer, client.listener
+	activate(c, client.fd)
 	l.accepted++
 
 	c.awaitsProxy = config.Proxies.Protocol && config.Proxies.Trusts(c.peer.Addr())
@@ -102,7 +108,8 @@ func (c *Conn) advance() {
 	}
 	c.in.keep()
 	c.out.startSend()
-	if c.phase == flushing && !c.out.pending() {
+	c.out.finishHalfClose()
+	if c.phase == flushing && !c.out.pending() && c.connecting == nil {
 		if c.tls.sendCloseNotify() {
 			c.out.startSend()
 		} else {
@@ -134,7 +141,9 @@ func (c *Conn) advance() {
 // busy reports whether the connection has output to send, or waits for Open.
 func (c *Conn) busy() bool { return c.out.inFlight || c.out.pending() || c.opening.Pending() }
 
-func (c *Conn) mayServe() bool { return c.phase == active && (c.duplex || !c.busy()) }
+func (c *Conn) mayServe() bool {
+	return c.phase == active && (c.duplex && c.connecting == nil || !c.busy())
+}
 
 func (c *Conn) serve() {
 	c.needsServe = false
@@ -192,6 +201,9 @@ func (c *Conn) end() {
 	l.Timers.Stop(&c.clock.timer)
 	c.unadmittedLink.Leave()
 	c.leaveQueues()
+	if c.connecting != nil {
+		c.connecting.stop()
+	}
 	if c.in.inFlight {
 		l.Engine.Cancel(&c.in.op)
 	}
@@ -241,5 +253,9 @@ func (c *Conn) vacate() {
 	c.in.ended = false
 	c.out.totals = totals{}
 	c.clock.deadline, c.clock.delivery = 0, delivery{}
-	c.loop.slots.put(c)
+	if c.group == nil {
+		c.loop.slots.put(c)
+	} else {
+		c.group.leave(c)
+	}
 }

@@ -47,6 +47,8 @@ type totals struct {
 	// lastBatch is how many bytes the buffer last held. The next starts at that size, so it seldom has to grow.
 	lastBatch int
 
+	halfClose halfClose
+
 	// These are positions in the output.
 	meterEnd          int64 // The end of the last body that had a meter.
 	claimEnd, headEnd int64 // See AdmitFile.
@@ -71,7 +73,7 @@ func (o *output) body() *body { return &o.bodies[o.done] }
 // Write adds a copy of p to the output, which is sent when Serve returns. It
 // takes any amount and never fails: see Full.
 func (c *Conn) Write(p []byte) (int, error) {
-	if c.phase == active {
+	if c.out.takesOutput() {
 		c.out.addBytes(p)
 		c.out.written += int64(len(p))
 	}
@@ -143,7 +145,7 @@ func (o *output) moveBytes(more int) {
 // addBody takes ownership of t. What t already has in memory is appended to the bytes at once, so that
 // both go out in one send.
 func (o *output) addBody(t *transfer.Transfer) {
-	if o.conn.phase != active {
+	if !o.takesOutput() {
 		t.Close()
 		return
 	}

@@ -15,6 +15,7 @@ const (
 	sendingPiece                 // A send from a buffer of the first body.
 	sendingFile                  // A sendfile or splice from the first body's file.
 	awaitingRoom
+	awaitingConnect
 	runningHandshake
 	closingSocket
 )
@@ -146,6 +147,8 @@ func (o *output) sendDone(op *aio.Op) {
 		o.pieceDone(op)
 	case op.Err != 0:
 		c.fail()
+	case o.purpose == awaitingConnect:
+		c.connecting.finish(c.loop.Engine.ConnectError(c.socket))
 	case o.purpose == awaitingRoom:
 		o.blocked = false
 		o.endFlush()

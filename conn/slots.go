@@ -8,7 +8,8 @@ type slots struct {
 	touched int // How many slots have ever been used.
 	free    []*Conn
 
-	limit    int // This loop's share of MaxConns. Further slots are for surplus connections.
+	limit    int // This loop's share of MaxConns.
+	spare    int // Further slots for surplus connections. The rest are for dialed ones.
 	admitted int
 	surplus  int
 }
@@ -16,11 +17,10 @@ type slots struct {
 func (s *slots) init(l *socketLoop) {
 	server := l.server
 	s.loop, s.limit = l, l.Share(server.budget.conns)
-	spare := 0
 	if server.config.RejectWhenFull {
-		spare = server.budget.transient
+		s.spare = server.budget.transient
 	}
-	s.all = make([]Conn, s.limit+spare)
+	s.all = make([]Conn, s.limit*(1+server.config.Dials)+s.spare)
 }
 
 func (s *slots) open() int { return s.admitted + s.surplus }
@@ -30,14 +30,20 @@ func (s *slots) open() int { return s.admitted + s.surplus }
 func (s *slots) room() int {
 	server := s.loop.server
 	if s.admitted == s.limit && server.admitted.Load() == int64(server.budget.conns) {
-		return len(s.all) - s.open()
+		return s.limit + s.spare - s.open()
 	}
 	return s.limit - s.admitted
 }
 
-// take returns a free slot, of which there must be one.
+// take returns a free slot for a client, of which there must be one.
 func (s *slots) take() *Conn {
-	var c *Conn
+	c := s.takeUncounted()
+	c.surplus = s.admitted == s.limit
+	s.count(c, +1)
+	return c
+}
+
+func (s *slots) takeUncounted() (c *Conn) {
 	if last := len(s.free) - 1; last >= 0 {
 		c, s.free = s.free[last], s.free[:last]
 	} else {
@@ -45,15 +51,16 @@ func (s *slots) take() *Conn {
 		c.init(s.loop, s.touched)
 		s.touched++
 	}
-	c.surplus = s.admitted == s.limit
-	s.count(c, +1)
+	c.surplus = false
 	return c
 }
 
 func (s *slots) put(c *Conn) {
 	s.count(c, -1)
-	s.free = append(s.free, c)
+	s.putUncounted(c)
 }
+
+func (s *slots) putUncounted(c *Conn) { s.free = append(s.free, c) }
 
 func (s *slots) count(c *Conn, change int) {
 	if c.surplus {

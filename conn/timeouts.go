@@ -143,6 +143,9 @@ func (k *clock) waitedUntil() time.Duration {
 		return c.loop.Now
 	}
 	until := max(c.opening.WaitedUntil(), c.out.ticket.WaitedUntil())
+	if c.group != nil {
+		until = max(until, c.group.lastProgress())
+	}
 	if c.out.hasBody() {
 		until = max(until, c.out.body().WaitedUntil())
 	}

@@ -1,8 +1,12 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"io"
+	"net"
 	"os"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -39,40 +43,42 @@ func (c *client) expectBytes(want string) {
 	}
 }
 
-func TestEchoAnswersUntilTheHalfClose(t *testing.T) {
-	eachSocket(t, "echo", func(_ *testing.T, p *process) {
-		c := p.dial()
-		c.send("\x00").expectBytes("\x00")
-		c.sendAndCloseWrite(noise())
-		c.expectBytes(noise())
-		c.expectEnd()
-	})
+func TestEchoAnswersUntilTheHalfClose(t *testing.T) { eachSocket(t, "echo", expectEchoUntilHalfClose) }
+
+func expectEchoUntilHalfClose(_ *testing.T, p *process) {
+	c := p.dial()
+	c.send("\x00").expectBytes("\x00")
+	c.sendAndCloseWrite(noise())
+	c.expectBytes(noise())
+	c.expectEnd()
 }
 
-func TestEchoStopsReadingFromWhoDoesNotRead(t *testing.T) {
-	eachSocket(t, "echo", func(t *testing.T, p *process) {
-		c, sent := p.dial(), 0
-		for {
-			if sent > 256<<20 {
-				t.Fatal("the server reads without bound")
-			}
-			p.must(c.stream.SetWriteDeadline(time.Now().Add(200 * time.Millisecond)))
-			n, err := io.WriteString(c.stream, noise()[sent%len(noise()):])
-			sent += n
-			if n == 0 && os.IsTimeout(err) {
-				break
-			} else if !os.IsTimeout(err) {
-				p.must(err)
-			}
+func TestEchoStopsReadingFromWhoDoesNotRead(t *testing.T) { eachSocket(t, "echo", expectBackPressure) }
+
+func expectBackPressure(t *testing.T, p *process) {
+	c, sent := p.dial(), 0
+	for {
+		if sent > 256<<20 {
+			t.Fatal("the server reads without bound")
 		}
-		p.expectSmallPeak()
-		p.dial().send("other").expectBytes("other")
-		for ; sent > 0; sent -= len(noise()) {
-			c.expectBytes(noise()[:min(sent, len(noise()))])
+		p.must(c.stream.SetWriteDeadline(time.Now().Add(200 * time.Millisecond)))
+		n, err := io.WriteString(c.stream, noise()[sent%len(noise()):])
+		sent += n
+		if n == 0 && os.IsTimeout(err) {
+			break
+		} else if !os.IsTimeout(err) {
+			p.must(err)
 		}
-		c.sendAndCloseWrite("")
-		c.expectEnd()
-	})
+	}
+	p.expectSmallPeak()
+	other := p.dial()
+	other.send("other").expectBytes("other")
+	other.stream.Close()
+	for ; sent > 0; sent -= len(noise()) {
+		c.expectBytes(noise()[:min(sent, len(noise()))])
+	}
+	c.sendAndCloseWrite("")
+	c.expectEnd()
 }
 
 func TestDiscardTakesAllAndSaysNothing(t *testing.T) {
@@ -86,5 +92,50 @@ func TestDiscardTakesAllAndSaysNothing(t *testing.T) {
 		p.expectSmallPeak()
 		c.sendAndCloseWrite("")
 		c.expectEnd()
+	})
+}
+
+// eachRelay runs body on a relay to an echo server.
+func eachRelay(t *testing.T, body func(*testing.T, *process)) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		for _, address := range []string{"127.0.0.1:0", "unix:" + f.path("target")} {
+			target := f.ringserve("socket", "echo", "--loops=1", "--listen="+address).serve()
+			if address[0] == '1' {
+				address = target.dial().stream.RemoteAddr().String()
+			}
+			p := f.ringserve("socket", "relay", address, "--loops=2", "--listen=127.0.0.1:0").serve()
+			body(t, p)
+			p.stop()
+			target.stop()
+		}
+	})
+}
+
+func TestRelayPassesBothDirectionsAndTheHalfClose(t *testing.T) {
+	eachRelay(t, expectEchoUntilHalfClose)
+}
+
+func TestRelayStopsReadingFromWhoDoesNotRead(t *testing.T) { eachRelay(t, expectBackPressure) }
+
+func TestRelayResetsItsClientWhenTheTargetRefuses(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		// A socket that is bound and does not listen refuses, and keeps others from taking its port.
+		fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+		f.must(err)
+		defer syscall.Close(fd)
+		f.must(syscall.Bind(fd, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+		bound, err := syscall.Getsockname(fd)
+		f.must(err)
+		p := f.ringserve("socket", "relay", fmt.Sprint("127.0.0.1:", bound.(*syscall.SockaddrInet4).Port), "--listen=127.0.0.1:0").serve()
+		stream, err := net.Dial("tcp", p.address)
+		if err == nil {
+			defer stream.Close()
+			f.must(stream.SetDeadline(time.Now().Add(waitTimeout)))
+			_, err = stream.Read(make([]byte, 1))
+		}
+		if !errors.Is(err, syscall.ECONNRESET) {
+			t.Errorf("the client got %v, want a reset", err)
+		}
+		p.stderr.await(t, "connection refused")
 	})
 }

@@ -1,6 +1,10 @@
 package aio
 
-import "time"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 // Forever, as the timeout of Wait, means no timeout.
 const Forever time.Duration = -1
@@ -52,6 +56,11 @@ type Engine interface {
 type Immediate interface {
 	// Now returns the time, with a monotonic reading.
 	Now() time.Time
+
+	// Connect makes a socket that does not block, and starts to connect it. The socket becomes
+	// writable when that has succeeded or failed, and ConnectError then says which.
+	Connect(to unix.Sockaddr) (fd int32, err error)
+	ConnectError(s Socket) error
 
 	// CloseWrite ends the outgoing stream after the bytes already sent.
 	CloseWrite(s Socket)

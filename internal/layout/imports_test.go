@@ -55,6 +55,7 @@ var rules = []rule{
 	{folder: "internal/aio/", ours: contract},
 	{folder: "internal/fusetest/", ours: []string{"internal/testenv"}},
 	{folder: "internal/muxtest/", ours: []string{"conn"}},
+	{folder: "internal/relay/", ours: []string{"conn"}},
 	{folder: "internal/", ours: helpers},
 
 	{folder: "conn/internal/"},

@@ -19,6 +19,9 @@ type network struct {
 	sockets map[int32]*Client
 	backlog []*Client
 	accepts []*pendingOp
+
+	// Dialed is given the far end of each connection that the server makes. Without it, they are refused.
+	Dialed func(*Client)
 }
 
 // A Client is the far end of a connection. None of its methods waits.
@@ -130,13 +133,37 @@ func (w *World) accept(p *pendingOp) {
 	}
 	c := w.backlog[0]
 	w.backlog, c.accepted = w.backlog[1:], true
+	p.op.Peer.Set(c.address)
+	p.finish(int(w.addSocket(c)), 0)
+}
+
+// addSocket reuses the lowest free number, as the kernel does.
+func (w *World) addSocket(c *Client) int32 {
 	fd := int32(firstSocket)
-	for w.sockets[fd] != nil { // Like the kernel, this reuses the lowest free number.
+	for w.sockets[fd] != nil {
 		fd++
 	}
 	w.sockets[fd] = c
-	p.op.Peer.Set(c.address)
-	p.finish(int(fd), 0)
+	return fd
+}
+
+func (e *engine) Connect(unix.Sockaddr) (int32, error) {
+	w := e.world
+	if w.chance(w.Faults.NoFiles) {
+		return 0, unix.EMFILE
+	}
+	c := &Client{world: w, window: 1 + w.Rand.IntN(256<<10), accepted: true, reset: w.Dialed == nil}
+	if w.Dialed != nil {
+		w.Dialed(c)
+	}
+	return w.addSocket(c), nil
+}
+
+func (e *engine) ConnectError(s aio.Socket) error {
+	if e.socket(s).reset {
+		return unix.ECONNREFUSED
+	}
+	return nil
 }
 
 func (c *Client) side(p *pendingOp) **pendingOp {

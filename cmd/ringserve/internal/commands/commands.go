@@ -19,5 +19,5 @@ type All struct {
 	User   usercmd.Command `cmd:"" help:"Add, list, change and remove the users of protected folders."`
 	Sign   sign.Command    `cmd:"" help:"Print a link to a protected path, which expires."`
 	Probe  probe.Command   `cmd:"" help:"Show what this kernel offers, and what would be used."`
-	Socket socket.Command  `cmd:"" help:"Run a raw socket server: echo or discard."`
+	Socket socket.Command  `cmd:"" help:"Run a raw socket server: echo, discard or a relay."`
 }

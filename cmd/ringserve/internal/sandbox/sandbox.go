@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -79,4 +80,15 @@ func AnyFile(reason string) Allowance {
 // Port allows binding one TCP port.
 func Port(reason string, port int) Allowance {
 	return Allowance{reason, []landlock.Rule{landlock.BindTCP(uint16(port))}}
+}
+
+// SocketsBeside allows connecting to the Unix sockets in the nearest folder above path that exists. A
+// server that restarts makes its socket anew, so a rule for the socket itself would lapse.
+func SocketsBeside(path string) landlock.Rule {
+	for {
+		path = filepath.Dir(path)
+		if _, err := os.Stat(path); err == nil || path == "/" {
+			return PathAccess(ll.AccessFSResolveUnix, path)
+		}
+	}
 }

@@ -1,9 +1,10 @@
-// Package socket is the command that serves echo and discard (RFC 862 and 863).
+// Package socket is the command that serves echo and discard (RFC 862 and 863), or relays to another server.
 // Its protocols use only what package conn offers to any program.
 package socket
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
@@ -17,7 +18,8 @@ import (
 
 // Command holds the flags of "ringserve socket".
 type Command struct {
-	Protocol string `arg:"" enum:"echo,discard" help:"echo sends back what it receives; discard drops it."`
+	Protocol string `arg:"" enum:"echo,discard,relay" help:"echo sends back what it receives; discard drops it; relay passes it to the target."`
+	Target   string `arg:"" optional:"" help:"For relay: HOST:PORT or unix:PATH."`
 
 	Listening cli.Listening `embed:"" group:"Listening:"`
 	Limits    cli.Limits    `embed:"" group:"Limits:"`
@@ -32,17 +34,28 @@ func (c *Command) Run(invocation *cli.Invocation) error { return supervisor.Run(
 
 // Prepare implements serving.Command.
 func (c *Command) Prepare(*cli.Invocation) (*serving.Service, error) {
-	return &serving.Service{
+	service := &serving.Service{
 		Banner: banner.Banner{
 			Serving: []string{c.Protocol}, Scheme: "tcp", Listening: c.Listening, Limits: c.Limits, Engine: c.Engine,
 			Sharing: cli.SharingConfig(c.Sharing, cli.Transfers{}),
 		},
 		Errors: c.Errors, Process: c.Process, Start: c.start,
-	}, nil
+	}
+	switch {
+	case c.Protocol == "relay":
+		return service, prepareRelay(service, c.Target)
+	case c.Target != "":
+		return nil, fmt.Errorf("%s takes no target, but %q was given", c.Protocol, c.Target)
+	}
+	return service, nil
 }
 
 func (c *Command) start(config conn.Config, _ io.Writer, listeners []*conn.Listener) (serving.Server, control.Server, error) {
-	server, err := conn.Start(config, func() conn.Handler { return protocol{echo: c.Protocol == "echo"} }, listeners...)
+	return startServer(config, func() conn.Handler { return protocol{echo: c.Protocol == "echo"} }, listeners)
+}
+
+func startServer(config conn.Config, newHandler func() conn.Handler, listeners []*conn.Listener) (serving.Server, control.Server, error) {
+	server, err := conn.Start(config, newHandler, listeners...)
 	if err != nil {
 		return nil, nil, err
 	}

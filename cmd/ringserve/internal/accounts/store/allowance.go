@@ -2,8 +2,6 @@ package store
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -20,8 +18,7 @@ func (s Source) Allowance() sandbox.Allowance {
 	case s.File != "":
 		return allow("writing the database", sandbox.PathAccess(ll.AccessFSReadFile|ll.AccessFSWriteFile|ll.AccessFSTruncate, s.Files()...).IgnoreIfMissing())
 	case s.socket != "":
-		// A database that restarts makes its socket anew, so a rule for the socket itself would lapse.
-		return allow("the sockets in the database's folder", sandbox.PathAccess(ll.AccessFSResolveUnix, existingParent(s.socket)))
+		return allow("the sockets in the database's folder", sandbox.SocketsBeside(s.socket))
 	case !s.NeedsFiles():
 		return allow(fmt.Sprint("connecting to port ", s.port), landlock.ConnectTCP(s.port))
 	}
@@ -36,13 +33,4 @@ func (s Source) ResolverFiles() []string {
 		return nil
 	}
 	return []string{"/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"}
-}
-
-func existingParent(path string) string {
-	for {
-		path = filepath.Dir(path)
-		if _, err := os.Stat(path); err == nil || path == "/" {
-			return path
-		}
-	}
 }
