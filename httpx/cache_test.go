@@ -1,6 +1,7 @@
 package httpx_test
 
 import (
+	"net/http"
 	"net/netip"
 	"os"
 	"strconv"
@@ -100,6 +101,19 @@ func TestTheCacheIsNeverStale(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+func TestAPipelinedRequestSeesWhatTheOneBeforeItChanged(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.write("file", "old")
+		change := func(http.ResponseWriter, *http.Request) { f.write("file", "new") }
+		c := f.startCaching(httpx.Config{Routes: map[string]http.Handler{"/change": http.HandlerFunc(change)}})
+		f.cache(c, "/file", "old")
+		c.send(head("GET", "/file") + head("PUT", "/change", "Content-Length: 0") + head("GET", "/file"))
+		c.read("GET").is(200, "old")
+		c.read("PUT").status(200)
+		c.read("GET").is(200, "new")
 	})
 }
 

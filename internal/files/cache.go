@@ -81,13 +81,13 @@ func (t *Table) StopCaching() {
 	t.loop.Timers.Stop(&c.timer)
 }
 
-// find returns the file that a look-up would find if it began after the given intake, or nil.
-func (c *cache) find(hash uint64, root *Root, name []byte, askedIn uint64) *File {
+// find returns the file that a look-up would find if it began in this intake, or nil.
+func (c *cache) find(hash uint64, root *Root, name []byte) *File {
 	e := c.entries[hash]
 	if e == nil || e.file == nil || !e.is(root, name) || c.table.loop.Now-e.touched > maxAge {
 		return nil
 	}
-	c.watches.drainSince(askedIn)
+	c.watches.drain()
 	if !c.watches.unchanged(&e.pathWatch) {
 		c.remove(e)
 		return nil

@@ -58,7 +58,7 @@ func (o *Opening) Open(root *Root, name []byte) (*File, error) {
 		}
 	}
 	hash := o.table.hashOf(root, name)
-	if f := o.table.cache.find(hash, root, name, o.AskedIn); f != nil {
+	if f := o.table.cache.find(hash, root, name); f != nil {
 		o.table.hitCount++
 		return f.Retain(), nil
 	}

@@ -98,12 +98,14 @@ func (w *watches) limit() int {
 	return l.Share(w.watcher.Limit())
 }
 
-// drainSince reads the notices, unless that has been done since the given intake.
-func (w *watches) drainSince(intake uint64) {
-	if w.drainedIn >= intake {
+// drain reads the notices once in each intake. Reading them once after a request has arrived is not
+// enough, since a handler that runs before the look-up may change the file.
+func (w *watches) drain() {
+	intake := w.cache.table.loop.Intake
+	if w.drainedIn == intake {
 		return
 	}
-	w.drainedIn = w.cache.table.loop.Intake
+	w.drainedIn = intake
 	if w.watcher.Drain(w.onChange) {
 		w.changes++
 		w.allChanged = w.changes
@@ -176,7 +178,7 @@ func (w *watches) startBatch() {
 	}
 	w.nextBatch = now + batchInterval
 	// Old notices must not count against the new watches.
-	w.drainSince(w.cache.table.loop.Intake)
+	w.drain()
 	b := &batch{began: w.changes}
 	for w.unused.Len() > 0 && len(b.remove) < maxBatch {
 		id := w.unused.Pop().id
