@@ -138,11 +138,17 @@ func (s *stream) startReads() {
 		if s.pace != disk.Fast || s.chunks.Len() == 0 || s.chunks.Len() == readAhead || s.next >= s.reader.End {
 			return
 		}
-		if route, _ := s.transfer.routeOf(s.next, int(min(s.reader.End-s.next, disk.MaxRead))); route != viaPool {
+		if route, _ := s.transfer.routeOf(s.next, s.chunkLength(s.next)); route != viaPool {
 			return
 		}
 		s.ask(s.next)
 	}
+}
+
+// chunkLength returns how many bytes from offset are checked for being cached. If startReads checked
+// more than becameCached, it would ask for ever for a chunk that is then dropped.
+func (s *stream) chunkLength(offset int64) int {
+	return int(min(s.reader.End-offset, int64(s.manager.config.ChunkSize)))
 }
 
 // becameCached reports whether another transfer has read a chunk's bytes into the page cache while the chunk was queued.
@@ -150,7 +156,7 @@ func (s *stream) becameCached(k *chunk) bool {
 	if s.mustRead || s.manager.config.Way != Automatic || !k.request.Keep {
 		return false
 	}
-	length := int(min(s.reader.End-k.offset, int64(s.manager.config.ChunkSize)))
+	length := s.chunkLength(k.offset)
 	return s.file.RecentlyCached(k.offset, length) > 0 || s.file.Residency(k.offset, length) == aio.Resident
 }
 

@@ -86,6 +86,23 @@ func TestRandomRangesBypassAPageCacheThatCannotHoldThem(t *testing.T) {
 	}
 }
 
+// A read ahead that is dropped because its bytes are cached must not be asked for again. The loop
+// would spin, and since simulated time then stands still, this test would hang.
+func TestReadingAheadStopsAtACachedChunk(t *testing.T) {
+	const size, chunk = 8 * MiB, 256 * KiB
+	tr := numbered(t, 1, size)
+	testenv.LocalDisk(t, tr.root)
+	s := newScenario(t, tr)
+	s.config.Loops, s.config.Tuning.ChunkSize = 1, chunk
+	s.Disk = sim.Disk{ReadsPerSecond: 100, Memory: 1 << 30}
+	for offset := int64(0); offset < size; offset += 2 * chunk {
+		s.Evict(tr.path("0"), offset, chunk)
+	}
+	both := []*fetch{s.fetch(0, 0, "0"), s.fetch(0, 1, "0")}
+	s.play(3 * time.Second)
+	expectWhole(t, both...)
+}
+
 // A probe of one page usually misses the loss of a few others. This is the worst case for the loop.
 func TestALoopSeldomWaitsForPagesThatLeftTheCache(t *testing.T) {
 	tr := numbered(t, 1, 200*KiB)
