@@ -129,3 +129,20 @@ func TestCachedDescriptorsGiveWayToDownloads(t *testing.T) {
 		t.Errorf("the cache answered %d requests, and holds %d descriptors", hits, most)
 	}
 }
+
+func TestSmallFilesKeepToTheRate(t *testing.T) {
+	const requests, size, rate = 100, 16 * KiB, 400 * KiB
+	s := newScenario(t, numbered(t, 1, size))
+	s.config.Loops, s.config.Sharing.ClientRate = 1, rate
+	var all []*fetch
+	for range requests {
+		all = append(all, s.fetch(0, 0, "0"))
+	}
+	s.play(10 * time.Second)
+	expectWhole(t, all...)
+	var last time.Duration
+	for _, f := range all {
+		last = max(last, f.finished)
+	}
+	near(t, "the seconds for all files", last.Seconds(), requests*size/rate, 0.2)
+}
