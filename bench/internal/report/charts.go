@@ -162,14 +162,15 @@ func svg(plots []*plot.Plot, columns int, width, height vg.Length, caption strin
 
 // writeHeadline charts the first six workloads, the best known first.
 func (r *Results) writeHeadline(w io.Writer) error {
-	order := []string{"hot-small", "pipelined", "hot-large", "cold-crowd", "many-connections", "churn"}
+	const headlineCharts = 6
+	order := []string{"hot-small", "pipelined", "packages", "hot-large", "cold-ranges", "cold-crowd", "many-connections", "churn"}
 	// Workloads that are not in the list come last.
 	rank := func(s *Section) int { return int(uint8(slices.Index(order, s.Name))) }
 	sections := slices.DeleteFunc(slices.Clone(r.Sections), func(s *Section) bool { return s.Skipped != "" })
 	slices.SortStableFunc(sections, func(a, b *Section) int { return rank(a) - rank(b) })
 	var plots []*plot.Plot
 	entries := 0
-	for _, s := range sections[:min(len(sections), len(order))] {
+	for _, s := range sections[:min(len(sections), headlineCharts)] {
 		plots = append(plots, barChart(s, s.Columns[0], s.title()+": "+s.Columns[0].label()))
 		entries = max(entries, len(s.Entries))
 	}
