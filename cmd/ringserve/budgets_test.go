@@ -87,7 +87,7 @@ func TestManyLoopsFitInLittleMemory(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		f.write("root/big", noise())
 		p := f.ringserve("-q", "--body=direct").with("GOMAXPROCS=32").inMemoryGroup(128 << 20).serve()
-		expectParts(t, p.stderr.String(), "buffer-memory=32MiB")
+		expectParts(t, p.stderr.String(), "buffer-memory=16MiB")
 		var clients []*client
 		for range 64 {
 			clients = append(clients, p.dial().request("/big", "Range: bytes=0-3999999"))

@@ -107,7 +107,7 @@ func TestStatusPageRecoversFromAPauseAndAnOutage(t *testing.T) {
 	b.await("#state", "Live")
 
 	serving := p.serving()
-	f.must(syscall.Kill(serving, syscall.SIGSTOP))
+	f.freeze(serving)
 	func() {
 		defer syscall.Kill(serving, syscall.SIGCONT) //nolint:errcheck // The next wait would tell.
 		b.await("#state, #outage strong", "Not answering", "The server is not answering.")

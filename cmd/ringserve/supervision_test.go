@@ -3,6 +3,9 @@ package main
 import (
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -11,12 +14,24 @@ import (
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
+// freeze stops a process, and waits until each of its threads has stopped. Until then one could still accept a client.
+func (f *fixture) freeze(pid int) {
+	f.must(syscall.Kill(pid, syscall.SIGSTOP))
+	testenv.Eventually(f.t, "the process is stopped", func() bool {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
+		return !slices.ContainsFunc(threads, func(path string) bool {
+			status, _ := os.ReadFile(path)
+			return !strings.Contains(string(status), "State:\tT")
+		})
+	})
+}
+
 func TestHealthFailsWhileTheServingProcessIsFrozen(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		t.Parallel()
 		p := f.ringserve("--admin=127.0.0.1:0").serve()
 		serving := p.serving()
-		f.must(syscall.Kill(serving, syscall.SIGSTOP))
+		f.freeze(serving)
 		t.Cleanup(func() { _ = syscall.Kill(serving, syscall.SIGCONT) })
 		p.awaitHealth(503, "the serving process does not answer")
 		f.must(syscall.Kill(serving, syscall.SIGCONT))

@@ -103,7 +103,7 @@ func TestAStuckOldProcessIsNoOutage(t *testing.T) {
 		b.await("#processes td:nth-child(2)", "replaced, draining", "serving")
 		b.eval(`window.states = new Set(), new MutationObserver(() => states.add(state.textContent)).observe(document.body, {attributes: true})`)
 
-		f.must(syscall.Kill(old, syscall.SIGSTOP))
+		f.freeze(old)
 		defer syscall.Kill(old, syscall.SIGCONT) //nolint:errcheck // It has ended if the test failed.
 		b.await("#state, #notice", "Live", fmt.Sprintf("An old process, %d, is not responding, so its transfers are not shown.", old))
 		b.screenshot("status-stuck")

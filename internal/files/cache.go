@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/internal/loop"
 )
@@ -61,6 +62,7 @@ type cache struct {
 type entry struct {
 	pathWatch
 	hash    uint64
+	id      disk.FileID   // If the name leads to another file, the watches are not that file's.
 	file    *File         // It may be nil.
 	touched time.Duration // When the name was last looked up.
 	link    fifo.Link[*entry]
@@ -104,7 +106,7 @@ func (c *cache) offer(hash uint64, f *File) {
 	case e == nil:
 		c.admit(hash, f)
 	case !e.is(f.root, f.name) || e.state != watched || f.began < e.watchedIn:
-	case !c.watches.unchanged(&e.pathWatch):
+	case !c.watches.unchanged(&e.pathWatch), e.id != f.id():
 		c.remove(e)
 	default:
 		c.dropFile(e)
@@ -130,7 +132,7 @@ func (c *cache) admit(hash uint64, f *File) {
 		return
 	}
 	if _, fits := c.makeRoom(f); fits {
-		e := &entry{pathWatch: pathWatch{root: f.root, name: bytes.Clone(f.name)}, hash: hash}
+		e := &entry{pathWatch: pathWatch{root: f.root, name: bytes.Clone(f.name)}, hash: hash, id: f.id()}
 		c.entries[hash] = e
 		c.watches.waiting.Push(&e.link, e)
 	}

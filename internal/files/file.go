@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/disk"
 )
 
 // smallFile is the size up to which a file is read whole when it is opened, and
@@ -46,6 +48,8 @@ func (f *File) Inode() uint64 { return f.inode }
 
 // Device returns a number that is the same for all files of one file system.
 func (f *File) Device() uint64 { return f.device }
+
+func (f *File) id() disk.FileID { return disk.FileID{Device: f.device, Inode: f.inode} }
 
 // RealName returns the file's name beneath the root with every link resolved, or
 // its absolute path if a link has left the root. It lasts until Close.

@@ -61,7 +61,7 @@ func (t *Table) room() int { return t.limits.Large - t.used }
 // adopt takes over fd, and returns the descriptor that serves its file. It returns
 // nil if that would be a new one and mayAdd is false.
 func (t *Table) adopt(fd int, found *File, class beneath.Class, device *beneath.Device, mayAdd bool) *Descriptor {
-	id := disk.FileID{Device: found.device, Inode: found.inode}
+	id := found.id()
 	key := id
 	if class.MayWait() {
 		// Such a file system may give a new file the inode number of one that is still open, so the

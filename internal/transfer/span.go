@@ -63,6 +63,8 @@ func (t *Transfer) routeSpan(length int) (_ Piece, loopBytes int) {
 		}
 		if window := s.stream.window(s.offset); window > 0 {
 			length = int(min(int64(length), window))
+		} else {
+			length = min(length, s.stream.chunkLength(s.offset))
 		}
 	}
 	if t.holdsLastByte() && s.length == 1 && !s.flushed {

@@ -147,8 +147,9 @@ func (s *stream) startReads() {
 
 // chunkLength returns how many bytes from offset are checked for being cached. If startReads checked
 // more than becameCached, it would ask for ever for a chunk that is then dropped.
+// It stops at a multiple of MaxRead, as the reads of a crowd do.
 func (s *stream) chunkLength(offset int64) int {
-	return int(min(s.reader.End-offset, int64(s.manager.config.ChunkSize)))
+	return int(min(s.reader.End-offset, int64(s.manager.config.ChunkSize), disk.MaxRead-offset%disk.MaxRead))
 }
 
 // becameCached reports whether another transfer has read a chunk's bytes into the page cache while the chunk was queued.

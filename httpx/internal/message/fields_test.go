@@ -9,7 +9,7 @@ import (
 func TestFieldsKeepOrderThroughDeletion(t *testing.T) {
 	var f Fields
 	f.Add("Stale", "x")
-	f.Reset()
+	f.Truncate(0)
 	f.Add("cache-control", "public")
 	f.End(strconv.AppendInt(f.Begin("Age"), 42, 10))
 	f.Add("Cache-Control", "max-age=1")

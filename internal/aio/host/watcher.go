@@ -46,7 +46,11 @@ func openMountTable() (int, error) {
 	return unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 }
 
+// reserveMountTables takes at most a quarter of the limit on open files, so that the start can go on.
 func reserveMountTables(count int) {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
+	count = int(min(uint64(count), limit.Cur/4))
 	mountTables.Lock()
 	defer mountTables.Unlock()
 	for len(mountTables.spare) < count {
