@@ -1,6 +1,8 @@
 package conn
 
 import (
+	"time"
+
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/transfer"
@@ -46,6 +48,9 @@ type totals struct {
 
 	// lastBatch is how many bytes the buffer last held. The next starts at that size, so it seldom has to grow.
 	lastBatch int
+
+	window      int // See sendWindow.
+	windowUntil time.Duration
 
 	// These are positions in the output.
 	meterEnd          int64 // The end of the last body that had a meter.

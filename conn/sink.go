@@ -14,9 +14,12 @@ import (
 
 func (o *output) TakesFiles() bool { return o.conn.tls == nil }
 
-// Room estimates the socket's free space, in whole TLS records, so that at most one record of
+// Room, under TLS, estimates the socket's free space in whole records, so that at most one record of
 // ciphertext stays buffered for a client that stalls.
 func (o *output) Room() int {
+	if o.TakesFiles() {
+		return max(o.sendWindow(), 1)
+	}
 	room := min(o.conn.loop.Engine.Room(o.conn.socket), sealBatch)
 	return max(room/tlswire.RecordSize, 1) * tlswire.RecordSize
 }

@@ -1,6 +1,8 @@
 package conn
 
 import (
+	"time"
+
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/transfer"
 )
@@ -36,6 +38,17 @@ func (o *output) fitQueueTo(piece *transfer.Piece) {
 	}
 	o.deep, o.corked = true, true
 	l.Engine.Cork(socket, true)
+}
+
+// windowLifetime is how long a busy connection's window is not asked for again.
+const windowLifetime = 100 * time.Millisecond
+
+// sendWindow returns how many bytes the socket would transmit at once.
+func (o *output) sendWindow() int {
+	if l := o.conn.loop; l.Now >= o.windowUntil {
+		o.window, o.windowUntil = l.Engine.Window(o.conn.socket), l.Now+windowLifetime
+	}
+	return o.window
 }
 
 // flushSocket makes the output wait until the socket has transmitted all that it holds.

@@ -157,11 +157,19 @@ func TestVanishingClientsLeaveNothingBehind(t *testing.T) {
 			c.close()
 		}
 		f.awaitIdle()
-		awaitHeld(t, before)
+		testenv.Eventually(t, "sockets are back", func() bool { return openDescriptors(t)["socket"] == before["socket"] })
 		testenv.Eventually(t, "every handler has returned", func() bool { return running.Load() == 0 })
 		// Pools may keep some workers, but not one for each round.
 		testenv.Eventually(t, "goroutines are back", func() bool { return runtime.NumGoroutine() < goroutines+rounds/2 })
-		f.stop()
+		f.stop() // This empties the cache of files, and cannot close a descriptor that has leaked.
+		testenv.Eventually(t, "no new descriptor is left", func() bool {
+			for kind, count := range openDescriptors(t) {
+				if count > before[kind] {
+					return false
+				}
+			}
+			return true
+		})
 		if after := f.errorLog.String(); after != logged {
 			t.Error("clients that left were logged as errors")
 		}

@@ -79,6 +79,9 @@ type Immediate interface {
 	// Room estimates how many bytes s would accept now.
 	Room(s Socket) int
 
+	// Window estimates how many more bytes s would transmit without waiting for its peer. It is zero if that is not known.
+	Window(s Socket) int
+
 	// Memory returns how much memory the process may use, the page cache included.
 	Memory() int64
 

@@ -103,10 +103,10 @@ func (t *Transfer) routeSpan(length int) (_ Piece, loopBytes int) {
 // that it cuts. If the socket already had the whole span, the client would get those zeros in a
 // response of the right length. If the file has shrunk by the time of the last byte, reading
 // that byte fails and the response ends short.
-// A span that the socket takes in one piece is left out, since a second send would cost it too much.
+// A span that the sink will transmit at once needs no wait, and so no second send.
 func (t *Transfer) holdsLastByte() bool {
 	s := &t.span
-	return t.sink.TakesFiles() && !s.isShort() && s.offset > s.start
+	return t.sink.TakesFiles() && !s.isShort() && (s.offset > s.start || s.length > int64(t.sink.Room()))
 }
 
 func (t *Transfer) filePiece(length int) Piece {

@@ -32,8 +32,9 @@ type Sink interface {
 	// those; TLS and framed protocols need bytes.
 	TakesFiles() bool
 
-	// Room estimates how many bytes a sink that takes no files can pass on now, and is at
-	// least 1. It is asked only just before a read or a copy, so it may cost a system call.
+	// Room estimates how many bytes the sink can pass on now, and is at least 1. For a sink that
+	// takes files, that is how many it would transmit at once. It is asked only just before a
+	// read, a copy or a long span, so it may cost a system call.
 	Room() int
 }
 

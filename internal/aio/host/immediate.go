@@ -62,6 +62,17 @@ func (h *Immediate) Room(s aio.Socket) int {
 	return max(min(int(memory[unix.SK_MEMINFO_SNDBUF])-int(used), aio.MaxUnsent-h.Unsent(s)), 0)
 }
 
+// Window is what the congestion window and the peer's window have left. The latter is reported since Linux 5.4.
+func (*Immediate) Window(s aio.Socket) int {
+	var info unix.TCPInfo
+	size := uint32(unsafe.Sizeof(info))
+	// The wrapper in unix allocates.
+	_, _, _ = unix.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(s.FD), unix.IPPROTO_TCP, unix.TCP_INFO,
+		uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
+	segment := int(info.Snd_mss)
+	return max(min(int(info.Snd_cwnd)*segment, int(info.Snd_wnd))-int(info.Unacked)*segment-int(info.Notsent_bytes), 0)
+}
+
 func queueLength(s aio.Socket, request uint) int {
 	n, _ := unix.IoctlGetUint32(int(s.FD), request)
 	return int(n)

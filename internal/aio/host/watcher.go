@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -46,11 +47,11 @@ func openMountTable() (int, error) {
 	return unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 }
 
-// reserveMountTables takes at most a quarter of the limit on open files, so that the start can go on.
+// reserveMountTables takes only a small part of the limit on open files, so that the start can go on.
 func reserveMountTables(count int) {
 	var limit unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
-	count = int(min(uint64(count), limit.Cur/4))
+	count = int(min(uint64(count), limit.Cur/64))
 	mountTables.Lock()
 	defer mountTables.Unlock()
 	for len(mountTables.spare) < count {
@@ -155,7 +156,7 @@ func (w *watcher) readNotices(changed func(aio.WatchID)) (complete bool) {
 	for range maxDrainReads {
 		n, err := unix.Read(w.notices, w.buf[:])
 		if err != nil {
-			return complete && err == unix.EAGAIN //nolint:errorlint // System calls return an unwrapped Errno.
+			return complete && errors.Is(err, unix.EAGAIN)
 		}
 		// Each notice is a struct inotify_event.
 		for rest, order := w.buf[:n], binary.NativeEndian; len(rest) > 0; {
