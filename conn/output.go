@@ -1,6 +1,8 @@
 package conn
 
 import (
+	"time"
+
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/transfer"
@@ -48,6 +50,9 @@ type totals struct {
 	lastBatch int
 
 	halfClose halfClose
+
+	window      int // See sendWindow.
+	windowUntil time.Duration
 
 	// These are positions in the output.
 	meterEnd          int64 // The end of the last body that had a meter.

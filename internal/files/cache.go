@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/internal/loop"
 )
@@ -61,6 +62,7 @@ type cache struct {
 type entry struct {
 	pathWatch
 	hash    uint64
+	id      disk.FileID   // If the name leads to another file, the watches are not that file's.
 	file    *File         // It may be nil.
 	touched time.Duration // When the name was last looked up.
 	link    fifo.Link[*entry]
@@ -81,13 +83,13 @@ func (t *Table) StopCaching() {
 	t.loop.Timers.Stop(&c.timer)
 }
 
-// find returns the file that a look-up would find if it began after the given intake, or nil.
-func (c *cache) find(hash uint64, root *Root, name []byte, askedIn uint64) *File {
+// find returns the file that a look-up would find if it began in this intake, or nil.
+func (c *cache) find(hash uint64, root *Root, name []byte) *File {
 	e := c.entries[hash]
 	if e == nil || e.file == nil || !e.is(root, name) || c.table.loop.Now-e.touched > maxAge {
 		return nil
 	}
-	c.watches.drainSince(askedIn)
+	c.watches.drain()
 	if !c.watches.unchanged(&e.pathWatch) {
 		c.remove(e)
 		return nil
@@ -104,7 +106,7 @@ func (c *cache) offer(hash uint64, f *File) {
 	case e == nil:
 		c.admit(hash, f)
 	case !e.is(f.root, f.name) || e.state != watched || f.began < e.watchedIn:
-	case !c.watches.unchanged(&e.pathWatch):
+	case !c.watches.unchanged(&e.pathWatch), e.id != f.id():
 		c.remove(e)
 	default:
 		c.dropFile(e)
@@ -130,7 +132,7 @@ func (c *cache) admit(hash uint64, f *File) {
 		return
 	}
 	if _, fits := c.makeRoom(f); fits {
-		e := &entry{pathWatch: pathWatch{root: f.root, name: bytes.Clone(f.name)}, hash: hash}
+		e := &entry{pathWatch: pathWatch{root: f.root, name: bytes.Clone(f.name)}, hash: hash, id: f.id()}
 		c.entries[hash] = e
 		c.watches.waiting.Push(&e.link, e)
 	}
