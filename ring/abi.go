@@ -39,6 +39,9 @@ const (
 	recvSendPollFirst = 1 << 0
 	recvMultishot     = 1 << 1
 	recvSendFixedBuf  = 1 << 2
+	sendReportUsage   = 1 << 3
+	recvSendBundle    = 1 << 4
+	sendVectorized    = 1 << 5
 
 	acceptMultishot = 1 << 0
 	acceptPollFirst = 1 << 2
@@ -56,6 +59,7 @@ const (
 	cqeMore         CQEFlags = 1 << 1
 	cqeSockNonEmpty CQEFlags = 1 << 2
 	cqeNotification CQEFlags = 1 << 3
+	cqeBufferMore   CQEFlags = 1 << 4
 
 	cqeBufferShift = 16
 )
@@ -76,6 +80,9 @@ const (
 	unregisterRingFDs     = 21
 	registerBufRing       = 22
 	unregisterBufRing     = 23
+	registerBufStatus     = 26
+	registerNAPI          = 27
+	unregisterNAPI        = 28
 )
 
 // params is struct io_uring_params.
@@ -103,7 +110,8 @@ type cqOffsets struct {
 
 // waitArg is struct io_uring_getevents_arg.
 type waitArg struct {
-	_       [2]uint64 // The signal mask and the minimum wait.
+	_       [3]uint32 // The signal mask, which belongs to the Go runtime.
+	minWait uint32    // In microseconds.
 	timeout uint64
 }
 
@@ -139,7 +147,23 @@ type bufRingSetup struct {
 	addr    uint64
 	entries uint32
 	group   uint16
-	_       [13]uint16
+	flags   uint16
+	_       [3]uint64
+}
+
+const bufRingIncremental = 1 << 1
+
+// bufRingStatus is struct io_uring_buf_status.
+type bufRingStatus struct {
+	group, head uint32
+	_           [8]uint32
+}
+
+// napiSetup is struct io_uring_napi.
+type napiSetup struct {
+	busyPoll uint32 // In microseconds.
+	prefer   bool
+	_        [11]byte
 }
 
 // bufRingEntry is struct io_uring_buf. The last field of a ring's first entry

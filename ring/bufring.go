@@ -22,7 +22,9 @@ const maxProvided = 1 << 15
 type BufferRing struct {
 	ring    *Ring
 	group   uint16
-	tail    uint16 // It includes buffers that are not yet published.
+	tail    uint16   // It includes buffers that are not yet published.
+	last    uint16   // The id that was added last.
+	next    []uint16 // For each id, the one that was added after it.
 	size    int
 	entries []bufRingEntry
 	data    []byte
@@ -33,7 +35,30 @@ type BufferRing struct {
 // kernel as a group (Linux 5.19). Their ids run from zero, and count may be at
 // most 32768. The error wraps EEXIST if the group is taken.
 func (r *Ring) NewBufferRing(group uint16, count, size int) (*BufferRing, error) {
-	if count < 1 || count > maxProvided || size < 1 || size > math.MaxInt32 {
+	if size == 0 {
+		return nil, fmt.Errorf("ring: buffer ring of empty buffers: %w", unix.EINVAL)
+	}
+	return r.SetupBufferRing(BufferRingOptions{Group: group, Count: count, Size: size})
+}
+
+// BufferRingOptions configure [Ring.SetupBufferRing].
+type BufferRingOptions struct {
+	Group uint16
+	// Count is how many buffers the group can hold, at most 32768.
+	Count int
+	// Size is the size of each buffer. With zero the group starts empty, and
+	// takes the caller's own memory through [BufferRing.Add].
+	Size int
+	// Incremental lets successive results share a buffer (Linux 6.12). The data
+	// of each starts where that of the last one ended, which the caller tracks.
+	// The buffer is the kernel's while its CQEs have [CQE.BufferMore].
+	Incremental bool
+}
+
+// SetupBufferRing is [Ring.NewBufferRing] with more choices.
+func (r *Ring) SetupBufferRing(o BufferRingOptions) (*BufferRing, error) {
+	group, count, size := o.Group, o.Count, o.Size
+	if count < 1 || count > maxProvided || size < 0 || size > math.MaxInt32 {
 		return nil, fmt.Errorf("ring: buffer ring of %d buffers of %d bytes: %w", count, size, unix.EINVAL)
 	}
 	slots := uint32(1) << bits.Len(uint(count-1))
@@ -44,10 +69,17 @@ func (r *Ring) NewBufferRing(group uint16, count, size int) (*BufferRing, error)
 		return nil, os.NewSyscallError("mmap", err)
 	}
 	setup := bufRingSetup{addr: address(&mem[0]), entries: slots, group: group}
+	if o.Incremental {
+		setup.flags = bufRingIncremental
+	}
 	if _, err := r.register("register buffer ring", registerBufRing, unsafe.Pointer(&setup), 1); err != nil {
 		return nil, errors.Join(err, os.NewSyscallError("munmap", unix.Munmap(mem)))
 	}
 	b := &BufferRing{ring: r, group: group, size: size, entries: view[bufRingEntry](mem, 0, slots), data: mem[header:], mem: mem}
+	b.next = make([]uint16, count)
+	if size == 0 {
+		return b, nil
+	}
 	for id := range count {
 		b.Recycle(uint16(id))
 	}
@@ -65,10 +97,33 @@ func (b *BufferRing) Buffer(id uint16) []byte {
 // Recycle gives a buffer back, once for each CQE that named it. The kernel sees
 // it after the next [BufferRing.Publish].
 func (b *BufferRing) Recycle(id uint16) {
-	addr := address(&b.Buffer(id)[0])
+	b.Add(b.Buffer(id), id)
+}
+
+// Add appends the caller's own memory to the group, under an id below the
+// group's count that is not in use. The caller keeps buf reachable until a CQE
+// has accounted for it. The kernel sees it after the next [BufferRing.Publish].
+func (b *BufferRing) Add(buf []byte, id uint16) {
 	e := &b.entries[int(b.tail)&(len(b.entries)-1)]
-	e.addr, e.len, e.id = addr, uint32(b.size), id
+	e.addr, e.len, e.id = address(unsafe.SliceData(buf)), length(len(buf)), id
+	b.next[b.last], b.last = id, id
 	b.tail++
+}
+
+// Next returns the buffer that follows id in a bundle. Ask before recycling id.
+func (b *BufferRing) Next(id uint16) uint16 { return b.next[id] }
+
+// Available asks the kernel how many buffers it has not taken, counting those
+// that are not yet published (Linux 6.8).
+func (b *BufferRing) Available() (int, error) {
+	if b.mem == nil {
+		return 0, fmt.Errorf("ring: buffer ring is closed: %w", unix.EBADF)
+	}
+	status := bufRingStatus{group: uint32(b.group)}
+	if _, err := b.ring.register("get buffer ring status", registerBufStatus, unsafe.Pointer(&status), 1); err != nil {
+		return 0, err
+	}
+	return int(b.tail - uint16(status.head)), nil
 }
 
 // Publish shows the recycled buffers to the kernel, without a system call.

@@ -11,10 +11,15 @@ import (
 
 const group = 7
 
-func (r testRing) bufferRing(count, size int) (b *BufferRing) {
+func (r testRing) bufferRing(count, size int) *BufferRing {
 	r.t.Helper()
-	needs(r.t, "buffer rings", testenv.WithLockedMemory(r.t, func() (err error) {
-		b, err = r.NewBufferRing(group, count, size)
+	return r.setupBufferRing(BufferRingOptions{Group: group, Count: count, Size: size})
+}
+
+func (r testRing) setupBufferRing(o BufferRingOptions) (b *BufferRing) {
+	r.t.Helper()
+	needs(r.t, "this kind of buffer ring", testenv.WithLockedMemory(r.t, func() (err error) {
+		b, err = r.SetupBufferRing(o)
 		return err
 	}))
 	r.t.Cleanup(func() { must(r.t, b.Close()) })
@@ -125,4 +130,63 @@ func TestBufferRingLifetime(t *testing.T) {
 	b = r.bufferRing(1, 1)
 	must(t, r.Close())
 	must(t, b.Close())
+}
+
+func TestRecvBundle(t *testing.T) {
+	r := newTestRing(t, Options{})
+	r.needsFeature(FeatRecvSendBundle, "bundles")
+	b := r.bufferRing(4, 2)
+	server, client := tcpPair(t)
+	for _, recycleOrder := range [][]uint16{{2, 0, 3, 1}, nil} {
+		write(t, client, "aabbccd")
+		var got []byte
+		cqes := 0
+		for ; len(got) < 7; cqes++ {
+			c := r.run(r.SQE().RecvSelect(server, group, 0).Bundle())
+			must(t, c.Err())
+			id, _ := c.BufferID()
+			for left := int(c.Res); left > 0; left, id = left-2, b.Next(id) {
+				got = append(got, b.Buffer(id)[:min(left, 2)]...)
+			}
+		}
+		equal(t, "data", string(got), "aabbccd")
+		equal(t, "fewer results than buffers", cqes < 4, true)
+		for _, id := range recycleOrder {
+			b.Recycle(id)
+		}
+		b.Publish()
+	}
+}
+
+func TestSendBundle(t *testing.T) {
+	r := newTestRing(t, Options{})
+	r.needsFeature(FeatRecvSendBundle, "bundles")
+	b := r.bufferRing(4, 0)
+	server, client := tcpPair(t)
+	for id, text := range []string{"one ", "two ", "three"} {
+		b.Add(r.text(text), uint16(id))
+	}
+	b.Publish()
+	n, err := b.Available()
+	must(t, err)
+	equal(t, "buffers before", n, 3)
+	equal(t, "sent", r.result(r.SQE().SendBundle(server, group, 0)), 13)
+	equal(t, "data", read(t, client), "one two three")
+	n, err = b.Available()
+	must(t, err)
+	equal(t, "buffers after", n, 0)
+}
+
+func TestIncrementalBufferRing(t *testing.T) {
+	r := newTestRing(t, Options{})
+	b := r.setupBufferRing(BufferRingOptions{Group: group, Count: 2, Size: 6, Incremental: true})
+	server, client := socketPair(t)
+	for _, text := range []string{"ab", "cd", "ef"} {
+		write(t, client, text)
+		c := r.run(r.SQE().RecvSelect(server, group, 0))
+		id, ok := c.BufferID()
+		equal(t, "two bytes in the first buffer", ok && id == 0 && c.Res == 2, true)
+		equal(t, "the kernel keeps the buffer", c.BufferMore(), text != "ef")
+	}
+	equal(t, "data", string(b.Buffer(0)), "abcdef")
 }

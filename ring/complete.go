@@ -39,6 +39,11 @@ func (c CQE) BufferID() (uint16, bool) {
 	return uint16(c.Flags >> cqeBufferShift), c.Flags&cqeBuffer != 0
 }
 
+// BufferMore reports whether the kernel will go on filling the buffer of
+// [CQE.BufferID], which must then not be recycled yet. Only an incremental
+// [BufferRing] sets it.
+func (c CQE) BufferMore() bool { return c.Flags&cqeBufferMore != 0 }
+
 // SockNonEmpty reports whether a receive left more to read (Linux 5.19).
 func (c CQE) SockNonEmpty() bool { return c.Flags&cqeSockNonEmpty != 0 }
 

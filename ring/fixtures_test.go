@@ -218,3 +218,46 @@ func read(t testing.TB, fd int) string {
 	must(t, err)
 	return string(buf[:n])
 }
+
+func (r testRing) needsFeature(f Features, name string) {
+	r.t.Helper()
+	if r.Features()&f == 0 {
+		r.t.Skipf("this kernel lacks %s", name)
+	}
+}
+
+// iovecs describes the buffers, and keeps them reachable.
+func (r testRing) iovecs(bufs ...[]byte) []unix.Iovec {
+	iov := make([]unix.Iovec, len(bufs))
+	for i, buf := range bufs {
+		iov[i] = unix.Iovec{Base: &buf[0], Len: uint64(len(buf))}
+	}
+	return keep(r.t, iov)
+}
+
+func (r testRing) msghdr(bufs ...[]byte) *unix.Msghdr {
+	return keep(r.t, &unix.Msghdr{Iov: &r.iovecs(bufs...)[0], Iovlen: uint64(len(bufs))})
+}
+
+// run completes the one entry that is prepared, and skips the test if the kernel lacks its operation.
+func (r testRing) run(s *SQE) CQE {
+	r.t.Helper()
+	r.needsOp(s.opcode)
+	return r.next()
+}
+
+// result is run for a request that must succeed.
+func (r testRing) result(s *SQE) int {
+	r.t.Helper()
+	c := r.run(s)
+	must(r.t, c.Err())
+	return int(c.Res)
+}
+
+// variant is result for a variant of an operation, which an older kernel refuses with EINVAL.
+func (r testRing) variant(name string, s *SQE) int {
+	r.t.Helper()
+	c := r.run(s)
+	needs(r.t, name, c.Err())
+	return int(c.Res)
+}

@@ -26,9 +26,7 @@ func (s *SQE) Recv(fd int, buf []byte, msgFlags int) *SQE {
 // of that group, and names in [CQE.BufferID]. If there is none it fails with
 // ENOBUFS, and the data stays in the socket.
 func (s *SQE) RecvSelect(fd int, group uint16, msgFlags int) *SQE {
-	s.flags |= bufferSelect
-	s.bufIndex = group
-	return s.prepare(OpRecv, fd, msgFlags)
+	return s.prepare(OpRecv, fd, msgFlags).BufferSelect(group)
 }
 
 // RecvMultishot repeats [SQE.RecvSelect] until a CQE lacks [CQE.More], as at
@@ -44,6 +42,48 @@ func (s *SQE) Send(fd int, buf []byte, msgFlags int) *SQE {
 	return s.prepare(OpSend, fd, msgFlags).buffer(buf)
 }
 
+// SendFixed is [SQE.Send] from a part of the registered buffer with that index.
+// It copies, and gives one CQE. Linux 7.3 has it; a kernel without it gives EINVAL.
+func (s *SQE) SendFixed(fd int, buf []byte, msgFlags int, index uint16) *SQE {
+	return s.Send(fd, buf, msgFlags).fixedBuffer(index)
+}
+
+// SendVectorized is [SQE.Send] from several buffers, without the header that
+// [SQE.Sendmsg] needs (Linux 6.17).
+func (s *SQE) SendVectorized(fd int, iov []unix.Iovec, msgFlags int) *SQE {
+	s.ioprio |= sendVectorized
+	return s.prepare(OpSend, fd, msgFlags).vectors(iov)
+}
+
+// SendBundle sends, in order, the buffers that [BufferRing.Add] put in a group,
+// so each socket needs its own group. A CQE counts bytes from the buffer of
+// [CQE.BufferID] on, and has [CQE.More] if the request goes on. An empty group
+// gives ENOBUFS. See [FeatRecvSendBundle].
+func (s *SQE) SendBundle(fd int, group uint16, msgFlags int) *SQE {
+	return s.prepare(OpSend, fd, msgFlags).BufferSelect(group).Bundle()
+}
+
+// Sendmsg sends the buffers, address and control data of msg.
+func (s *SQE) Sendmsg(fd int, msg *unix.Msghdr, msgFlags int) *SQE {
+	return s.message(OpSendmsg, fd, msg, msgFlags)
+}
+
+// SendmsgZC is [SQE.Sendmsg] with the two CQEs of [SQE.SendZC] (Linux 6.1).
+func (s *SQE) SendmsgZC(fd int, msg *unix.Msghdr, msgFlags int) *SQE {
+	return s.message(OpSendmsgZC, fd, msg, msgFlags)
+}
+
+// SendmsgZCFixed is [SQE.SendmsgZC] from parts of the registered buffer with
+// that index (Linux 6.15).
+func (s *SQE) SendmsgZCFixed(fd int, msg *unix.Msghdr, msgFlags int, index uint16) *SQE {
+	return s.SendmsgZC(fd, msg, msgFlags).fixedBuffer(index)
+}
+
+func (s *SQE) message(op Opcode, fd int, msg *unix.Msghdr, msgFlags int) *SQE {
+	s.addr, s.len = address(msg), 1
+	return s.prepare(op, fd, msgFlags)
+}
+
 // SendZC sends from buf without copying it (Linux 6.0). The first CQE has the
 // result. If it has [CQE.More], even with an error, buf is in use until a
 // second, the [CQE.Notification]: for TCP, until the peer acknowledges the data.
@@ -55,9 +95,7 @@ func (s *SQE) SendZC(fd int, buf []byte, msgFlags int) *SQE {
 // SendZCFixed is [SQE.SendZC] from a part of the registered buffer with that
 // index, which is locked already.
 func (s *SQE) SendZCFixed(fd int, buf []byte, msgFlags int, index uint16) *SQE {
-	s.ioprio |= recvSendFixedBuf
-	s.bufIndex = index
-	return s.SendZC(fd, buf, msgFlags)
+	return s.SendZC(fd, buf, msgFlags).fixedBuffer(index)
 }
 
 // Shutdown ends one or both directions of a socket. It runs on a worker thread.

@@ -141,3 +141,22 @@ func TestSendZCFixedRefusesOtherMemory(t *testing.T) {
 	r.SQE().SendZCFixed(server, r.buffer(8), 0, 0)
 	wantErr(t, r.next().Err(), unix.EFAULT)
 }
+
+func TestSendVariants(t *testing.T) {
+	for name, prepare := range map[string]func(r testRing, fd int, buf []byte) *SQE{
+		"Sendmsg":   func(r testRing, fd int, buf []byte) *SQE { return r.SQE().Sendmsg(fd, r.msghdr(buf[:1], buf[1:]), 0) },
+		"SendFixed": func(r testRing, fd int, buf []byte) *SQE { return r.SQE().SendFixed(fd, buf, 0, 1).PollFirst() },
+		"SendVectorized": func(r testRing, fd int, buf []byte) *SQE {
+			return r.SQE().SendVectorized(fd, r.iovecs(buf[:1], buf[1:]), 0)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newTestRing(t, Options{})
+			server, client := tcpPair(t)
+			buf := r.text("some text")
+			r.registerBuffers(r.buffer(8), buf)
+			equal(t, "sent", r.variant(name, prepare(r, server, buf[5:])), 4)
+			equal(t, "data", read(t, client), "text")
+		})
+	}
+}

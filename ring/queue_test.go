@@ -247,3 +247,18 @@ func BenchmarkNopBatch(b *testing.B) {
 		r.Reap(cqes[:])
 	}
 }
+
+func TestMinTimeout(t *testing.T) {
+	r := newTestRing(t, Options{})
+	r.needsFeature(FeatMinTimeout, "a minimum wait")
+	const minWait = 20 * time.Millisecond
+	// A signal can end a wait early, so one wait of the right length is enough.
+	testenv.Eventually(t, "a wait for two results ends with one, after the minimum", func() bool {
+		start := time.Now()
+		r.SQE().Nop()
+		must(t, r.SubmitAndWaitMinTimeout(2, waitTimeout, minWait))
+		took := time.Since(start)
+		r.expect(results{0: 0})
+		return took >= minWait && took < waitTimeout
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -128,6 +129,21 @@ func (r *Ring) unregisterRingFD() error {
 func (r *Ring) SetMaxWorkers(bounded, unbounded uint32) error {
 	limits := [2]uint32{bounded, unbounded}
 	_, err := r.register("set worker limits", registerMaxWorkers, unsafe.Pointer(&limits), len(limits))
+	return err
+}
+
+// RegisterNAPI makes each wait first poll the network queues of the ring's
+// sockets for up to busyPoll, which trades CPU for latency (Linux 6.9). prefer
+// is as SO_PREFER_BUSY_POLL. Loopback has no such queues, so there it does nothing.
+func (r *Ring) RegisterNAPI(busyPoll time.Duration, prefer bool) error {
+	setup := napiSetup{busyPoll: microseconds(busyPoll), prefer: prefer}
+	_, err := r.register("register NAPI polling", registerNAPI, unsafe.Pointer(&setup), 1)
+	return err
+}
+
+// UnregisterNAPI ends the polling of [Ring.RegisterNAPI].
+func (r *Ring) UnregisterNAPI() error {
+	_, err := r.register("unregister NAPI polling", unregisterNAPI, nil, 1)
 	return err
 }
 

@@ -13,8 +13,10 @@ type Restrictions struct {
 	Ops   []Opcode
 	Flags SQEFlags // The flags that entries may have. Choosing a provided buffer is always allowed, and so is Close.
 
-	Buffers bool // Allow RegisterBuffers, UpdateBuffer and UnregisterBuffers.
-	Files   bool // Allow UpdateFiles.
+	Buffers     bool // Allow RegisterBuffers, UpdateBuffer and UnregisterBuffers.
+	Files       bool // Allow UpdateFiles.
+	BufferRings bool // Allow NewBufferRing, SetupBufferRing and BufferRing.Available.
+	NAPI        bool // Allow RegisterNAPI and UnregisterNAPI.
 }
 
 // restriction is struct io_uring_restriction.
@@ -45,6 +47,12 @@ func (r *Ring) Restrict(allowed Restrictions) error {
 	}
 	if allowed.Files {
 		calls = append(calls, registerFilesUpdate)
+	}
+	if allowed.BufferRings {
+		calls = append(calls, registerBufRing, registerBufStatus)
+	}
+	if allowed.NAPI {
+		calls = append(calls, registerNAPI, unregisterNAPI)
 	}
 	slices.Sort(calls)
 	for _, call := range calls {

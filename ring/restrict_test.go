@@ -1,7 +1,9 @@
 package ring
 
 import (
+	"errors"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,4 +43,18 @@ func TestRestrictAllowsTheRegisterCallsThatTheKernelHas(t *testing.T) {
 	must(t, r.UpdateFiles(0, []int32{int32(file(t, ""))}))
 	_, err := r.Probe()
 	wantErr(t, err, unix.EACCES)
+}
+
+func TestRestrictAllowsBufferRingsAndNAPI(t *testing.T) {
+	r := newTestRing(t, Options{Flags: SetupDisabled})
+	must(t, r.Restrict(Restrictions{BufferRings: true, NAPI: true}))
+	must(t, r.Enable())
+	err := r.RegisterNAPI(time.Microsecond, true)
+	if errors.Is(err, unix.EOPNOTSUPP) {
+		t.Skip("this kernel was built without busy polling")
+	}
+	needs(t, "NAPI polling", err)
+	must(t, r.UnregisterNAPI())
+	_, err = r.bufferRing(1, 1).Available()
+	must(t, err)
 }

@@ -70,6 +70,10 @@ const (
 	// FeatLinkedFile means that a linked request looks up its file when it
 	// starts, so it can use a slot that an earlier link filled.
 	FeatLinkedFile Features = 1 << 12
+	// FeatRecvSendBundle means that [SQE.Bundle] and [SQE.SendBundle] work.
+	FeatRecvSendBundle Features = 1 << 14
+	// FeatMinTimeout means that [Ring.SubmitAndWaitMinTimeout] works.
+	FeatMinTimeout Features = 1 << 15
 	// FeatNoIOWait means that waiting on the ring is not counted as iowait.
 	FeatNoIOWait Features = 1 << 17
 )

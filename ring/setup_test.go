@@ -94,8 +94,8 @@ func TestFeaturesAndProbe(t *testing.T) {
 
 	p, err := r.Probe()
 	must(t, err)
-	for op := range opcodeNames {
-		if op != OpSendZC && !p.Supports(op) {
+	for op := range OpUnlinkat + 1 { // Linux 5.11 has these.
+		if !p.Supports(op) {
 			t.Errorf("%v is missing", op)
 		}
 	}

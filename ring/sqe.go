@@ -3,6 +3,8 @@ package ring
 import (
 	"math"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // SQE is a submission queue entry: a request. Get one from [Ring.SQE], call one
@@ -68,11 +70,27 @@ func (s *SQE) Flags(f SQEFlags) *SQE {
 // fail. It must follow the operation, and has no effect on any other.
 func (s *SQE) PollFirst() *SQE {
 	switch s.opcode {
-	case OpRecv, OpSend, OpSendZC:
+	case OpRecv, OpSend, OpSendZC, OpRecvmsg, OpSendmsg, OpSendmsgZC:
 		s.ioprio |= recvSendPollFirst
 	case OpAccept:
 		s.ioprio |= acceptPollFirst
 	}
+	return s
+}
+
+// Bundle lets [SQE.RecvSelect] or [SQE.RecvMultishot] fill several buffers for
+// one CQE. [CQE.BufferID] names the first and [BufferRing.Next] the others, and
+// all but the last are full. See [FeatRecvSendBundle].
+func (s *SQE) Bundle() *SQE {
+	s.ioprio |= recvSendBundle
+	return s
+}
+
+// BufferSelect makes a read, receive or send take its buffer from a group. Give
+// the operation a nil buffer.
+func (s *SQE) BufferSelect(group uint16) *SQE {
+	s.flags |= bufferSelect
+	s.bufIndex = group
 	return s
 }
 
@@ -85,6 +103,19 @@ func (s *SQE) prepare(op Opcode, fd, opFlags int) *SQE {
 // buffer sets the memory of a transfer.
 func (s *SQE) buffer(buf []byte) *SQE {
 	s.addr, s.len = address(unsafe.SliceData(buf)), length(len(buf))
+	return s
+}
+
+// vectors sets the memory of a vectored transfer.
+func (s *SQE) vectors(iov []unix.Iovec) *SQE {
+	s.addr, s.len = address(unsafe.SliceData(iov)), length(len(iov))
+	return s
+}
+
+// fixedBuffer says that the memory of a send or receive is in a registered buffer.
+func (s *SQE) fixedBuffer(index uint16) *SQE {
+	s.ioprio |= recvSendFixedBuf
+	s.bufIndex = index
 	return s
 }
 

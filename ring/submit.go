@@ -1,6 +1,8 @@
 package ring
 
 import (
+	"fmt"
+	"math"
 	"os"
 	"sync/atomic"
 	"time"
@@ -17,6 +19,8 @@ var (
 	errBusy   = os.NewSyscallError("io_uring_enter", unix.EBUSY)
 	errAgain  = os.NewSyscallError("io_uring_enter", unix.EAGAIN)
 	errClosed = os.NewSyscallError("io_uring_enter", unix.EBADF)
+
+	errNoMinTimeout = fmt.Errorf("ring: a minimum wait needs Linux 6.12: %w", unix.EINVAL)
 )
 
 // submissionQueue is filled by this package and drained by the kernel. Its counters run freely and
@@ -91,6 +95,30 @@ func (r *Ring) SubmitAndWait(n uint32, timeout time.Duration) error {
 			return err
 		}
 	}
+}
+
+// SubmitAndWaitMinTimeout is [Ring.SubmitAndWait], except that once minWait has
+// passed a single result ends the wait. So a busy ring gets batches of n, and a
+// quiet one delays a result by at most minWait, which is rounded up to a
+// microsecond. The error wraps EINVAL without [FeatMinTimeout] (Linux 6.12).
+func (r *Ring) SubmitAndWaitMinTimeout(n uint32, timeout, minWait time.Duration) error {
+	if r.features&FeatMinTimeout == 0 {
+		return errNoMinTimeout
+	}
+	if timeout < 0 {
+		timeout = maxWait
+	}
+	// The kernel would let a longer minimum outlast the timeout.
+	r.waitArg.minWait = microseconds(min(minWait, timeout))
+	err := r.SubmitAndWait(n, timeout)
+	r.waitArg.minWait = 0
+	return err
+}
+
+// microseconds rounds up, and keeps the result within what the kernel takes.
+func microseconds(d time.Duration) uint32 {
+	d = min(max(d, 0), math.MaxInt32*time.Microsecond)
+	return uint32((d + time.Microsecond - 1) / time.Microsecond)
 }
 
 // WaitSQSpace submits, and returns once the submission queue has room for an
