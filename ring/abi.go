@@ -13,6 +13,7 @@ const (
 
 const (
 	setupCQSize    SetupFlags = 1 << 3
+	setupAttachWQ  SetupFlags = 1 << 5
 	featSingleMmap Features   = 1 << 0
 	bufferSelect   SQEFlags   = 1 << 5
 )
@@ -31,6 +32,7 @@ const (
 	enterSQWait         = 1 << 2
 	enterExtArg         = 1 << 3
 	enterRegisteredRing = 1 << 4
+	enterExtArgReg      = 1 << 6
 	enterNoIOWait       = 1 << 7
 )
 
@@ -44,13 +46,23 @@ const (
 	sendVectorized    = 1 << 5
 
 	acceptMultishot = 1 << 0
+	acceptDontWait  = 1 << 1
 	acceptPollFirst = 1 << 2
 )
 
-// Flags of ASYNC_CANCEL.
 const (
-	cancelAll = 1 << 0
-	cancelFD  = 1 << 1
+	timeoutUpdate      TimeoutFlags = 1 << 1
+	pollMultishot                   = 1 << 0
+	msgSendFD                       = 1
+	msgRingFlagsPass                = 1 << 1
+	notificationCopied              = 1 << 31
+	cqEventFDDisabled               = 1 << 0
+)
+
+// Sizes of the short entries.
+const (
+	sqeSize = uint32(unsafe.Sizeof(SQE{}))
+	cqeSize = uint32(unsafe.Sizeof(CQE{}))
 )
 
 // Flags of a CQE. The top half holds a buffer's id.
@@ -60,29 +72,54 @@ const (
 	cqeSockNonEmpty CQEFlags = 1 << 2
 	cqeNotification CQEFlags = 1 << 3
 	cqeBufferMore   CQEFlags = 1 << 4
+	cqeSkip         CQEFlags = 1 << 5
+	cqe32           CQEFlags = 1 << 15
 
 	cqeBufferShift = 16
 )
 
 // Operations of io_uring_register.
 const (
-	registerBuffers       = 0
-	unregisterBuffers     = 1
-	registerFiles         = 2
-	unregisterFiles       = 3
-	registerFilesUpdate   = 6
-	registerProbe         = 8
-	registerRestrictions  = 11
-	registerEnableRings   = 12
-	registerBuffersUpdate = 16
-	registerMaxWorkers    = 19
-	registerRingFDs       = 20
-	unregisterRingFDs     = 21
-	registerBufRing       = 22
-	unregisterBufRing     = 23
-	registerBufStatus     = 26
-	registerNAPI          = 27
-	unregisterNAPI        = 28
+	registerBuffers        = 0
+	unregisterBuffers      = 1
+	registerFiles          = 2
+	unregisterFiles        = 3
+	registerEventFD        = 4
+	unregisterEventFD      = 5
+	registerFilesUpdate    = 6
+	registerEventFDAsync   = 7
+	registerProbe          = 8
+	registerPersonality    = 9
+	unregisterPersonality  = 10
+	registerRestrictions   = 11
+	registerEnableRings    = 12
+	registerFiles2         = 13
+	registerFilesUpdate2   = 14
+	registerBuffers2       = 15
+	registerBuffersUpdate  = 16
+	registerWorkerCPUs     = 17
+	unregisterWorkerCPUs   = 18
+	registerMaxWorkers     = 19
+	registerRingFDs        = 20
+	unregisterRingFDs      = 21
+	registerBufRing        = 22
+	unregisterBufRing      = 23
+	registerSyncCancel     = 24
+	registerFileAllocRange = 25
+	registerBufStatus      = 26
+	registerNAPI           = 27
+	unregisterNAPI         = 28
+	registerClock          = 29
+	registerCloneBuffers   = 30
+	registerSendMsgRing    = 31
+	registerIfq            = 32
+	registerResizeRings    = 33
+	registerMemRegion      = 34
+	registerQuery          = 35
+	registerIfqControl     = 36
+	registerBPFFilter      = 37
+
+	registerBySlot = 1 << 31 // It is added to an operation.
 )
 
 // params is struct io_uring_params.
@@ -91,7 +128,8 @@ type params struct {
 	flags                     SetupFlags
 	sqThreadCPU, sqThreadIdle uint32
 	features                  Features
-	_                         [4]uint32
+	workersFD                 uint32
+	_                         [3]uint32
 	sq                        sqOffsets
 	cq                        cqOffsets
 }
@@ -99,13 +137,15 @@ type params struct {
 // sqOffsets is struct io_sqring_offsets.
 type sqOffsets struct {
 	head, tail, mask, entries, flags, dropped, array uint32
-	_                                                [3]uint32
+	_                                                uint32
+	userAddr                                         uint64
 }
 
 // cqOffsets is struct io_cqring_offsets.
 type cqOffsets struct {
 	head, tail, mask, entries, overflow, cqes, flags uint32
-	_                                                [3]uint32
+	_                                                uint32
+	userAddr                                         uint64
 }
 
 // waitArg is struct io_uring_getevents_arg.
@@ -124,10 +164,11 @@ type resourceUpdate struct {
 
 // taggedUpdate is struct io_uring_rsrc_update2.
 type taggedUpdate struct {
-	resourceUpdate
-	_     uint64
-	count uint32
-	_     uint32
+	offset     uint32
+	_          uint32
+	data, tags uint64
+	count      uint32
+	_          uint32
 }
 
 // probeReply is struct io_uring_probe, with room for every possible opcode.

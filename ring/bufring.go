@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
-	"os"
 	"sync/atomic"
 	"unsafe"
 
@@ -61,19 +59,18 @@ func (r *Ring) SetupBufferRing(o BufferRingOptions) (*BufferRing, error) {
 	if count < 1 || count > maxProvided || size < 0 || size > math.MaxInt32 {
 		return nil, fmt.Errorf("ring: buffer ring of %d buffers of %d bytes: %w", count, size, unix.EINVAL)
 	}
-	slots := uint32(1) << bits.Len(uint(count-1))
-	page := os.Getpagesize()
-	header := (int(slots)*int(unsafe.Sizeof(bufRingEntry{})) + page - 1) / page * page
-	mem, err := unix.Mmap(-1, 0, header+count*size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	slots := powerOfTwo(uint32(count))
+	header := wholePages(int(slots) * int(unsafe.Sizeof(bufRingEntry{})))
+	mem, err := mapAnonymous(header + count*size)
 	if err != nil {
-		return nil, os.NewSyscallError("mmap", err)
+		return nil, err
 	}
 	setup := bufRingSetup{addr: address(&mem[0]), entries: slots, group: group}
 	if o.Incremental {
 		setup.flags = bufRingIncremental
 	}
 	if _, err := r.register("register buffer ring", registerBufRing, unsafe.Pointer(&setup), 1); err != nil {
-		return nil, errors.Join(err, os.NewSyscallError("munmap", unix.Munmap(mem)))
+		return nil, errors.Join(err, unmap(mem))
 	}
 	b := &BufferRing{ring: r, group: group, size: size, entries: view[bufRingEntry](mem, 0, slots), data: mem[header:], mem: mem}
 	b.next = make([]uint16, count)
@@ -149,5 +146,5 @@ func (b *BufferRing) Close() error {
 	}
 	mem := b.mem
 	*b = BufferRing{}
-	return os.NewSyscallError("munmap", unix.Munmap(mem))
+	return unmap(mem)
 }

@@ -19,7 +19,7 @@ type CQE struct {
 
 // Err returns the bare [unix.Errno] with which the request failed, or nil.
 func (c CQE) Err() error {
-	if c.Res >= 0 {
+	if c.Res >= 0 || c.Notification() {
 		return nil
 	}
 	return unix.Errno(-c.Res)
@@ -32,6 +32,10 @@ func (c CQE) More() bool { return c.Flags&cqeMore != 0 }
 // Notification reports whether this is the second CQE of a zero-copy send,
 // which says that the kernel has finished with the buffer.
 func (c CQE) Notification() bool { return c.Flags&cqeNotification != 0 }
+
+// Copied reports whether a notification says that the kernel copied the data
+// after all. It does so only for a send with [SQE.ReportUsage].
+func (c CQE) Copied() bool { return c.Notification() && uint32(c.Res)&notificationCopied != 0 }
 
 // BufferID returns the buffer that the kernel took from a [BufferRing], if it
 // took one. The caller must recycle it, even if the result is not positive.
@@ -49,11 +53,14 @@ func (c CQE) SockNonEmpty() bool { return c.Flags&cqeSockNonEmpty != 0 }
 
 // completionQueue is filled by the kernel and drained by this package.
 type completionQueue struct {
-	head, tail *uint32
-	entries    []CQE
+	head, tail, flags *uint32
+	entries           []CQE
+	shift             uint32 // It is 1 if every result takes two elements of entries.
+	mixed             bool
 }
 
-// Ready returns how many results are in the completion queue.
+// Ready returns how many results are in the completion queue. Under
+// [SetupCQEMixed] a long result counts as two, as it does in a wait.
 func (r *Ring) Ready() int {
 	return int(atomic.LoadUint32(r.cq.tail) - *r.cq.head)
 }
@@ -67,6 +74,9 @@ func (r *Ring) Reap(dst []CQE) int {
 		return 0
 	}
 	q := &r.cq
+	if q.shift != 0 || q.mixed {
+		return q.reapFirstHalves(dst)
+	}
 	head := *q.head
 	beforeWrap := copy(dst[:n], q.entries[head&uint32(len(q.entries)-1):])
 	copy(dst[beforeWrap:n], q.entries)

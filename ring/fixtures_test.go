@@ -228,11 +228,7 @@ func (r testRing) needsFeature(f Features, name string) {
 
 // iovecs describes the buffers, and keeps them reachable.
 func (r testRing) iovecs(bufs ...[]byte) []unix.Iovec {
-	iov := make([]unix.Iovec, len(bufs))
-	for i, buf := range bufs {
-		iov[i] = unix.Iovec{Base: &buf[0], Len: uint64(len(buf))}
-	}
-	return keep(r.t, iov)
+	return keep(r.t, iovecs(bufs))
 }
 
 func (r testRing) msghdr(bufs ...[]byte) *unix.Msghdr {

@@ -79,3 +79,94 @@ func TestOpenStatClose(t *testing.T) {
 	_, err = unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
 	wantErr(t, err, unix.EBADF)
 }
+
+func contents(t *testing.T, fd int) string {
+	t.Helper()
+	buf := make([]byte, 256)
+	n, err := unix.Pread(fd, buf, 0)
+	must(t, err)
+	return string(buf[:n])
+}
+
+func size(t *testing.T, fd int) int64 {
+	t.Helper()
+	var stat unix.Stat_t
+	must(t, unix.Fstat(fd, &stat))
+	return stat.Size
+}
+
+func TestVectoredAndFixedTransfers(t *testing.T) {
+	r := newTestRing(t, Options{})
+	fd, buf := file(t, "........"), r.text("abcd")
+	r.registerBuffers(r.buffer(1), buf)
+	swapped := r.iovecs(buf[2:], buf[:2])
+
+	equal(t, "written", r.result(r.SQE().Writev(fd, swapped, 1, 0)), 4)
+	equal(t, "written", r.result(r.SQE().WriteFixed(fd, buf[1:3], 6, 1, 0)), 2)
+	equal(t, "file", contents(t, fd), ".cdab.bc")
+	equal(t, "read", r.result(r.SQE().Readv(fd, swapped, 4, 0)), 4)
+	equal(t, "buffer", string(buf), "bcb.")
+
+	equal(t, "read", r.result(r.SQE().ReadvFixed(fd, swapped, 1, 1, 0)), 4)
+	equal(t, "buffer", string(buf), "abcd")
+	equal(t, "written", r.result(r.SQE().WritevFixed(fd, swapped, 4, 1, 0)), 4)
+	equal(t, "file", contents(t, fd), ".cdacdab")
+}
+
+func TestReadMultishot(t *testing.T) {
+	r := newTestRing(t, Options{})
+	r.needsOp(OpReadMultishot)
+	b := r.bufferRing(4, 8)
+	from, into := pipe(t)
+	r.SQE().ReadMultishot(from, group)
+	for _, text := range []string{"one", "two"} {
+		write(t, into, text)
+		received(t, b, r.next(), text)
+	}
+}
+
+func TestSyncAndSize(t *testing.T) {
+	r := newTestRing(t, Options{})
+	fd := file(t, "text")
+	from, _ := pipe(t)
+	r.result(r.SQE().Fsync(fd, FsyncDatasync).Flags(Drain))
+	wantErr(t, r.run(r.SQE().Fsync(from, 0)).Err(), unix.EINVAL)
+	r.result(r.SQE().SyncFileRange(fd, 0, 4, unix.SYNC_FILE_RANGE_WRITE))
+	wantErr(t, r.run(r.SQE().SyncFileRange(from, 0, 4, 0)).Err(), unix.ESPIPE)
+	r.result(r.SQE().Fallocate(fd, 0, 100, 23))
+	r.result(r.SQE().Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, 0, 500))
+	equal(t, "size", size(t, fd), 123)
+	r.result(r.SQE().Ftruncate(fd, 2))
+	equal(t, "file", contents(t, fd), "te")
+}
+
+func TestAdvice(t *testing.T) {
+	r := newTestRing(t, Options{})
+	fd := file(t, "text")
+	r.result(r.SQE().Fadvise(fd, 0, 4, unix.FADV_RANDOM))
+	wantErr(t, r.run(r.SQE().Fadvise(fd, 0, 4, 99)).Err(), unix.EINVAL)
+
+	page := wholePages(1)
+	mem, err := mapAnonymous(2 * page)
+	must(t, err)
+	t.Cleanup(func() { must(t, unmap(mem)) })
+	mem[0], mem[page] = 1, 1
+	r.result(r.SQE().Madvise(mem[:page], unix.MADV_DONTNEED))
+	equal(t, "first bytes of the pages", [2]byte{mem[0], mem[page]}, [2]byte{0, 1})
+	r.variant("advice on 4 GiB", r.SQE().Fadvise(fd, 0, 1<<32, unix.FADV_RANDOM))
+}
+
+func TestTeeAndPipe(t *testing.T) {
+	r := newTestRing(t, Options{})
+	from, into := pipe(t)
+	copyFrom, copyInto := pipe(t)
+	write(t, into, "text")
+	equal(t, "copied", r.result(r.SQE().Tee(from, copyInto, 3, 0)), 3)
+	equal(t, "both pipes", read(t, from)+" "+read(t, copyFrom), "text tex")
+
+	var fds [2]int32
+	r.result(r.SQE().Pipe(&fds, unix.O_CLOEXEC))
+	closeLater(t, int(fds[0]), int(fds[1]))
+	write(t, int(fds[1]), "new")
+	equal(t, "data", read(t, int(fds[0])), "new")
+}

@@ -103,3 +103,60 @@ func (s *SQE) Shutdown(fd, how int) *SQE {
 	s.len = uint32(how)
 	return s.prepare(OpShutdown, fd, 0)
 }
+
+// Socket makes a socket. The result is its descriptor (Linux 5.19).
+func (s *SQE) Socket(domain, typ, protocol int) *SQE {
+	s.off, s.len = uint64(typ), uint32(protocol)
+	return s.prepare(OpSocket, domain, 0)
+}
+
+// Connect connects a socket to an address, such as one from [Sockaddr].
+func (s *SQE) Connect(fd int, addr *unix.RawSockaddrAny, addrLen uint32) *SQE {
+	s.addr, s.off = address(addr), uint64(addrLen)
+	return s.prepare(OpConnect, fd, 0)
+}
+
+// Bind gives a socket an address (Linux 6.11).
+func (s *SQE) Bind(fd int, addr *unix.RawSockaddrAny, addrLen uint32) *SQE {
+	s.addr, s.off = address(addr), uint64(addrLen)
+	return s.prepare(OpBind, fd, 0)
+}
+
+// Listen makes a socket a listener (Linux 6.11).
+func (s *SQE) Listen(fd, backlog int) *SQE {
+	s.len = length(backlog)
+	return s.prepare(OpListen, fd, 0)
+}
+
+// SendSetAddr gives a preceding [SQE.Send] or [SQE.SendZC] a destination, as
+// sendto has (Linux 6.1).
+func (s *SQE) SendSetAddr(addr *unix.RawSockaddrAny, addrLen uint32) *SQE {
+	s.off, s.spliceIn = address(addr), int32(addrLen)
+	return s
+}
+
+// ReportUsage makes the notification of a preceding zero-copy send say whether
+// the data was copied after all; see [CQE.Copied] (Linux 6.2).
+func (s *SQE) ReportUsage() *SQE {
+	s.ioprio |= sendReportUsage
+	return s
+}
+
+// DontWait makes a preceding accept fail with EAGAIN instead of waiting (Linux 6.10).
+func (s *SQE) DontWait() *SQE {
+	s.ioprio |= acceptDontWait
+	return s
+}
+
+// Recvmsg receives into the buffers, address and control data of msg.
+func (s *SQE) Recvmsg(fd int, msg *unix.Msghdr, msgFlags int) *SQE {
+	return s.message(OpRecvmsg, fd, msg, msgFlags)
+}
+
+// RecvmsgMultishot is [SQE.RecvMultishot] for messages. Only the Namelen and
+// Controllen of msg count: they reserve room in each buffer, which
+// [ParseRecvmsg] takes apart (Linux 6.0).
+func (s *SQE) RecvmsgMultishot(fd int, msg *unix.Msghdr, group uint16, msgFlags int) *SQE {
+	s.ioprio |= recvMultishot
+	return s.Recvmsg(fd, msg, msgFlags).BufferSelect(group)
+}

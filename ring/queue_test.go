@@ -43,7 +43,7 @@ func TestCountersWrap(t *testing.T) {
 	const start = math.MaxUint32 - 1
 	counter := func() *uint32 { return new(uint32(start)) }
 	r := &Ring{
-		sq: submissionQueue{head: counter(), tail: counter(), next: start, entries: make([]SQE, 4)},
+		sq: submissionQueue{head: counter(), tail: counter(), next: start, size: 4, entries: make([]SQE, 4)},
 		cq: completionQueue{head: counter(), tail: counter(), entries: make([]CQE, 4)},
 	}
 	for i := range uint64(4) {

@@ -20,11 +20,7 @@ import (
 // ordinary file. The error wraps ENOMEM if they exceed RLIMIT_MEMLOCK, which
 // counts every ring of every process of the user.
 func (r *Ring) RegisterBuffers(bufs [][]byte) error {
-	vectors := make([]unix.Iovec, len(bufs))
-	for i, buf := range bufs {
-		vectors[i].Base = unsafe.SliceData(buf)
-		vectors[i].SetLen(len(buf))
-	}
+	vectors := iovecs(bufs)
 	_, err := r.register("register buffers", registerBuffers, unsafe.Pointer(unsafe.SliceData(vectors)), len(vectors))
 	if err == nil {
 		r.buffers = slices.Clone(bufs)
@@ -37,15 +33,7 @@ func (r *Ring) UpdateBuffer(index int, buf []byte) error {
 	if index < 0 || index >= len(r.buffers) || r.buffers[index] != nil {
 		return fmt.Errorf("ring: update buffer %d: %w", index, unix.EINVAL)
 	}
-	vector := &unix.Iovec{Base: unsafe.SliceData(buf)}
-	vector.SetLen(len(buf))
-	update := taggedUpdate{resourceUpdate: resourceUpdate{offset: uint32(index), data: address(vector)}, count: 1}
-	_, err := r.register("update buffer", registerBuffersUpdate, unsafe.Pointer(&update), int(unsafe.Sizeof(update)))
-	runtime.KeepAlive(vector)
-	if err == nil {
-		r.buffers[index] = buf
-	}
-	return err
+	return r.UpdateBufferTag(index, buf, 0)
 }
 
 // UnregisterBuffers drops the table of buffers. Reap the requests that use it
@@ -113,6 +101,18 @@ func (r *Ring) RegisterRingFD() error {
 	return nil
 }
 
+// UnregisterRingFD undoes [Ring.RegisterRingFD], on the same thread.
+func (r *Ring) UnregisterRingFD() error {
+	if r.fdThread != unix.Gettid() || r.FD() < 0 {
+		return fmt.Errorf("ring: this thread has not registered the ring's descriptor: %w", unix.EINVAL)
+	}
+	err := r.unregisterRingFD()
+	if err == nil {
+		r.fdThread = 0
+	}
+	return err
+}
+
 func (r *Ring) unregisterRingFD() error {
 	// On another thread the same slot may hold a different ring.
 	if r.fdThread != unix.Gettid() {
@@ -129,6 +129,30 @@ func (r *Ring) unregisterRingFD() error {
 func (r *Ring) SetMaxWorkers(bounded, unbounded uint32) error {
 	limits := [2]uint32{bounded, unbounded}
 	_, err := r.register("set worker limits", registerMaxWorkers, unsafe.Pointer(&limits), len(limits))
+	return err
+}
+
+// RegisterIOWQAff keeps the calling thread's workers on some CPUs (Linux 5.14).
+func (r *Ring) RegisterIOWQAff(cpus *unix.CPUSet) error {
+	_, err := r.register("set CPUs of workers", registerWorkerCPUs, unsafe.Pointer(cpus), int(unsafe.Sizeof(*cpus)))
+	return err
+}
+
+// UnregisterIOWQAff undoes [Ring.RegisterIOWQAff].
+func (r *Ring) UnregisterIOWQAff() error {
+	_, err := r.register("reset CPUs of workers", unregisterWorkerCPUs, nil, 0)
+	return err
+}
+
+// RegisterPersonality records the thread's present credentials, for [SQE.Personality].
+func (r *Ring) RegisterPersonality() (uint16, error) {
+	id, err := r.register("register personality", registerPersonality, nil, 0)
+	return uint16(id), err
+}
+
+// UnregisterPersonality drops the credentials with that id.
+func (r *Ring) UnregisterPersonality(id uint16) error {
+	_, err := r.register("unregister personality", unregisterPersonality, nil, int(id))
 	return err
 }
 
@@ -153,8 +177,22 @@ func (r *Ring) register(purpose string, op uintptr, arg unsafe.Pointer, n int) (
 	if r.fd < 0 {
 		return 0, fmt.Errorf("ring: %s: %w", purpose, unix.EBADF)
 	}
+	if r.flags&SetupRegisteredFDOnly != 0 {
+		// On another thread the same slot may hold a different ring.
+		if r.fdThread != unix.Gettid() {
+			return 0, fmt.Errorf("ring: %s on another thread: %w", purpose, unix.EEXIST)
+		}
+		op |= registerBySlot
+	}
+	return register(r.fd, purpose, op, arg, n)
+}
+
+// noRing is the descriptor for the registrations that need no ring.
+const noRing = -1
+
+func register(fd int, purpose string, op uintptr, arg unsafe.Pointer, n int) (int, error) {
 	for {
-		res, _, errno := unix.Syscall6(unix.SYS_IO_URING_REGISTER, uintptr(r.fd), op, uintptr(arg), uintptr(n), 0, 0)
+		res, _, errno := unix.Syscall6(unix.SYS_IO_URING_REGISTER, uintptr(fd), op, uintptr(arg), uintptr(n), 0, 0)
 		if errno == 0 {
 			return int(res), nil
 		}

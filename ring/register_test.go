@@ -106,3 +106,46 @@ func TestSetMaxWorkers(t *testing.T) {
 	must(t, err)
 	equal(t, "limits", limits, [2]uint32{2, 3})
 }
+
+func TestUnregisterRingFD(t *testing.T) {
+	r := newTestRing(t, Options{})
+	wantErr(t, r.UnregisterRingFD(), unix.EINVAL)
+	needs(t, "registered ring descriptors", r.RegisterRingFD())
+	must(t, r.UnregisterRingFD())
+	r.SQE().Nop()
+	must(t, onAnotherThread(r.Submit))
+	r.expect(results{0: 0})
+}
+
+func TestPersonality(t *testing.T) {
+	r := newTestRing(t, Options{})
+	id, err := r.RegisterPersonality()
+	must(t, err)
+	r.result(r.SQE().Nop().Personality(id))
+	must(t, r.UnregisterPersonality(id))
+	wantErr(t, r.run(r.SQE().Nop().Personality(id)).Err(), unix.EINVAL)
+}
+
+func TestWorkerAffinity(t *testing.T) {
+	r := newTestRing(t, Options{})
+	var cpus unix.CPUSet
+	must(t, unix.SchedGetaffinity(0, &cpus))
+	needs(t, "affinity of workers", r.RegisterIOWQAff(&cpus))
+	r.result(r.SQE().Nop().Flags(Async))
+	must(t, r.UnregisterIOWQAff())
+}
+
+func TestRawRegister(t *testing.T) {
+	r := newTestRing(t, Options{})
+	id, err := r.Register(registerPersonality, nil, 0)
+	must(t, err)
+	must(t, r.UnregisterPersonality(uint16(id)))
+}
+
+func TestQuery(t *testing.T) {
+	r := newTestRing(t, Options{})
+	c, err := Query()
+	needs(t, "queries", withoutRing(err))
+	equal(t, "features", c.Features, uint64(r.Features()))
+	t.Logf("the kernel has %d operations, %d registrations and setup flags %#x", c.Ops, c.Registrations, c.SetupFlags)
+}

@@ -2,6 +2,7 @@ package ring
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"unsafe"
 
@@ -10,13 +11,16 @@ import (
 
 // Restrictions is all that a ring will do after [Ring.Restrict]. Anything else fails with EACCES.
 type Restrictions struct {
-	Ops   []Opcode
-	Flags SQEFlags // The flags that entries may have. Choosing a provided buffer is always allowed, and so is Close.
+	Ops      []Opcode
+	Flags    SQEFlags // The flags that entries may have. Choosing a provided buffer is always allowed, and so is Close.
+	Required SQEFlags // The flags that every entry must have.
 
 	Buffers     bool // Allow RegisterBuffers, UpdateBuffer and UnregisterBuffers.
 	Files       bool // Allow UpdateFiles.
 	BufferRings bool // Allow NewBufferRing, SetupBufferRing and BufferRing.Available.
 	NAPI        bool // Allow RegisterNAPI and UnregisterNAPI.
+
+	Registrations []uint8 // Allow other operations of io_uring_register, by the kernel's numbers.
 }
 
 // restriction is struct io_uring_restriction.
@@ -31,13 +35,14 @@ const (
 	restrictRegister = 0
 	restrictOp       = 1
 	restrictFlags    = 2
+	restrictRequired = 3
 )
 
 // Restrict limits the ring permanently. It works once, between [SetupDisabled] and [Ring.Enable], and
 // needs Linux 5.10. Seccomp cannot see a ring's operations, so this is the way to filter them; it does
 // not stop the process making another ring.
 func (r *Ring) Restrict(allowed Restrictions) error {
-	list := []restriction{{kind: restrictFlags, value: uint8(allowed.Flags | bufferSelect)}}
+	list := []restriction{{kind: restrictFlags, value: uint8(allowed.Flags | bufferSelect)}, {kind: restrictRequired, value: uint8(allowed.Required)}}
 	for _, op := range allowed.Ops {
 		list = append(list, restriction{kind: restrictOp, value: uint8(op)})
 	}
@@ -54,6 +59,7 @@ func (r *Ring) Restrict(allowed Restrictions) error {
 	if allowed.NAPI {
 		calls = append(calls, registerNAPI, unregisterNAPI)
 	}
+	calls = append(calls, allowed.Registrations...)
 	slices.Sort(calls)
 	for _, call := range calls {
 		list = append(list, restriction{kind: restrictRegister, value: call})
@@ -69,4 +75,33 @@ func (r *Ring) Restrict(allowed Restrictions) error {
 		}
 		list = list[:len(list)-1]
 	}
+}
+
+// filterSetup is struct io_uring_bpf, with its struct io_uring_bpf_filter.
+type filterSetup struct {
+	command          uint16
+	_                [3]uint16
+	op, flags, count uint32
+	_                uint32
+	program          uint64
+	_                [5]uint64
+}
+
+const (
+	filterCommand  = 1
+	filterDenyRest = 1 << 0
+)
+
+// RegisterBPFFilter runs a classic BPF program, over struct io_uring_bpf_ctx, on
+// each later request of one operation. If it returns zero the request fails with
+// EACCES. With denyRest, so does every operation that has no filter. A filter
+// cannot be removed (Linux 7.0).
+func (r *Ring) RegisterBPFFilter(op Opcode, program []unix.SockFilter, denyRest bool) error {
+	setup := filterSetup{command: filterCommand, op: uint32(op), count: length(len(program)), program: address(unsafe.SliceData(program))}
+	if denyRest {
+		setup.flags = filterDenyRest
+	}
+	_, err := r.register("register filter", registerBPFFilter, unsafe.Pointer(&setup), 1)
+	runtime.KeepAlive(program)
+	return err
 }

@@ -58,3 +58,26 @@ func TestRestrictAllowsBufferRingsAndNAPI(t *testing.T) {
 	_, err = r.bufferRing(1, 1).Available()
 	must(t, err)
 }
+
+func TestRestrictRequiresFlagsAndAllowsOtherRegistrations(t *testing.T) {
+	r := newTestRing(t, Options{Flags: SetupDisabled})
+	must(t, r.Restrict(Restrictions{Ops: []Opcode{OpNop}, Required: Async, Registrations: []uint8{registerProbe}}))
+	must(t, r.Enable())
+	wantErr(t, r.run(r.SQE().Nop()).Err(), unix.EACCES)
+	r.result(r.SQE().Nop().Flags(Async))
+}
+
+func TestBPFFilter(t *testing.T) {
+	r := newTestRing(t, Options{})
+	// The program returns the low half of the user data.
+	program := []unix.SockFilter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, {Code: unix.BPF_RET | unix.BPF_A}}
+	err := r.RegisterBPFFilter(OpNop, program, true)
+	if errors.Is(err, unix.EACCES) {
+		t.Skip("a filter needs CAP_SYS_ADMIN or no_new_privs")
+	}
+	needs(t, "BPF filters", err)
+	r.SQE().Nop().UserData(0)
+	r.SQE().Nop().UserData(1)
+	r.SQE().Timeout(r.after(0)).UserData(2)
+	r.expect(results{0: failed(unix.EACCES), 1: 0, 2: failed(unix.EACCES)})
+}

@@ -58,11 +58,12 @@ func TestSetupFlags(t *testing.T) {
 func TestRefusedOptions(t *testing.T) {
 	newTestRing(t, Options{})
 	for name, o := range map[string]Options{
-		"too many entries":     {Entries: 1 << 16},
-		"small CQ":             {Entries: 8, CQEntries: 4},
-		"128-byte entries":     {Flags: 1 << 10},
-		"defer without issuer": {Flags: SetupDeferTaskrun},
-		"flag without taskrun": {Flags: SetupTaskrunFlag},
+		"too many entries":       {Entries: 1 << 16},
+		"small CQ":               {Entries: 8, CQEntries: 4},
+		"a future flag":          {Flags: SetupSQRewind << 1},
+		"a CPU without a thread": {Flags: SetupSQAff},
+		"defer without issuer":   {Flags: SetupDeferTaskrun},
+		"flag without taskrun":   {Flags: SetupTaskrunFlag},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := New(o)

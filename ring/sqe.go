@@ -15,19 +15,20 @@ import (
 // The caller keeps every slice and pointer argument reachable, and leaves it
 // alone, until the request's last CQE; see Memory in the package's comment.
 type SQE struct {
-	opcode   Opcode
-	flags    SQEFlags
-	ioprio   uint16
-	fd       int32
-	off      uint64 // Some operations use it for a second address.
-	addr     uint64
-	len      uint32
-	opFlags  uint32
-	userData uint64
-	bufIndex uint16 // Some operations use it for a buffer group.
-	_        uint16
-	spliceIn int32
-	_        [2]uint64
+	opcode      Opcode
+	flags       SQEFlags
+	ioprio      uint16
+	fd          int32
+	off         uint64 // Some operations use it for a second address.
+	addr        uint64
+	len         uint32
+	opFlags     uint32
+	userData    uint64
+	bufIndex    uint16 // Some operations use it for a buffer group.
+	personality uint16
+	spliceIn    int32 // Some operations use it for a slot, a length or options.
+	addr3       uint64
+	_           uint64
 }
 
 // SQEFlags modify a request of any operation.
@@ -37,6 +38,9 @@ const (
 	// FixedFile says that the request's descriptor is a slot in the table of
 	// [Ring.RegisterFiles]. Openat2, Statx and Close refuse it.
 	FixedFile SQEFlags = 1 << 0
+	// Drain starts the request only once all before it have completed, and holds
+	// back all after it. A ring that has used SkipSuccess refuses it.
+	Drain SQEFlags = 1 << 1
 	// Link starts the next entry only once this one has succeeded. Otherwise the
 	// rest of the chain completes with ECANCELED. A short read, write or splice
 	// counts as a failure; a short send or receive does only with MSG_WAITALL.
@@ -91,6 +95,26 @@ func (s *SQE) Bundle() *SQE {
 func (s *SQE) BufferSelect(group uint16) *SQE {
 	s.flags |= bufferSelect
 	s.bufIndex = group
+	return s
+}
+
+// AllocSlot stands for a free slot of the kernel's choice, which is then the result (Linux 5.19).
+const AllocSlot = -1
+
+// Direct makes a preceding open, accept, socket or pipe put its file in a slot
+// of the table of files, and make no descriptor. It excludes O_CLOEXEC, and a
+// multishot needs [AllocSlot] (Linux 5.15).
+func (s *SQE) Direct(slot int) *SQE {
+	s.spliceIn = int32(slot)
+	if slot >= 0 {
+		s.spliceIn++ // Zero means no slot.
+	}
+	return s
+}
+
+// Personality runs the request with the credentials of [Ring.RegisterPersonality].
+func (s *SQE) Personality(id uint16) *SQE {
+	s.personality = id
 	return s
 }
 

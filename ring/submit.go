@@ -28,6 +28,9 @@ var (
 type submissionQueue struct {
 	head, tail, flags *uint32
 	next              uint32 // The tail, counting entries not yet published.
+	size              uint32
+	shift             uint32 // It is 1 if every entry takes two elements of entries.
+	afterLong         uint32 // The value of next after the last long entry of a mixed queue.
 	entries           []SQE
 }
 
@@ -36,16 +39,23 @@ func (q *submissionQueue) pending() uint32 {
 	return q.next - atomic.LoadUint32(q.head)
 }
 
+// rewind moves the entries that the kernel has not taken to the front, where a ring with
+// SetupSQRewind looks for them.
+func (q *submissionQueue) rewind(taken uint32) {
+	copy(q.entries, q.entries[taken<<q.shift:q.next<<q.shift])
+	q.next -= taken
+	q.afterLong -= min(taken, q.afterLong)
+}
+
 // SQE returns the next entry of the submission queue, zeroed, or nil if the
 // queue is full. The next submit sends it to the kernel, so fill it before
 // then, and do not touch it afterwards.
 func (r *Ring) SQE() *SQE {
 	q := &r.sq
-	size := uint32(len(q.entries))
-	if q.pending() >= size {
+	if q.pending() >= q.size {
 		return nil
 	}
-	s := &q.entries[q.next&(size-1)]
+	s := &q.entries[q.next&(q.size-1)<<(q.shift&1)]
 	q.next++
 	*s = SQE{}
 	return s
@@ -54,13 +64,14 @@ func (r *Ring) SQE() *SQE {
 // SQSpace returns how many entries [Ring.SQE] can still give. Check it before
 // starting a chain of links, since a chain cannot span submits.
 func (r *Ring) SQSpace() int {
-	return len(r.sq.entries) - int(r.sq.pending())
+	return int(r.sq.size - r.sq.pending())
 }
 
 // Submit passes the prepared entries to the kernel. It also lets the kernel
 // finish deferred requests and post overflowed results, but waits for nothing.
 // It makes no system call when there is nothing to do. (A ring that has
-// [SetupDeferTaskrun] without [SetupTaskrunFlag] cannot tell, and always does.)
+// [SetupDeferTaskrun] without [SetupTaskrunFlag] cannot tell, and always does.
+// So does one that polls with [SetupIOPoll].)
 //
 // An invalid entry is reported in its CQE, not here. An error that wraps EBUSY
 // or EAGAIN means: reap, then submit again. The entries stay queued meanwhile.
@@ -105,14 +116,14 @@ func (r *Ring) SubmitAndWaitMinTimeout(n uint32, timeout, minWait time.Duration)
 	if r.features&FeatMinTimeout == 0 {
 		return errNoMinTimeout
 	}
-	if timeout < 0 {
-		timeout = maxWait
-	}
-	// The kernel would let a longer minimum outlast the timeout.
-	r.waitArg.minWait = microseconds(min(minWait, timeout))
+	timeout, r.waitArg.minWait = Wait{timeout, minWait}.limits()
 	err := r.SubmitAndWait(n, timeout)
 	r.waitArg.minWait = 0
 	return err
+}
+
+func timespec(d time.Duration) unix.Timespec {
+	return unix.NsecToTimespec(int64(min(d, maxWait)))
 }
 
 // microseconds rounds up, and keeps the result within what the kernel takes.
@@ -157,8 +168,7 @@ func (r *Ring) publish() (count, flags uint32) {
 
 // resultsHeldBack reports whether entering the kernel might post more results.
 func (r *Ring) resultsHeldBack() bool {
-	return atomic.LoadUint32(r.sq.flags)&(sqCQOverflow|sqTaskrun) != 0 ||
-		r.flags&(SetupDeferTaskrun|SetupTaskrunFlag) == SetupDeferTaskrun
+	return atomic.LoadUint32(r.sq.flags)&(sqCQOverflow|sqTaskrun) != 0 || r.alwaysEnter
 }
 
 // enter calls io_uring_enter, and returns how many entries the kernel took.
@@ -170,19 +180,27 @@ func (r *Ring) enter(count, wait, flags uint32, timeout time.Duration) (uint32, 
 	if r.features&FeatNoIOWait != 0 {
 		flags |= enterNoIOWait
 	}
-	var arg *waitArg
-	var argSize uintptr
+	var arg, argSize uintptr
 	if wait > 0 && timeout >= 0 {
-		r.waitTimeout = unix.NsecToTimespec(int64(min(timeout, maxWait)))
-		arg, argSize, flags = &r.waitArg, unsafe.Sizeof(r.waitArg), flags|enterExtArg
+		if r.waitNumber != 0 {
+			argSize = unsafe.Sizeof(registeredWait{})
+			arg, flags = (r.waitNumber-1)*argSize, flags|enterExtArg|enterExtArgReg
+		} else {
+			r.waitTimeout = timespec(timeout)
+			// The ring is on the heap and is used below, so the address stays valid.
+			arg, argSize, flags = uintptr(unsafe.Pointer(&r.waitArg)), unsafe.Sizeof(r.waitArg), flags|enterExtArg
+		}
 	}
 	r.enters++
 	// This must not be RawSyscall6: even a call that does not wait runs copies and the network stack,
 	// for long enough to delay the garbage collector.
 	taken, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER,
-		fd, uintptr(count), uintptr(wait), uintptr(flags), uintptr(unsafe.Pointer(arg)), argSize)
+		fd, uintptr(count), uintptr(wait), uintptr(flags), arg, argSize)
 	switch errno {
 	case 0:
+		if r.flags&SetupSQRewind != 0 {
+			r.sq.rewind(uint32(taken))
+		}
 		return uint32(taken), nil
 	case unix.ETIME, unix.EINTR:
 		return 0, nil
