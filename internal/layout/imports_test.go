@@ -42,6 +42,8 @@ var (
 var rules = []rule{
 	{folder: "timers/"},
 	{folder: "ring/proactor/", ours: append(contract, "ring")},
+	{folder: "ring/examples/", ours: []string{"ring"}},
+	{folder: "ring/bench"},
 	{folder: "ring"},
 	{folder: "fallback_epoll/", ours: contract},
 

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ringserve/ringserve/internal/testenv"
+)
+
+func TestRatioPairsTheRounds(t *testing.T) {
+	if got, want := ratio([]float64{1, 30, 8, 6}, []float64{2, 10, 8, 3}), "1.50 (0.50-3.00)"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestEveryProgramGivesARate(t *testing.T) {
+	testenv.Long(t, "builds two programs")
+	testenv.Ring(t)
+	for _, program := range []string{"go", "gcc", "fio"} {
+		testenv.Program(t, program)
+	}
+	if _, err := os.Stat("/usr/include/liburing.h"); err != nil {
+		testenv.Missing(t, "needs liburing-dev: %v", err)
+	}
+	dir := t.TempDir()
+	testenv.LocalDisk(t, dir)
+	var out strings.Builder
+	if err := (race{depth: 4, rounds: 1, mebibytes: 1, duration: 50 * time.Millisecond}).run(t.Context(), dir, &out); err != nil {
+		t.Fatal(err)
+	}
+	if !regexp.MustCompile(`\nnop( +[1-9]\d*){2} +- .*\ncached( +[1-9]\d*){3} .*\ndirect( +[1-9]\d*){3} `).MatchString(out.String()) {
+		t.Errorf("a rate is missing:\n%s", &out)
+	}
+	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+		t.Errorf("left behind: %v (%v)", left, err)
+	}
+}
