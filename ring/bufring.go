@@ -91,8 +91,8 @@ func (b *BufferRing) Buffer(id uint16) []byte {
 	return b.data[start : start+b.size : start+b.size]
 }
 
-// Recycle gives a buffer back, once for each CQE that named it. The kernel sees
-// it after the next [BufferRing.Publish].
+// Recycle gives a buffer back, once each time the kernel has handed it over. The
+// kernel sees it after the next [BufferRing.Publish].
 func (b *BufferRing) Recycle(id uint16) {
 	b.Add(b.Buffer(id), id)
 }

@@ -7,6 +7,8 @@
 // result with [Ring.Reap]. Matching results to requests, resuming short
 // transfers and tracking what is in flight are left to the caller.
 //
+// What has no method can be reached through [SQE.Raw] and [Ring.Register].
+//
 // # Memory
 //
 // An address in an SQE is a number that the garbage collector cannot see, and

@@ -24,6 +24,9 @@ func TestQueueLayouts(t *testing.T) {
 		t.Run(fmt.Sprintf("%#x", flags), func(t *testing.T) {
 			r := newTestRing(t, Options{Entries: 4, Flags: flags})
 			equal(t, "space", r.SQSpace(), 4)
+			if flags&SetupIOPoll != 0 {
+				r.variant("no-ops on a polled ring", r.SQE().Nop())
+			}
 			// The kernel stops at the invalid entry, so each batch takes two system calls.
 			for i := uint64(0); i < 30; i += 3 {
 				r.SQE().Nop().UserData(i)

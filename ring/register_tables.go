@@ -48,8 +48,9 @@ func (r *Ring) RegisterBuffersSparse(n uint32) error {
 }
 
 // RegisterFilesTags is [Ring.RegisterFiles] with a tag for each slot. Once a file
-// has left the table and no request uses it, the kernel posts a CQE whose user
-// data is the tag, unless that is zero. tags may be nil (Linux 5.13).
+// has been replaced and no request uses it, the kernel posts a CQE whose user
+// data is the tag, unless that is zero. Linux 6.12 and earlier post none when
+// the whole table is dropped. tags may be nil (Linux 5.13).
 func (r *Ring) RegisterFilesTags(fds []int32, tags []uint64) error {
 	return registerTagged(r, "register files", registerFiles2, fds, tags)
 }
@@ -100,7 +101,8 @@ func (r *Ring) CloneBuffers(source *Ring) error {
 }
 
 // CloneBuffersOffset is [Ring.CloneBuffers] for n buffers, at least one, which
-// replace those from offset on. The table grows if it must (Linux 6.13).
+// replace those from offset on. The table grows if it must (Linux 6.13;
+// with a table, 6.12 gives EBUSY).
 func (r *Ring) CloneBuffersOffset(source *Ring, offset, sourceOffset, n uint32) error {
 	if n == 0 || int(sourceOffset)+int(n) > len(source.buffers) {
 		return fmt.Errorf("ring: clone %d buffers from %d of %d: %w", n, sourceOffset, len(source.buffers), unix.EINVAL)

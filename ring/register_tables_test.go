@@ -1,6 +1,7 @@
 package ring
 
 import (
+	"errors"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -35,7 +36,7 @@ func TestTags(t *testing.T) {
 	must(t, r.RegisterFilesTags([]int32{fd, fd}, []uint64{0, 1}))
 	must(t, r.UpdateFileTag(1, fd, 2))
 	r.expect(results{1: 0})
-	must(t, r.UnregisterFiles())
+	must(t, r.UpdateFileTag(1, -1, 0))
 	r.expect(results{2: 0})
 
 	must(t, testenv.WithLockedMemory(t, func() error { return r.RegisterBuffersTags([][]byte{r.buffer(1)}, []uint64{3}) }))
@@ -54,7 +55,11 @@ func TestCloneBuffers(t *testing.T) {
 	equal(t, "read", r.result(r.SQE().ReadFixed(fd, buf, 0, 1, 0)), 4)
 
 	wantErr(t, r.CloneBuffersOffset(source.Ring, 0, 2, 1), unix.EINVAL)
-	needs(t, "cloning some buffers", r.CloneBuffersOffset(source.Ring, 2, 1, 1))
+	err := r.CloneBuffersOffset(source.Ring, 2, 1, 1)
+	if errors.Is(err, unix.EBUSY) {
+		t.Skip("this kernel lacks cloning into a table")
+	}
+	must(t, err)
 	must(t, source.Close())
 	equal(t, "read", r.result(r.SQE().ReadFixed(fd, buf, 1, 2, 0)), 3)
 	equal(t, "the ring keeps the buffer reachable", &r.buffers[2][0], &buf[0])

@@ -70,7 +70,8 @@ const (
 	// in the CPU's cache. It needs SetupNoSQArray and excludes SetupSQPoll (Linux 7.0).
 	SetupSQRewind SetupFlags = 1 << 20
 
-	// Later flags are refused, since they may change the layout of the queues. Options sets the other two.
+	// Later flags are refused, since they may change the layout of the queues. The two that are left
+	// out follow from fields of Options.
 	knownSetupFlags = (SetupSQRewind<<1 - 1) &^ (setupCQSize | setupAttachWQ)
 )
 

@@ -8,8 +8,8 @@ import (
 )
 
 // SQE is a submission queue entry: a request. Get one from [Ring.SQE], call one
-// method that names an operation, then any of [SQE.UserData], [SQE.Flags] and
-// [SQE.PollFirst]. Each returns the entry, for chaining.
+// method that names an operation, then any that modify it, such as
+// [SQE.UserData] and [SQE.Flags]. Each returns the entry, for chaining.
 //
 // Flag arguments and results are those of the system call of the same name.
 // The caller keeps every slice and pointer argument reachable, and leaves it
