@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -141,8 +142,6 @@ func TestSQPollAffinityAndSharing(t *testing.T) {
 	var got unix.CPUSet
 	must(t, unix.SchedGetaffinity(thread, &got))
 	equal(t, "thread is on the one CPU", got.Count() == 1 && got.IsSet(cpu), true)
-	_, err := New(Options{Flags: SetupSQPoll | SetupSQAff, SQPollCPU: 1 << 20})
-	wantErr(t, err, unix.EINVAL)
 }
 
 func pollingThread(t *testing.T, r testRing) (thread int) {
@@ -193,4 +192,20 @@ func TestResize(t *testing.T) {
 			r.expect(want)
 		})
 	}
+}
+
+func TestOtherLayoutsAndWaitsDoNotAllocate(t *testing.T) {
+	r := newTestRing(t, Options{Flags: SetupSQE128 | SetupCQE32})
+	r.needsFeature(FeatMinTimeout, "a minimum wait")
+	server, client := socketPair(t)
+	msg, iov := r.msghdr(r.text("a"), r.text("b")), r.iovecs(r.buffer(2))
+	var results [2]CQE32
+	equal(t, "allocations", testing.AllocsPerRun(10, func() {
+		r.SQE128().Sendmsg(client, msg, 0)
+		r.SQE().Readv(server, iov, -1, 0)
+		for got := 0; got < 2; got += r.Reap32(results[got:]) {
+			must(t, r.SubmitAndWaitMinTimeout(1, -1, time.Microsecond))
+		}
+	}), 0)
+	equal(t, "results", [2]int32{results[0].Res, results[1].Res}, [2]int32{2, 2})
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -18,6 +19,9 @@ func TestRatioPairsTheRounds(t *testing.T) {
 
 func TestEveryProgramGivesARate(t *testing.T) {
 	testenv.Long(t, "builds two programs")
+	if testenv.Race {
+		t.Skip("the programs that it runs are built without the race detector")
+	}
 	testenv.Ring(t)
 	for _, program := range []string{"go", "gcc", "fio"} {
 		testenv.Program(t, program)
@@ -28,7 +32,15 @@ func TestEveryProgramGivesARate(t *testing.T) {
 	dir := t.TempDir()
 	testenv.LocalDisk(t, dir)
 	var out strings.Builder
-	if err := (race{depth: 4, rounds: 1, mebibytes: 1, duration: 50 * time.Millisecond}).run(t.Context(), dir, &out); err != nil {
+	err := testenv.WithLockedMemory(t, func() error {
+		out.Reset()
+		err := race{depth: 4, rounds: 1, mebibytes: 1, duration: 50 * time.Millisecond}.run(t.Context(), dir, &out)
+		if err != nil && strings.Contains(strings.ToLower(err.Error()), syscall.ENOMEM.Error()) {
+			return syscall.ENOMEM
+		}
+		return err
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
 	if !regexp.MustCompile(`\nnop( +[1-9]\d*){2} +- .*\ncached( +[1-9]\d*){3} .*\ndirect( +[1-9]\d*){3} `).MatchString(out.String()) {

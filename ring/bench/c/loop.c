@@ -63,7 +63,7 @@ int main(int argc, char **argv)
 	double start = now();
 	for (int i = 0; i < depth; i++)
 		prepare(i);
-	for (unsigned turn = 1; turn % 64 != 0 || now() - start < seconds; turn++) {
+	for (unsigned turn = 1; turn % 8 != 0 || now() - start < seconds; turn++) {
 		res = io_uring_submit_and_wait(&ring, 1);
 		if (res < 0 && res != -EINTR)
 			errx(1, "io_uring_submit_and_wait: %s", strerror(-res));

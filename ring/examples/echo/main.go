@@ -44,27 +44,27 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: echo HOST:PORT")
 	}
-	log.Fatal("echo: ", serve(os.Args[1]))
+	listener, err := net.Listen("tcp", os.Args[1])
+	if err == nil {
+		err = serve(listener.(*net.TCPListener), func() { fmt.Println("listening on", listener.Addr()) })
+	}
+	log.Fatal("echo: ", err)
 }
 
-func serve(address string) error {
+// serve calls ready once it has a ring, and returns only on an error.
+func serve(listener *net.TCPListener, ready func()) error {
 	runtime.LockOSThread()
 	r, err := ring.New(ring.Options{})
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	file, err := listener.(*net.TCPListener).File()
+	file, err := listener.File()
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	fmt.Println("listening on", listener.Addr())
+	ready()
 
 	s := server{ring: r, listener: int(file.Fd()), connections: map[int]*connection{}}
 	s.accept()

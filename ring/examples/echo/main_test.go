@@ -4,24 +4,13 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"os"
-	"os/exec"
 	"testing"
 	"time"
 
 	"github.com/ringserve/ringserve/internal/testenv"
 )
-
-// The server never returns, so it runs in a second copy of the test's program.
-func TestMain(m *testing.M) {
-	if os.Getenv("RUN_ECHO") != "" {
-		main()
-	}
-	m.Run()
-}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -32,17 +21,18 @@ func must(t *testing.T, err error) {
 
 func TestEcho(t *testing.T) {
 	testenv.Ring(t)
-	server := exec.CommandContext(t.Context(), os.Args[0], "127.0.0.1:0")
-	server.Env, server.Stderr = append(os.Environ(), "RUN_ECHO=1"), os.Stderr
-	out, err := server.StdoutPipe()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	must(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() }) // It ends by being killed.
-	var address string
-	_, err = fmt.Fscanf(out, "listening on %s", &address)
-	must(t, err)
+	defer listener.Close()
+	address := listener.Addr().String()
+	// The server has no way to stop, so it lasts until the test's program exits.
+	must(t, testenv.WithLockedMemory(t, func() error {
+		started := make(chan error, 2)
+		go func() { started <- serve(listener.(*net.TCPListener), func() { started <- nil }) }()
+		return <-started
+	}))
 
-	// The second client is served while the first, which comes last, is idle.
+	// The client that connects second is served first, while the other is idle.
 	var clients [2]*net.TCPConn
 	for i := range clients {
 		c, err := net.Dial("tcp", address)

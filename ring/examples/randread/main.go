@@ -20,8 +20,13 @@ import (
 )
 
 const (
-	blockSize = 4096
-	maxDepth  = 4096
+	blockSize     = 4096
+	maxDepth      = 4096
+	turnsPerClock = 8
+
+	// Go preempts a goroutine that has not yielded for 10 ms. If that finds it in a system call, the
+	// runtime's monitor thread goes on to wake thousands of times a second.
+	yieldInterval = 7 * time.Millisecond
 )
 
 // A load is the requests to keep in flight. With no blocks they are no-ops.
@@ -105,7 +110,8 @@ func (l *load) measure(depth int, duration time.Duration) error {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	start, ready, completed := time.Now(), depth, 0
-	for turn := 1; turn%64 != 0 || time.Since(start) < duration; turn++ {
+	var elapsed, lastYield time.Duration
+	for turn := 1; elapsed < duration; turn++ {
 		for _, result := range results[:ready] {
 			switch {
 			case result.Res != want:
@@ -121,8 +127,14 @@ func (l *load) measure(depth int, duration time.Duration) error {
 		}
 		ready = r.Reap(results)
 		completed += ready
+		if turn%turnsPerClock == 0 {
+			elapsed = time.Since(start)
+		}
+		if elapsed-lastYield > yieldInterval {
+			lastYield = elapsed
+			runtime.Gosched()
+		}
 	}
-	elapsed := time.Since(start)
 	runtime.ReadMemStats(&after)
 	fmt.Printf("%.0f requests/s, %d allocations\n", float64(completed)/elapsed.Seconds(), after.Mallocs-before.Mallocs)
 	return nil
