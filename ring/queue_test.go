@@ -43,7 +43,7 @@ func TestCountersWrap(t *testing.T) {
 	const start = math.MaxUint32 - 1
 	counter := func() *uint32 { return new(uint32(start)) }
 	r := &Ring{
-		sq: submissionQueue{head: counter(), tail: counter(), next: start, entries: make([]SQE, 4)},
+		sq: submissionQueue{head: counter(), tail: counter(), next: start, size: 4, entries: make([]SQE, 4)},
 		cq: completionQueue{head: counter(), tail: counter(), entries: make([]CQE, 4)},
 	}
 	for i := range uint64(4) {
@@ -246,4 +246,19 @@ func BenchmarkNopBatch(b *testing.B) {
 		}
 		r.Reap(cqes[:])
 	}
+}
+
+func TestMinTimeout(t *testing.T) {
+	r := newTestRing(t, Options{})
+	r.needsFeature(FeatMinTimeout, "a minimum wait")
+	const minWait = 20 * time.Millisecond
+	// A signal can end a wait early, so one wait of the right length is enough.
+	testenv.Eventually(t, "a wait for two results ends with one, after the minimum", func() bool {
+		start := time.Now()
+		r.SQE().Nop()
+		must(t, r.SubmitAndWaitMinTimeout(2, waitTimeout, minWait))
+		took := time.Since(start)
+		r.expect(results{0: 0})
+		return took >= minWait && took < waitTimeout
+	})
 }
