@@ -22,7 +22,7 @@ type labFlags struct {
 	Workloads      []string      `placeholder:"NAME" help:"Any of ${workloads}; or all. By default ${defaults}, and for vary all that a switch can affect."`
 	Servers        []string      `placeholder:"NAME" help:"Any of ${servers}. By default all that are installed."`
 	Quick          bool          `help:"Fewer workloads, and two short rounds."`
-	Rounds         int           `placeholder:"N" help:"Rounds for each server: by default 3, and for vary 5."`
+	Rounds         int           `placeholder:"N" help:"Rounds for each server: by default 6."`
 	Duration       time.Duration `placeholder:"TIME" help:"The measured part of a round: by default 1s, and 6s or more on the disk."`
 	Warmup         time.Duration `placeholder:"TIME" help:"The part before it: by default 300ms, and 1.5s or more on the disk."`
 	Out            string        `placeholder:"DIR" default:"bench-results" help:"Where to write the report (${default})."`
@@ -45,7 +45,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 			f.Workloads = lab.QuickWorkloads
 		}
 	}
-	return f.execute(ctx, nil, 3)
+	return f.execute(ctx, nil)
 }
 
 type varyCommand struct {
@@ -65,7 +65,7 @@ func (c *varyCommand) Run(ctx context.Context) error {
 	if len(f.Servers) == 0 {
 		f.Servers = []string{"uring", "epoll"}
 	}
-	return f.execute(ctx, c.Switch, 5)
+	return f.execute(ctx, c.Switch)
 }
 
 func serverNames() (names []string) {
@@ -102,7 +102,8 @@ func (f *labFlags) check() error {
 	return cmp.Or(choose("workload", &f.Workloads, lab.WorkloadNames()), choose("server", &f.Servers, serverNames()))
 }
 
-func (f labFlags) execute(ctx context.Context, vary []string, rounds int) error {
+func (f labFlags) execute(ctx context.Context, vary []string) error {
+	rounds := report.EnoughRounds
 	if f.Quick {
 		rounds = 2
 	}
@@ -158,7 +159,7 @@ func (f labFlags) measure(ctx context.Context, o lab.Options) error {
 		return err
 	}
 	results.Command = commandLine()
-	fmt.Print(results.Conditions())
+	fmt.Print(results.Answers(), results.Conditions())
 	if err := results.Save(f.Out); err != nil {
 		return err
 	}

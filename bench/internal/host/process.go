@@ -71,6 +71,29 @@ func (p *Process) CPU() (total time.Duration) {
 	return total
 }
 
+// Switches holds how often each thread has left its CPU, by its own choice or not.
+type Switches map[int]int64
+
+// Switches reads the counts of the group's threads. Since Linux 5.12 io_uring's workers are among them.
+func (p *Process) Switches() Switches {
+	s := Switches{}
+	for _, pid := range p.members {
+		for _, tid := range threads(pid) {
+			status := read(fmt.Sprintf("/proc/%d/task/%d/status", pid, tid))
+			s[tid] = number(field(status, "voluntary_ctxt_switches:")) + number(field(status, "nonvoluntary_ctxt_switches:"))
+		}
+	}
+	return s
+}
+
+// Since returns the switches after an earlier reading. It misses those of threads that have ended.
+func (s Switches) Since(earlier Switches) (total int64) {
+	for tid, count := range s {
+		total += max(count-earlier[tid], 0)
+	}
+	return total
+}
+
 // ResetPeaks makes PeakMemory leave out what the processes have already given back.
 func (p *Process) ResetPeaks() {
 	for _, pid := range p.members {

@@ -35,10 +35,8 @@ func (l *lab) runComparison(ctx context.Context, c comparison) *report.Section {
 	for _, server := range c.servers {
 		s.Entries = append(s.Entries, &report.Entry{Server: server.Name})
 	}
-	// Each round starts with a different server, so that drift favours none.
 	pass := func(round int, label string, w workload, counting bool) {
-		for turn := range c.servers {
-			i := (turn + round) % len(c.servers)
+		for _, i := range order(round, len(c.servers)) {
 			entry := s.Entries[i]
 			if entry.Failed != "" || ctx.Err() != nil {
 				continue
@@ -53,13 +51,28 @@ func (l *lab) runComparison(ctx context.Context, c comparison) *report.Section {
 	for round := range l.Rounds {
 		pass(round, fmt.Sprintf("round %d of %d", round+1, l.Rounds), c.workload, false)
 	}
-	if l.noSyscalls == nil && c.cached() {
+	if l.noSyscalls == nil {
 		short := c.workload
-		short.warmup, short.duration = countingWarmup, min(c.duration, countingDuration)
+		if c.cached() { // The disk needs its whole warm-up to reach a steady state.
+			short.warmup, short.duration = countingWarmup, min(c.duration, countingDuration)
+		}
 		pass(0, "counting system calls", short, true)
 	}
 	s.Conclude()
 	return s
+}
+
+// order returns the servers' turns in a round. Every second round is the one before in reverse, so
+// that a steady drift favours none, and each such pair starts with a different server.
+func order(round, servers int) []int {
+	turns := make([]int, servers)
+	for turn := range turns {
+		turns[turn] = (turn + round/2) % servers
+	}
+	if round%2 == 1 {
+		slices.Reverse(turns)
+	}
+	return turns
 }
 
 // assignCPUs returns the CPUs of the server and of the load. They overlap only on a machine too small

@@ -16,6 +16,7 @@ type usage struct {
 	server, load, idle, stolen time.Duration
 	cpus                       int
 	syscalls                   int64
+	switches                   host.Switches
 	diskKnown                  bool
 	diskBytes, diskReads       int64
 }
@@ -30,6 +31,7 @@ func (t *trial) usage() (u usage) {
 			u.diskKnown = true
 		}
 	}
+	u.switches = t.process.Switches()
 	u.idle, u.stolen, u.cpus = host.IdleTime()
 	u.server, u.load, u.syscalls = t.process.CPU(), host.ProcessTime(os.Getpid()), t.syscalls.Count()
 	u.at = time.Now()
@@ -75,10 +77,13 @@ func (t *trial) cpuFigures(f report.Figures, before, after usage) {
 	f[report.ServerBusy] = 100 * server / float64(len(serverCPUs))
 	f[report.LoadBusy] = 100 * generator / float64(min(len(loadCPUs), t.clients.Clients))
 	f[report.OtherBusy] = 100 * (machine + stolen - server - generator)
+	switches := float64(after.switches.Since(before.switches)) / elapsed
 	if gibs := f[report.Throughput] / 1024; t.countsBytes() && gibs > 0 {
 		f[report.CPUPerGiB], f[report.MachinePerGiB] = 1e3*server/gibs, 1e3*machine/gibs
+		f[report.SwitchesPerMiB] = switches / f[report.Throughput]
 	} else if rate := f[report.Rate]; rate > 0 {
 		f[report.CPU], f[report.MachineCPU] = 1e6*server/rate, 1e6*machine/rate
+		f[report.Switches] = switches / rate
 	}
 }
 

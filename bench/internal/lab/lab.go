@@ -131,7 +131,7 @@ func (l *lab) method() report.Method {
 	m := report.Method{
 		Network:  l.Network + ", congestion control " + host.CongestionControl(),
 		User:     "the user who owns the files",
-		Syscalls: "counted at a tracepoint, in a separate short round",
+		Syscalls: "counted at a tracepoint, in a separate round",
 		Rounds:   l.Rounds,
 	}
 	if os.Geteuid() == 0 {

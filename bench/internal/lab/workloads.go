@@ -39,7 +39,7 @@ type workload struct {
 // smallFile is also what the probe fetches.
 var smallFile = dataset.File{Path: "/small/one.bin", Size: kib}
 
-// DefaultWorkloads take a few minutes; QuickWorkloads, less than 45 seconds.
+// DefaultWorkloads take a minute or two for each server; QuickWorkloads, less than 45 seconds.
 var (
 	DefaultWorkloads = []string{"hot-small", "pipelined", "churn", "many-connections", "packages", "hot-large", "https-large", "cold-ranges", "cold-crowd"}
 	QuickWorkloads   = []string{"hot-small", "pipelined", "hot-large"}

@@ -64,7 +64,7 @@ func (b bars) Plot(c draw.Canvas, p *plot.Plot) {
 			c.StrokeLine2(draw.LineStyle{Color: color.Black, Width: 0.8}, x(v.Min), row, x(v.Max), row)
 		}
 		// A rate that was reached by starving or failing clients is labelled as such.
-		if jain, ok := e.Summary[Fairness]; ok && jain.Median < 0.5 {
+		if e.unfair() {
 			text += " (unfair)"
 		} else if len(e.Errors) > 0 {
 			text += " (errors)"

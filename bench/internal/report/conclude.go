@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,9 +13,6 @@ import (
 const (
 	saturated = 90 // Percent of a side's CPUs.
 	disturbed = 15 // Percent of one CPU.
-	// verdictRounds is how many rounds a verdict needs. Two equal settings have disjoint ranges by
-	// chance in 10% of runs of three rounds, 3% of four and 0.8% of five.
-	verdictRounds = 4
 )
 
 // Conclude summarises the rounds, and notes what a reader must know to trust them.
@@ -55,10 +53,9 @@ func (e *Entry) annotate() {
 		e.Notes = append(e.Notes, fmt.Sprintf("%d × %s", e.Errors[kind], kind))
 	}
 	switch {
-	case e.Summary[LoadBusy].Median < saturated:
-	case e.Summary[ServerBusy].Median < saturated:
+	case e.limitedByLoad():
 		e.Notes = append(e.Notes, "the load generator was the limit, so the server can do more")
-	default:
+	case e.Summary[LoadBusy].Median >= saturated:
 		e.Notes = append(e.Notes, "the load generator was saturated as well as the server")
 	}
 	if e.Summary[OtherBusy].Median > disturbed {
@@ -66,33 +63,28 @@ func (e *Entry) annotate() {
 	}
 }
 
-// compare calls a difference real only if every round of one entry beat every round of the other.
+func (e *Entry) limitedByLoad() bool {
+	return e.Summary[LoadBusy].Median >= saturated && e.Summary[ServerBusy].Median < saturated
+}
+
+// compare puts the verdicts on a setting into one line.
 func (s *Section) compare(base, e *Entry) string {
-	if base.Failed != "" || e.Failed != "" {
-		return "n/a"
-	}
 	var parts []string
-	for _, m := range []Metric{s.Columns[0], CPU, CPUPerGiB} {
-		from, to := base.Summary[m], e.Summary[m]
-		if from.Median == 0 || to.Median == 0 {
+	for i, v := range s.judge(e, base, stats.PairedRatio) {
+		if v.missing != "" {
 			continue
 		}
-		what, better := "CPU", to.Median < from.Median
-		if m == s.Columns[0] {
-			what, better = "rate", !better
+		outcome := v.outcome()
+		switch winner := v.winner(); {
+		case winner == nil || winner.faults() != "":
+		case winner == e:
+			outcome = "a gain"
+		default:
+			outcome = "a cost"
 		}
-		verdict := "a cost"
-		switch {
-		case from.Overlaps(to):
-			verdict = "within the noise"
-		case len(e.Rounds) < verdictRounds:
-			verdict = "too few rounds to tell"
-		case better:
-			verdict = "a gain"
-		}
-		parts = append(parts, fmt.Sprintf("%s %+.1f%%, %s", what, 100*(to.Median/from.Median-1), verdict))
+		parts = append(parts, fmt.Sprintf("%s %s, %s", [...]string{"rate", "CPU"}[i], v.margin(), outcome))
 	}
-	return strings.Join(parts, "; ")
+	return cmp.Or(strings.Join(parts, "; "), "n/a")
 }
 
 // remarks gathers the entries' notes. Each appears once, after the names of the servers that it is

@@ -34,6 +34,8 @@ const (
 	MachinePerGiB  Metric = "machine-ms/GiB"
 	Syscalls       Metric = "syscalls/req"
 	SyscallsPerMiB Metric = "syscalls/MiB"
+	Switches       Metric = "switches/req"
+	SwitchesPerMiB Metric = "switches/MiB"
 	Memory         Metric = "peak-rss-MiB"
 	BudgetShare    Metric = "budget-%"
 	DiskRate       Metric = "disk-MiB/s"
@@ -48,13 +50,13 @@ const (
 
 // The columns of each kind of table. The first is its headline.
 var (
-	RequestColumns  = []Metric{Rate, P50, P90, P99, P999, Fairness, CPU, MachineCPU, Syscalls, Memory}
-	BulkColumns     = []Metric{Throughput, ProbeP50, ProbeP99, ProbeP999, Fairness, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, Memory}
-	CrowdColumns    = []Metric{Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, Memory}
-	DownloadColumns = []Metric{Throughput, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, Memory}
-	SlowColumns     = []Metric{OnRate, Worst, Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, Memory}
-	RangeColumns    = []Metric{Rate, P50, P99, DiskRate, DiskReads, Amplification, ProbeP50, ProbeP99, CPU, MachineCPU, Memory}
-	MirrorColumns   = []Metric{Throughput, Rate, DiskRate, DiskReads, SmallP50, SmallP99, Fairness, ProbeP50, ProbeP99, Memory}
+	RequestColumns  = []Metric{Rate, P50, P90, P99, P999, Fairness, CPU, MachineCPU, Syscalls, Switches, Memory}
+	BulkColumns     = []Metric{Throughput, ProbeP50, ProbeP99, ProbeP999, Fairness, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	CrowdColumns    = []Metric{Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	DownloadColumns = []Metric{Throughput, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	SlowColumns     = []Metric{OnRate, Worst, Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	RangeColumns    = []Metric{Rate, P50, P99, DiskRate, DiskReads, Amplification, ProbeP50, ProbeP99, CPU, MachineCPU, Syscalls, Switches, Memory}
+	MirrorColumns   = []Metric{Throughput, Rate, DiskRate, DiskReads, SmallP50, SmallP99, Fairness, ProbeP50, ProbeP99, SyscallsPerMiB, SwitchesPerMiB, Memory}
 	LoadColumns     = []Metric{Rate, Throughput, P50, P90, P99, P999, Fairness, LoadBusy}
 )
 
@@ -68,6 +70,7 @@ var headings = map[Metric][2]string{
 	CPU:      {"server", "µs/req"}, MachineCPU: {"machine", "µs/req"},
 	CPUPerGiB: {"server", "ms/GiB"}, MachinePerGiB: {"machine", "ms/GiB"},
 	Syscalls: {"syscalls", "a request"}, SyscallsPerMiB: {"syscalls", "a MiB"},
+	Switches: {"switches", "a request"}, SwitchesPerMiB: {"switches", "a MiB"},
 	Memory: {"peak", "MiB"}, BudgetShare: {"% of", "budget"},
 	DiskRate: {"disk", "MiB/s"}, DiskReads: {"disk", "reads/s"}, Amplification: {"read per", "needed"},
 	OnRate: {"% of clients", "on rate"}, Worst: {"worst %", "of rate"}, LoadBusy: {"generator", "CPU %"},
@@ -99,7 +102,7 @@ func FiguresOf(r *load.Result) Figures {
 // Millis converts a duration to the unit of latencies.
 func Millis(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
-// format gives three digits at least, or three decimals.
+// format gives three digits at least, or three decimals, or two digits of what is smaller still.
 func format(v float64) string {
 	switch {
 	case v >= 99.95:
@@ -108,6 +111,8 @@ func format(v float64) string {
 		return strconv.FormatFloat(v, 'f', 1, 64)
 	case v >= 0.9995:
 		return strconv.FormatFloat(v, 'f', 2, 64)
+	case v > 0 && v < 0.00995:
+		return strconv.FormatFloat(v, 'f', 1-int(math.Floor(math.Log10(v))), 64)
 	}
 	return strconv.FormatFloat(v, 'f', 3, 64)
 }

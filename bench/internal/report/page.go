@@ -44,7 +44,9 @@ func (r *Results) writePage(w io.Writer) error {
 		}
 		chapters = append(chapters, c)
 	}
-	return page.Execute(w, map[string]any{"Results": r, "Conditions": r.conditions(), "Chapters": chapters})
+	return page.Execute(w, map[string]any{
+		"Results": r, "Answers": r.answers(), "Advice": r.advice(), "Conditions": r.conditions(), "Chapters": chapters,
+	})
 }
 
 // series returns the measured steps of the series that s belongs to, if any.

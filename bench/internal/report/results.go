@@ -101,5 +101,8 @@ func (r *Results) writeJSON(w io.Writer) error {
 	e := json.NewEncoder(w)
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)
-	return e.Encode(r)
+	return e.Encode(struct {
+		Verdicts []verdict `json:"verdicts"`
+		*Results
+	}{r.verdicts(), r})
 }

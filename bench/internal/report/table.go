@@ -77,22 +77,32 @@ func (s *Section) Table() string {
 	if s.Skipped != "" {
 		return b.String() + "  skipped: " + s.Skipped + "\n"
 	}
-	rows := s.grid()
+	b.WriteString(align(s.grid(), func(column int) bool { return column > 0 }))
+	for _, line := range append(s.verdicts(), s.remarks()...) {
+		b.WriteString("  * " + line + "\n")
+	}
+	return b.String()
+}
+
+// align lays out rows as indented columns.
+func align(rows [][]string, toRight func(column int) bool) string {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
 			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
 		}
 	}
+	var b strings.Builder
 	for _, row := range rows {
-		line := fmt.Sprintf("  %-*s", widths[0], row[0])
-		for i := 1; i < len(row); i++ {
-			line += fmt.Sprintf("  %*s", widths[i], row[i])
+		line := ""
+		for i, cell := range row {
+			if toRight(i) {
+				line += fmt.Sprintf("  %*s", widths[i], cell)
+			} else {
+				line += fmt.Sprintf("  %-*s", widths[i], cell)
+			}
 		}
 		b.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
-	for _, line := range append(s.verdicts(), s.remarks()...) {
-		b.WriteString("  * " + line + "\n")
 	}
 	return b.String()
 }
@@ -130,7 +140,7 @@ func (r *Results) Conditions() string {
 }
 
 func (r *Results) writeTables(w io.Writer) error {
-	text := "$ " + r.Command + "\n\n"
+	text := "$ " + r.Command + "\n\n" + r.Answers()
 	for _, s := range r.Sections {
 		text += s.Table() + "\n"
 	}

@@ -28,11 +28,6 @@ func (s Spread) Relative() float64 {
 	return max(s.Max-s.Median, s.Median-s.Min) / s.Median
 }
 
-// Overlaps reports whether the two ranges share a value.
-func (s Spread) Overlaps(other Spread) bool {
-	return s.Min <= other.Max && other.Min <= s.Max
-}
-
 // Jain returns Jain's fairness index: 1 if all shares are equal, 1/n if one has
 // everything, and 0 if nobody has anything.
 func Jain(shares []float64) float64 {
