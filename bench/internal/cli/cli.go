@@ -29,11 +29,14 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 type commands struct {
-	Run  runCommand  `cmd:"" default:"withargs" help:"Compare ringserve's engines and the installed peers (the default)."`
-	Vary varyCommand `cmd:"" help:"Measure one of ringserve's switches at a time."`
-	Load loadCommand `cmd:"" help:"Run the load generator alone against a URL."`
+	Run     runCommand     `cmd:"" default:"withargs" help:"Compare ringserve's engines and the installed peers (the default)."`
+	Vary    varyCommand    `cmd:"" help:"Measure one of ringserve's switches at a time."`
+	Compare compareCommand `cmd:"" help:"Race sets of ringserve's flags, or binaries."`
+	Diff    diffCommand    `cmd:"" help:"Compare the results of two runs."`
+	Load    loadCommand    `cmd:"" help:"Run the load generator alone against a URL."`
 
 	Launch   launchCommand `cmd:"" hidden:""`
+	Agent    agentCommand  `cmd:"" hidden:""`
 	Floor    floorCommand  `cmd:"" hidden:""`
 	GoServer goCommand     `cmd:"" hidden:""`
 
@@ -54,7 +57,7 @@ func Main() int {
 			"servers":   strings.Join(serverNames(), ", "),
 			"switches":  strings.Join(lab.SwitchNames(), ", "),
 		})
-	command, err := parser.Parse(os.Args[1:])
+	command, err := parser.Parse(separateSettings(parser.Model, os.Args[1:]))
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "ringserve-bench: %v; see --help\n", err)
 		return statusUsage

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"net/netip"
+	"os"
 
 	"github.com/ringserve/ringserve/bench/internal/content"
 	"github.com/ringserve/ringserve/bench/internal/floor"
 	"github.com/ringserve/ringserve/bench/internal/host"
+	"github.com/ringserve/ringserve/bench/internal/remote"
 	"github.com/ringserve/ringserve/bench/internal/servers"
 )
 
@@ -18,6 +20,10 @@ type launchCommand struct {
 }
 
 func (c *launchCommand) Run() error { return host.Launch(c.CPU, c.Cgroup, c.Command) }
+
+type agentCommand struct{}
+
+func (agentCommand) Run() error { return remote.Serve(os.Stdin, os.Stdout) }
 
 type floorCommand struct {
 	Addr               netip.AddrPort `arg:""`

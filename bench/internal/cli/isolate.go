@@ -41,7 +41,7 @@ func (h handover) runIsolated(ctx context.Context) error {
 	}
 	cmd := exec.CommandContext(ctx, "/proc/self/exe")
 	cmd.Args, cmd.Env = os.Args, append(os.Environ(), handoverVariable+"="+string(text))
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdout, os.Stderr, host.PrivateNetwork()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, host.PrivateNetwork()
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	if err := cmd.Start(); err != nil {
 		if ctx.Err() != nil {

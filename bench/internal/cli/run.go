@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,7 @@ import (
 	"github.com/ringserve/ringserve/bench/internal/servers"
 )
 
-// labFlags are those of both run and vary.
+// labFlags are those of run, vary and compare.
 type labFlags struct {
 	Workloads      []string      `placeholder:"NAME" help:"Any of ${workloads}; or all. By default ${defaults}, and for vary all that a switch can affect."`
 	Servers        []string      `placeholder:"NAME" help:"Any of ${servers}. By default all that are installed."`
@@ -29,6 +30,13 @@ type labFlags struct {
 	Data           string        `placeholder:"DIR" help:"Keep the files to serve here, for later runs. By default they are temporary."`
 	Ringserve      string        `placeholder:"PATH" help:"The binary to measure: by default the one beside this program, or else built from the checkout."`
 	RingserveFlags string        `placeholder:"FLAGS" help:"Further flags for ringserve, separated by spaces."`
+
+	Tree   string `placeholder:"DIR" help:"Serve your own files, which are only read, in place of the workloads."`
+	Replay string `placeholder:"LOG" help:"Play an access log, combined or JSON, on --tree or else on generated files of its sizes."`
+	Evict  bool   `help:"Drop the files of --tree or --replay from the page cache before each round."`
+
+	LoadOn  string     `placeholder:"COMMAND" help:"Make the load on another machine, where this command runs ringserve-bench: 'ssh HOST ./ringserve-bench'."`
+	Address netip.Addr `placeholder:"IP" help:"With --load-on, the IPv4 address at which the other machine reaches this one."`
 }
 
 type runCommand struct {
@@ -38,14 +46,17 @@ type runCommand struct {
 func (c *runCommand) Validate() error { return c.Flags.check() }
 
 func (c *runCommand) Run(ctx context.Context) error {
-	f := c.Flags
+	return c.Flags.withDefaultWorkloads().execute(ctx, lab.Options{})
+}
+
+func (f labFlags) withDefaultWorkloads() labFlags {
 	if len(f.Workloads) == 0 {
 		f.Workloads = lab.DefaultWorkloads
 		if f.Quick {
 			f.Workloads = lab.QuickWorkloads
 		}
 	}
-	return f.execute(ctx, nil)
+	return f
 }
 
 type varyCommand struct {
@@ -54,6 +65,9 @@ type varyCommand struct {
 }
 
 func (c *varyCommand) Validate() error {
+	if c.Flags.ownLoad() {
+		return errors.New("use compare to try a switch on --tree or --replay")
+	}
 	for i, name := range c.Switch {
 		c.Switch[i] = strings.TrimPrefix(name, "--")
 	}
@@ -65,7 +79,7 @@ func (c *varyCommand) Run(ctx context.Context) error {
 	if len(f.Servers) == 0 {
 		f.Servers = []string{"uring", "epoll"}
 	}
-	return f.execute(ctx, c.Switch)
+	return f.execute(ctx, lab.Options{Vary: c.Switch})
 }
 
 func serverNames() (names []string) {
@@ -99,19 +113,30 @@ func (f *labFlags) check() error {
 	if slices.Contains(f.Servers, "all") {
 		f.Servers = nil
 	}
-	return cmp.Or(choose("workload", &f.Workloads, lab.WorkloadNames()), choose("server", &f.Servers, serverNames()))
+	return cmp.Or(choose("workload", &f.Workloads, lab.WorkloadNames()), choose("server", &f.Servers, serverNames()), f.checkOwnLoad(), f.checkTwoMachines())
 }
 
-func (f labFlags) execute(ctx context.Context, vary []string) error {
+func (f *labFlags) checkTwoMachines() error {
+	switch remote := strings.TrimSpace(f.LoadOn) != ""; {
+	case remote != f.Address.IsValid():
+		return errors.New("--load-on and --address go together")
+	case remote && (!f.Address.Is4() || f.Address.IsUnspecified()):
+		return errors.New("--address must be one IPv4 address of this machine")
+	case remote && f.Tree != "":
+		return errors.New("--load-on would offer --tree to everyone on the network; --replay alone uses generated files")
+	}
+	return nil
+}
+
+func (f labFlags) execute(ctx context.Context, o lab.Options) error {
 	rounds := report.EnoughRounds
 	if f.Quick {
 		rounds = 2
 	}
-	o := lab.Options{
-		Workloads: f.Workloads, Servers: f.Servers, Vary: vary,
-		Rounds: cmp.Or(f.Rounds, rounds), Duration: f.Duration, Warmup: f.Warmup, Quick: f.Quick,
-		RingserveFlags: strings.Fields(f.RingserveFlags), Data: f.Data,
-	}
+	o.Workloads, o.Servers, o.RingserveFlags, o.Data = f.Workloads, f.Servers, strings.Fields(f.RingserveFlags), f.Data
+	o.Rounds, o.Duration, o.Warmup, o.Quick = cmp.Or(f.Rounds, rounds), f.Duration, f.Warmup, f.Quick
+	o.Tree, o.Replay, o.Evict = f.Tree, f.Replay, f.Evict
+	o.LoadOn, o.Address = strings.Fields(f.LoadOn), cmp.Or(f.Address, netip.AddrFrom4([4]byte{127, 0, 0, 1}))
 	if h, ok := receivedHandover(); ok {
 		if err := h.setUpIsolated(&o); err != nil {
 			return err
@@ -121,8 +146,7 @@ func (f labFlags) execute(ctx context.Context, vary []string) error {
 	if err := os.MkdirAll(f.Out, 0o755); err != nil {
 		return fmt.Errorf("%w; choose another folder with --out", err)
 	}
-	// The default is not /tmp, which is often in memory.
-	scratch, err := os.MkdirTemp(cmp.Or(os.Getenv("TMPDIR"), "/var/tmp"), "ringserve-bench-")
+	scratch, err := os.MkdirTemp(scratchParent(), "ringserve-bench-")
 	if err != nil {
 		return fmt.Errorf("%w; choose another folder with TMPDIR", err)
 	}
@@ -131,11 +155,15 @@ func (f labFlags) execute(ctx context.Context, vary []string) error {
 	if err != nil {
 		return err
 	}
-	if len(f.Servers) == 0 || slices.ContainsFunc(f.Servers, servers.IsRingserve) {
+	if needsRingserve(o) {
 		o.Ringserve, err = findRingserve(ctx, f.Ringserve, o.Scratch)
 		if err != nil {
 			return cmp.Or(ctx.Err(), err)
 		}
+	}
+	if len(o.LoadOn) > 0 {
+		o.Network = "from another machine to " + o.Address.String()
+		return f.measure(ctx, o)
 	}
 	err = handover{Scratch: o.Scratch, Ringserve: o.Ringserve}.runIsolated(ctx)
 	if !errors.Is(err, errNoNamespace) {
@@ -144,6 +172,13 @@ func (f labFlags) execute(ctx context.Context, vary []string) error {
 	o.Network = fmt.Sprintf("the machine's own loopback (%v)", err)
 	fmt.Fprintln(os.Stderr, "Using", o.Network)
 	return f.measure(ctx, o)
+}
+
+func needsRingserve(o lab.Options) bool {
+	if len(o.Contenders) > 0 {
+		return slices.ContainsFunc(o.Contenders, func(c lab.Contender) bool { return c.Program == "" })
+	}
+	return len(o.Servers) == 0 || slices.ContainsFunc(o.Servers, servers.IsRingserve)
 }
 
 func (f labFlags) measure(ctx context.Context, o lab.Options) error {
@@ -175,7 +210,7 @@ func (f labFlags) measure(ctx context.Context, o lab.Options) error {
 func commandLine() string {
 	words := []string{"ringserve-bench"}
 	for _, arg := range os.Args[1:] {
-		if strings.ContainsAny(arg, " \t") {
+		if arg == "" || strings.ContainsAny(arg, " \t") {
 			arg = strconv.Quote(arg)
 		}
 		words = append(words, arg)

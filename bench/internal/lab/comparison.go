@@ -25,12 +25,18 @@ const (
 func (l *lab) runComparison(ctx context.Context, c comparison) *report.Section {
 	s := &report.Section{
 		Name: c.title(), Workload: c.name, About: c.about, Axis: c.axis, Step: c.step, Varied: c.varied,
-		Budget: c.budget, Columns: c.columns, Warmup: c.warmup.Seconds(), Duration: c.duration.Seconds(),
+		Budget: c.budget, Columns: c.columns, Warmup: c.warmup.Seconds(), Duration: c.duration.Seconds(), Notes: c.notes,
 	}
 	s.ServerCPUs, s.LoadCPUs = l.assignCPUs(c.workload)
 	if err := errors.Join(host.PinSelf(s.LoadCPUs), l.prepare(ctx, c.workload)); err != nil {
 		s.Skipped = err.Error()
 		return s
+	}
+	if l.agent != nil {
+		s.LoadCPUs = nil
+		if c.clients.OwnAddress {
+			s.Notes = append(s.Notes, "All clients share the other machine's address, so a server cannot tell them apart.")
+		}
 	}
 	for _, server := range c.servers {
 		s.Entries = append(s.Entries, &report.Entry{Server: server.Name})
@@ -47,6 +53,12 @@ func (l *lab) runComparison(ctx context.Context, c comparison) *report.Section {
 				entry.Failed = err.Error()
 			}
 		}
+	}
+	if c.own() && c.cached() {
+		// Whichever server came first would otherwise fill the cache for the others. If this fails, the
+		// first round reports it.
+		l.Progress("an unmeasured round")
+		_ = (&trial{lab: l, workload: c.workload, server: c.servers[0], entry: &report.Entry{}}).run(ctx)
 	}
 	for round := range l.Rounds {
 		pass(round, fmt.Sprintf("round %d of %d", round+1, l.Rounds), c.workload, false)
@@ -88,8 +100,12 @@ func (l *lab) assignCPUs(w workload) (server, load []int) {
 
 // prepare makes a workload's files, or says why it cannot run here.
 func (l *lab) prepare(ctx context.Context, w workload) error {
-	if need := w.clients.Clients + len(w.stalled) + 256; need > host.Descriptors() {
+	need := w.clients.Clients + len(w.stalled) + 256
+	if need > host.Descriptors() {
 		return fmt.Errorf("needs %d descriptors, and the hard limit (ulimit -Hn) is %d", need, host.Descriptors())
+	}
+	if l.agent != nil && need > l.agent.Machine.Descriptors {
+		return fmt.Errorf("needs %d descriptors on the load's machine, whose hard limit is %d", need, l.agent.Machine.Descriptors)
 	}
 	if w.cpus > len(slices.Compact(slices.Concat(l.serverCPUs, l.loadCPUs))) {
 		return fmt.Errorf("needs %d CPUs", w.cpus)
@@ -107,6 +123,9 @@ func (l *lab) prepare(ctx context.Context, w workload) error {
 		if err := l.data.CanEvict(); err != nil {
 			return err
 		}
+	}
+	if l.Tree != "" {
+		return nil // The user's files are never written.
 	}
 	files := slices.Concat([]dataset.File{smallFile}, w.files, w.stalled)
 	shown := int64(-1)

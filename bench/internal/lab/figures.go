@@ -14,6 +14,7 @@ import (
 type usage struct {
 	at                         time.Time
 	server, load, idle, stolen time.Duration
+	remoteLoad                 time.Duration
 	cpus                       int
 	syscalls                   int64
 	switches                   host.Switches
@@ -34,6 +35,9 @@ func (t *trial) usage() (u usage) {
 	u.switches = t.process.Switches()
 	u.idle, u.stolen, u.cpus = host.IdleTime()
 	u.server, u.load, u.syscalls = t.process.CPU(), host.ProcessTime(os.Getpid()), t.syscalls.Count()
+	if t.agent != nil {
+		u.remoteLoad = t.agent.CPU
+	}
 	u.at = time.Now()
 	return u
 }
@@ -68,14 +72,18 @@ func (t *trial) cpuFigures(f report.Figures, before, after usage) {
 	elapsed := after.at.Sub(before.at).Seconds()
 	server := (after.server - before.server).Seconds() / elapsed
 	generator := (after.load - before.load).Seconds() / elapsed
+	loadBusy := generator
+	if t.agent != nil {
+		loadBusy = (after.remoteLoad - before.remoteLoad).Seconds() / elapsed
+	}
 	stolen := (after.stolen - before.stolen).Seconds() / elapsed
 	// Idle time has a resolution of 10 ms, so the machine's busy time could come out below the sum of
 	// its parts.
 	machine := max(float64(after.cpus)-(after.idle-before.idle).Seconds()/elapsed-stolen, server+generator)
 
-	serverCPUs, loadCPUs := t.assignCPUs(t.workload)
+	serverCPUs, _ := t.assignCPUs(t.workload)
 	f[report.ServerBusy] = 100 * server / float64(len(serverCPUs))
-	f[report.LoadBusy] = 100 * generator / float64(min(len(loadCPUs), t.clients.Clients))
+	f[report.LoadBusy] = 100 * loadBusy / float64(min(t.loadCPUCount(), t.clients.Clients))
 	f[report.OtherBusy] = 100 * (machine + stolen - server - generator)
 	switches := float64(after.switches.Since(before.switches)) / elapsed
 	if gibs := f[report.Throughput] / 1024; t.countsBytes() && gibs > 0 {

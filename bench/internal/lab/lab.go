@@ -3,9 +3,11 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,15 +17,24 @@ import (
 
 	"github.com/ringserve/ringserve/bench/internal/dataset"
 	"github.com/ringserve/ringserve/bench/internal/host"
+	"github.com/ringserve/ringserve/bench/internal/remote"
 	"github.com/ringserve/ringserve/bench/internal/report"
 	"github.com/ringserve/ringserve/bench/internal/servers"
 )
 
 // Options describe a run. The names in them must be valid.
 type Options struct {
-	Workloads []string
-	Servers   []string // Empty means all that are installed.
-	Vary      []string // Switches to vary, in place of comparing servers.
+	Workloads  []string
+	Servers    []string    // Empty means all that are installed.
+	Vary       []string    // Switches to vary, in place of comparing servers.
+	Contenders []Contender // Ways to run ringserve, in place of comparing servers.
+
+	// The user's own folder and access log, either of which takes the place of Workloads.
+	Tree, Replay string
+	Evict        bool // Drop their files from the page cache before each round.
+
+	LoadOn  []string   // The command that runs this program on the machine that makes the load, if any.
+	Address netip.Addr // Where the servers listen.
 
 	Rounds           int
 	Duration, Warmup time.Duration // Zero means each workload's own.
@@ -33,7 +44,7 @@ type Options struct {
 	RingserveFlags []string
 	Scratch        string // An empty folder, which the caller removes.
 	Data           string // Empty means beneath Scratch.
-	Network        string // How loopback was arranged, for the report.
+	Network        string // How the network was arranged, for the report.
 
 	Progress func(text string)
 	Finished func(*report.Section)
@@ -44,7 +55,9 @@ type lab struct {
 	self                 string // This program, where the servers' user can run it.
 	data                 dataset.Dir
 	serverCPUs, loadCPUs []int
-	noSyscalls           error // Why system calls are not counted.
+	userLoad             []workload    // The workload of Tree or Replay, if there is one.
+	agent                *remote.Agent // It is nil if the load comes from this machine.
+	noSyscalls           error         // Why system calls are not counted.
 }
 
 // A comparison is one workload and the servers that run it in turn.
@@ -66,6 +79,20 @@ func Run(ctx context.Context, o Options) (*report.Results, error) {
 	}
 	results := &report.Results{
 		Started: time.Now().UTC(), Machine: host.Describe(string(l.data)), Method: l.method(), Versions: map[string]string{},
+	}
+	if l.Tree != "" || l.Replay != "" {
+		w, err := l.ownWorkload(ctx)
+		if err != nil {
+			return nil, err
+		}
+		l.userLoad, l.Workloads = []workload{w}, []string{w.name}
+	}
+	if len(l.LoadOn) > 0 {
+		if err := l.startAgent(ctx); err != nil {
+			return nil, err
+		}
+		defer l.agent.Close()
+		results.LoadMachine = &l.agent.Machine
 	}
 	chosen, err := l.chooseServers(ctx, results)
 	if err != nil {
@@ -91,10 +118,7 @@ func Run(ctx context.Context, o Options) (*report.Results, error) {
 // originals, and so that a rebuild cannot change them between rounds.
 func (l *lab) setUpFolders() (err error) {
 	syscall.Umask(0o022)
-	if l.Data == "" {
-		l.Data = filepath.Join(l.Scratch, "data")
-	}
-	l.Data, err = filepath.Abs(l.Data)
+	l.Data, err = filepath.Abs(cmp.Or(l.Tree, l.Data, filepath.Join(l.Scratch, "data")))
 	if err != nil {
 		return err
 	}
@@ -145,6 +169,9 @@ func (l *lab) method() report.Method {
 
 // chooseServers returns the chosen servers, and records their versions.
 func (l *lab) chooseServers(ctx context.Context, results *report.Results) (chosen []servers.Server, err error) {
+	if len(l.Contenders) > 0 {
+		return l.contenders(ctx, results)
+	}
 	for _, s := range servers.All(l.Ringserve, l.self) {
 		named := slices.Contains(l.Servers, s.Name)
 		switch {
@@ -171,8 +198,15 @@ func (l *lab) comparisons(chosen []servers.Server) (all []comparison) {
 	for _, name := range l.Workloads {
 		for _, w := range l.named(name) {
 			able := slices.DeleteFunc(slices.Clone(chosen), func(s servers.Server) bool { return !s.Does(w.kind) })
+			if i := slices.IndexFunc(able, func(s servers.Server) bool { return s.Name == "go" }); i >= 0 && w.asksForIndex() {
+				able, w.notes = slices.Delete(able, i, i+1), append(w.notes, "go is left out, since it redirects requests for index.html")
+			}
+			c := comparison{workload: w, servers: able}
+			if len(l.Contenders) > 0 {
+				c.varied = "compare"
+			}
 			if len(able) > 0 {
-				all = append(all, comparison{workload: w, servers: able})
+				all = append(all, c)
 			}
 		}
 	}
@@ -181,7 +215,7 @@ func (l *lab) comparisons(chosen []servers.Server) (all []comparison) {
 
 // named returns the workload of a name, or its series, with the times asked for.
 func (l *lab) named(name string) (series []workload) {
-	for _, w := range catalog(len(l.serverCPUs)) {
+	for _, w := range append(catalog(len(l.serverCPUs)), l.userLoad...) {
 		if w.name != name {
 			continue
 		}

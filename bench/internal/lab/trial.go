@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -35,13 +34,13 @@ type trial struct {
 	entry    *report.Entry
 	counting bool // This round only counts system calls.
 
-	dir      string
-	addr     netip.AddrPort
-	url      string
-	trust    *tls.Config
-	cgroup   *host.Cgroup
-	process  *host.Process
-	syscalls host.SyscallCounter
+	dir         string
+	addr        netip.AddrPort
+	url         string
+	certificate []byte
+	cgroup      *host.Cgroup
+	process     *host.Process
+	syscalls    host.SyscallCounter
 }
 
 func (t *trial) run(ctx context.Context) (err error) {
@@ -84,11 +83,14 @@ func (t *trial) setCache() error {
 	if t.cached() {
 		return nil
 	}
+	if t.own() {
+		return t.data.Evict(t.files)
+	}
 	return errors.Join(t.data.Evict(slices.Concat(t.files, t.stalled)), t.data.Warm([]dataset.File{smallFile}))
 }
 
 func (t *trial) start() (err error) {
-	t.addr, err = freePort()
+	t.addr, err = freePort(t.Address)
 	if err != nil {
 		return err
 	}
@@ -97,6 +99,7 @@ func (t *trial) start() (err error) {
 		Kind: t.kind, Addr: t.addr, Root: t.Data, Dir: t.dir, CPUs: len(cpus),
 		Connections: t.clients.Clients + len(t.stalled) + 1, Descriptors: host.Descriptors(),
 		TLS: t.tls, Close: t.clients.Close, Ranges: t.clients.Range > 0, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
+		AllSmall: t.own() && t.cached() && t.meanSize <= 16*kib,
 	}
 	setup := t.server.Setup(job)
 	t.entry.Setup = setup
@@ -105,7 +108,7 @@ func (t *trial) start() (err error) {
 	}
 	t.url = job.Scheme() + "://" + t.addr.String()
 	if t.tls {
-		t.trust, err = job.Certify()
+		t.certificate, err = job.Certify()
 		if err != nil {
 			return err
 		}
@@ -137,8 +140,8 @@ func (t *trial) start() (err error) {
 	return err
 }
 
-func freePort() (netip.AddrPort, error) {
-	l, err := net.Listen("tcp4", "127.0.0.1:0")
+func freePort(addr netip.Addr) (netip.AddrPort, error) {
+	l, err := net.Listen("tcp4", netip.AddrPortFrom(addr, 0).String())
 	if err != nil {
 		return netip.AddrPort{}, err
 	}
@@ -175,11 +178,11 @@ func (t *trial) await(ctx context.Context) error {
 	if t.kind == servers.Echo {
 		return nil
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url+smallFile.Path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url+t.first(), nil)
 	if err != nil {
 		return err
 	}
-	response, err := (&http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: t.trust}).RoundTrip(request)
+	response, err := (&http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: servers.Trust(t.certificate)}).RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("the first request failed: %w", err)
 	}
@@ -188,6 +191,17 @@ func (t *trial) await(ctx context.Context) error {
 		return fmt.Errorf("the first request got %s; can every user read %s?", response.Status, t.Data)
 	}
 	return nil
+}
+
+func (t *trial) runLoad(ctx context.Context, plan load.Plan) ([]*load.Result, error) {
+	if t.agent == nil {
+		plan.TLS = servers.Trust(t.certificate)
+		return load.Run(ctx, plan)
+	}
+	for i := range plan.Groups {
+		plan.Groups[i].OwnAddress = false // Only loopback has addresses to spare.
+	}
+	return t.agent.Run(plan, t.certificate)
 }
 
 func (t *trial) measure(ctx context.Context) (err error) {
@@ -201,11 +215,10 @@ func (t *trial) measure(ctx context.Context) (err error) {
 		}
 		defer t.syscalls.Close()
 	}
-	_, cpus := t.assignCPUs(t.workload)
 	var before, after usage
 	var memory int64
-	results, err := load.Run(ctx, load.Plan{
-		Addr: t.addr, TLS: t.trust, Groups: t.groups(len(cpus)), Warmup: t.warmup, Duration: t.duration,
+	results, err := t.runLoad(ctx, load.Plan{
+		Addr: t.addr, Groups: t.groups(t.loadCPUCount()), Warmup: t.warmup, Duration: t.duration,
 		Opened: func() { t.process.FindMembers(); before = t.usage() },
 		Closed: func() { after, memory = t.usage(), t.process.PeakMemory() },
 	})

@@ -32,6 +32,11 @@ type workload struct {
 	cpus        int // How many CPUs the server gets. Zero means one.
 	columns     []report.Metric
 
+	// These are for the user's own tree or log.
+	requests []load.Target
+	meanSize int64
+	notes    []string
+
 	warmup, duration time.Duration
 	toTheEnd         bool // Measured from the first request to the last byte; duration only bounds it.
 }
@@ -139,10 +144,22 @@ func (w workload) title() string {
 	return fmt.Sprintf("%s/%s=%d", w.name, w.axis, w.step)
 }
 
-func (w workload) bulk() bool { return w.kind == servers.Large || w.kind == servers.Cold }
+// own reports whether the workload is the user's tree or log.
+func (w workload) own() bool { return w.requests != nil }
+
+// bulk reports whether the workload is one of the lab's with large files, which have a probe beside them.
+func (w workload) bulk() bool { return !w.own() && (w.kind == servers.Large || w.kind == servers.Cold) }
+
+// first returns a request that shows whether a server works.
+func (w workload) first() string {
+	if w.own() {
+		return w.requests[0].Path
+	}
+	return smallFile.Path
+}
 
 // countsBytes reports whether costs are given for a GiB, and not for a request.
-func (w workload) countsBytes() bool { return w.bulk() && w.clients.Range == 0 }
+func (w workload) countsBytes() bool { return w.bulk() && w.clients.Range == 0 || w.meanSize > mib }
 
 func (w workload) cached() bool { return w.kind != servers.Cold }
 
@@ -161,7 +178,10 @@ func (w workload) buffer() int64 {
 // groups returns the load, then the probe if there is one, then the rest.
 func (w workload) groups(threads int) []load.Group {
 	clients := w.clients
-	clients.Targets, clients.Threads = targets(w.files...), threads
+	clients.Targets, clients.Threads = w.requests, threads
+	if !w.own() {
+		clients.Targets = targets(w.files...)
+	}
 	groups := []load.Group{clients}
 	if w.bulk() {
 		groups = append(groups, load.Group{

@@ -12,7 +12,7 @@ func (w *worker) chooseRequest(c *client) []byte {
 	}
 	t := &w.targets[c.target]
 	if w.Range == 0 {
-		c.start, c.length = 0, t.Size
+		c.start, c.length = t.Start, t.BodySize()
 		return t.request
 	}
 	c.start, c.length = w.random.Int64N(t.Size-w.Range+1), w.Range

@@ -16,6 +16,7 @@ const (
 // A client makes one connection after another. Only its worker's thread touches it.
 type client struct {
 	id      int // Its index in the group.
+	address int // The number of its loopback address.
 	slot    int32
 	fd      int
 	watched uint32
@@ -66,6 +67,10 @@ func (w *worker) wake(c *client) {
 }
 
 func (w *worker) sendRequests(c *client) {
+	if w.Replay && w.targets[c.target].Client != c.address {
+		c.abort()
+		c.address = w.targets[c.target].Client
+	}
 	if c.fd < 0 {
 		if err := w.dial(c); err != nil {
 			w.fail(c, err.Error())
@@ -176,6 +181,9 @@ func (w *worker) fail(c *client, kind string) {
 		w.errors[kind]++
 	}
 	c.abort()
+	if w.Replay {
+		c.target = (c.target + 1) % len(w.targets)
+	}
 	if w.Once {
 		w.leave(c)
 	} else {

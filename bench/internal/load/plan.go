@@ -6,6 +6,7 @@
 package load
 
 import (
+	"cmp"
 	"crypto/tls"
 	"net/netip"
 	"time"
@@ -17,7 +18,7 @@ import (
 type Plan struct {
 	Addr   netip.AddrPort
 	Host   string      // The Host field, by default Addr.
-	TLS    *tls.Config // Nil for plain HTTP. It does not go with ReadRate.
+	TLS    *tls.Config `json:"-"` // Nil for plain HTTP. It does not go with ReadRate.
 	Groups []Group     // The first is the main load, and the run ends early if it finishes.
 
 	// Warmup precedes the measured window. Without one, the window opens before
@@ -25,7 +26,7 @@ type Plan struct {
 	Warmup, Duration time.Duration
 
 	// Opened and Closed, if set, are called at the window's edges, under full load.
-	Opened, Closed func()
+	Opened, Closed func() `json:"-"`
 }
 
 // A Target is something to ask for.
@@ -33,7 +34,13 @@ type Target struct {
 	Path    string
 	Size    int64 // Negative accepts any announced length.
 	Checked bool  // The body is that of content.Of(Path).
+
+	Start, Length int64 // If Length is not zero, only this range is asked for.
+	Client        int   // In a group with Replay, the number of the client that asks.
 }
+
+// BodySize is the length of the response's body.
+func (t Target) BodySize() int64 { return cmp.Or(t.Length, t.Size) }
 
 // A Group is a set of identical clients, each with one connection.
 type Group struct {
@@ -56,6 +63,7 @@ type Group struct {
 	Once       bool // Leave after one response, so that nothing is fetched again from a cache.
 	Stalled    bool // The clients send a request, and never read.
 	OwnAddress bool // Each client has its own loopback address.
+	Replay     bool // A target of another Client than the last gets a new connection, with that client's address.
 	Urgent     bool // Ask the scheduler to wake these threads promptly.
 }
 

@@ -96,7 +96,8 @@ func (w *worker) startBody(c *client, t *target, data []byte) (rest []byte, faul
 		c.partial = append(c.partial, data...)
 		data = c.partial
 	}
-	if len(w.last.text) == 0 || !bytes.HasPrefix(data, w.last.text) {
+	isRange := w.Range > 0 || t.Length > 0
+	if len(w.last.text) == 0 || w.last.isRange != isRange || !bytes.HasPrefix(data, w.last.text) {
 		end := bytes.Index(data, []byte("\r\n\r\n"))
 		if end < 0 {
 			if len(data) > maxHead {
@@ -105,7 +106,7 @@ func (w *worker) startBody(c *client, t *target, data []byte) (rest []byte, faul
 			c.partial = append(c.partial[:0], data...)
 			return nil, ""
 		}
-		w.last.parse(data[:end+4], w.Range > 0)
+		w.last.parse(data[:end+4], isRange)
 	}
 	c.partial = c.partial[:0]
 	if w.last.fault != "" {

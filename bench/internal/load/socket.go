@@ -38,7 +38,7 @@ func (w *worker) dial(c *client) (err error) {
 			unix.SetsockoptInt(c.fd, unix.IPPROTO_TCP, unix.TCP_MAXSEG, slowSegment))
 	}
 	if w.OwnAddress {
-		from := [4]byte{127, byte(1 + w.index), byte(c.id / 250), byte(1 + c.id%250)}
+		from := [4]byte{127, byte(1 + w.index), byte(c.address / 250), byte(1 + c.address%250)}
 		err = errors.Join(err, unix.Bind(c.fd, &unix.SockaddrInet4{Addr: from}))
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"fmt"
 	"strconv"
 
 	"github.com/ringserve/ringserve/bench/internal/content"
@@ -19,6 +20,9 @@ func prepare(g Group, host string) []target {
 	for i, t := range g.Targets {
 		seed := content.Of(t.Path)
 		request := []byte("GET " + t.Path + " HTTP/1.1\r\nHost: " + host + "\r\n")
+		if t.Length > 0 {
+			request = fmt.Appendf(request, "Range: bytes=%d-%d\r\n", t.Start, t.Start+t.Length-1)
+		}
 		if g.Close {
 			request = append(request, "Connection: close\r\n"...)
 		}
@@ -36,12 +40,13 @@ func prepare(g Group, host string) []target {
 type head struct {
 	text    []byte
 	length  int64
+	isRange bool // It was read as the answer to a request for a range.
 	closing bool
 	fault   string
 }
 
 func (h *head) parse(text []byte, isRange bool) {
-	*h = head{text: append(h.text[:0], text...), length: -1}
+	*h = head{text: append(h.text[:0], text...), length: -1, isRange: isRange}
 	if len(text) < len("HTTP/1.1 200") || !bytes.HasPrefix(text, []byte("HTTP/1.")) {
 		h.fault = malformed
 		return

@@ -52,7 +52,7 @@ func newWorker(r *run, index int, targets []target, thread, threads int) (*worke
 	w.Depth = max(w.Depth, 1)
 	for id := thread; id < w.Clients; id += threads {
 		w.clients = append(w.clients, client{
-			id: id, slot: int32(len(w.clients)), fd: -1, target: id * len(targets) / w.Clients,
+			id: id, address: id, slot: int32(len(w.clients)), fd: -1, target: id * len(targets) / w.Clients,
 		})
 	}
 	var err error

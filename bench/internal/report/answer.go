@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func (a answer) Rows() (rows []answerRow) {
 	for i, v := range a.verdicts {
 		row := answerRow{Measure: measureNames[v.measure], Margin: v.margin(), Interval: v.interval(), Outcome: v.outcome(), Class: "quiet"}
 		if i == 0 || v.a != a.verdicts[i-1].a || v.b != a.verdicts[i-1].b {
-			row.Workload, row.Pair, row.Notes = v.section.title(), v.a.Server+" against "+v.b.Server, v.caveat()
+			row.Workload, row.Pair, row.Notes = v.section.title(), cmp.Or(v.subject, v.a.Server+" against "+v.b.Server), v.caveat()
 		}
 		if winner := v.winner(); winner != nil && winner.faults() != "" {
 			row.Class = "flawed"

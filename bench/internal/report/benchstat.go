@@ -24,7 +24,7 @@ func (r *Results) writeBenchstat(out io.Writer) error {
 				continue
 			}
 			for _, round := range e.Rounds {
-				fmt.Fprintf(w, "%s/server=%s 1", name, e.Server)
+				fmt.Fprintf(w, "%s/server=%s 1", name, strings.NewReplacer(" ", ",", "/", "_").Replace(e.Server))
 				for _, m := range s.Columns {
 					if v, ok := round[m]; ok {
 						fmt.Fprintf(w, " %.6g %s", v, m)

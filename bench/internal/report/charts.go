@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	chartWidth = 270
-	barPitch   = 17
+	chartWidth   = 270
+	barPitch     = 17
+	longestLabel = 24
 )
 
 var colours = map[string]color.RGBA{
@@ -92,6 +93,9 @@ func barChart(s *Section, m Metric, title string) *plot.Plot {
 		name := e.Server
 		if servers.IsRingserve(name) {
 			name = "ringserve " + name
+		}
+		if letters := []rune(name); len(letters) > longestLabel {
+			name = "…" + string(letters[len(letters)-longestLabel+1:])
 		}
 		names, longest = append(names, name), max(longest, e.Summary[m].Max)
 	}
@@ -174,7 +178,11 @@ func (r *Results) writeHeadline(w io.Writer) error {
 		plots = append(plots, barChart(s, s.Columns[0], s.title()+": "+s.Columns[0].label()))
 		entries = max(entries, len(s.Entries))
 	}
-	caption := fmt.Sprintf("Longer is better. Bars are medians of %d rounds over loopback; whiskers span all rounds.\n%s", r.Method.Rounds, r.hardware())
+	network := "loopback"
+	if r.LoadMachine != nil {
+		network = "a network"
+	}
+	caption := fmt.Sprintf("Longer is better. Bars are medians of %d rounds over %s; whiskers span all rounds.\n%s", r.Method.Rounds, network, hardware(r.Machine))
 	text, err := svg(plots, 2, chartWidth+40, barsHeight(entries), caption)
 	if err == nil {
 		_, err = io.WriteString(w, text)

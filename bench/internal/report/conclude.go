@@ -90,6 +90,7 @@ func (s *Section) compare(base, e *Entry) string {
 // remarks gathers the entries' notes. Each appears once, after the names of the servers that it is
 // about.
 func (s *Section) remarks() (lines []string) {
+	lines = slices.Clone(s.Notes)
 	if slices.ContainsFunc(s.ServerCPUs, func(cpu int) bool { return slices.Contains(s.LoadCPUs, cpu) }) {
 		lines = append(lines, "The server and the load share a CPU, for want of more, so this understates every server.")
 	}

@@ -50,14 +50,16 @@ const (
 
 // The columns of each kind of table. The first is its headline.
 var (
-	RequestColumns  = []Metric{Rate, P50, P90, P99, P999, Fairness, CPU, MachineCPU, Syscalls, Switches, Memory}
-	BulkColumns     = []Metric{Throughput, ProbeP50, ProbeP99, ProbeP999, Fairness, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
-	CrowdColumns    = []Metric{Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
-	DownloadColumns = []Metric{Throughput, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
-	SlowColumns     = []Metric{OnRate, Worst, Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, SyscallsPerMiB, SwitchesPerMiB, Memory}
-	RangeColumns    = []Metric{Rate, P50, P99, DiskRate, DiskReads, Amplification, ProbeP50, ProbeP99, CPU, MachineCPU, Syscalls, Switches, Memory}
-	MirrorColumns   = []Metric{Throughput, Rate, DiskRate, DiskReads, SmallP50, SmallP99, Fairness, ProbeP50, ProbeP99, SyscallsPerMiB, SwitchesPerMiB, Memory}
-	LoadColumns     = []Metric{Rate, Throughput, P50, P90, P99, P999, Fairness, LoadBusy}
+	RequestColumns    = []Metric{Rate, P50, P90, P99, P999, Fairness, CPU, MachineCPU, Syscalls, Switches, Memory}
+	BulkColumns       = []Metric{Throughput, ProbeP50, ProbeP99, ProbeP999, Fairness, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	CrowdColumns      = []Metric{Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	DownloadColumns   = []Metric{Throughput, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	SlowColumns       = []Metric{OnRate, Worst, Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	RangeColumns      = []Metric{Rate, P50, P99, DiskRate, DiskReads, Amplification, ProbeP50, ProbeP99, CPU, MachineCPU, Syscalls, Switches, Memory}
+	MirrorColumns     = []Metric{Throughput, Rate, DiskRate, DiskReads, SmallP50, SmallP99, Fairness, ProbeP50, ProbeP99, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	OwnRequestColumns = []Metric{Rate, Throughput, P50, P99, Fairness, CPU, MachineCPU, Syscalls, Switches, Memory}
+	OwnBulkColumns    = []Metric{Throughput, Rate, P50, P99, Fairness, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	LoadColumns       = []Metric{Rate, Throughput, P50, P90, P99, P999, Fairness, LoadBusy}
 )
 
 // headings are in two lines, to keep columns narrow.

@@ -18,12 +18,13 @@ import (
 
 // Results are all that a run found, with what it takes to repeat it.
 type Results struct {
-	Command  string            `json:"command"`
-	Started  time.Time         `json:"started"`
-	Machine  host.Machine      `json:"machine"`
-	Method   Method            `json:"method"`
-	Versions map[string]string `json:"versions"`
-	Sections []*Section        `json:"sections"`
+	Command     string            `json:"command"`
+	Started     time.Time         `json:"started"`
+	Machine     host.Machine      `json:"machine"`
+	LoadMachine *host.Machine     `json:"load_machine,omitempty"` // It is set if the load came from another machine.
+	Method      Method            `json:"method"`
+	Versions    map[string]string `json:"versions"`
+	Sections    []*Section        `json:"sections"`
 }
 
 // Method is what depended on the machine and the user.
@@ -49,6 +50,7 @@ type Section struct {
 	Warmup     float64      `json:"warmup_seconds"`
 	Duration   float64      `json:"duration_seconds"`
 	Skipped    string       `json:"skipped,omitempty"`
+	Notes      []string     `json:"notes,omitempty"`
 	Columns    []Metric     `json:"-"`
 	Entries    []*Entry     `json:"entries"`
 }

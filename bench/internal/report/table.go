@@ -3,10 +3,13 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/ringserve/ringserve/bench/internal/host"
 )
 
 func (s *Section) title() string {
@@ -107,8 +110,8 @@ func align(rows [][]string, toRight func(column int) bool) string {
 	return b.String()
 }
 
-func (r *Results) hardware() string {
-	m, kind := r.Machine, "CPUs"
+func hardware(m host.Machine) string {
+	kind := "CPUs"
 	if m.Virtual {
 		kind = "virtual CPUs"
 	}
@@ -117,12 +120,15 @@ func (r *Results) hardware() string {
 
 func (r *Results) conditions() [][2]string {
 	all := [][2]string{
-		{"Machine", r.hardware()},
+		{"Machine", hardware(r.Machine)},
 		{"Storage", r.Machine.Storage},
 		{"Network", r.Method.Network},
 		{"Servers ran as", r.Method.User},
 		{"System calls", r.Method.Syscalls},
 		{"Rounds", fmt.Sprintf("%d, interleaved; figures are medians, and the spread reaches the furthest round", r.Method.Rounds)},
+	}
+	if r.LoadMachine != nil {
+		all = slices.Insert(all, 1, [2]string{"Load came from", hardware(*r.LoadMachine)})
 	}
 	if len(r.Method.Absent) > 0 {
 		all = append(all, [2]string{"Not installed", strings.Join(r.Method.Absent, ", ")})

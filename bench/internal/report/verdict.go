@@ -23,6 +23,7 @@ const (
 type verdict struct {
 	section *Section
 	a, b    *Entry
+	subject string // In a diff, the server that both entries stand for.
 	measure Metric
 	ratio   stats.Ratio // It is a over b.
 	missing string      // Why there is no ratio.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -34,9 +35,9 @@ func (j Job) ifTLS(settings string) string {
 	return fmt.Sprintf(settings, j.Certificate())
 }
 
-// Certify writes a new certificate for the job, and returns settings that trust
-// only that. The key lasts one round, and the server's user must be able to read it.
-func (j Job) Certify() (*tls.Config, error) {
+// Certify writes a new certificate for the job, and returns it without its key.
+// The key lasts one round, and the server's user must be able to read it.
+func (j Job) Certify() ([]byte, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -50,9 +51,17 @@ func (j Job) Certify() (*tls.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})
+	both := slices.Concat(certificate, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER}))
+	return certificate, os.WriteFile(j.Certificate(), both, 0o644)
+}
+
+// Trust returns a client's settings that trust only a certificate from Certify, or nil without one.
+func Trust(certificate []byte) *tls.Config {
+	if certificate == nil {
+		return nil
+	}
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM(text)
-	text = append(text, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER})...)
-	return &tls.Config{RootCAs: roots, ServerName: certifiedName}, os.WriteFile(j.Certificate(), text, 0o644)
+	roots.AppendCertsFromPEM(certificate)
+	return &tls.Config{RootCAs: roots, ServerName: certifiedName}
 }

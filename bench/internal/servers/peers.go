@@ -8,6 +8,9 @@ func nginx(threads bool) func(Server, Job) Setup {
 		if j.TLS {
 			bulk = "sendfile off; output_buffers 1 256k; tcp_nodelay off;"
 		}
+		if j.AllSmall {
+			bulk = "sendfile off;"
+		}
 		if j.Kind == Cold {
 			if threads && j.Buffer > 0 {
 				bulk = fmt.Sprintf("sendfile off; output_buffers 1 %d;", j.Buffer)

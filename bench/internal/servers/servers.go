@@ -40,6 +40,7 @@ type Job struct {
 	TLS         bool   // The server speaks TLS, with the file that Certificate names.
 	Close       bool   // Clients make a connection for each request.
 	Ranges      bool   // Clients ask for short ranges, so reading ahead is a waste.
+	AllSmall    bool   // The files are small, though they are not under /small/.
 	Buffer      int64  // The memory that a peer can spare for each download; zero if little.
 	Path        string // Path and Size describe the file of OneSmall.
 	Size        int64
@@ -70,8 +71,8 @@ func All(ringserve, lab string) []Server {
 	files := []Kind{OneSmall, ManySmall, Medium, Large, Cold}
 	everything := append([]Kind{Echo}, files...)
 	return []Server{
-		{Name: "uring", Program: ringserve, kinds: everything, version: "--version", setup: ringserveSetup("uring")},
-		{Name: "epoll", Program: ringserve, kinds: everything, version: "--version", setup: ringserveSetup("epoll")},
+		{Name: "uring", Program: ringserve, kinds: everything, version: "--version", setup: ringserveSetup("--engine", "uring")},
+		{Name: "epoll", Program: ringserve, kinds: everything, version: "--version", setup: ringserveSetup("--engine", "epoll")},
 		{Name: "nginx", Program: find("nginx"), kinds: files, version: "-v", setup: nginx(false)},
 		{Name: "nginx-threads", Program: find("nginx"), kinds: []Kind{Cold}, version: "-v", setup: nginx(true)},
 		{Name: "lighttpd", Program: find("lighttpd"), kinds: files, version: "-v", setup: lighttpd},
@@ -80,6 +81,11 @@ func All(ringserve, lab string) []Server {
 		{Name: "go", Program: lab, kinds: everything, version: "--version", setup: standardLibrary},
 		{Name: "floor", Program: lab, kinds: []Kind{OneSmall, Echo}, version: "--version", setup: floorSetup},
 	}
+}
+
+// Ringserve returns a ringserve whose Flags alone choose its engine.
+func Ringserve(name, program string) Server {
+	return Server{Name: name, Program: program, kinds: All("", "")[0].kinds, version: "--version", setup: ringserveSetup()}
 }
 
 func find(program string) string {
@@ -112,11 +118,11 @@ func (s Server) Version(ctx context.Context) string {
 	return line
 }
 
-func ringserveSetup(engine string) func(Server, Job) Setup {
+func ringserveSetup(engine ...string) func(Server, Job) Setup {
 	return func(s Server, j Job) Setup {
-		common := append([]string{"--engine", engine, "--listen", j.Addr.String()}, s.Flags...)
+		common := slices.Concat(engine, []string{"--listen", j.Addr.String()}, s.Flags)
 		if j.TLS {
-			common[2] = "--listen-tls"
+			common[len(engine)] = "--listen-tls"
 			common = append(common, "--tls-cert", j.Certificate())
 		}
 		if j.Kind == Echo {

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"encoding/json"
 	"math"
 	"math/bits"
 	"time"
@@ -32,6 +33,23 @@ func (h *Histogram) Merge(other *Histogram) {
 	}
 	h.count += other.count
 	h.longest = max(h.longest, other.longest)
+}
+
+// savedHistogram is a Histogram in JSON.
+type savedHistogram struct {
+	Buckets *[(64 - precision) << precision]int64
+	Count   *int64
+	Longest *time.Duration
+}
+
+// MarshalJSON lets a histogram pass between machines.
+func (h *Histogram) MarshalJSON() ([]byte, error) {
+	return json.Marshal(savedHistogram{&h.buckets, &h.count, &h.longest})
+}
+
+// UnmarshalJSON is the inverse of MarshalJSON.
+func (h *Histogram) UnmarshalJSON(text []byte) error {
+	return json.Unmarshal(text, &savedHistogram{&h.buckets, &h.count, &h.longest})
 }
 
 // Count is the number of durations recorded.
