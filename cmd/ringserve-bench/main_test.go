@@ -121,7 +121,11 @@ func TestLoadAlone(t *testing.T) {
 func TestMistakesGetOneLine(t *testing.T) {
 	for want, args := range map[string][]string{
 		"hot-small": {"--workloads=warm"}, "lighttpd": {"--servers=iis"}, "sqpoll": {"vary", "colour"},
-		"http://": {"load", "ftp://127.0.0.1/"}, "--ringserve": {"--ringserve=/missing", "--out", t.TempDir()},
+		"two or more": {"compare", "--body copy"}, "quote each": {"compare", "--body", "copy"}, "results.json": {"diff", ".", "."},
+		"never writes": {"--tree=."}, "no request": {"--replay=main.go", "--servers=go", "--out", t.TempDir()},
+		"everyone":   {"--tree=testdata", "--load-on=true", "--address=127.0.0.1"},
+		"of its own": {"--data=testdata", "--load-on=true", "--address=127.0.0.1", "--servers=go", "--out", t.TempDir()},
+		"http://":    {"load", "ftp://127.0.0.1/"}, "--ringserve": {"--ringserve=/missing", "--out", t.TempDir()},
 	} {
 		cmd, tmp := lab(t, args...)
 		if text, err := cmd.CombinedOutput(); err == nil || !bytes.Contains(text, []byte(want)) || bytes.Count(text, []byte("\n")) != 1 {

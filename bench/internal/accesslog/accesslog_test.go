@@ -23,6 +23,7 @@ func TestRead(t *testing.T) {
 		strings.Repeat("x", 3*maxLine),
 		`{"client":`,
 		`hello`,
+		start + "\"GET / HTTP/1.1\" 200 1\r" + start,
 	}, "\r\n")
 	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
@@ -38,7 +39,8 @@ func TestRead(t *testing.T) {
 		t.Errorf("got %v", log.Requests)
 	}
 	if want := []string{
-		"2 lines not used: neither combined nor JSON (lines 10, 11)", "1 line not used: longer than 64 KiB (line 9)",
+		"2 lines not used: neither combined nor JSON (lines 10, 11)",
+		"1 line not used: a carriage return within the line; lines must end in LF or CRLF (line 12)", "1 line not used: longer than 64 KiB (line 9)",
 		"1 line not used: method HEAD (line 6)", "1 line not used: no method and target (line 8)", "1 line not used: status 404 (line 7)",
 	}; !slices.Equal(log.Unused(), want) {
 		t.Errorf("got %q", log.Unused())

@@ -28,6 +28,9 @@ var (
 type fields struct{ client, method, target, status, bytes, byteRange string }
 
 func parseLine(line string) (Request, error) {
+	if strings.Contains(line, "\r") {
+		return Request{}, errors.New("a carriage return within the line; lines must end in LF or CRLF")
+	}
 	parse := parseCombined
 	if strings.HasPrefix(line, "{") {
 		parse = parseJSON

@@ -18,7 +18,7 @@ const maxListed = 1_000_000
 
 var (
 	errHidden     = errors.New("a name starts with a dot")
-	errMissing    = errors.New("no such file in the tree")
+	errMissing    = errors.New("missing, or a link out of the tree")
 	errNotRegular = errors.New("not a regular file")
 	errUnreadable = errors.New("the servers' user cannot read it")
 )

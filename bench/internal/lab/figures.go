@@ -44,6 +44,9 @@ func (t *trial) usage() (u usage) {
 
 func (t *trial) figures(results []*load.Result, before, after usage) report.Figures {
 	f := report.FiguresOf(results[0])
+	if t.clients.Replay {
+		delete(f, report.Fairness) // The log, more than the server, decides how much each connection gets.
+	}
 	if t.bulk() {
 		probe := &results[1].Latency
 		f[report.ProbeP50] = report.Millis(probe.Quantile(0.5))

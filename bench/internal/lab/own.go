@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -39,6 +40,9 @@ func (l *lab) ownWorkload(ctx context.Context) (w workload, err error) {
 	if w.countsBytes() {
 		w.columns = report.OwnBulkColumns
 	}
+	if w.clients.Replay {
+		w.columns = slices.DeleteFunc(slices.Clone(w.columns), func(m report.Metric) bool { return m == report.Fairness })
+	}
 	if l.Evict {
 		w.kind, w.warmup, w.about = servers.Cold, 0, w.about+", evicted before each round"
 		w.columns = slices.Insert(slices.Clone(w.columns), 2, report.DiskRate, report.DiskReads)
@@ -63,7 +67,7 @@ func (l *lab) treeWorkload(ctx context.Context) (w workload, err error) {
 }
 
 func explain(problem string, notes []string) error {
-	return fmt.Errorf("%s", strings.Join(append([]string{problem}, notes...), "; "))
+	return errors.New(strings.Join(append([]string{problem}, notes...), "; "))
 }
 
 func escapePath(path string) string { return (&url.URL{Path: path}).EscapedPath() }

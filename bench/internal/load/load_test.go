@@ -3,6 +3,7 @@ package load
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -175,5 +176,32 @@ func TestRangesAreChecked(t *testing.T) {
 		if !maps.Equal(r.Errors, want) || shift == 0 && (r.Bytes != 4*length || r.Small.Count() != 4) {
 			t.Errorf("with the file shifted by %d: %d bytes, errors %v", shift, r.Bytes, r.Errors)
 		}
+	}
+}
+
+func TestReplayKeepsClientsAndRanges(t *testing.T) {
+	seen := make(chan string, 3)
+	ctx, cancel := context.WithCancel(t.Context())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case seen <- netip.MustParseAddrPort(r.RemoteAddr).Addr().String() + " " + r.Header.Get("Range"):
+		default:
+			cancel()
+		}
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body("/f", 100)))
+	}))
+	defer server.Close()
+	whole := Target{Path: "/f", Size: 100, Checked: true}
+	part, other := whole, whole
+	part.Start, part.Length, other.Client = 10, 5, 7
+	results, _ := Run(ctx, Plan{
+		Addr: netip.MustParseAddrPort(server.Listener.Addr().String()), Duration: time.Minute,
+		Groups: []Group{{Clients: 1, Replay: true, OwnAddress: true, Targets: []Target{whole, part, other}}},
+	})
+	if len(seen) != 3 || results[0].Failures() > 0 {
+		t.Fatalf("%d requests, errors %v", len(seen), results[0].Errors)
+	}
+	if got := fmt.Sprint([]string{<-seen, <-seen, <-seen}); got != "[127.1.0.1  127.1.0.1 bytes=10-14 127.1.0.8 ]" {
+		t.Error(got)
 	}
 }

@@ -100,6 +100,10 @@ func barChart(s *Section, m Metric, title string) *plot.Plot {
 		names, longest = append(names, name), max(longest, e.Summary[m].Max)
 	}
 	p.NominalY(names...)
+	// This leaves room for the names in a browser that has only a wider font.
+	for _, name := range names {
+		p.Y.Padding = max(p.Y.Padding, p.Y.Tick.Label.Width(name)/5)
+	}
 	p.HideX()
 	p.X.Min, p.X.Max = 0, longest*1.5 // This leaves room for the figures.
 	p.Y.Min, p.Y.Max = -0.5, float64(len(names))-0.5
