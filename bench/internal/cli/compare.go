@@ -15,7 +15,7 @@ import (
 )
 
 type compareCommand struct {
-	Setting []string `arg:"" sep:"none" help:"Two or more, each one quoted: ringserve's flags, a binary, or a binary and its flags. The first is the baseline, and '' is the defaults."`
+	Setting []string `arg:"" sep:"none" help:"Two or more, each one quoted: ringserve's flags, a binary, or a binary and its flags. The first is the baseline. An empty one means the defaults."`
 	Flags   labFlags `embed:""`
 
 	contenders []lab.Contender
