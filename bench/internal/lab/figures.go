@@ -14,8 +14,10 @@ import (
 type usage struct {
 	at                         time.Time
 	server, load, idle, stolen time.Duration
+	remoteLoad                 time.Duration
 	cpus                       int
 	syscalls                   int64
+	switches                   host.Switches
 	diskKnown                  bool
 	diskBytes, diskReads       int64
 }
@@ -30,14 +32,21 @@ func (t *trial) usage() (u usage) {
 			u.diskKnown = true
 		}
 	}
+	u.switches = t.process.Switches()
 	u.idle, u.stolen, u.cpus = host.IdleTime()
 	u.server, u.load, u.syscalls = t.process.CPU(), host.ProcessTime(os.Getpid()), t.syscalls.Count()
+	if t.agent != nil {
+		u.remoteLoad = t.agent.CPU
+	}
 	u.at = time.Now()
 	return u
 }
 
 func (t *trial) figures(results []*load.Result, before, after usage) report.Figures {
 	f := report.FiguresOf(results[0])
+	if t.clients.Replay {
+		delete(f, report.Fairness) // The log, more than the server, decides how much each connection gets.
+	}
 	if t.bulk() {
 		probe := &results[1].Latency
 		f[report.ProbeP50] = report.Millis(probe.Quantile(0.5))
@@ -66,19 +75,26 @@ func (t *trial) cpuFigures(f report.Figures, before, after usage) {
 	elapsed := after.at.Sub(before.at).Seconds()
 	server := (after.server - before.server).Seconds() / elapsed
 	generator := (after.load - before.load).Seconds() / elapsed
+	loadBusy := generator
+	if t.agent != nil {
+		loadBusy = (after.remoteLoad - before.remoteLoad).Seconds() / elapsed
+	}
 	stolen := (after.stolen - before.stolen).Seconds() / elapsed
 	// Idle time has a resolution of 10 ms, so the machine's busy time could come out below the sum of
 	// its parts.
 	machine := max(float64(after.cpus)-(after.idle-before.idle).Seconds()/elapsed-stolen, server+generator)
 
-	serverCPUs, loadCPUs := t.assignCPUs(t.workload)
+	serverCPUs, _ := t.assignCPUs(t.workload)
 	f[report.ServerBusy] = 100 * server / float64(len(serverCPUs))
-	f[report.LoadBusy] = 100 * generator / float64(min(len(loadCPUs), t.clients.Clients))
+	f[report.LoadBusy] = 100 * loadBusy / float64(min(t.loadCPUCount(), t.clients.Clients))
 	f[report.OtherBusy] = 100 * (machine + stolen - server - generator)
+	switches := float64(after.switches.Since(before.switches)) / elapsed
 	if gibs := f[report.Throughput] / 1024; t.countsBytes() && gibs > 0 {
 		f[report.CPUPerGiB], f[report.MachinePerGiB] = 1e3*server/gibs, 1e3*machine/gibs
+		f[report.SwitchesPerMiB] = switches / f[report.Throughput]
 	} else if rate := f[report.Rate]; rate > 0 {
 		f[report.CPU], f[report.MachineCPU] = 1e6*server/rate, 1e6*machine/rate
+		f[report.Switches] = switches / rate
 	}
 }
 

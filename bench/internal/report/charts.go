@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	chartWidth = 270
-	barPitch   = 17
+	chartWidth   = 270
+	barPitch     = 17
+	longestLabel = 24
 )
 
 var colours = map[string]color.RGBA{
@@ -64,7 +65,7 @@ func (b bars) Plot(c draw.Canvas, p *plot.Plot) {
 			c.StrokeLine2(draw.LineStyle{Color: color.Black, Width: 0.8}, x(v.Min), row, x(v.Max), row)
 		}
 		// A rate that was reached by starving or failing clients is labelled as such.
-		if jain, ok := e.Summary[Fairness]; ok && jain.Median < 0.5 {
+		if e.unfair() {
 			text += " (unfair)"
 		} else if len(e.Errors) > 0 {
 			text += " (errors)"
@@ -93,9 +94,16 @@ func barChart(s *Section, m Metric, title string) *plot.Plot {
 		if servers.IsRingserve(name) {
 			name = "ringserve " + name
 		}
+		if letters := []rune(name); len(letters) > longestLabel {
+			name = "…" + string(letters[len(letters)-longestLabel+1:])
+		}
 		names, longest = append(names, name), max(longest, e.Summary[m].Max)
 	}
 	p.NominalY(names...)
+	// This leaves room for the names in a browser that has only a wider font.
+	for _, name := range names {
+		p.Y.Padding = max(p.Y.Padding, p.Y.Tick.Label.Width(name)/5)
+	}
 	p.HideX()
 	p.X.Min, p.X.Max = 0, longest*1.5 // This leaves room for the figures.
 	p.Y.Min, p.Y.Max = -0.5, float64(len(names))-0.5
@@ -174,7 +182,11 @@ func (r *Results) writeHeadline(w io.Writer) error {
 		plots = append(plots, barChart(s, s.Columns[0], s.title()+": "+s.Columns[0].label()))
 		entries = max(entries, len(s.Entries))
 	}
-	caption := fmt.Sprintf("Longer is better. Bars are medians of %d rounds over loopback; whiskers span all rounds.\n%s", r.Method.Rounds, r.hardware())
+	network := "loopback"
+	if r.LoadMachine != nil {
+		network = "a network"
+	}
+	caption := fmt.Sprintf("Longer is better. Bars are medians of %d rounds over %s; whiskers span all rounds.\n%s", r.Method.Rounds, network, hardware(r.Machine))
 	text, err := svg(plots, 2, chartWidth+40, barsHeight(entries), caption)
 	if err == nil {
 		_, err = io.WriteString(w, text)

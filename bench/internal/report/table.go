@@ -3,10 +3,13 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/ringserve/ringserve/bench/internal/host"
 )
 
 func (s *Section) title() string {
@@ -77,28 +80,38 @@ func (s *Section) Table() string {
 	if s.Skipped != "" {
 		return b.String() + "  skipped: " + s.Skipped + "\n"
 	}
-	rows := s.grid()
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
-		}
-	}
-	for _, row := range rows {
-		line := fmt.Sprintf("  %-*s", widths[0], row[0])
-		for i := 1; i < len(row); i++ {
-			line += fmt.Sprintf("  %*s", widths[i], row[i])
-		}
-		b.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
+	b.WriteString(align(s.grid(), func(column int) bool { return column > 0 }))
 	for _, line := range append(s.verdicts(), s.remarks()...) {
 		b.WriteString("  * " + line + "\n")
 	}
 	return b.String()
 }
 
-func (r *Results) hardware() string {
-	m, kind := r.Machine, "CPUs"
+// align lays out rows as indented columns.
+func align(rows [][]string, toRight func(column int) bool) string {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	var b strings.Builder
+	for _, row := range rows {
+		line := ""
+		for i, cell := range row {
+			if toRight(i) {
+				line += fmt.Sprintf("  %*s", widths[i], cell)
+			} else {
+				line += fmt.Sprintf("  %-*s", widths[i], cell)
+			}
+		}
+		b.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	return b.String()
+}
+
+func hardware(m host.Machine) string {
+	kind := "CPUs"
 	if m.Virtual {
 		kind = "virtual CPUs"
 	}
@@ -107,12 +120,15 @@ func (r *Results) hardware() string {
 
 func (r *Results) conditions() [][2]string {
 	all := [][2]string{
-		{"Machine", r.hardware()},
+		{"Machine", hardware(r.Machine)},
 		{"Storage", r.Machine.Storage},
 		{"Network", r.Method.Network},
 		{"Servers ran as", r.Method.User},
 		{"System calls", r.Method.Syscalls},
 		{"Rounds", fmt.Sprintf("%d, interleaved; figures are medians, and the spread reaches the furthest round", r.Method.Rounds)},
+	}
+	if r.LoadMachine != nil {
+		all = slices.Insert(all, 1, [2]string{"Load came from", hardware(*r.LoadMachine)})
 	}
 	if len(r.Method.Absent) > 0 {
 		all = append(all, [2]string{"Not installed", strings.Join(r.Method.Absent, ", ")})
@@ -130,7 +146,7 @@ func (r *Results) Conditions() string {
 }
 
 func (r *Results) writeTables(w io.Writer) error {
-	text := "$ " + r.Command + "\n\n"
+	text := "$ " + r.Command + "\n\n" + r.Answers()
 	for _, s := range r.Sections {
 		text += s.Table() + "\n"
 	}
