@@ -84,6 +84,9 @@ type Info struct {
 	// RingFeatures lists the features in use, by the names of Tuning.RingFeatures.
 	RingFeatures []string
 
+	// IOFeatures is the same for Tuning.IOFeatures.
+	IOFeatures []string
+
 	Loops    int
 	MaxConns int
 	MaxFiles int // How many large files may be open at once. A request for one more waits.

@@ -51,6 +51,9 @@ func (c *Conn) begin(client acceptedSocket) {
 	c.opening.Init(l.files, &c.task)
 	c.out.ticket.Init(&c.seat, &c.task)
 	l.accepted++
+	if client.listener.multipath {
+		l.acceptedMultipath(c.socket)
+	}
 
 	c.awaitsProxy = config.Proxies.Protocol && config.Proxies.Trusts(c.peer.Addr())
 	if c.awaitsProxy {

@@ -23,12 +23,13 @@ import (
 // with, and closes them when it stops accepting.
 type Listener struct {
 	listeningAccess
-	fd       int
-	siblings []int
-	tls      *tls.Config
-	addr     net.Addr
-	adopted  bool // The socket was inherited, so Close does not remove its file.
-	close    sync.Once
+	fd        int
+	siblings  []int
+	tls       *tls.Config
+	addr      net.Addr
+	adopted   bool // The socket was inherited, so Close does not remove its file.
+	multipath bool // It is an MPTCP socket.
+	close     sync.Once
 }
 
 type listeningAccess = private.Value[connapi.Listening]
@@ -41,11 +42,12 @@ func Listen(address string) (*Listener, error) {
 		network, address = "unix", path
 		removeStale(path)
 	}
-	return listen(net.ListenConfig{}, network, address)
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	return listen(config, network, address)
 }
 
 func listen(config net.ListenConfig, network, address string) (*Listener, error) {
-	config.SetMultipathTCP(false)
 	listener, err := config.Listen(context.Background(), network, address)
 	if err != nil {
 		return nil, err
@@ -97,7 +99,7 @@ func newListener(fd int, addr net.Addr) *Listener {
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, aio.MaxUnsent)
 	}
-	return &Listener{fd: fd, addr: addr}
+	return &Listener{fd: fd, addr: addr, multipath: isMultipath(fd)}
 }
 
 func duplicate(socket syscall.Conn) (fd int, err error) {
@@ -119,6 +121,7 @@ func (l *Listener) addSibling() (int, error) {
 	reuse := func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) }
 	reuse(uintptr(l.fd))
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error { return raw.Control(reuse) }}
+	config.SetMultipathTCP(l.multipath)
 	sibling, err := listen(config, l.network(), l.addr.String())
 	if err != nil {
 		return -1, err

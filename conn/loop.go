@@ -28,6 +28,8 @@ type socketLoop struct {
 	limiter   *fair.Limiter
 	transfers *transfer.Manager
 
+	vectored bool // The VectoredSend feature is on.
+
 	stage   stage
 	abandon loop.Timer
 
@@ -41,17 +43,19 @@ type socketLoop struct {
 
 	busy       int // The number of busy connections, for Stats.
 	accepted   uint64
+	multipath  uint64            // How many of the accepted clients spoke MPTCP.
 	operations map[string]uint64 // The engine's counts, which are collected when it closes.
 	published  struct{ conns, busy, files, buffers atomic.Int32 }
 }
 
 func newSocketLoop(s *Server, index int, handler Handler) (*socketLoop, error) {
-	l := &socketLoop{server: s, handler: handler}
+	l := &socketLoop{server: s, handler: handler, vectored: s.io.Has(aio.VectoredSend)}
 	l.Index, l.Count, l.Log = index, s.config.Loops, s.log
 	l.files = files.NewTable(&l.Loop, files.Limits{Large: l.Share(s.budget.files), Lookups: s.budget.transient})
 	l.limiter = fair.NewLimiter(&l.Loop, s.clients, &s.policy, s.config.Sharing.limits())
-	l.transfers = transfer.NewManager(&l.Loop, l.files, l.limiter,
-		transfer.Config{Way: bodyWays[s.config.Tuning.Body], ChunkSize: s.config.Tuning.ChunkSize, Disk: s.disk})
+	l.transfers = transfer.NewManager(&l.Loop, l.files, l.limiter, transfer.Config{
+		Way: bodyWays[s.config.Tuning.Body], ChunkSize: s.config.Tuning.ChunkSize, DontCache: s.io.Has(aio.DontCache), Disk: s.disk,
+	})
 	if user, ok := handler.(connapi.LoopUser); ok {
 		l.loopUser = user
 		user.Attach(l.transfers)
@@ -73,7 +77,7 @@ func (l *socketLoop) open(newEngine aio.Factory) error {
 }
 
 func (l *socketLoop) close() {
-	l.operations = map[string]uint64{}
+	l.operations = map[string]uint64{"accept mptcp": l.multipath}
 	l.Engine.Tally(l.operations)
 	l.Engine.Close()
 }

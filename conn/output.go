@@ -44,6 +44,8 @@ type totals struct {
 	prepaid int64 // How many of the unsent bytes came from transfers, which have applied the rate already.
 	blocked bool  // The socket is full.
 
+	headWaits bool // The unsent bytes wait for a piece of the first body. See sendWithBody.
+
 	// lastBatch is how many bytes the buffer last held. The next starts at that size, so it seldom has to grow.
 	lastBatch int
 
@@ -133,7 +135,7 @@ func (o *output) moveBytes(more int) {
 		o.bodies[i].at -= o.taken
 	}
 	o.taken = 0
-	if o.inFlight && o.purpose == sendingBytes && o.replaced == nil {
+	if o.inFlight && (o.purpose == sendingBytes || o.op.Head != nil) && o.replaced == nil {
 		o.replaced = old
 	} else {
 		buffers.Put(old)

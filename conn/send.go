@@ -33,7 +33,9 @@ func (o *output) startSend() {
 		case o.sealedSending != nil || o.sealed != nil:
 			o.sendSealed(0)
 		case o.taken < end:
-			o.sendBytes(o.bytes[o.taken:end], flags)
+			if head := o.bytes[o.taken:end]; !c.loop.vectored || !o.sendWithBody(head) {
+				o.sendBytes(head, flags)
+			}
 			return
 		case o.blocked:
 			o.submit(awaitingRoom, aio.Op{Kind: aio.Writable})
@@ -114,7 +116,7 @@ func (o *output) Complete(op *aio.Op) {
 	default:
 		o.sendDone(op)
 	}
-	op.Buf, op.Lane, op.Func = nil, nil, nil
+	op.Buf, op.Head, op.Lane, op.Func = nil, nil, nil, nil
 	if c.phase < joining && o.hasBody() && o.body().Remaining() == 0 {
 		o.pullBody() // This ends the body now, so that the handler is called in this turn.
 	}
@@ -158,6 +160,9 @@ func (o *output) sendDone(op *aio.Op) {
 
 // pieceDone tells the first body how much of its piece the socket accepted.
 func (o *output) pieceDone(op *aio.Op) {
+	if len(op.Head) > 0 {
+		o.headDone(op)
+	}
 	b := o.body()
 	switch {
 	case op.Err == unix.EAGAIN:

@@ -30,6 +30,7 @@ type Server struct {
 	config        Config
 	budget        budget
 	info          Info
+	io            aio.Features // The features of aio.IO in use.
 	log           *slog.Logger
 	flushLog      func()
 	listeners     []*Listener
@@ -93,6 +94,12 @@ func (s *Server) start(config Config, newHandler func() Handler) (err error) {
 	choice, err := engines.Choose(s.config.Tuning.request(s.config.Engine))
 	if err != nil {
 		return err
+	}
+	s.io = choice.IO
+	if choice.Required.Has(aio.MPTCP) {
+		if err := requireMultipath(s.listeners); err != nil {
+			return err
+		}
 	}
 	s.disk, err = disk.New(disk.Config{Pool: s.config.BufferMemory, Depth: s.config.Tuning.DiskDepth})
 	if err != nil {
@@ -200,7 +207,7 @@ func (s *Server) shareMemory(limit int64) {
 
 func (s *Server) describe(choice engines.Choice, pinned int) {
 	s.info = Info{
-		Engine: Engine(choice.Name), Fallback: choice.Fallback, RingFeatures: choice.Features.Names(),
+		Engine: Engine(choice.Name), Fallback: choice.Fallback, RingFeatures: choice.Features.Names(), IOFeatures: choice.IO.Names(),
 		Loops: s.config.Loops, MaxConns: s.budget.conns, MaxFiles: s.budget.files,
 		BufferMemory: s.config.BufferMemory, RegisteredMemory: int64(pinned),
 	}

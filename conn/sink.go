@@ -22,7 +22,8 @@ func (o *output) Room() int {
 }
 
 func (o *output) Ready(t *transfer.Transfer) {
-	if err := t.Err(); err != nil {
+	// A head that waits for a body is still sent if the file fails.
+	if err := t.Err(); err != nil && (!o.headWaits || !errors.Is(err, transfer.ErrFile)) {
 		o.bodyFailed(err)
 	} else if o.inFlight && o.purpose == sendingSealed {
 		t.Advance(0) // A TLS reply is being sent, and the peer may never read it.

@@ -16,9 +16,14 @@ type Tuning struct {
 
 	// RingFeatures turns parts of io_uring on and off, as in "-multishot,+sqpoll".
 	// The names are multishot, multishot-accept, provided-buffers, fixed-buffers,
-	// fixed-files, registered-ring, defer-taskrun and sqpoll. Start fails if the
-	// kernel lacks one that is turned on.
+	// fixed-files, registered-ring, defer-taskrun, sqpoll, bundled-send, fixed-send,
+	// incremental-buffers and min-wait. Start fails if the kernel lacks one that is turned on.
 	RingFeatures string
+
+	// IOFeatures does the same for features that both engines have: dontcache, vectored-send,
+	// napi and mptcp. With mptcp, Start fails unless each TCP listener is an MPTCP socket,
+	// which the caller makes and passes to [Adopt].
+	IOFeatures string
 
 	// RingEntries is the size of each submission queue, from 2 to 32768.
 	RingEntries int
@@ -79,7 +84,7 @@ func (t Tuning) withDefaults() (Tuning, error) {
 
 func (t Tuning) request(engine Engine) engines.Request {
 	return engines.Request{
-		Name: string(engine), RingFeatures: t.RingFeatures, RingEntries: t.RingEntries,
+		Name: string(engine), RingFeatures: t.RingFeatures, IOFeatures: t.IOFeatures, RingEntries: t.RingEntries,
 		LevelTriggered: t.LevelTriggered, Splice: t.Body == BodySplice, ZeroCopy: t.Body == BodyZeroCopy,
 	}
 }

@@ -30,6 +30,10 @@ func send(fd int32, buf []byte, flags int) int {
 	return result(unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)), uintptr(flags), 0, 0))
 }
 
+func sendmsg(fd int32, message *unix.Msghdr, flags int) int {
+	return result(unix.RawSyscall(unix.SYS_SENDMSG, uintptr(fd), uintptr(unsafe.Pointer(message)), uintptr(flags)))
+}
+
 func accept(fd int32, peer *aio.Peer) int {
 	peer.Len = unix.SizeofSockaddrAny
 	return result(unix.RawSyscall6(unix.SYS_ACCEPT4, uintptr(fd),

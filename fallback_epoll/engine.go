@@ -31,10 +31,11 @@ type engine struct {
 	host.Immediate
 	host.RecvLimit
 	aio.Yielder
-	config  aio.Config
-	level   bool
-	fd      int
-	results host.Results
+	config   aio.Config
+	level    bool
+	busyPoll bool
+	fd       int
+	results  host.Results
 
 	sockets   []socket
 	listeners []listener
@@ -44,6 +45,8 @@ type engine struct {
 
 	performed       [aio.Kinds]uint64
 	waits, controls uint64
+	messages        uint64 // Calls of sendmsg.
+	message         host.Message
 }
 
 // New makes an engine.
@@ -58,7 +61,7 @@ func New(config aio.Config, tuning aio.Tuning) (aio.Engine, error) {
 		return nil, err
 	}
 	e := &engine{
-		config: config, level: tuning.LevelTriggered, fd: fd,
+		config: config, level: tuning.LevelTriggered, busyPoll: tuning.IO.Has(aio.NAPI), fd: fd,
 		results:   host.Results{Inbox: inbox},
 		sockets:   make([]socket, config.Slots),
 		listeners: make([]listener, config.Listeners),
@@ -68,6 +71,12 @@ func New(config aio.Config, tuning aio.Tuning) (aio.Engine, error) {
 	if errno := e.control(unix.EPOLL_CTL_ADD, int32(inbox.FD), unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Pad: tagInbox}); errno != 0 {
 		e.Close()
 		return nil, fmt.Errorf("epoll_ctl: %w", errno)
+	}
+	if e.busyPoll {
+		if err := host.SetBusyPoll(fd); err != nil {
+			e.Close()
+			return nil, fmt.Errorf("cannot use %v: %w", aio.NAPI, err)
+		}
 	}
 	return e, nil
 }
@@ -153,6 +162,10 @@ func (e *engine) Tally(counts map[string]uint64) {
 	}
 	counts["epoll_wait"] += e.waits
 	counts["epoll_ctl"] += e.controls
+	counts["sendmsg"] += e.messages
+	if e.busyPoll {
+		counts["ioctl napi"]++
+	}
 	e.results.Tally(counts)
 }
 

@@ -65,8 +65,14 @@ func (e *engine) receiveAll() {
 }
 
 func (e *engine) send(op *aio.Op) {
-	e.performed[aio.Send]++
-	res := send(op.Socket.FD, op.Buf, host.SendFlags(op))
+	var res int
+	if len(op.Head) > 0 {
+		e.messages++
+		res = sendmsg(op.Socket.FD, e.message.Fill(op), host.SendFlags(op))
+	} else {
+		e.performed[aio.Send]++
+		res = send(op.Socket.FD, op.Buf, host.SendFlags(op))
+	}
 	if res == again && op.Flags&aio.NoWait == 0 {
 		e.awaitRoom(op)
 	} else {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -22,7 +23,9 @@ type client struct {
 // test means to stall.
 func (p *process) dial() *client {
 	p.t.Helper()
-	stream, err := net.DialTimeout(p.network, p.address, waitTimeout)
+	dialer := net.Dialer{Timeout: waitTimeout}
+	dialer.SetMultipathTCP(slices.Contains(p.cmd.Args, "--io-features=+mptcp"))
+	stream, err := dialer.Dial(p.network, p.address)
 	p.must(err)
 	return p.adopt(stream)
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os"
 	"path/filepath"
@@ -22,6 +24,15 @@ var (
 	ringFeatures = []string{
 		"multishot", "multishot-accept", "provided-buffers", "fixed-buffers",
 		"fixed-files", "registered-ring", "defer-taskrun", "sqpoll",
+		"bundled-send", "fixed-send", "incremental-buffers", "min-wait",
+	}
+	ioFeatures = []string{"dontcache", "vectored-send", "napi", "mptcp"}
+
+	// newFeatures holds the versions of Linux that are sure to have those which 6.1 lacks. The
+	// kernel's configuration decides about napi and mptcp, so no version is sure to have them.
+	newFeatures = map[string][2]int{
+		"bundled-send": {6, 10}, "fixed-send": {7, 2}, "incremental-buffers": {6, 12}, "min-wait": {6, 12},
+		"dontcache": {6, 14}, "napi": {math.MaxInt}, "mptcp": {math.MaxInt},
 	}
 )
 
@@ -59,18 +70,22 @@ func (c counts) expect(t *testing.T, names ...string) {
 func (f *fixture) refused(flag string) bool {
 	f.t.Helper()
 	name, ok := strings.CutPrefix(flag, "--ring-features=+")
+	ioName, bothEngines := strings.CutPrefix(flag, "--io-features=+")
+	if bothEngines {
+		name, ok = ioName, true
+	}
 	feature := name
 	if flag == "--body=zerocopy" {
 		name, feature = "zerocopy", "send-zc"
 	} else if !ok {
 		return false
 	}
-	if f.engine == "uring" {
+	if f.engine == "uring" || bothEngines {
 		found := f.ringserve("probe", "--json").findings()
 		if found.feature(f.t, feature).Available {
 			return false
 		}
-		if found.since(6, 1) {
+		if version := cmp.Or(newFeatures[feature], [2]int{6, 1}); found.since(version[0], version[1]) {
 			f.t.Errorf("Linux %s has %s, and the probe does not find it", found.Kernel, feature)
 		}
 	}
@@ -84,6 +99,10 @@ func switches(engine string) []string {
 	for _, body := range bodies {
 		all = append(all, "--body="+body)
 	}
+	for _, name := range ioFeatures {
+		all = append(all, "--io-features=+"+name)
+	}
+	all = append(all, "--io-features=+vectored-send --body=copy", "--io-features=+mptcp --accept=reuseport")
 	if engine == "epoll" {
 		return append(all, "--epoll-trigger=level", "--epoll-trigger=level --body=copy")
 	}
@@ -163,6 +182,17 @@ func TestEverySwitchDeliversTheRightBytes(t *testing.T) {
 func (p *process) download() *process {
 	p.t.Helper()
 	p.with("RINGSERVE_VERBOSE=1", "RINGSERVE_LOOPS=1").serve().get("/big", 200, noise())
+	p.stop()
+	return p
+}
+
+// downloadPart is download for a range that is short enough to share a send with its head.
+func (p *process) downloadPart() *process {
+	p.t.Helper()
+	c := p.with("RINGSERVE_VERBOSE=1", "RINGSERVE_LOOPS=1").serve().dial()
+	c.request("/big", "Range: bytes=100-39999").expect(206, noise()[100:40_000])
+	c.request("/big", "Range: bytes=1000000-1999999").expect(206, noise()[1_000_000:2_000_000])
+	c.stream.Close()
 	p.stop()
 	return p
 }
@@ -250,18 +280,23 @@ func TestRingFeaturesChangeWhatIsDone(t *testing.T) {
 		"registered-ring":  func(p *process, _ counts) bool { return p.lastCall(enterFlags)&(1<<4) != 0 },
 		"defer-taskrun":    func(p *process, _ counts) bool { return p.lastCall(setupFlags)&(1<<13) != 0 },
 		"sqpoll":           func(p *process, _ counts) bool { return p.lastCall(setupFlags)&(1<<1) != 0 },
+
+		"bundled-send":        func(_ *process, c counts) bool { return c["SEND.bundle"] > 0 },
+		"fixed-send":          func(_ *process, c counts) bool { return c["SEND.fixed"] > 0 },
+		"incremental-buffers": func(_ *process, c counts) bool { return c["RECV.incremental"] > 0 },
+		"min-wait":            func(_ *process, c counts) bool { return c["io_uring_enter.min-wait"] > 0 },
 	}
 	for _, name := range ringFeatures {
 		t.Run(name, func(t *testing.T) {
 			f := ringFixture(t)
-			if name == "fixed-buffers" {
+			if name == "fixed-buffers" || name == "fixed-send" {
 				testenv.Root(t, "be sure of locked memory")
 			}
 			f.engine = "uring"
 			f.write("root/big", noise())
 			for sign, want := range map[string]bool{"+": true, "-": false} {
 				if flag := "--ring-features=" + sign + name; !f.refused(flag) {
-					p := f.ringserve(flag, "--body=copy").traced().download()
+					p := f.ringserve(flag, "--body=copy").traced().downloadPart()
 					if c := p.report("operations"); evidence[name](p, c) != want {
 						t.Errorf("%s has no effect: %v", flag, c)
 					}

@@ -20,7 +20,8 @@ const (
 	// memory, so that an idle connection needs none. N is 0 when the stream ends.
 	Recv
 
-	// Send gives Socket as much of Buf as it takes, at least one byte.
+	// Send gives Socket as much of Buf as it takes, at least one byte. With the VectoredSend
+	// feature it may have a Head, which goes before Buf and counts in N.
 	Send
 
 	// SendZeroCopy is a Send that lends Buf to the network card, and so ends only
@@ -94,6 +95,10 @@ const (
 	// HugePage is a hint for a Read in a lane: it is of 2 MiB at a multiple of 2 MiB, and its
 	// bytes will be sent many times from the page cache.
 	HugePage
+
+	// DropBehind makes a Read remove from the page cache the pages that it brought there
+	// (RWF_DONTCACHE). A file system that cannot do so gives EOPNOTSUPP.
+	DropBehind
 )
 
 // A ProbeBudget limits the tries of IfResident. It is used on a lane's thread.
@@ -123,6 +128,7 @@ type Op struct {
 	Offset  int64
 	Length  int
 	Buf     []byte
+	Head    []byte
 	Peer    *Peer
 	Opening *Opening
 	Func    func()

@@ -3,20 +3,25 @@ package aio
 import (
 	"math/bits"
 	"strings"
+	"time"
 )
 
 // Tuning holds the switches that change how an engine works, but not its results.
 type Tuning struct {
-	Ring           RingFeatures // The engine uses exactly these features.
-	RingEntries    int          // Zero picks a size.
-	LevelTriggered bool         // This applies only to epoll.
+	Ring           Features // The engine uses exactly these features.
+	IO             Features // Those of the set IO that are on.
+	RingEntries    int      // Zero picks a size.
+	LevelTriggered bool     // This applies only to epoll.
 }
 
-// RingFeatures is a set of the parts of io_uring that the proactor can do without.
-type RingFeatures uint16
+// BusyPoll is how long a wait with the NAPI feature polls the network card before it sleeps.
+const BusyPoll = 50 * time.Microsecond
+
+// Features is a set of the kernel's features that a server can do without.
+type Features uint32
 
 const (
-	Multishot RingFeatures = 1 << iota
+	Multishot Features = 1 << iota
 	MultishotAccept
 	ProvidedBuffers
 	FixedBuffers
@@ -24,37 +29,51 @@ const (
 	RegisteredRing
 	DeferTaskrun
 	SQPoll
+	BundledSend
+	FixedSend
+	IncrementalBuffers
+	MinWait
 
 	// These two are operations. The way that bodies are sent turns them on.
 	RingSplice
 	RingZeroCopy
 
-	// Switchable is the features that a user turns on and off by name.
+	// These are for both engines.
+	DontCache
+	VectoredSend
+	NAPI
+	MPTCP
+
+	// Switchable is the features of the ring that a user turns on and off by name.
 	Switchable = RingSplice - 1
+
+	// IO is the features of both engines that a user turns on and off by name.
+	IO = DontCache | VectoredSend | NAPI | MPTCP
 )
 
 var featureNames = [...]string{
 	"multishot", "multishot-accept", "provided-buffers", "fixed-buffers", "fixed-files",
-	"registered-ring", "defer-taskrun", "sqpoll", "splice", "send-zc",
+	"registered-ring", "defer-taskrun", "sqpoll", "bundled-send", "fixed-send", "incremental-buffers",
+	"min-wait", "splice", "send-zc", "dontcache", "vectored-send", "napi", "mptcp",
 }
 
 // Has reports whether every one of features is in the set.
-func (f RingFeatures) Has(features RingFeatures) bool { return f&features == features }
+func (f Features) Has(features Features) bool { return f&features == features }
 
 // Each visits the members of the set.
-func (f RingFeatures) Each(yield func(RingFeatures) bool) {
+func (f Features) Each(yield func(Features) bool) {
 	for f != 0 && yield(f&-f) {
 		f &= f - 1
 	}
 }
 
 // Names lists the members of the set.
-func (f RingFeatures) Names() []string {
+func (f Features) Names() []string {
 	var names []string
 	for feature := range f.Each {
-		names = append(names, featureNames[bits.TrailingZeros16(uint16(feature))])
+		names = append(names, featureNames[bits.TrailingZeros32(uint32(feature))])
 	}
 	return names
 }
 
-func (f RingFeatures) String() string { return strings.Join(f.Names(), ", ") }
+func (f Features) String() string { return strings.Join(f.Names(), ", ") }

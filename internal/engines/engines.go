@@ -27,17 +27,22 @@ const (
 type Request struct {
 	Name           string
 	RingFeatures   string // Such as "-multishot,+sqpoll".
+	IOFeatures     string // Such as "+dontcache".
 	RingEntries    int
 	LevelTriggered bool
 	Splice         bool // The caller will submit Splice operations.
 	ZeroCopy       bool // The caller will submit SendZeroCopy operations.
+
+	io aio.Features // What Choose has made of IOFeatures.
 }
 
 // A Choice is an engine that works here.
 type Choice struct {
 	Name     string
-	Fallback string           // Why the best engine or a feature is not in use, or empty.
-	Features aio.RingFeatures // The features in use.
+	Fallback string       // Why the best engine or a feature is not in use, or empty.
+	Features aio.Features // The ring's features in use.
+	IO       aio.Features // The features of aio.IO in use.
+	Required aio.Features // The features that the user turned on by name.
 	New      aio.Factory
 
 	// StepDown, if it is set, gives the choice to try when New has failed.
@@ -56,10 +61,23 @@ func Provide(name string, factory aio.Factory) (withdraw func()) {
 // Choose picks an engine, and falls back as far as the request allows: to a ring without the features
 // that this kernel lacks, and then to epoll. For Epoll it never calls io_uring.
 func Choose(request Request) (Choice, error) {
-	switches, err := parseSwitches(request.RingFeatures)
+	switches, err := parseSwitches(request)
 	if err != nil {
 		return Choice{}, err
 	}
+	if request.Name == Epoll {
+		switches.on &= aio.IO // The ring's features have no effect, so they bring in no others.
+	}
+	request.io, err = chooseIO(switches)
+	if err != nil {
+		return Choice{}, err
+	}
+	choice, err := chooseEngine(request, switches)
+	choice.Required = switches.on
+	return choice, err
+}
+
+func chooseEngine(request Request, switches switches) (Choice, error) {
 	switch request.Name {
 	case Epoll:
 		if request.ZeroCopy {
@@ -70,19 +88,20 @@ func Choose(request Request) (Choice, error) {
 		return chooseRing(request, switches)
 	}
 	if factory, ok := provided.Load(request.Name); ok {
-		return Choice{Name: request.Name, New: factory.(aio.Factory)}, nil
+		return Choice{Name: request.Name, IO: request.io, New: factory.(aio.Factory)}, nil
 	}
 	return Choice{}, fmt.Errorf("unknown engine %q: use auto, uring or epoll", request.Name)
 }
 
 func chooseRing(request Request, switches switches) (Choice, error) {
-	needed := switches.on.Names()
+	needed := (switches.on & aio.Switchable).Names()
 	if request.ZeroCopy {
 		needed = append(needed, "zerocopy")
 	}
 	mayStepDown := request.Name == Auto && len(needed) == 0
 
 	offered, err := proactor.Detect()
+	offered |= aio.IO &^ aio.NAPI // Only NAPI has a form of its own on the ring.
 	switch {
 	case err != nil && mayStepDown:
 		return reactor(request, err), nil
@@ -98,8 +117,9 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 		return Choice{}, fmt.Errorf("cannot use %v: this kernel's io_uring does not offer it to this user", switches.on&^offered)
 	}
 
-	tuning := aio.Tuning{Ring: switches.wanted() & offered, RingEntries: request.RingEntries}
-	choice := Choice{Name: Uring, Features: tuning.Ring, New: func(config aio.Config) (aio.Engine, error) {
+	wanted := switches.wanted() & aio.Switchable
+	tuning := aio.Tuning{Ring: wanted & offered, IO: request.io & offered, RingEntries: request.RingEntries}
+	choice := Choice{Name: Uring, Features: tuning.Ring, IO: tuning.IO, New: func(config aio.Config) (aio.Engine, error) {
 		engine, err := proactor.New(config, tuning)
 		if errors.Is(err, unix.ENOMEM) && !mayStepDown {
 			return nil, fmt.Errorf("%w: the rings need more locked memory, which ulimit -l raises", err)
@@ -112,7 +132,7 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 	if request.ZeroCopy {
 		tuning.Ring |= aio.RingZeroCopy
 	}
-	if lacking := switches.wanted() &^ offered; lacking != 0 {
+	if lacking := wanted &^ offered; lacking != 0 {
 		choice.Fallback = "without " + lacking.String() + ", which this kernel's io_uring does not offer"
 	}
 	if mayStepDown {
@@ -122,8 +142,8 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 }
 
 func reactor(request Request, cause error) Choice {
-	choice := Choice{Name: Epoll, New: func(config aio.Config) (aio.Engine, error) {
-		return epoll.New(config, aio.Tuning{LevelTriggered: request.LevelTriggered})
+	choice := Choice{Name: Epoll, IO: request.io, New: func(config aio.Config) (aio.Engine, error) {
+		return epoll.New(config, aio.Tuning{IO: request.io, LevelTriggered: request.LevelTriggered})
 	}}
 	if cause != nil {
 		choice.Fallback = Explain(cause)

@@ -1,6 +1,7 @@
 package engines
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -10,24 +11,45 @@ import (
 // Defaults is the ring features that are on unless the user says otherwise.
 const Defaults = aio.Multishot | aio.ProvidedBuffers | aio.FixedBuffers | aio.DeferTaskrun
 
-// switches is what the user has turned on and off. If a feature is named twice, the later one wins.
-type switches struct{ on, off aio.RingFeatures }
+// IODefaults is the same for the features of both engines.
+const IODefaults aio.Features = 0
 
-func parseSwitches(list string) (s switches, err error) {
+// prerequisites holds the ring features that work only with another.
+var prerequisites = []struct{ feature, needs aio.Features }{
+	{aio.Multishot, aio.ProvidedBuffers},
+	{aio.IncrementalBuffers, aio.ProvidedBuffers},
+	{aio.FixedSend, aio.FixedBuffers},
+	{aio.BundledSend, aio.VectoredSend},
+}
+
+// switches is what the user has turned on and off. If a feature is named twice, the later one wins.
+type switches struct{ on, off aio.Features }
+
+// add applies a list such as "-multishot,+sqpoll", which may name the features in known.
+func (s *switches) add(list, kind string, known aio.Features) error {
 	for word := range strings.FieldsFuncSeq(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ' ' }) {
 		name, off := strings.CutPrefix(word, "-")
-		feature := featureNamed(strings.TrimPrefix(name, "+"))
+		feature := featureNamed(strings.TrimPrefix(name, "+"), known)
 		switch {
 		case feature == 0:
-			return s, fmt.Errorf("unknown ring feature %q: use %v, each after + or -", word, aio.Switchable)
+			return fmt.Errorf("unknown %s feature %q: use %v, each after + or -", kind, word, known)
 		case off:
 			s.on, s.off = s.on&^feature, s.off|feature
 		default:
 			s.on, s.off = s.on|feature, s.off&^feature
 		}
 	}
-	if s.on.Has(aio.Multishot) && s.off.Has(aio.ProvidedBuffers) {
-		return s, fmt.Errorf("the ring feature %v needs %v", aio.Multishot, aio.ProvidedBuffers)
+	return nil
+}
+
+func parseSwitches(request Request) (s switches, err error) {
+	if err := cmp.Or(s.add(request.RingFeatures, "ring", aio.Switchable), s.add(request.IOFeatures, "I/O", aio.IO)); err != nil {
+		return s, err
+	}
+	for _, p := range prerequisites {
+		if s.on.Has(p.feature) && s.off.Has(p.needs) {
+			return s, fmt.Errorf("the ring feature %v needs %v", p.feature, p.needs)
+		}
 	}
 	if s.on.Has(aio.SQPoll | aio.DeferTaskrun) {
 		return s, fmt.Errorf("the ring features %v and %v exclude each other", aio.SQPoll, aio.DeferTaskrun)
@@ -35,8 +57,8 @@ func parseSwitches(list string) (s switches, err error) {
 	return s, nil
 }
 
-func featureNamed(name string) aio.RingFeatures {
-	for feature := range aio.Switchable.Each {
+func featureNamed(name string, known aio.Features) aio.Features {
+	for feature := range known.Each {
 		if feature.String() == name {
 			return feature
 		}
@@ -46,13 +68,14 @@ func featureNamed(name string) aio.RingFeatures {
 
 // wanted returns the default features with the user's switches applied, less any default that
 // conflicts with them.
-func (s switches) wanted() aio.RingFeatures {
-	features := Defaults&^s.off | s.on
-	if s.off.Has(aio.ProvidedBuffers) {
-		features &^= aio.Multishot
-	}
-	if features.Has(aio.Multishot) {
-		features |= aio.ProvidedBuffers
+func (s switches) wanted() aio.Features {
+	features := (Defaults|IODefaults)&^s.off | s.on
+	for _, p := range prerequisites {
+		if s.off.Has(p.needs) {
+			features &^= p.feature
+		} else if features.Has(p.feature) {
+			features |= p.needs
+		}
 	}
 	if features.Has(aio.SQPoll) {
 		features &^= aio.DeferTaskrun

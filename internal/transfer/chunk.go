@@ -61,6 +61,9 @@ func (k *chunk) start() {
 		k.way, k.keep = forced, true
 	} else if r.Direct {
 		k.way = Direct
+		if m.config.DontCache && !m.lacksDontCache[k.file.Device] {
+			k.way = DontCache
+		}
 	}
 	if k.way == Direct {
 		k.reopening = k.file.Reopening()
@@ -86,6 +89,8 @@ func (k *chunk) read() {
 		if k.request.Prompt && file.Class == beneath.Local {
 			k.op.Flags = aio.Prompt
 		}
+	case k.way == DontCache:
+		k.op.File, k.op.Flags = file.ForReading(), aio.DropBehind
 	case file.Residency(k.op.Offset, len(k.op.Buf)) == aio.Resident:
 		k.op.File, k.op.Lane = file.FD, nil
 	default:
@@ -110,6 +115,9 @@ func (k *chunk) Complete(op *aio.Op) {
 	switch {
 	case s == nil:
 		k.free()
+	case k.way == DontCache && op.Err == unix.EOPNOTSUPP:
+		m.lacksDontCache[k.file.Device] = true
+		k.start()
 	case op.Kind == aio.Call || refused:
 		k.read()
 	case op.Kind == aio.Read && op.N > 0 && op.N <= skew && k.way != Direct:

@@ -8,6 +8,7 @@ import (
 	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/files/beneath"
 	"github.com/ringserve/ringserve/internal/loop"
 )
 
@@ -25,25 +26,30 @@ const (
 type Way uint8
 
 const (
-	Inline   Way = iota // Text and small files, which are in memory already.
-	Sendfile            // A span of the page cache.
-	Splice              // The same, through a pipe.
-	Copy                // A buffered read.
-	Direct              // A read with O_DIRECT.
-	ZeroCopy            // A buffered read, which the sink may lend to the network card.
+	Inline    Way = iota // Text and small files, which are in memory already.
+	Sendfile             // A span of the page cache.
+	Splice               // The same, through a pipe.
+	Copy                 // A buffered read.
+	Direct               // A read with O_DIRECT.
+	ZeroCopy             // A buffered read, which the sink may lend to the network card.
+	DontCache            // A buffered read that leaves nothing in the page cache.
 	ways
 )
 
+// fillsCache reports whether a read in this way leaves its pages in the page cache.
+func (w Way) fillsCache() bool { return w != Direct && w != DontCache }
+
 // wayNames are the labels of the counters.
-var wayNames = [ways]string{"inline", "sendfile", "splice", "copy", "direct", "zerocopy"}
+var wayNames = [ways]string{"inline", "sendfile", "splice", "copy", "direct", "zerocopy", "dontcache"}
 
 // Automatic is the Config.Way that lets each piece take the way that suits it.
 const Automatic = Inline
 
 // Config is the same for all loops.
 type Config struct {
-	Way       Way // For files that are not small.
-	ChunkSize int // The most of a file that one operation reads or sends.
+	Way       Way  // For files that are not small.
+	ChunkSize int  // The most of a file that one operation reads or sends.
+	DontCache bool // One-off reads use RWF_DONTCACHE instead of O_DIRECT, where the file system has it.
 	Disk      *disk.Scheduler
 }
 
@@ -54,12 +60,13 @@ type Manager struct {
 	Files   *files.Table
 	Limiter *fair.Limiter
 
-	config        Config
-	awaitingTurn  fifo.Queue[*Transfer]
-	budget        int
-	distrustUntil time.Duration // Until then, recently cached spans are not sent on the loop.
-	leaders       map[*files.Descriptor]*Transfer
-	meters        fifo.Queue[*Meter]
+	config         Config
+	awaitingTurn   fifo.Queue[*Transfer]
+	budget         int
+	distrustUntil  time.Duration // Until then, recently cached spans are not sent on the loop.
+	leaders        map[*files.Descriptor]*Transfer
+	lacksDontCache map[*beneath.Device]bool
+	meters         fifo.Queue[*Meter]
 
 	open, chunksHeld     int
 	metered              uint64
@@ -74,7 +81,10 @@ type Manager struct {
 }
 
 func NewManager(l *loop.Loop, table *files.Table, limiter *fair.Limiter, config Config) *Manager {
-	return &Manager{Loop: l, Files: table, Limiter: limiter, config: config, leaders: map[*files.Descriptor]*Transfer{}}
+	return &Manager{
+		Loop: l, Files: table, Limiter: limiter, config: config,
+		leaders: map[*files.Descriptor]*Transfer{}, lacksDontCache: map[*beneath.Device]bool{},
+	}
 }
 
 // GiveTurns calls the sinks of transfers that have a span to send, in order, until the

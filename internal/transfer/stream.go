@@ -184,10 +184,10 @@ func (t *Transfer) AvoidZeroCopy() {
 
 // arrived is told of each chunk that has been read.
 func (s *stream) arrived(k *chunk) {
-	if k.keep && k.way != Direct {
+	if k.keep && k.way.fillsCache() {
 		s.file.NoteCached(&s.keptRun, k.offset, k.offset+int64(len(k.unsent)))
 	}
-	if !k.keep && k.way != Direct {
+	if !k.keep && k.way.fillsCache() {
 		if s.evictFrom == s.evictTo {
 			s.evictFrom = k.op.Offset
 		}

@@ -178,6 +178,12 @@ func (t *Transfer) TakeAll() []byte {
 	return t.content
 }
 
+// IsShortSpan reports whether the body is one short span, none of it taken, that no limit holds
+// back. A sink may then keep the bytes that precede the body, to send them with its first piece.
+func (t *Transfer) IsShortSpan() bool {
+	return t.err == nil && t.span.length == t.length && t.span.isShort() && !t.ticket.Limited()
+}
+
 // Remaining returns how many bytes the sink has still to take.
 func (t *Transfer) Remaining() int64 { return t.length - t.taken }
 

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/aio/host"
 	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/ring"
@@ -25,6 +26,7 @@ func providedBuffer(id uint16) buffer { return buffer(id + 1) }
 // receiver owns the memory that bytes arrive in.
 type receiver struct {
 	provided        *ring.BufferRing // It is nil without the ProvidedBuffers feature.
+	shared          []sharedBuffer   // The state of each provided buffer. It is nil without IncrementalBuffers.
 	scratch         []byte
 	freeScratch     []buffer
 	awaitingScratch fifo.Queue[*socket] // These sockets are readable, and wait for a scratch buffer.
@@ -34,7 +36,7 @@ type receiver struct {
 	retired, lent []buffer
 }
 
-func (r *receiver) open(on *ring.Ring, provided bool) (err error) {
+func (r *receiver) open(on *ring.Ring, features aio.Features) (err error) {
 	r.scratch, err = unix.Mmap(-1, 0, bufferCount*host.RecvSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return fmt.Errorf("map receive buffers: %w", err)
@@ -42,8 +44,13 @@ func (r *receiver) open(on *ring.Ring, provided bool) (err error) {
 	for b := buffer(-bufferCount); b < noBuffer; b++ {
 		r.freeScratch = append(r.freeScratch, b)
 	}
-	if provided {
-		r.provided, err = on.NewBufferRing(bufferGroup, bufferCount, host.RecvSize)
+	if features.Has(aio.IncrementalBuffers) {
+		r.shared = make([]sharedBuffer, bufferCount)
+	}
+	if features.Has(aio.ProvidedBuffers) {
+		r.provided, err = on.SetupBufferRing(ring.BufferRingOptions{
+			Group: bufferGroup, Count: bufferCount, Size: host.RecvSize, Incremental: r.shared != nil,
+		})
 	}
 	return err
 }
@@ -71,10 +78,10 @@ func (r *receiver) lend() { r.lent, r.retired = r.retired, r.lent }
 
 func (r *receiver) reclaim() {
 	for _, b := range r.lent {
-		if b > 0 {
-			r.provided.Recycle(uint16(b - 1))
-		} else {
+		if b < 0 {
 			r.freeScratch = append(r.freeScratch, b)
+		} else if r.shared == nil || r.shared[b-1].release() {
+			r.provided.Recycle(uint16(b - 1))
 		}
 	}
 	if len(r.lent) > 0 && r.provided != nil {

@@ -22,7 +22,7 @@ var essentialOps = []ring.Opcode{
 
 // Detect tries each optional feature, and returns those that this process gets.
 // An error says why the engine cannot run at all.
-func Detect() (aio.RingFeatures, error) {
+func Detect() (aio.Features, error) {
 	// Some features tie a ring to its thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -31,7 +31,7 @@ func Detect() (aio.RingFeatures, error) {
 	if err != nil {
 		return 0, err
 	}
-	for feature := range aio.Switchable.Each {
+	for feature := range (aio.Switchable &^ triedTogether).Each {
 		if works(feature) {
 			offered |= feature
 		}
@@ -39,7 +39,7 @@ func Detect() (aio.RingFeatures, error) {
 	return offered, nil
 }
 
-func detectOperations() (offered aio.RingFeatures, err error) {
+func detectOperations() (offered aio.Features, err error) {
 	r, err := withLockedMemory(func() (*ring.Ring, error) { return ring.New(ring.Options{Entries: 2}) })
 	if err != nil {
 		return 0, err
@@ -57,10 +57,42 @@ func detectOperations() (offered aio.RingFeatures, err error) {
 		return 0, err
 	}
 	r.SQE().Nop() // A seccomp filter may allow io_uring_setup and refuse io_uring_enter.
-	return offered, submitAndWaitOne(r)
+	if err := submitAndWaitOne(r); err != nil {
+		return 0, err
+	}
+	return offered | tryTogether(r), nil
 }
 
-func checkOperations(supports func(ring.Opcode) bool) (offered aio.RingFeatures, err error) {
+// triedTogether is the switchable features that need no ring of their own to be tried.
+const triedTogether = aio.BundledSend | aio.FixedSend | aio.IncrementalBuffers | aio.MinWait
+
+// tryTogether returns those of triedTogether, and NAPI, that r offers.
+func tryTogether(r *ring.Ring) (offered aio.Features) {
+	registers := func(options ring.BufferRingOptions) bool {
+		buffers, err := r.SetupBufferRing(options)
+		return err == nil && buffers.Close() == nil
+	}
+	if r.Features()&ring.FeatRecvSendBundle != 0 && registers(ring.BufferRingOptions{Count: 1}) {
+		offered |= aio.BundledSend
+	}
+	if registers(ring.BufferRingOptions{Count: 1, Incremental: true}) {
+		offered |= aio.IncrementalBuffers
+	}
+	if r.Features()&ring.FeatMinTimeout != 0 {
+		offered |= aio.MinWait
+	}
+	// A kernel that does not know the flag gives EINVAL, before it looks at the descriptor.
+	r.SQE().SendFixed(-1, nil, 0, 0)
+	if errors.Is(submitAndWaitOne(r), unix.EBADF) {
+		offered |= aio.FixedSend
+	}
+	if r.RegisterNAPI(aio.BusyPoll, false) == nil {
+		offered |= aio.NAPI
+	}
+	return offered
+}
+
+func checkOperations(supports func(ring.Opcode) bool) (offered aio.Features, err error) {
 	for _, op := range essentialOps {
 		if !supports(op) {
 			return 0, fmt.Errorf("this kernel's io_uring lacks the operation %v", op)
@@ -75,7 +107,7 @@ func checkOperations(supports func(ring.Opcode) bool) (offered aio.RingFeatures,
 	return offered, nil
 }
 
-func works(feature aio.RingFeatures) bool {
+func works(feature aio.Features) bool {
 	tuning := aio.Tuning{Ring: feature, RingEntries: 2}
 	if feature == aio.Multishot {
 		tuning.Ring |= aio.ProvidedBuffers

@@ -10,7 +10,14 @@ import (
 
 	"github.com/ringserve/ringserve/internal/aio"
 	"github.com/ringserve/ringserve/internal/aio/host"
+	"github.com/ringserve/ringserve/internal/fifo"
 	"github.com/ringserve/ringserve/ring"
+)
+
+// With MinWait, a wait lasts until there are minWaitResults results, or for minWait and then until there is one.
+const (
+	minWait        = 50 * time.Microsecond
+	minWaitResults = 16
 )
 
 type engine struct {
@@ -18,7 +25,7 @@ type engine struct {
 	host.RecvLimit
 	aio.Yielder
 	config   aio.Config
-	features aio.RingFeatures
+	features aio.Features
 	ring     *ring.Ring
 	results  host.Results
 
@@ -28,6 +35,10 @@ type engine struct {
 	receiver  receiver
 	pipes     pipes
 	pool      pool
+
+	spareMessages fifo.Spares[host.Message]
+	bundles       []bundle
+	freeBundles   []*bundle
 
 	fixedFiles []int // The descriptor in each slot for files, or -1.
 
@@ -86,9 +97,13 @@ func (e *engine) Wait(timeout time.Duration) []*aio.Op {
 	e.receiver.reclaim()
 	e.receiveIntoScratch()
 
-	if timeout == 0 || e.results.Any() || len(e.reaped) > 0 {
+	switch {
+	case timeout == 0 || e.results.Any() || len(e.reaped) > 0:
 		mustEnter(e.ring.Submit())
-	} else {
+	case e.features.Has(aio.MinWait):
+		e.counts[labelMinWait]++
+		mustEnter(e.ring.SubmitAndWaitMinTimeout(minWaitResults, timeout, minWait))
+	default:
 		mustEnter(e.ring.SubmitAndWait(1, timeout))
 	}
 	e.reap()
@@ -162,6 +177,9 @@ func (e *engine) Close() {
 	e.results.Inbox.Close()
 	e.CloseWatcher()
 	e.receiver.close()
+	for i := range e.bundles {
+		e.bundles[i].close()
+	}
 	_ = e.ring.Close()
 	e.pipes.close()
 	for i := range e.listeners {

@@ -81,8 +81,12 @@ func (e *engine) receiveIntoScratch() {
 
 func (e *engine) received(s *socket, cqe ring.CQE) {
 	was, result := s.state, chunk{res: cqe.Res, buffer: s.scratch}
-	if id, ok := cqe.BufferID(); ok {
+	switch id, ok := cqe.BufferID(); {
+	case ok && e.receiver.shared == nil:
 		result.buffer = providedBuffer(id)
+	case ok && cqe.Res > 0: // A result without bytes takes no part of a shared buffer.
+		e.counts[labelSharedBuffer]++
+		result.buffer, result.offset = providedBuffer(id), e.receiver.shared[id].claim(cqe)
 	}
 	if !cqe.More() {
 		s.state, s.scratch = idle, noBuffer

@@ -14,8 +14,10 @@ import (
 // keeps the operation's memory reachable, which an address in the ring does not.
 type request struct {
 	op         *aio.Op
+	message    *host.Message // A Send with a Head has either this or a bundle.
+	bundle     *bundle
 	generation uint32
-	sent       int32 // A zero-copy send's result, until its buffer is released.
+	sent       int32 // The bytes that a zero-copy or bundled send has reported before its last result.
 	polling    bool  // The socket was not ready, so a poll is in flight, and a retry follows it.
 	cancelled  bool
 }
@@ -60,8 +62,7 @@ func (e *engine) issue(r *request) {
 		op.Peer.Len = unix.SizeofSockaddrAny
 		sqe = e.sqe(labelAccept).Accept(int(op.Socket.FD), &op.Peer.Raw, &op.Peer.Len, host.AcceptFlags)
 	case aio.Send:
-		fd, flags := e.target(op.Socket)
-		sqe = e.sqe(labelSend).Send(fd, op.Buf, host.SendFlags(op)).Flags(flags)
+		sqe = e.send(r)
 	case aio.SendZeroCopy:
 		fd, flags := e.target(op.Socket)
 		sqe = e.sqe(labelSendZC)
@@ -105,10 +106,12 @@ func (e *engine) requestDone(r *request, cqe ring.CQE) {
 	op, res := r.op, cqe.Res
 	switch {
 	case cqe.More():
-		r.sent = res
+		r.sent += res
 		return
 	case cqe.Notification():
 		res = r.sent
+	case r.sent > 0:
+		res = r.sent + max(res, 0)
 	}
 
 	again := r.polling && res >= 0
@@ -137,6 +140,9 @@ func (e *engine) requestDone(r *request, cqe ring.CQE) {
 		e.results.Finish(op, int(min(res, 0)))
 	default:
 		e.results.Finish(op, int(res))
+	}
+	if len(op.Head) > 0 {
+		e.releaseHead(r)
 	}
 	e.requests.remove(r)
 }

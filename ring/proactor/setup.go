@@ -58,7 +58,7 @@ func setUpEngine(config aio.Config, tuning aio.Tuning) (*engine, error) {
 	}
 	e := &engine{
 		config:    config,
-		features:  tuning.Ring,
+		features:  tuning.Ring | tuning.IO,
 		ring:      r,
 		results:   host.Results{Inbox: inbox},
 		sockets:   make([]socket, config.Slots),
@@ -112,7 +112,18 @@ func (e *engine) registerFeatures() error {
 			return err
 		}
 	}
-	return e.receiver.open(e.ring, e.features.Has(aio.ProvidedBuffers))
+	if e.features.Has(aio.NAPI) {
+		e.counts[labelNAPI]++
+		if err := e.ring.RegisterNAPI(aio.BusyPoll, false); err != nil {
+			return err
+		}
+	}
+	if e.features.Has(aio.BundledSend) {
+		if err := e.openBundles(); err != nil {
+			return err
+		}
+	}
+	return e.receiver.open(e.ring, e.features)
 }
 
 // restrict limits the ring to the operations that the engine uses, and enables it.
@@ -120,6 +131,7 @@ func (e *engine) restrict() error {
 	allowed := ring.Restrictions{
 		Ops: slices.Clone(essentialOps), Flags: ring.Async,
 		Buffers: e.features.Has(aio.FixedBuffers), Files: e.features.Has(aio.FixedFiles),
+		BufferRings: e.features.Has(aio.BundledSend),
 	}
 	if allowed.Files {
 		allowed.Flags |= ring.FixedFile
@@ -129,6 +141,9 @@ func (e *engine) restrict() error {
 	}
 	if e.features.Has(aio.RingZeroCopy) {
 		allowed.Ops = append(allowed.Ops, ring.OpSendZC)
+	}
+	if e.features.Has(aio.VectoredSend) {
+		allowed.Ops = append(allowed.Ops, ring.OpSendmsg)
 	}
 	if err := e.ring.Restrict(allowed); err != nil {
 		return err

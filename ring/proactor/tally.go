@@ -10,6 +10,9 @@ const (
 	labelRecvProvided
 	labelRecvMultishot
 	labelSend
+	labelSendFixed
+	labelSendBundle
+	labelSendmsg
 	labelSendZC
 	labelPoll
 	labelOpen
@@ -21,6 +24,9 @@ const (
 	labelWake
 	labelSendfile
 	labelFileUpdate
+	labelNAPI
+	labelMinWait
+	labelSharedBuffer
 )
 
 var labelNames = [...]string{
@@ -30,6 +36,9 @@ var labelNames = [...]string{
 	labelRecvProvided:    "RECV provided",
 	labelRecvMultishot:   "RECV multishot",
 	labelSend:            "SEND",
+	labelSendFixed:       "SEND fixed",
+	labelSendBundle:      "SEND bundle",
+	labelSendmsg:         "SENDMSG",
 	labelSendZC:          "SEND_ZC",
 	labelPoll:            "POLL_ADD",
 	labelOpen:            "OPENAT2",
@@ -41,6 +50,9 @@ var labelNames = [...]string{
 	labelWake:            "READ eventfd",
 	labelSendfile:        "sendfile",
 	labelFileUpdate:      "io_uring_register files",
+	labelNAPI:            "io_uring_register napi",
+	labelMinWait:         "io_uring_enter min-wait",
+	labelSharedBuffer:    "RECV incremental",
 }
 
 func (e *engine) Tally(counts map[string]uint64) {

@@ -23,7 +23,8 @@ func variations() []variation {
 		return variation{"ring-features", "uring", []string{"-" + name, "+" + name}, workloads, with}
 	}
 	accepting := []string{"churn", "scale-loops"}
-	return []variation{
+	shortBodies := []string{"packages", "cold-ranges"}
+	all := []variation{
 		{"body", "uring", []string{"auto", "sendfile", "splice", "copy", "zerocopy", "direct"}, bodies, nil},
 		{"body", "epoll", []string{"auto", "sendfile", "splice", "copy", "direct"}, bodies, nil},
 		feature("multishot", small),
@@ -36,13 +37,28 @@ func variations() []variation {
 		feature("registered-ring", []string{"hot-small", "churn", "echo"}),
 		feature("defer-taskrun", append([]string{"hot-large"}, small...)),
 		feature("sqpoll", []string{"hot-small", "pipelined", "echo", "scale-loops"}),
+		feature("bundled-send", shortBodies, "--io-features=+vectored-send"),
+		feature("fixed-send", []string{"cold-single", "cold-ranges", "cold-crowd"}),
+		feature("fixed-send", []string{"hot-large"}, "--body=copy"),
+		feature("incremental-buffers", small),
+		feature("min-wait", append(slices.Clone(small), "scale-connections")),
 		{"epoll-trigger", "epoll", []string{"edge", "level"}, append([]string{"hot-large"}, small...), nil},
 		{"accept", "uring", []string{"shared", "reuseport"}, accepting, nil},
 		{"accept", "epoll", []string{"shared", "reuseport"}, accepting, nil},
 	}
+	onBothEngines := func(name string, workloads []string, with ...string) {
+		for _, engine := range []string{"uring", "epoll"} {
+			all = append(all, variation{"io-features", engine, []string{"-" + name, "+" + name}, workloads, with})
+		}
+	}
+	onBothEngines("dontcache", []string{"cold-single", "cold-ranges", "cold-crowd"})
+	onBothEngines("vectored-send", shortBodies)
+	onBothEngines("napi", []string{"hot-small", "echo"})
+	onBothEngines("mptcp", []string{"hot-small", "churn", "hot-large"})
+	return all
 }
 
-// names are what selects the variation: its flag, and a ring feature's own name.
+// names are what selects the variation: its flag, and a feature's own name.
 func (v variation) names() []string {
 	if feature, ok := strings.CutPrefix(v.settings[0], "-"); ok {
 		return []string{v.flag, feature}

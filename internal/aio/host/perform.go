@@ -55,16 +55,19 @@ func (b *Inbox) attempt(op *aio.Op) (int, error) {
 }
 
 // ReadFlags returns the flags of preadv2 for a Read.
-func ReadFlags(op *aio.Op) int {
+func ReadFlags(op *aio.Op) (flags int) {
 	if op.Flags&aio.NoWait != 0 {
-		return unix.RWF_NOWAIT
+		flags |= unix.RWF_NOWAIT
 	}
-	return 0
+	if op.Flags&aio.DropBehind != 0 {
+		flags |= unix.RWF_DONTCACHE
+	}
+	return flags
 }
 
 // read and open call the kernel directly because the wrappers in unix allocate.
 func read(file int, buf []byte, offset int64, flags int) (int, error) {
-	vector := unix.Iovec{Base: unsafe.SliceData(buf), Len: uint64(len(buf))}
+	vector := vectorOf(buf)
 	return result(unix.Syscall6(unix.SYS_PREADV2, uintptr(file),
 		uintptr(unsafe.Pointer(&vector)), 1, uintptr(offset), 0, uintptr(flags)))
 }

@@ -56,7 +56,7 @@ func (e *engine) Submit(op *aio.Op) {
 	p := &pendingOp{engine: e, op: op, submitted: *op}
 	switch op.Kind {
 	case aio.Send, aio.SendZeroCopy:
-		p.checksum = crc32.ChecksumIEEE(op.Buf)
+		p.checksum = crc32.ChecksumIEEE(bytesToSend(op))
 	case aio.Read:
 		poison(op.Buf)
 	}

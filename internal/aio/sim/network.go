@@ -188,14 +188,21 @@ func (c *Client) serve(p *pendingOp) {
 	case kind == aio.SendFile || kind == aio.Splice:
 		w.sendFile(p)
 	default:
-		if crc32.ChecksumIEEE(p.submitted.Buf) != p.checksum {
+		if crc32.ChecksumIEEE(bytesToSend(&p.submitted)) != p.checksum {
 			w.Fail("a buffer changed while a send had it")
 		}
 		p.parked = c.room() == 0 && p.submitted.Flags&aio.NoWait == 0
 		if !p.parked {
-			p.finish(c.take(p.submitted.Buf))
+			p.finish(c.take(bytesToSend(&p.submitted)))
 		}
 	}
+}
+
+func bytesToSend(op *aio.Op) []byte {
+	if len(op.Head) == 0 {
+		return op.Buf
+	}
+	return slices.Concat(op.Head, op.Buf)
 }
 
 func (c *Client) room() int { return c.window - len(c.toClient) }

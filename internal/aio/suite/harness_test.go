@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -39,7 +40,9 @@ type peer interface {
 type harness struct {
 	aio.Engine
 	t        *testing.T
-	features aio.RingFeatures
+	features aio.Features // Those that the kernel offers.
+	vectored bool         // A Send may have a Head.
+	protocol int          // That of both ends of a connection.
 	listener aio.Socket
 	dial     func() (peer, netip.AddrPort)
 
@@ -56,6 +59,9 @@ func eachEngine(t *testing.T, test func(*harness)) {
 		"uring-oldest":     {Name: engines.Uring, RingFeatures: "-provided-buffers,-fixed-buffers,-registered-ring,-defer-taskrun"},
 		"uring-single":     {Name: engines.Uring, RingFeatures: "-multishot"},
 		"uring-everything": {Name: engines.Uring, RingFeatures: "+multishot,+multishot-accept,+fixed-files,+sqpoll"},
+		"epoll-6.9":        {Name: engines.Epoll, IOFeatures: "+vectored-send,+napi,+mptcp"},
+		"uring-6.12":       {Name: engines.Uring, RingFeatures: "+bundled-send,+incremental-buffers,+min-wait", IOFeatures: "+napi"},
+		"uring-7.2":        {Name: engines.Uring, RingFeatures: "+fixed-send,+incremental-buffers,-multishot", IOFeatures: "+vectored-send,+mptcp"},
 	}
 	for name, request := range variants {
 		t.Run(name, func(t *testing.T) { realHarness(t, request).run(test) })
@@ -84,13 +90,15 @@ func realHarness(t *testing.T, request engines.Request) *harness {
 		var err error
 		h.features, err = proactor.Detect()
 		h.must(err)
-		if len(request.RingFeatures) > 0 && request.RingFeatures[0] == '+' && !h.features.Has(aio.Switchable) {
-			t.Skipf("this kernel lacks %v", aio.Switchable&^h.features)
-		}
 		request.Splice, request.ZeroCopy = h.features.Has(aio.RingSplice), h.features.Has(aio.RingZeroCopy)
 	}
+	h.skipIfLacking(request)
 	choice, err := engines.Choose(request)
 	h.must(err)
+	h.vectored = choice.IO.Has(aio.VectoredSend)
+	if choice.IO.Has(aio.MPTCP) {
+		h.protocol = unix.IPPROTO_MPTCP
+	}
 	h.Engine, err = choice.New(config)
 	h.must(err)
 
@@ -117,8 +125,21 @@ func realHarness(t *testing.T, request engines.Request) *harness {
 	return h
 }
 
+// skipIfLacking skips the test if request turns on a feature that the kernel lacks.
+func (h *harness) skipIfLacking(request engines.Request) {
+	named := strings.Split(request.RingFeatures+","+request.IOFeatures, ",")
+	for feature := range (aio.Switchable | aio.IO).Each {
+		if !slices.Contains(named, "+"+feature.String()) || h.features.Has(feature) {
+			continue
+		}
+		if aio.Switchable.Has(feature) || engines.TryIO(feature) != nil {
+			h.t.Skipf("this kernel lacks %v", feature)
+		}
+	}
+}
+
 func (h *harness) socket(flags int) int {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|flags, 0)
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|flags, h.protocol)
 	h.must(err)
 	h.t.Cleanup(func() { unix.Close(fd) })
 	return fd
@@ -163,7 +184,7 @@ func simHarness(t *testing.T) *harness {
 	world := sim.New(1)
 	world.Faults = sim.Faults{Short: 0.3, LostCancel: 0.5, Jitter: 100 * time.Microsecond}
 	world.Idle = func() { time.Sleep(time.Millisecond) }
-	h := &harness{t: t}
+	h := &harness{t: t, vectored: true}
 	h.Engine, _ = world.NewEngine(config)
 	h.dial = func() (peer, netip.AddrPort) {
 		from := netip.MustParseAddrPort("192.0.2.7:4321")

@@ -95,8 +95,8 @@ func TestSendDeliversEverythingInParts(t *testing.T) {
 	for _, kind := range []aio.Kind{aio.Send, aio.SendZeroCopy} {
 		t.Run(kind.String(), func(t *testing.T) {
 			eachEngine(t, func(h *harness) {
-				if kind == aio.SendZeroCopy && !h.features.Has(aio.RingZeroCopy) {
-					h.t.Skip("this engine has no zero-copy send")
+				if kind == aio.SendZeroCopy && (!h.features.Has(aio.RingZeroCopy) || h.protocol == unix.IPPROTO_MPTCP) {
+					h.t.Skip("this engine or protocol has no zero-copy send")
 				}
 				data := noise(1 << 20)
 				h.transfer(data, func(socket aio.Socket, sent int) aio.Op {

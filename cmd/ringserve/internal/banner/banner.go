@@ -124,6 +124,9 @@ func (b Banner) engine() string {
 	} else {
 		line += " epoll-trigger=" + b.Engine.Experiments.EpollTrigger
 	}
+	if len(b.Info.IOFeatures) > 0 {
+		line += " io-features=" + strings.Join(b.Info.IOFeatures, ",")
+	}
 	if b.Info.Fallback != "" {
 		line += " (" + b.Info.Fallback + ")"
 	}

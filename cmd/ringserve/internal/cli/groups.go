@@ -52,7 +52,8 @@ type Engine struct {
 // Experiments change how the work is done, and never what a client receives.
 type Experiments struct {
 	Body         conn.Body `placeholder:"WAY" enum:"auto,sendfile,splice,copy,zerocopy,direct" default:"auto" help:"Force one way of sending large files: sendfile, splice, copy, zerocopy (ring only) or direct."`
-	RingFeatures string    `placeholder:"LIST" commas:"" unset:"all that help" help:"Such as --ring-features=-multishot,+sqpoll. Names: multishot, multishot-accept, provided-buffers, fixed-buffers, fixed-files, registered-ring, defer-taskrun, sqpoll."`
+	RingFeatures string    `placeholder:"LIST" commas:"" unset:"all that help" help:"Such as --ring-features=-multishot,+sqpoll. Names: multishot, multishot-accept, provided-buffers, fixed-buffers, fixed-files, registered-ring, defer-taskrun, sqpoll, bundled-send, fixed-send, incremental-buffers, min-wait."`
+	IOFeatures   string    `name:"io-features" placeholder:"LIST" commas:"" unset:"all that help" help:"The same for both engines. Names: dontcache, vectored-send, napi, mptcp."`
 	RingEntries  int       `placeholder:"N" min:"2" max:"32768" unset:"256" help:"The size of each ring's submission queue."`
 	ChunkSize    Size      `placeholder:"SIZE" min:"4KiB" max:"2MiB" unset:"automatic" help:"The most of a file that one operation reads or sends."`
 	DiskDepth    int       `placeholder:"N" min:"1" max:"64" unset:"automatic" help:"Large reads in flight on each device."`
@@ -101,7 +102,7 @@ func ConnConfig(engine Engine, limits Limits, log *slog.Logger) conn.Config {
 		BufferMemory:   int64(limits.BufferMemory),
 		Log:            log,
 		Tuning: conn.Tuning{
-			Body: x.Body, RingFeatures: x.RingFeatures, RingEntries: x.RingEntries, ChunkSize: int(x.ChunkSize),
+			Body: x.Body, RingFeatures: x.RingFeatures, IOFeatures: x.IOFeatures, RingEntries: x.RingEntries, ChunkSize: int(x.ChunkSize),
 			DiskDepth: x.DiskDepth, LevelTriggered: x.EpollTrigger == "level", ReusePort: x.Accept == "reuseport",
 		},
 	}

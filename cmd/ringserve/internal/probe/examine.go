@@ -53,7 +53,7 @@ func examine() (report, error) {
 	return report{
 		Kernel: unix.ByteSliceToString(system.Release[:]), Arch: runtime.GOARCH, UID: os.Geteuid(),
 		Engine: info.Engine, Fallback: info.Fallback,
-		Features: slices.Concat(ringFeatures(info), fileFeatures()),
+		Features: slices.Concat(ringFeatures(info), ioFeatures(info), fileFeatures()),
 		Limits:   limits(info),
 	}, nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 var ringFacts = []struct {
-	feature              aio.RingFeatures
+	feature              aio.Features
 	since, purpose, flag string
 }{
 	{aio.Multishot, "6.0", "one request receives all of a socket's input", ""},
@@ -27,6 +27,10 @@ var ringFacts = []struct {
 	{aio.RegisteredRing, "5.18", "the ring's own descriptor is registered", ""},
 	{aio.DeferTaskrun, "6.1", "the kernel finishes requests only when the loop asks", ""},
 	{aio.SQPoll, "5.13", "a kernel thread takes submissions", ""},
+	{aio.BundledSend, "6.10", "a head and a short body are sent from provided buffers", ""},
+	{aio.FixedSend, "7.2", "sends from the pool name registered memory", ""},
+	{aio.IncrementalBuffers, "6.12", "small receives share a provided buffer", ""},
+	{aio.MinWait, "6.12", "a wait gathers several results", ""},
 	{aio.RingSplice, "5.12", "files go to sockets through a pipe", "--body splice"},
 	{aio.RingZeroCopy, "6.0", "the network card reads the pool directly", "--body zerocopy"},
 }
@@ -59,6 +63,27 @@ func ringFeatures(info conn.Info) []feature {
 		all = append(all, f)
 	}
 	return append(all, feature{Name: "epoll", Available: true, Used: !ring.Used, Purpose: "the reactor"})
+}
+
+var ioPurposes = map[aio.Features]string{
+	aio.DontCache:    "one-off reads leave the page cache by themselves",
+	aio.VectoredSend: "a head and a short body share one send",
+	aio.NAPI:         "a wait polls the network card",
+	aio.MPTCP:        "a client may use several network paths",
+}
+
+func ioFeatures(info conn.Info) (all []feature) {
+	for one := range aio.IO.Each {
+		name, err := one.String(), engines.TryIO(one)
+		f := feature{Name: name, Available: err == nil, Used: slices.Contains(info.IOFeatures, name), Purpose: ioPurposes[one]}
+		if err != nil {
+			f.Unlock = err.Error()
+		} else if !f.Used {
+			f.Unlock = "off by default; try --io-features=+" + name
+		}
+		all = append(all, f)
+	}
+	return all
 }
 
 func fileFeatures() []feature {

@@ -19,6 +19,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/control"
+	"github.com/ringserve/ringserve/internal/engines"
 )
 
 // A Command is a subcommand that runs a server.
@@ -124,9 +125,14 @@ func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
 		PrefixV4: sharing.PrefixV4, PrefixV6: sharing.PrefixV6, DrainTimeout: s.Limits.DrainTimeout,
 		Warnings: s.firstWarnings(),
 	}
+	mptcp := engines.WantsMPTCP(s.Engine.Experiments.IOFeatures)
+	if mptcp {
+		// The key is absent otherwise, as in the plans of releases that do not know it.
+		plan.Fixed["--io-features=+mptcp"] = "true"
+	}
 	listen := func(role wire.Role, addresses []string) {
 		for _, address := range addresses {
-			plan.Addresses = append(plan.Addresses, wire.Address{Role: role, Text: wire.Path(address)})
+			plan.Addresses = append(plan.Addresses, wire.Address{Role: role, Text: wire.Path(address), MPTCP: mptcp && role != wire.Admin})
 		}
 	}
 	listen(wire.Plain, s.Listening.Addresses())

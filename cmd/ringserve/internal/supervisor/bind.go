@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,12 +33,12 @@ func bind(b binding) (*conn.Listener, error) {
 }
 
 func (b binding) listen() (*conn.Listener, error) {
-	if b.network == "" {
+	if b.network == "" && !b.MPTCP || strings.HasPrefix(string(b.Text), "unix:") {
 		return conn.Listen(string(b.Text))
 	}
 	var config net.ListenConfig
-	config.SetMultipathTCP(false) // As conn.Listen does.
-	listener, err := config.Listen(context.Background(), b.network, string(b.Text))
+	config.SetMultipathTCP(b.MPTCP)
+	listener, err := config.Listen(context.Background(), cmp.Or(b.network, "tcp"), string(b.Text))
 	if err != nil {
 		return nil, err
 	}

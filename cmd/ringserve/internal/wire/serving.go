@@ -132,6 +132,9 @@ type Plan struct {
 type Address struct {
 	Role Role
 	Text Path
+
+	// MPTCP asks that a new TCP socket be an MPTCP one. The first release's supervisor ignores it.
+	MPTCP bool `json:",omitempty"`
 }
 
 // A Log says where a log goes: to File if that is set, otherwise to syslog if Syslog is set, and
