@@ -20,8 +20,8 @@ func isMultipath(fd int) bool {
 func requireMultipath(listeners []*Listener) error {
 	for _, l := range listeners {
 		if l.addr.Network() == "tcp" && !l.multipath {
-			return fmt.Errorf("cannot use mptcp: the socket on %v was made for plain TCP; restart the server, "+
-				"and give a socket from systemd SocketProtocol=mptcp", l.addr)
+			return fmt.Errorf("cannot use mptcp: the socket on %v was made for plain TCP; restart the server "+
+				"(a socket from systemd also needs SocketProtocol=mptcp)", l.addr)
 		}
 	}
 	return nil

@@ -95,6 +95,18 @@ func TestMPTCPListenerServesPlainClients(t *testing.T) {
 	})
 }
 
+func TestAReloadCannotTurnMPTCPOnOrOff(t *testing.T) {
+	t.Parallel()
+	for _, change := range [][3]string{{"-mptcp", "+mptcp", "made for plain TCP"}, {"+mptcp", "-mptcp", "mptcp cannot change"}} {
+		f := newFixture(t, "epoll")
+		f.needs("mptcp")
+		p := f.controlled("--config", f.write("c.toml", "io-features = '"+change[0]+"'"))
+		f.write("c.toml", "io-features = '"+change[1]+"'")
+		f.ctlCommand("reload").expectError(exitFailure, "reload refused", change[2], "restart")
+		p.get("/ten", 200, ten)
+	}
+}
+
 func TestFeatureListsAreChecked(t *testing.T) {
 	f := newFixture(t, "epoll")
 	f.ringserve("--io-features=+sqpoll").expectError(1, "unknown I/O feature")

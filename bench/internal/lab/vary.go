@@ -23,7 +23,7 @@ func variations() []variation {
 		return variation{"ring-features", "uring", []string{"-" + name, "+" + name}, workloads, with}
 	}
 	accepting := []string{"churn", "scale-loops"}
-	shortBodies := []string{"packages", "cold-ranges"}
+	shortReads := []string{"cold-ranges", "mirror-day"}
 	all := []variation{
 		{"body", "uring", []string{"auto", "sendfile", "splice", "copy", "zerocopy", "direct"}, bodies, nil},
 		{"body", "epoll", []string{"auto", "sendfile", "splice", "copy", "direct"}, bodies, nil},
@@ -37,7 +37,8 @@ func variations() []variation {
 		feature("registered-ring", []string{"hot-small", "churn", "echo"}),
 		feature("defer-taskrun", append([]string{"hot-large"}, small...)),
 		feature("sqpoll", []string{"hot-small", "pipelined", "echo", "scale-loops"}),
-		feature("bundled-send", shortBodies, "--io-features=+vectored-send"),
+		feature("bundled-send", shortReads, "--io-features=+vectored-send"),
+		feature("bundled-send", []string{"packages"}, "--io-features=+vectored-send", "--body=copy"),
 		feature("fixed-send", []string{"cold-single", "cold-ranges", "cold-crowd"}),
 		feature("fixed-send", []string{"hot-large"}, "--body=copy"),
 		feature("incremental-buffers", small),
@@ -52,7 +53,8 @@ func variations() []variation {
 		}
 	}
 	onBothEngines("dontcache", []string{"cold-single", "cold-ranges", "cold-crowd"})
-	onBothEngines("vectored-send", shortBodies)
+	onBothEngines("vectored-send", shortReads)
+	onBothEngines("vectored-send", []string{"packages"}, "--body=copy")
 	onBothEngines("napi", []string{"hot-small", "echo"})
 	onBothEngines("mptcp", []string{"hot-small", "churn", "hot-large"})
 	return all

@@ -69,8 +69,9 @@ func (r *run) drawConfig(tr *tree) conn.Config {
 		Loops: pick(r, 1, 1, 1, 2, 3), MaxConns: pick(r, 3, 5, 64), RejectWhenFull: pick(r, false, false, true),
 		IdleTimeout: idleTimeout, BufferMemory: 2 << 20,
 		Tuning: conn.Tuning{
-			Body:      pick(r, conn.BodyAuto, conn.BodyAuto, conn.BodyAuto, conn.BodySendfile, conn.BodySplice, conn.BodyCopy, conn.BodyDirect),
-			ChunkSize: pick(r, 0, 0, 20_000),
+			Body:       pick(r, conn.BodyAuto, conn.BodyAuto, conn.BodyAuto, conn.BodySendfile, conn.BodySplice, conn.BodyCopy, conn.BodyDirect),
+			ChunkSize:  pick(r, 0, 0, 20_000),
+			IOFeatures: pick(r, "-vectored-send", "+vectored-send"),
 		},
 	}
 	if pick(r, false, false, true) {

@@ -247,6 +247,9 @@ func (w *World) read(p *pendingOp) {
 	case direct && w.Disk.NoDirect:
 		p.finish(0, unix.EINVAL)
 		return
+	case op.Flags&aio.DropBehind != 0: // The simulated file system is one that lacks RWF_DONTCACHE.
+		p.finish(0, unix.EOPNOTSUPP)
+		return
 	case direct && (op.Offset%pageSize != 0 || len(op.Buf)%pageSize != 0):
 		w.Fail("a direct read of %d bytes at %d is not aligned", len(op.Buf), op.Offset)
 	case w.injectFaults(f):
