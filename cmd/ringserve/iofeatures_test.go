@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"strconv"
 	"strings"
@@ -77,7 +78,7 @@ func TestAHeadThatWaitsIsSentIfItsFileShrinks(t *testing.T) {
 		f.must(os.Truncate(f.path("root/big"), 0))
 		// The cache may still have the old size. Either way the client gets a head, and no byte of a body.
 		response := c.request("/big").response()
-		if body, _ := io.ReadAll(response.Body); response.StatusCode != 200 || len(body) > 0 {
+		if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK || len(body) > 0 {
 			t.Errorf("got status %d and %d bytes", response.StatusCode, len(body))
 		}
 	})
