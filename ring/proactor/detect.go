@@ -81,15 +81,24 @@ func tryTogether(r *ring.Ring) (offered aio.Features) {
 	if r.Features()&ring.FeatMinTimeout != 0 {
 		offered |= aio.MinWait
 	}
-	// A kernel that does not know the flag gives EINVAL, before it looks at the descriptor.
-	r.SQE().SendFixed(-1, nil, 0, 0)
-	if errors.Is(submitAndWaitOne(r), unix.EBADF) {
+	if knowsFixedSend(r) {
 		offered |= aio.FixedSend
 	}
 	if r.RegisterNAPI(aio.BusyPoll, false) == nil {
 		offered |= aio.NAPI
 	}
 	return offered
+}
+
+// knowsFixedSend sends to an eventfd. A kernel that knows the flag gives ENOTSOCK, and one that does not gives EINVAL.
+func knowsFixedSend(r *ring.Ring) bool {
+	notSocket, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(notSocket)
+	r.SQE().SendFixed(notSocket, nil, 0, 0)
+	return errors.Is(submitAndWaitOne(r), unix.ENOTSOCK)
 }
 
 func checkOperations(supports func(ring.Opcode) bool) (offered aio.Features, err error) {
