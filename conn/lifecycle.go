@@ -57,6 +57,9 @@ func (c *Conn) begin(client acceptedSocket) {
 	c.peer, c.listener = client.peer, client.listener
 	activate(c, client.fd)
 	l.accepted++
+	if client.listener.multipath {
+		l.acceptedMultipath(c.socket)
+	}
 
 	c.awaitsProxy = config.Proxies.Protocol && config.Proxies.Trusts(c.peer.Addr())
 	if c.awaitsProxy {
