@@ -57,6 +57,11 @@ type Config struct {
 	// else to a TLS listener. It is called on a loop.
 	NotTLS func(now time.Time) []byte
 
+	// KernelTLS lets the kernel encrypt what TLS 1.3 connections over TCP send, so that files go by
+	// sendfile. Such a connection ends if its peer asks for a new key, or after 360 GiB with AES-GCM.
+	// Start fails if [CheckKernelTLS] does.
+	KernelTLS bool
+
 	// MaxInput is how many unconsumed bytes stop the loop reading from a
 	// connection, by default 64 KiB. While a loop holds more than 4 MiB of input, it also
 	// stops reading from connections that have both unconsumed input and unsent output.
@@ -95,6 +100,11 @@ type Info struct {
 func (c Config) withDefaults() (Config, error) {
 	if c.Loops < 0 || c.MaxConns < 0 || c.IdleTimeout < 0 || c.HandshakeTimeout < 0 || c.MaxInput < 0 || c.BufferMemory < 0 {
 		return c, errors.New("conn: a limit in Config is negative")
+	}
+	if c.KernelTLS {
+		if err := CheckKernelTLS(); err != nil {
+			return c, fmt.Errorf("conn: Config.KernelTLS: %w", err)
+		}
 	}
 	c.Engine = cmp.Or(c.Engine, Auto)
 	c.MaxConns = cmp.Or(c.MaxConns, 16384)

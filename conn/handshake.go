@@ -70,9 +70,10 @@ func (hs *handshakes) startWaiting(l *socketLoop) {
 }
 
 // leaveHandshakes removes the connection from the handshake queues, and cancels any callback that its
-// handshake is waiting for.
+// handshake is waiting for. It erases a key that the kernel has not been given yet.
 func (t *tlsLayer) leaveHandshakes() {
 	t.handshakeLink.Leave()
+	t.dropKey()
 	if t.session != nil {
 		t.session.Cancel()
 	}
@@ -95,6 +96,7 @@ func (t *tlsLayer) stepDone(op *aio.Op) {
 	case done:
 		t.handshakeLink.Leave()
 		c.SetDeadline(0)
+		t.takeKey()
 		// What arrived during the step was kept as input, but is ciphertext.
 		early := slices.Concat(t.session.Establish(t), c.in.unread)
 		c.Consume(len(c.in.unread))

@@ -44,6 +44,8 @@ type totals struct {
 	prepaid int64 // How many of the unsent bytes came from transfers, which have applied the rate already.
 	blocked bool  // The socket is full.
 
+	alerting bool // Kernel TLS has still to pass the last alert to TCP.
+
 	// lastBatch is how many bytes the buffer last held. The next starts at that size, so it seldom has to grow.
 	lastBatch int
 
@@ -60,7 +62,7 @@ type body struct {
 }
 
 func (o *output) pending() bool {
-	return o.taken < len(o.bytes) || o.hasBody() || o.sealed != nil || o.sealedSending != nil
+	return o.taken < len(o.bytes) || o.hasBody() || o.sealed != nil || o.sealedSending != nil || o.alerting
 }
 
 func (o *output) hasBody() bool { return o.done < len(o.bodies) }

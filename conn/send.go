@@ -15,6 +15,7 @@ const (
 	sendingPiece                 // A send from a buffer of the first body.
 	sendingFile                  // A sendfile or splice from the first body's file.
 	awaitingRoom
+	sendingAlert // A wait for room, for the alert of kernel TLS.
 	runningHandshake
 	closingSocket
 )
@@ -26,16 +27,20 @@ func (o *output) startSend() {
 		if o.hasBody() {
 			end = o.body().at
 		}
-		if o.hasBody() && o.body().Remaining() > 0 {
+		// Kernel TLS would hold the bytes back for as long as the body waits.
+		if o.hasBody() && o.body().Remaining() > 0 && !c.tls.inKernel() {
 			flags = aio.More
 		}
 		switch {
 		case o.sealedSending != nil || o.sealed != nil:
 			o.sendSealed(0)
+		case o.alerting:
+			o.submit(sendingAlert, aio.Op{Kind: aio.Writable})
 		case o.taken < end:
 			o.sendBytes(o.bytes[o.taken:end], flags)
 			return
 		case o.blocked:
+			o.pushKernelRecords()
 			o.submit(awaitingRoom, aio.Op{Kind: aio.Writable})
 		case !o.pullBody():
 			return
@@ -49,7 +54,7 @@ func (o *output) sendBytes(bytes []byte, flags aio.Flags) {
 	bytes = bytes[:o.allowance(int64(len(bytes)))]
 	switch c := o.conn; {
 	case len(bytes) == 0:
-	case c.tls == nil:
+	case !c.tls.sealsOutput():
 		o.submit(sendingBytes, aio.Op{Kind: aio.Send, Buf: bytes, Flags: flags})
 	default:
 		bytes = bytes[:min(len(bytes), batchSize)]
@@ -115,6 +120,7 @@ func (o *output) Complete(op *aio.Op) {
 		o.sendDone(op)
 	}
 	op.Buf, op.Lane, op.Func = nil, nil, nil
+	c.tls.handOverIfSent()
 	if c.phase < joining && o.hasBody() && o.body().Remaining() == 0 {
 		o.pullBody() // This ends the body now, so that the handler is called in this turn.
 	}
@@ -149,10 +155,15 @@ func (o *output) sendDone(op *aio.Op) {
 	case o.purpose == awaitingRoom:
 		o.blocked = false
 		o.endFlush()
+	case o.purpose == sendingAlert:
+		c.tls.continueAlert()
 	case o.purpose == sendingSealed:
 		o.advanceSealed(op.N)
 	default:
 		o.advanceBytes(op.N)
+	}
+	if op.N > 0 && c.tls.inKernel() {
+		c.tls.countKernelSend(op.N)
 	}
 }
 
@@ -165,6 +176,8 @@ func (o *output) pieceDone(op *aio.Op) {
 		b.Advance(0)
 	case op.Kind == aio.SendZeroCopy && (op.Err == unix.EOPNOTSUPP || op.Err == unix.ENOMEM || op.Err == unix.ENOBUFS):
 		b.AvoidZeroCopy() // This is a Unix socket, or no more memory may be locked.
+	case op.Err == unix.EBADMSG && o.conn.tls.inKernel():
+		o.conn.fail() // Kernel TLS reports a broken socket in this way.
 	case o.purpose == sendingFile && !isSocketError(op.Err):
 		o.blocked = op.N > 0 && op.N < op.Length
 		b.AdvanceFile(op.N, op.Err, op.Took)

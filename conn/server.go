@@ -121,7 +121,7 @@ func (s *Server) prepareTLS() {
 	cpus := make(tlswire.CPUs, (s.config.Loops+1)/2)
 	for _, listener := range s.listeners {
 		if listener.tls != nil {
-			s.tlsServers[listener.tls] = tlswire.NewServer(listener.tls, cpus, s.log)
+			s.tlsServers[listener.tls] = tlswire.NewServer(listener.tls, cpus, s.log, s.config.KernelTLS)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // A connection's output is the transfer.Sink of its bodies. This file turns their pieces into sends.
 
-func (o *output) TakesFiles() bool { return o.conn.tls == nil }
+func (o *output) TakesFiles() bool { return !o.conn.tls.sealsOutput() }
 
 // Room estimates the socket's free space, in whole TLS records, so that at most one record of
 // ciphertext stays buffered for a client that stalls.
@@ -78,12 +78,15 @@ func (o *output) pullBody() (changed bool) {
 // sendPiece sends a piece without waiting for room in the socket. Waiting would let a stalled client
 // pin the piece's buffer.
 func (o *output) sendPiece(piece *transfer.Piece) {
-	if layer := o.conn.tls; layer != nil {
+	if layer := o.conn.tls; layer.sealsOutput() {
 		t := o.body().Transfer
 		layer.seal(piece.Bytes)
 		t.Advance(piece.Length)
 		o.blocked = piece.Length < sealBatch // The piece has probably used up the socket's room.
 		return
+	}
+	if piece.Way == transfer.ZeroCopy && o.conn.tls.inKernel() {
+		piece.Way = transfer.Copy // The card is given the ciphertext, so there is nothing to lend.
 	}
 	o.fitQueueTo(piece)
 	switch piece.Way {

@@ -23,6 +23,9 @@ type socketQueue struct {
 // fitQueueTo deepens and corks the send queue for a long cached span, and restores it for an uncached
 // one. It is called before each piece is sent.
 func (o *output) fitQueueTo(piece *transfer.Piece) {
+	if o.conn.tls.inKernel() {
+		return // The queue would hold ciphertext, which no other connection shares.
+	}
 	l, socket := o.conn.loop, o.conn.socket
 	if piece.Cached == 0 {
 		o.restoreQueue()
@@ -40,11 +43,22 @@ func (o *output) fitQueueTo(piece *transfer.Piece) {
 
 // flushSocket makes the output wait until the socket has transmitted all that it holds.
 func (o *output) flushSocket() {
+	if o.conn.tls.inKernel() {
+		return // What the socket holds is encrypted already, so a change to the file cannot reach it.
+	}
 	engine, socket := o.conn.loop.Engine, o.conn.socket
 	o.uncork()
 	if engine.Unsent(socket) > 0 {
 		o.flushing, o.blocked = true, true
 		engine.LimitUnsent(socket, 1)
+	}
+}
+
+// pushKernelRecords is called before a wait for room. After a sendfile that stopped short, kernel TLS may
+// leave TCP waiting for more with a full queue and nothing in transit (seen on Linux 6.1), which never ends.
+func (o *output) pushKernelRecords() {
+	if c := o.conn; c.tls.inKernel() {
+		c.loop.Engine.Cork(c.socket, false)
 	}
 }
 

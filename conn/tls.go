@@ -48,12 +48,19 @@ type tlsLayer struct {
 	handshakeLink  fifo.Link[*tlsLayer]
 	handshakeBegan time.Duration
 	sentAlert      bool // close_notify or an error is in the output.
+
+	kernelTLS
 }
 
 func (t *tlsLayer) established() bool { return t != nil && t.session != nil && t.session.Established() }
 
-// Write appends the session's ciphertext to the output.
+// Write appends the session's ciphertext to the output, or drops it if the kernel has the key.
 func (t *tlsLayer) Write(ciphertext []byte) (int, error) {
+	if t.inKernel() {
+		t.droppedRecord = true
+		return len(ciphertext), nil
+	}
+	t.dropKey() // A key that waits for the kernel does not count this record.
 	o := &t.conn.out
 	o.sealed = t.conn.loop.Buffers.Append(o.sealed, ciphertext)
 	return len(ciphertext), nil
@@ -70,6 +77,8 @@ func (t *tlsLayer) unseal(ciphertext []byte) {
 			c.in.add(plain[:n])
 		}
 		switch {
+		case t.droppedRecord:
+			t.endForDroppedRecord(err)
 		case err == nil && n > 0:
 			continue
 		case errors.Is(err, io.EOF): // The peer has sent close_notify.
@@ -98,6 +107,10 @@ func (t *tlsLayer) seal(plain []byte) {
 func (t *tlsLayer) sendCloseNotify() bool {
 	if !t.established() || t.sentAlert {
 		return false
+	}
+	if t.inKernel() {
+		t.queueAlert(alert{warningAlert, closeNotify})
+		return true
 	}
 	t.sentAlert = true
 	return t.session.SendCloseNotify() == nil

@@ -61,13 +61,16 @@ func withBlockingCallbacks(config *tls.Config) *tls.Config {
 	return outer
 }
 
-// wrapCallbacks returns a copy of config for this handshake, or config itself if it has no callbacks.
+// wrapCallbacks returns a copy of config for this handshake, or config itself if it needs no change.
 func (h *handshake) wrapCallbacks(config *tls.Config) *tls.Config {
 	if config.GetCertificate == nil && config.VerifyPeerCertificate == nil && config.VerifyConnection == nil &&
-		config.WrapSession == nil && config.UnwrapSession == nil {
+		config.WrapSession == nil && config.UnwrapSession == nil && h.keyLog == nil {
 		return config
 	}
 	own := config.Clone()
+	if h.keyLog != nil {
+		h.keyLog.program, own.KeyLogWriter = config.KeyLogWriter, h.keyLog
+	}
 	if get := config.GetCertificate; get != nil {
 		own.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			return callBack(h, func() (*tls.Certificate, error) { return get(hello) })

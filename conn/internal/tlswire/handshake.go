@@ -18,6 +18,7 @@ type handshake struct {
 	output []byte
 	done   bool
 	err    error
+	keyLog *keyLog // It is nil unless the Server exports keys.
 
 	ctx    context.Context // It is cancelled when the handshake or the connection ends.
 	cancel context.CancelFunc
@@ -44,6 +45,9 @@ func (h *handshake) run(conn *tls.Conn, log *slog.Logger) {
 	}()
 	if h.awaitStep() {
 		err = conn.HandshakeContext(h.ctx)
+	}
+	if err == nil {
+		h.keyLog.deriveKey(conn)
 	}
 }
 

@@ -29,10 +29,13 @@ type Server struct {
 	config *tls.Config
 	cpus   CPUs
 	log    *slog.Logger
+
+	exportsKeys bool
 }
 
-func NewServer(config *tls.Config, cpus CPUs, log *slog.Logger) *Server {
-	return &Server{withBlockingCallbacks(config), cpus, log}
+// NewServer returns a Server. With exportsKeys, its sessions have a key for TakeKey.
+func NewServer(config *tls.Config, cpus CPUs, log *slog.Logger, exportsKeys bool) *Server {
+	return &Server{withBlockingCallbacks(config), cpus, log, exportsKeys}
 }
 
 // A Session is one connection's TLS. One goroutine at a time may use it, though Cancel may be called during Step.
@@ -45,6 +48,9 @@ type Session struct {
 // The peer is not valid on a Unix socket.
 func (s *Server) NewSession(local net.Addr, peer netip.AddrPort) *Session {
 	session := &Session{wire: wire{local: local, peer: peer, handshake: newHandshake(s.cpus)}}
+	if s.exportsKeys {
+		session.wire.handshake.keyLog = &keyLog{}
+	}
 	session.conn = tls.Server(&session.wire, s.config)
 	go session.wire.handshake.run(session.conn, s.log)
 	return session
@@ -85,6 +91,7 @@ func (s *Session) Cancel() {
 func (s *Session) Close() {
 	if h := s.wire.handshake; h != nil {
 		h.cancel()
+		h.keyLog.erase()
 		close(h.resume)
 	}
 }

@@ -44,6 +44,7 @@ func (w *wire) Read(p []byte) (int, error) {
 func (w *wire) Write(p []byte) (int, error) {
 	if h := w.handshake; h != nil {
 		h.output = append(h.output, p...)
+		h.keyLog.noteOutput(p)
 		return len(p), nil
 	}
 	return w.out.Write(p)
