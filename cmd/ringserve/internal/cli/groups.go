@@ -20,6 +20,7 @@ type Listening struct {
 	ListenTLS Addresses `name:"listen-tls" placeholder:"ADDR" sep:"none" help:"As --listen, for TLS. Given alone, it replaces the default address. Repeatable."`
 	TLSCert   Paths     `name:"tls-cert" placeholder:"FILE" sep:"none" help:"A PEM certificate chain, read again when it is renewed. Repeatable: the client's name chooses."`
 	TLSKey    Paths     `name:"tls-key" placeholder:"FILE" sep:"none" unset:"the certificate's file" help:"The PEM key of each certificate, in the same order."`
+	KernelTLS bool      `name:"ktls" help:"Let the kernel encrypt what TLS 1.3 connections send, so that files go by sendfile. It needs the tls module."`
 
 	// Activated is whether systemd has passed sockets, which replace the default address.
 	Activated bool `kong:"-"`

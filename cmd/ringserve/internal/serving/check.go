@@ -64,8 +64,16 @@ func (s *Service) checkCommonFlags(activated []wire.Role) (err error) {
 		return errors.New("--listen-tls needs a certificate; give --tls-cert and --tls-key")
 	case !secure && len(flags.TLSCert)+len(flags.TLSKey) > 0:
 		return errors.New("--tls-cert: a certificate is given, but nothing would use it; add --listen-tls, such as --listen-tls :443")
+	case !secure && flags.KernelTLS:
+		return errors.New("--ktls: nothing would use it; add --listen-tls, such as --listen-tls :443")
 	case s.Proxies.ProxyProtocol && len(s.Proxies.TrustedProxy) == 0:
 		return errors.New("--proxy-protocol would believe nobody; name the balancer with --trusted-proxy")
+	}
+	if flags.KernelTLS {
+		// This comes before the change of user, so that a server that starts as root loads the module.
+		if err := conn.CheckKernelTLS(); err != nil {
+			return fmt.Errorf("--ktls: %w; run modprobe tls as root, or leave out --ktls", err)
+		}
 	}
 	s.Sandbox.Off = s.Process.NoSandbox
 	if s.Process.User != "" {

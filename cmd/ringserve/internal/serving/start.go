@@ -102,6 +102,7 @@ func (p *process) startServer(request wire.StartRequest) error {
 	s.Sharing.Rate, s.Sharing.ClientRate, s.Sharing.ClientConns, s.Sharing.Slots = limits.Rate, limits.ClientRate, limits.ClientConns, limits.Slots
 	config := cli.ConnConfig(s.Engine, s.Limits, p.log)
 	config.Sharing, config.Proxies = s.Sharing, s.Proxies.Config()
+	config.KernelTLS = s.Listening.KernelTLS
 	// Each loop and its two senders of files get a P, and one stays idle. Otherwise the runtime
 	// takes Ps from threads that are in system calls, and a loop may have to wait for one.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 3*config.Loops+1))
