@@ -47,6 +47,7 @@ type totals struct {
 	blocked bool  // The socket is full.
 
 	headWaits bool // The unsent bytes wait for a piece of the first body. See sendWithBody.
+	alerting  bool // Kernel TLS has still to pass the last alert to TCP.
 
 	// lastBatch is how many bytes the buffer last held. The next starts at that size, so it seldom has to grow.
 	lastBatch int
@@ -69,7 +70,7 @@ type body struct {
 }
 
 func (o *output) pending() bool {
-	return o.taken < len(o.bytes) || o.hasBody() || o.sealed != nil || o.sealedSending != nil
+	return o.taken < len(o.bytes) || o.hasBody() || o.sealed != nil || o.sealedSending != nil || o.alerting
 }
 
 func (o *output) hasBody() bool { return o.done < len(o.bodies) }
