@@ -102,6 +102,9 @@ func (o *output) submit(why purpose, op aio.Op) {
 	if o.inFlight {
 		panic("conn: a second outgoing operation")
 	}
+	if op.Kind == aio.Send && op.Flags&aio.More == 0 {
+		o.uncork()
+	}
 	op.Owner, op.Socket = o, o.conn.socket
 	o.op, o.purpose, o.inFlight = op, why, true
 	o.conn.loop.Submit(&o.op)
@@ -188,6 +191,7 @@ func (o *output) pieceDone(op *aio.Op) {
 		o.conn.fail() // Kernel TLS reports a broken socket in this way.
 	case o.purpose == sendingFile && !isSocketError(op.Err):
 		o.blocked = op.N > 0 && op.N < op.Length
+		o.pushAfterSpan(op.N)
 		b.AdvanceFile(op.N, op.Err, op.Took)
 	case op.Err != 0:
 		o.conn.fail()

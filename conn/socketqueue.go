@@ -16,10 +16,15 @@ const (
 	deepMemoryShare = 16 // All deep queues together may pin 1/deepMemoryShare of memory.
 )
 
+// Without a cork, an acknowledgement during a sendfile pushes out a partial packet. So the socket is
+// corked for a cached span above corkAbove. It stays corked for the next, and is pushed after each.
+const corkAbove = 64 << 10
+
 // socketQueue records the options that are set on a connection's send queue.
 type socketQueue struct {
 	deep, corked bool
-	flushing     bool // The socket is writable only when it has nothing left to transmit.
+	spanLeft     int64 // The Cached of the piece that is being sent.
+	flushing     bool  // The socket is writable only when it has nothing left to transmit.
 }
 
 // fitQueueTo deepens and corks the send queue for a long cached span, and restores it for an uncached
@@ -32,15 +37,23 @@ func (o *output) fitQueueTo(piece *transfer.Piece) {
 	if piece.Cached == 0 {
 		o.restoreQueue()
 	}
-	if piece.Cached < deepQueue || o.corked || !o.deep && l.deepQueuesLeft == 0 {
-		return
-	}
-	if !o.deep {
+	o.spanLeft = piece.Cached
+	if piece.Cached >= deepQueue && !o.deep && l.deepQueuesLeft > 0 {
 		l.deepQueuesLeft--
+		o.deep = true
 		l.Engine.LimitUnsent(socket, deepQueue)
 	}
-	o.deep, o.corked = true, true
-	l.Engine.Cork(socket, true)
+	if piece.Cached > corkAbove && !o.corked {
+		o.corked = true
+		l.Engine.Cork(socket, true)
+	}
+}
+
+// pushAfterSpan sends the last packet of a span, if the n bytes that were just sent have ended it.
+func (o *output) pushAfterSpan(n int) {
+	if o.corked && int64(n) == o.spanLeft {
+		o.conn.loop.Engine.Push(o.conn.socket)
+	}
 }
 
 // windowLifetime is how long a busy connection's window is not asked for again.

@@ -71,6 +71,9 @@ type Immediate interface {
 	// Cork makes a TCP socket send only full packets, until it is called with false.
 	Cork(s Socket, on bool)
 
+	// Push makes a corked socket send what it holds, and leaves it corked.
+	Push(s Socket)
+
 	// LimitUnsent replaces MaxUnsent for one TCP socket.
 	LimitUnsent(s Socket, limit int)
 

@@ -18,7 +18,7 @@ const (
 	// loadThreads is enough to saturate a server on one CPU.
 	loadThreads = 4
 	// These are the times of the round that counts system calls.
-	countingWarmup, countingDuration = 50 * time.Millisecond, 200 * time.Millisecond
+	countingDuration = 200 * time.Millisecond
 )
 
 // runComparison runs every round of a comparison.
@@ -65,8 +65,8 @@ func (l *lab) runComparison(ctx context.Context, c comparison) *report.Section {
 	}
 	if l.noSyscalls == nil {
 		short := c.workload
-		if c.cached() { // The disk needs its whole warm-up to reach a steady state.
-			short.warmup, short.duration = countingWarmup, min(c.duration, countingDuration)
+		if c.cached() { // A disk's reads come in bursts, so they need the whole round.
+			short.duration = min(c.duration, countingDuration)
 		}
 		pass(0, "counting system calls", short, true)
 	}

@@ -37,6 +37,11 @@ func (*Immediate) Cork(s aio.Socket, on bool) {
 	_ = unix.SetsockoptInt(int(s.FD), unix.IPPROTO_TCP, unix.TCP_CORK, value)
 }
 
+// Push sets TCP_NODELAY again, which flushes even a corked socket (tcp(7)).
+func (*Immediate) Push(s aio.Socket) {
+	_ = unix.SetsockoptInt(int(s.FD), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+}
+
 func (*Immediate) LimitUnsent(s aio.Socket, limit int) {
 	_ = unix.SetsockoptInt(int(s.FD), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, limit)
 }

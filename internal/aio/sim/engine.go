@@ -240,6 +240,7 @@ func (e *engine) CloseWrite(s aio.Socket)             { e.socket(s).endOutput() 
 func (e *engine) ResetOnClose(s aio.Socket)           { e.socket(s).resetOnClose = true }
 func (e *engine) Unacknowledged(s aio.Socket) int     { return len(e.socket(s).toClient) }
 func (e *engine) Cork(s aio.Socket, on bool)          { e.socket(s).corked = on }
+func (e *engine) Push(s aio.Socket)                   { e.socket(s).pushed = true }
 func (e *engine) LimitUnsent(s aio.Socket, limit int) { e.socket(s).UnsentLimit = limit }
 func (e *engine) Broken(s aio.Socket) bool            { return e.socket(s).reset }
 func (e *engine) Room(s aio.Socket) int               { return e.socket(s).room() }

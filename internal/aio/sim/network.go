@@ -40,6 +40,7 @@ type Client struct {
 
 	world   *World
 	corked  bool
+	pushed  bool // Nothing has been sent since the last push.
 	address netip.AddrPort
 	window  int // How many bytes the server can send before the client reads.
 
@@ -65,7 +66,7 @@ func (w *World) Dial(from netip.AddrPort, window int) *Client {
 func (c *Client) Accepted() bool { return c.accepted }
 
 // Corked reports whether the server would hold back a packet that is not full.
-func (c *Client) Corked() bool { return c.corked }
+func (c *Client) Corked() bool { return c.corked && !c.pushed }
 
 // Write sends p. As with TCP, writing to a socket that is closed resets it.
 func (c *Client) Write(p []byte) {
@@ -242,7 +243,7 @@ func (c *Client) take(data []byte) (int, unix.Errno) {
 		return 0, unix.EAGAIN
 	}
 	n := c.world.shorten(min(len(data), c.room()))
-	c.toClient = append(c.toClient, data[:n]...)
+	c.toClient, c.pushed = append(c.toClient, data[:n]...), false
 	c.changed()
 	return n, 0
 }

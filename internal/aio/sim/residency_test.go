@@ -118,3 +118,23 @@ func TestALoopSeldomWaitsForPagesThatLeftTheCache(t *testing.T) {
 		t.Errorf("the loop waited %d times in 25 seconds, want once in each 10", s.Disk.LoopWaits)
 	}
 }
+
+func TestNoResponseIsLeftInACorkedSocket(t *testing.T) {
+	tr := newTree(t, map[string]int{"long": 100 * KiB, "short": 20 * KiB, "small": 100})
+	eachUser(t, tr, 1<<30, func(t *testing.T, s *scenario) {
+		s.config.Loops, s.Disk.Cold = 1, false
+		var client *sim.Client
+		s.After(0, func() { client = s.Dial(address(0), MiB) })
+		names := []string{"long", "long", "long", "short", "short", "long", "small", "long", "missing"}
+		for i, name := range names {
+			s.After(time.Duration(2*i+1)*10*time.Millisecond, func() { client.Write([]byte("GET /" + name + " HTTP/1.1\r\nHost: sim\r\n\r\n")) })
+			s.After(time.Duration(2*i+2)*10*time.Millisecond, func() {
+				if got, _ := client.Read(MiB); len(got) <= len(tr.content[name]) || client.Corked() {
+					t.Errorf("response %d, for %s, has %d bytes; corked: %t", i, name, len(got), client.Corked())
+				}
+			})
+		}
+		s.After(time.Second, func() { client.Reset() })
+		s.play(2 * time.Second)
+	})
+}

@@ -23,7 +23,7 @@ var ringFacts = []struct {
 	{aio.MultishotAccept, "5.19", "one request accepts all clients", ""},
 	{aio.ProvidedBuffers, "5.19", "the kernel picks a buffer when bytes arrive", ""},
 	{aio.FixedBuffers, "5.12", "disk reads go into registered memory", ""},
-	{aio.FixedFiles, "5.12", "sockets are registered with the ring", ""},
+	{aio.FixedFiles, "5.12", "sockets and some files are registered with the ring", ""},
 	{aio.RegisteredRing, "5.18", "the ring's own descriptor is registered", ""},
 	{aio.DeferTaskrun, "6.1", "the kernel finishes requests only when the loop asks", ""},
 	{aio.SQPoll, "5.13", "a kernel thread takes submissions", ""},
@@ -83,7 +83,15 @@ func ioFeatures(info conn.Info) (all []feature) {
 		}
 		all = append(all, f)
 	}
-	return all
+	return append(all, kernelTLS())
+}
+
+func kernelTLS() feature {
+	f := feature{Name: "ktls", Available: true, Purpose: "the kernel encrypts, so TLS can use sendfile", Unlock: "off by default; try --ktls"}
+	if err := conn.CheckKernelTLS(); err != nil {
+		f.Available, f.Unlock = false, err.Error()
+	}
+	return f
 }
 
 func fileFeatures() []feature {
