@@ -38,6 +38,12 @@ func (c *Conn) Consume(n int) { c.in.unread = c.in.unread[n:] }
 // will not grow. It can still receive: the connection lasts until Close.
 func (c *Conn) InputEnded() bool { return c.in.ended }
 
+// InputCut reports whether an input that has ended may be incomplete: a TLS peer has sent no
+// close_notify, or the connection is closing, and so has dropped what was not consumed.
+func (c *Conn) InputCut() bool {
+	return c.in.ended && (c.phase != active || c.tls != nil && !c.tls.gotCloseNotify)
+}
+
 // startReceive submits a Recv unless too much is buffered. Unsent ciphertext counts too, since a peer
 // can make TLS produce replies and never read them.
 func (in *input) startReceive() {

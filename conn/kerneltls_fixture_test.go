@@ -86,6 +86,10 @@ type kernelFixture struct {
 
 func eachKernelServer(t *testing.T, body func(*testing.T, *kernelFixture)) {
 	needKernelTLS(t)
+	eachSecureServer(t, true, body)
+}
+
+func eachSecureServer(t *testing.T, inKernel bool, body func(*testing.T, *kernelFixture)) {
 	for _, engine := range []conn.Engine{conn.Uring, conn.Epoll} {
 		t.Run(string(engine), func(t *testing.T) {
 			if engine == conn.Uring {
@@ -94,7 +98,7 @@ func eachKernelServer(t *testing.T, body func(*testing.T, *kernelFixture)) {
 			useSuite(t, tls.TLS_AES_128_GCM_SHA256)
 			k := &kernelFixture{Certificate: testenv.NewCertificate(t, "files.test"), file: filepath.Join(t.TempDir(), "f"), sent: make(chan int64, 64)}
 			log := slog.New(slog.NewTextHandler(&k.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-			k.fixture = &fixture{t: t, network: "tcp", config: conn.Config{Engine: engine, Loops: 1, MaxConns: 64, KernelTLS: true, Log: log}}
+			k.fixture = &fixture{t: t, network: "tcp", config: conn.Config{Engine: engine, Loops: 1, MaxConns: 64, KernelTLS: inKernel, Log: log}}
 			k.Client.CurvePreferences = []tls.CurveID{tls.X25519} // It is the quickest under emulation.
 			must(t, os.WriteFile(k.file, noise()[:kernelFileSize], 0o644))
 			defer k.stop()
@@ -162,7 +166,9 @@ type secureClient struct {
 	raw    client
 	state  tls.ConnectionState
 	keys   bytes.Buffer
-	sealed uint64 // How many records sendRecord has written.
+	sealed uint64 // How many records sendRecord has written with the current key.
+
+	updates int // How many times nextKey has been called.
 }
 
 func (k *kernelFixture) connect() *secureClient {
@@ -222,11 +228,18 @@ func (c *secureClient) expectCut(want, cause string) {
 	}
 }
 
+// nextKey makes sendRecord use the key that follows a key update.
+func (c *secureClient) nextKey() { c.updates, c.sealed = c.updates+1, 0 }
+
 // sendRecord seals a record with AES-128-GCM. Nothing may have been sent through crypto/tls.
 func (c *secureClient) sendRecord(contentType byte, content string) {
 	_, rest, _ := strings.Cut(c.keys.String(), "CLIENT_TRAFFIC_SECRET_0")
 	secret, err := hex.DecodeString(strings.Fields(rest)[1])
 	must(c.t, err)
+	for range c.updates {
+		secret, err = hkdf.Expand(sha256.New, secret, "\x00\x20\x11tls13 traffic upd\x00", 32)
+		must(c.t, err)
+	}
 	key, err := hkdf.Expand(sha256.New, secret, "\x00\x10\x09tls13 key\x00", 16)
 	must(c.t, err)
 	nonce, err := hkdf.Expand(sha256.New, secret, "\x00\x0c\x08tls13 iv\x00", 12)

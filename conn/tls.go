@@ -48,6 +48,7 @@ type tlsLayer struct {
 	handshakeLink  fifo.Link[*tlsLayer]
 	handshakeBegan time.Duration
 	sentAlert      bool // close_notify or an error is in the output.
+	gotCloseNotify bool
 
 	kernelTLS
 }
@@ -81,8 +82,8 @@ func (t *tlsLayer) unseal(ciphertext []byte) {
 			t.endForDroppedRecord(err)
 		case err == nil && n > 0:
 			continue
-		case errors.Is(err, io.EOF): // The peer has sent close_notify.
-			c.in.ended = true
+		case errors.Is(err, io.EOF):
+			c.in.ended, t.gotCloseNotify = true, true
 		case err != nil:
 			c.loop.Log.Debug("TLS failed", "client", c.peer, "error", err)
 			t.sentAlert = true

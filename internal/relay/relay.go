@@ -80,6 +80,11 @@ func (e *end) forward() (changed bool) {
 		changed = true
 	}
 	if !e.forwarded && from.InputEnded() && len(from.Input()) == 0 {
+		if from.InputCut() {
+			from.Abort()
+			to.Abort()
+			return true
+		}
 		to.CloseWrite()
 		e.forwarded, changed = true, true
 	}
