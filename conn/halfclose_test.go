@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -55,5 +56,25 @@ func TestRelayEndsCleanlyOnlyAfterCloseNotify(t *testing.T) {
 				t.Errorf("the target's stream ended with %v, want a reset", err)
 			}
 		})
+	})
+}
+
+func TestRelayTakesAKeyUpdateAfterItsHalfClose(t *testing.T) {
+	const handshake, data = 22, 23
+	eachTLSRelay(t, func(t *testing.T, near *secureClient, far client) {
+		far.closeWrite()
+		near.expectEnd()
+		near.raw.expectEnd()
+		near.sendRecord(handshake, "\x18\x00\x00\x01\x01")
+		near.nextKey()
+		for _, text := range []string{"one", "two"} {
+			near.sendRecord(data, text)
+			far.expect(text)
+		}
+		near.raw.send("\x17\x03\x03\x00\x20" + strings.Repeat("x", 32))
+		must(t, far.SetReadDeadline(time.Now().Add(waitTimeout)))
+		if _, err := far.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
+			t.Errorf("after a bad record the target got %v, want a reset", err)
+		}
 	})
 }

@@ -48,7 +48,8 @@ type tlsLayer struct {
 	handshakeLink  fifo.Link[*tlsLayer]
 	handshakeBegan time.Duration
 	sentAlert      bool // close_notify or an error is in the output.
-	gotCloseNotify bool
+
+	sentCloseNotify, gotCloseNotify bool
 
 	kernelTLS
 }
@@ -57,6 +58,9 @@ func (t *tlsLayer) established() bool { return t != nil && t.session != nil && t
 
 // Write appends the session's ciphertext to the output, or drops it if the kernel has the key.
 func (t *tlsLayer) Write(ciphertext []byte) (int, error) {
+	if t.sentCloseNotify {
+		return len(ciphertext), nil // No record may follow it, but the peer may go on sending.
+	}
 	if t.inKernel() {
 		t.droppedRecord = true
 		return len(ciphertext), nil
@@ -111,8 +115,10 @@ func (t *tlsLayer) sendCloseNotify() bool {
 	}
 	if t.inKernel() {
 		t.queueAlert(alert{warningAlert, closeNotify})
+		t.sentCloseNotify = true
 		return true
 	}
-	t.sentAlert = true
-	return t.session.SendCloseNotify() == nil
+	err := t.session.SendCloseNotify()
+	t.sentAlert, t.sentCloseNotify = true, true
+	return err == nil
 }
