@@ -64,7 +64,7 @@ type Config struct {
 
 	// KernelTLS lets the kernel encrypt what TLS 1.3 connections over TCP send, so that files go by
 	// sendfile. Such a connection ends if its peer asks for a new key, or after 360 GiB with AES-GCM.
-	// Start fails if [CheckKernelTLS] does.
+	// Start fails if [CheckKernelTLS] does, or if a TLS listener is an MPTCP socket.
 	KernelTLS bool
 
 	// MaxInput is how many unconsumed bytes stop the loop reading from a

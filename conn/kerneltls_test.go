@@ -232,3 +232,21 @@ func TestKernelTLSCutsAFileThatShrinks(t *testing.T) {
 		c.expectCut(string(noise()[1:left]), "")
 	})
 }
+
+func TestKernelTLSIsRefusedOnAnMPTCPListener(t *testing.T) {
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, unix.IPPROTO_MPTCP)
+	if err != nil {
+		t.Skipf("needs MPTCP: %v", err)
+	}
+	must(t, syscall.Bind(fd, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	must(t, syscall.Listen(fd, 1))
+	listener, err := conn.Adopt(fd, testenv.NewCertificate(t, "files.test").Server)
+	must(t, err)
+	server, err := conn.Start(conn.Config{KernelTLS: true, Loops: 1}, func() conn.Handler { return serving(echo) }, listener)
+	if err == nil {
+		must(t, server.Shutdown(t.Context()))
+	}
+	if err == nil || !strings.Contains(err.Error(), "MPTCP") {
+		t.Errorf("Start gave %v", err)
+	}
+}

@@ -27,6 +27,17 @@ func requireMultipath(listeners []*Listener) error {
 	return nil
 }
 
+// refuseKernelTLS fails if a TLS listener is an MPTCP socket. The kernel takes a key for none of its
+// clients, not even those that speak plain TCP.
+func refuseKernelTLS(listeners []*Listener) error {
+	for _, l := range listeners {
+		if l.multipath && l.IsTLS() {
+			return fmt.Errorf("cannot use kernel TLS: the socket on %v is MPTCP; turn one of the two off", l.addr)
+		}
+	}
+	return nil
+}
+
 // acceptedMultipath prepares a client of an MPTCP listener. A client that speaks plain TCP does not
 // inherit the listener's limit on unsent bytes.
 func (l *socketLoop) acceptedMultipath(socket aio.Socket) {

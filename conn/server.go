@@ -83,6 +83,11 @@ func Start(config Config, newHandler func() Handler, listeners ...*Listener) (*S
 }
 
 func (s *Server) start(config Config, newHandler func() Handler) (err error) {
+	if config.KernelTLS {
+		if err := refuseKernelTLS(s.listeners); err != nil {
+			return err
+		}
+	}
 	s.config, err = config.withDefaults()
 	if err != nil {
 		return err
