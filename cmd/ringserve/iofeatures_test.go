@@ -113,6 +113,7 @@ func TestFeatureListsAreChecked(t *testing.T) {
 	f.ringserve("--io-features=+sqpoll").expectError(1, "unknown I/O feature")
 	f.ringserve("--ring-features=+napi").expectError(1, "unknown ring feature")
 	f.ringserve("--ring-features=+bundled-send", "--io-features=-vectored-send").expectError(1, "bundled-send needs vectored-send")
+	f.ringserve("--ring-features=+incremental-buffers,+sqpoll").expectError(1, "exclude each other")
 	f.ringserve("--ring-features=+fixed-send,-fixed-buffers").expectError(1, "fixed-send needs fixed-buffers")
 	f.ringserve("--ring-features=+incremental-buffers,-provided-buffers").expectError(1, "incremental-buffers needs provided-buffers")
 }

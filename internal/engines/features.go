@@ -51,8 +51,12 @@ func parseSwitches(request Request) (s switches, err error) {
 			return s, fmt.Errorf("the ring feature %v needs %v", p.feature, p.needs)
 		}
 	}
-	if s.on.Has(aio.SQPoll | aio.DeferTaskrun) {
-		return s, fmt.Errorf("the ring features %v and %v exclude each other", aio.SQPoll, aio.DeferTaskrun)
+	// Incremental buffers rely on the order of results. Before Linux 6.15, a result that found the queue
+	// full can be overtaken if the loop empties the queue while the kernel's thread runs.
+	for feature := range (aio.DeferTaskrun | aio.IncrementalBuffers).Each {
+		if s.on.Has(aio.SQPoll | feature) {
+			return s, fmt.Errorf("the ring features %v and %v exclude each other", aio.SQPoll, feature)
+		}
 	}
 	return s, nil
 }
