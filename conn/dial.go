@@ -39,7 +39,7 @@ type connectAttempt struct {
 //
 // A connection and those that it has dialed may each be used while the Handler is called for
 // another of them. Use the other's Waker afterwards, so that the loop acts on what was done. They are idle only
-// when all are, and each must be closed. No limit of [Config.Sharing] applies to a dialed connection.
+// when all are, and are then reset. Each must be closed. No limit of [Config.Sharing] applies to a dialed connection.
 func (c *Conn) Dial(address net.Addr) (*Conn, error) {
 	l, group := c.loop, c.group
 	if group == nil {

@@ -51,10 +51,7 @@ func TestRelayEndsCleanlyOnlyAfterCloseNotify(t *testing.T) {
 			near.send("quest")
 			far.expect("quest")
 			near.raw.closeWrite()
-			must(t, far.SetReadDeadline(time.Now().Add(waitTimeout)))
-			if _, err := io.ReadAll(far); !errors.Is(err, syscall.ECONNRESET) {
-				t.Errorf("the target's stream ended with %v, want a reset", err)
-			}
+			far.expectReset()
 		})
 	})
 }
@@ -72,9 +69,14 @@ func TestRelayTakesAKeyUpdateAfterItsHalfClose(t *testing.T) {
 			far.expect(text)
 		}
 		near.raw.send("\x17\x03\x03\x00\x20" + strings.Repeat("x", 32))
-		must(t, far.SetReadDeadline(time.Now().Add(waitTimeout)))
-		if _, err := far.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
-			t.Errorf("after a bad record the target got %v, want a reset", err)
-		}
+		far.expectReset()
 	})
+}
+
+func (c client) expectReset() {
+	c.t.Helper()
+	must(c.t, c.SetReadDeadline(time.Now().Add(waitTimeout)))
+	if _, err := io.ReadAll(c); !errors.Is(err, syscall.ECONNRESET) {
+		c.t.Errorf("the stream ended with %v, want a reset", err)
+	}
 }

@@ -110,6 +110,8 @@ func (k *clock) Expire() {
 		if l.Now >= k.deadline {
 			k.deadline, k.lastProgress, c.needsServe = deadlineExpired, l.Now, true
 		}
+	case stalled && c.group != nil:
+		c.reset() // Its output may come from another of the group, and be incomplete.
 	case stalled:
 		c.end()
 	}

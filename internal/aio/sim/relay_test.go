@@ -103,7 +103,7 @@ func TestASlowClientKeepsTheOtherEndOfARelayFromTimingOut(t *testing.T) {
 	}
 }
 
-func TestAnIdleRelayedConnectionIsClosed(t *testing.T) {
+func TestAnIdleRelayedConnectionIsReset(t *testing.T) {
 	r := newRun(t, 1)
 	var client, target *sim.Client
 	r.Dialed = func(socket *sim.Client) { target = socket }
@@ -112,6 +112,9 @@ func TestAnIdleRelayedConnectionIsClosed(t *testing.T) {
 	for _, socket := range []*sim.Client{client, target} {
 		if socket.ClosedAt < 5*time.Second || socket.ClosedAt > 6*time.Second {
 			t.Errorf("a socket was closed at %v, want just after 5s", socket.ClosedAt)
+		}
+		if _, err := socket.Read(1); err == nil || errors.Is(err, io.EOF) {
+			t.Errorf("a stream ended with %v, want a reset", err)
 		}
 	}
 }
