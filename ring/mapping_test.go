@@ -209,3 +209,15 @@ func TestOtherLayoutsAndWaitsDoNotAllocate(t *testing.T) {
 	}), 0)
 	equal(t, "results", [2]int32{results[0].Res, results[1].Res}, [2]int32{2, 2})
 }
+
+func TestEntryOfALongRingKeepsNoOldCommand(t *testing.T) {
+	r := newTestRing(t, Options{Entries: 1, Flags: SetupSQE128})
+	long := r.SQE128()
+	long.Command()[79] = 1
+	long.Nop()
+	if err := r.Submit(); err != nil {
+		t.Fatal(err)
+	}
+	r.SQE().UringCmd(-1, 0) // A driver would read all 80 bytes.
+	equal(t, "last byte of the command", long.Command()[79], 0)
+}

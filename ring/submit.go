@@ -55,7 +55,12 @@ func (r *Ring) SQE() *SQE {
 	if q.pending() >= q.size {
 		return nil
 	}
-	s := &q.entries[q.next&(q.size-1)<<(q.shift&1)]
+	i := q.next & (q.size - 1)
+	if q.shift != 0 {
+		i *= 2
+		q.entries[i+1] = SQE{}
+	}
+	s := &q.entries[i]
 	q.next++
 	*s = SQE{}
 	return s
