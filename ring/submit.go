@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -198,8 +199,8 @@ func (r *Ring) enter(count, wait, flags uint32, timeout time.Duration) (uint32, 
 	}
 	r.enters++
 	// This must not be RawSyscall6: even a call that does not wait runs copies and the network stack,
-	// for long enough to delay the garbage collector.
-	taken, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER,
+	// for long enough to delay the garbage collector. Package unix would add a wrapper in assembly.
+	taken, _, errno := syscall.Syscall6(unix.SYS_IO_URING_ENTER,
 		fd, uintptr(count), uintptr(wait), uintptr(flags), arg, argSize)
 	switch errno {
 	case 0:
