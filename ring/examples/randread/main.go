@@ -12,6 +12,7 @@ import (
 	"log"
 	"math/bits"
 	"runtime"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,7 @@ const (
 	blockSize     = 4096
 	maxDepth      = 4096
 	turnsPerClock = 8
+	spareThreads  = 4
 
 	// Go preempts a goroutine that has not yielded for 10 ms. If that finds it in a system call, the
 	// runtime's monitor thread goes on to wake thousands of times a second.
@@ -91,8 +93,25 @@ func (l *load) read(s *ring.SQE, buffer uint64) {
 	s.Read(l.fd, l.buffers[buffer*blockSize:][:blockSize], int64(block*blockSize), 0).UserData(buffer)
 }
 
+// startSpareThreads leaves the runtime some idle threads. It would otherwise start one when the loop
+// yields or blocks, and the allocations for that would count as the loop's.
+func startSpareThreads() {
+	var locked, ended sync.WaitGroup
+	locked.Add(spareThreads)
+	for range spareThreads {
+		ended.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		})
+	}
+	ended.Wait()
+}
+
 func (l *load) measure(depth int, duration time.Duration) error {
 	runtime.LockOSThread()
+	startSpareThreads()
 	r, err := ring.New(ring.Options{Entries: uint32(depth), Flags: ring.SetupSingleIssuer | ring.SetupDeferTaskrun})
 	if errors.Is(err, unix.EINVAL) {
 		r, err = ring.New(ring.Options{Entries: uint32(depth)})
