@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -39,9 +40,9 @@ func main() {
 	var r race
 	parent := flag.String("dir", "/var/tmp", "a folder on the disk to read from, which may hold programs")
 	flag.IntVar(&r.depth, "depth", 32, "requests in flight, at most 4096")
-	flag.IntVar(&r.rounds, "rounds", 5, "runs of each program on each workload")
+	flag.IntVar(&r.rounds, "rounds", 32, "runs of each program on each workload")
 	flag.Int64Var(&r.mebibytes, "size", 256, "size of the file in MiB, at most 1048576")
-	flag.DurationVar(&r.duration, "time", 2*time.Second, "length of a run")
+	flag.DurationVar(&r.duration, "time", 80*time.Millisecond, "length of a run")
 	flag.Parse()
 	if r.depth < 1 || r.depth > 4096 || r.rounds < 1 || r.mebibytes < 1 || r.mebibytes > 1<<20 || r.duration < time.Millisecond || flag.NArg() > 0 {
 		log.Fatal("give only flags: -depth from 1 to 4096, -size from 1 to 1048576, -rounds from 1 and -time from 1ms")
@@ -69,7 +70,7 @@ func (r race) run(ctx context.Context, parent string, out io.Writer) (err error)
 		return err
 	}
 
-	fmt.Fprintf(out, "Requests a second on one thread, %d in flight. Medians of %d rounds of %v; a ratio has its lowest and highest.\n\n", r.depth, r.rounds, r.duration)
+	fmt.Fprintf(out, "Requests a second on one thread, %d in flight. Medians of %d rounds of %v; a ratio has its 95%% interval.\n\n", r.depth, r.rounds, r.duration)
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "workload\tring\tliburing\tfio\tring/liburing\tring/fio\tring's allocations")
 	for _, workload := range []string{"nop", "cached", "direct"} {
@@ -92,7 +93,8 @@ func (r race) writeFile() error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// compare returns the row of one workload. The programs take turns to go first.
+// compare returns the row of one workload. A machine's speed drifts, so ring runs between the two
+// others, which swap places in every round.
 func (r race) compare(ctx context.Context, workload string) (string, error) {
 	programs := []func(context.Context, string) (result, error){r.ring, r.liburing, r.fio}
 	if workload == "nop" {
@@ -101,8 +103,10 @@ func (r race) compare(ctx context.Context, workload string) (string, error) {
 	var rates [3][]float64
 	allocations := 0
 	for round := range r.rounds {
-		for turn := range programs {
-			i := (round + turn) % len(programs)
+		for _, i := range [2][3]int{{1, 0, 2}, {2, 0, 1}}[round%2] {
+			if i >= len(programs) {
+				continue
+			}
 			got, err := programs[i](ctx, workload)
 			if err != nil {
 				return "", err
@@ -127,7 +131,8 @@ func rate(rates []float64) string {
 	return fmt.Sprintf("%.0f", median(rates))
 }
 
-// ratio compares the runs of each round with each other, since a machine's speed drifts.
+// ratio returns the median of the rounds' ratios, and the sign test's 95% interval for it. With few
+// rounds that is their whole range.
 func ratio(ours, theirs []float64) string {
 	if len(theirs) == 0 {
 		return "-"
@@ -136,5 +141,8 @@ func ratio(ours, theirs []float64) string {
 	for i := range theirs {
 		ratios[i] = ours[i] / theirs[i]
 	}
-	return fmt.Sprintf("%.2f (%.2f-%.2f)", median(ratios), slices.Min(ratios), slices.Max(ratios))
+	slices.Sort(ratios)
+	n := float64(len(ratios))
+	outside := max(int((n-1.96*math.Sqrt(n)-1)/2), 0)
+	return fmt.Sprintf("%.2f (%.2f-%.2f)", median(ratios), ratios[outside], ratios[len(ratios)-1-outside])
 }

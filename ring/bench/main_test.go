@@ -17,6 +17,17 @@ func TestRatioPairsTheRounds(t *testing.T) {
 	}
 }
 
+// Tables of the sign test give the 14th and the 27th of 40 values.
+func TestRatioLeavesOutStrayRounds(t *testing.T) {
+	var ours, theirs []float64
+	for i := range 40 {
+		ours, theirs = append(ours, float64(40-i)), append(theirs, 1)
+	}
+	if got, want := ratio(ours, theirs), "20.50 (14.00-27.00)"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestEveryProgramGivesARate(t *testing.T) {
 	testenv.Long(t, "builds two programs")
 	if testenv.Race {
