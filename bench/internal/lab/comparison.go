@@ -17,7 +17,7 @@ import (
 const (
 	// loadThreads is enough to saturate a server on one CPU.
 	loadThreads = 4
-	// These are the times of the round that counts system calls.
+	// countingDuration bounds the measured part of a cached round that counts system calls.
 	countingDuration = 200 * time.Millisecond
 )
 
