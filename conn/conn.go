@@ -77,8 +77,8 @@ type protocolAccess = private.Value[connapi.Conn]
 // Unix socket it is otherwise not valid.
 func (c *Conn) RemoteAddr() netip.AddrPort { return c.peer }
 
-// localAddr returns the address that the client connected to.
-func (c *Conn) localAddr() net.Addr {
+// localAddr returns the address that an accepted client connected to.
+func localAddr(c *Conn) net.Addr {
 	switch name, _ := unix.Getsockname(int(c.socket.FD)); name := name.(type) {
 	case *unix.SockaddrInet4:
 		return &net.TCPAddr{IP: name.Addr[:], Port: name.Port}

@@ -64,7 +64,7 @@ func (hs *handshakes) startWaiting(l *socketLoop) {
 		t := hs.waiting.First()
 		c := t.conn
 		hs.running.Push(&t.handshakeLink, t)
-		t.session, t.handshakeBegan = l.server.tlsServers[c.listener.tls].NewSession(c.localAddr(), c.peer), l.Now
+		t.session, t.handshakeBegan = l.server.tlsServers[c.listener.tls].NewSession(localAddr(c), c.peer), l.Now
 		c.notify()
 	}
 }

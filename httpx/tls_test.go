@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
@@ -149,7 +150,7 @@ func TestHandshakesAreBoundedAndLeaveNoGoroutine(t *testing.T) {
 	eachTLS(t, func(t *testing.T, f *fixture) {
 		const limit, stuck = 2048, 2200
 		f.write("big", noise())
-		f.start(httpx.Config{Conn: conn.Config{MaxConns: 2 * stuck}})
+		f.start(httpx.Config{Conn: conn.Config{MaxConns: 2 * stuck, HandshakeTimeout: time.Hour}})
 		if f.Info().MaxConns < 2*stuck {
 			testenv.Missing(t, "needs a higher limit on open files")
 		}
@@ -164,9 +165,8 @@ func TestHandshakesAreBoundedAndLeaveNoGoroutine(t *testing.T) {
 		download.finish().is(200, noise())
 		f.get("/ten").is(200, ten)
 		f.awaitStats("the oldest have made way", func(s conn.Stats) bool { return s.Conns <= limit+1 })
-		if n := runtime.NumGoroutine() - before; n > limit+20 {
-			t.Errorf("%d more goroutines", n)
-		}
+		// A goroutine ends a little after its connection.
+		testenv.Eventually(t, "only the others have a goroutine", func() bool { return runtime.NumGoroutine()-before <= limit+20 })
 		for _, c := range clients {
 			c.reset()
 		}

@@ -24,7 +24,7 @@ type client struct {
 func (p *process) dial() *client {
 	p.t.Helper()
 	dialer := net.Dialer{Timeout: waitTimeout}
-	dialer.SetMultipathTCP(slices.Contains(p.cmd.Args, "--io-features=+mptcp"))
+	dialer.SetMultipathTCP(p.cmd != nil && slices.Contains(p.cmd.Args, "--io-features=+mptcp"))
 	stream, err := dialer.Dial(p.network, p.address)
 	p.must(err)
 	return p.adopt(stream)

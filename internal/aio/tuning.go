@@ -29,14 +29,15 @@ const (
 	RegisteredRing
 	DeferTaskrun
 	SQPoll
-	BundledSend
-	FixedSend
-	IncrementalBuffers
-	MinWait
 
 	// These two are operations. The way that bodies are sent turns them on.
 	RingSplice
 	RingZeroCopy
+
+	BundledSend
+	FixedSend
+	IncrementalBuffers
+	MinWait
 
 	// These are for both engines.
 	DontCache
@@ -45,7 +46,7 @@ const (
 	MPTCP
 
 	// Switchable is the features of the ring that a user turns on and off by name.
-	Switchable = RingSplice - 1
+	Switchable = (DontCache - 1) &^ (RingSplice | RingZeroCopy)
 
 	// IO is the features of both engines that a user turns on and off by name.
 	IO = DontCache | VectoredSend | NAPI | MPTCP
@@ -53,8 +54,8 @@ const (
 
 var featureNames = [...]string{
 	"multishot", "multishot-accept", "provided-buffers", "fixed-buffers", "fixed-files",
-	"registered-ring", "defer-taskrun", "sqpoll", "bundled-send", "fixed-send", "incremental-buffers",
-	"min-wait", "splice", "send-zc", "dontcache", "vectored-send", "napi", "mptcp",
+	"registered-ring", "defer-taskrun", "sqpoll", "splice", "send-zc", "bundled-send", "fixed-send",
+	"incremental-buffers", "min-wait", "dontcache", "vectored-send", "napi", "mptcp",
 }
 
 // Has reports whether every one of features is in the set.
@@ -77,3 +78,17 @@ func (f Features) Names() []string {
 }
 
 func (f Features) String() string { return strings.Join(f.Names(), ", ") }
+
+// RingFeatures is the Features that only the ring has. It is the result of the exported proactor.Detect,
+// so its size, bits and methods must stay as they were released.
+type RingFeatures uint16
+
+func (f RingFeatures) Has(features RingFeatures) bool { return Features(f).Has(Features(features)) }
+
+func (f RingFeatures) Each(yield func(RingFeatures) bool) {
+	Features(f).Each(func(one Features) bool { return yield(RingFeatures(one)) })
+}
+
+func (f RingFeatures) Names() []string { return Features(f).Names() }
+
+func (f RingFeatures) String() string { return Features(f).String() }

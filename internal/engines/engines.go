@@ -100,7 +100,8 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 	}
 	mayStepDown := request.Name == Auto && len(needed) == 0
 
-	offered, err := proactor.Detect()
+	detected, err := proactor.Detect()
+	offered := aio.Features(detected)
 	offered |= aio.IO &^ aio.NAPI // Only NAPI has a form of its own on the ring.
 	switch {
 	case err != nil && mayStepDown:

@@ -22,7 +22,7 @@ var essentialOps = []ring.Opcode{
 
 // Detect tries each optional feature, and returns those that this process gets.
 // An error says why the engine cannot run at all.
-func Detect() (aio.Features, error) {
+func Detect() (aio.RingFeatures, error) {
 	// Some features tie a ring to its thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -36,7 +36,7 @@ func Detect() (aio.Features, error) {
 			offered |= feature
 		}
 	}
-	return offered, nil
+	return aio.RingFeatures(offered), nil
 }
 
 func detectOperations() (offered aio.Features, err error) {

@@ -1,6 +1,8 @@
 package host
 
 import (
+	"errors"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
@@ -22,7 +24,7 @@ func (*Immediate) Connect(to unix.Sockaddr) (int32, error) {
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, aio.MaxUnsent)
 	}
-	if err := unix.Connect(fd, to); err != nil && err != unix.EINPROGRESS { //nolint:errorlint // System calls return an unwrapped Errno.
+	if err := unix.Connect(fd, to); err != nil && !errors.Is(err, unix.EINPROGRESS) {
 		_ = unix.Close(fd)
 		return 0, err
 	}

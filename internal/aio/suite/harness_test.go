@@ -88,7 +88,9 @@ func realHarness(t *testing.T, request engines.Request) *harness {
 	if request.Name == engines.Uring {
 		testenv.Ring(t)
 		var err error
-		h.features, err = proactor.Detect()
+		var detected aio.RingFeatures
+		detected, err = proactor.Detect()
+		h.features = aio.Features(detected)
 		h.must(err)
 		request.Splice, request.ZeroCopy = h.features.Has(aio.RingSplice), h.features.Has(aio.RingZeroCopy)
 	}

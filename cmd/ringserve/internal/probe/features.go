@@ -36,7 +36,8 @@ var ringFacts = []struct {
 }
 
 func ringFeatures(info conn.Info) []feature {
-	offered, err := proactor.Detect()
+	detected, err := proactor.Detect()
+	offered := aio.Features(detected)
 	ring := feature{Name: "io_uring", Available: err == nil, Used: info.Engine == conn.Uring, Purpose: "the proactor"}
 	if !ring.Used {
 		ring.Unlock = "allow io_uring_setup, io_uring_enter and io_uring_register, on Linux 5.12 or later"
