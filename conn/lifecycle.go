@@ -168,8 +168,8 @@ func (c *Conn) serve() {
 
 func (c *Conn) linger() {
 	c.phase = lingering
-	c.loop.unadmitted.addLingering(c)
 	c.leaveQueues()
+	c.loop.unadmitted.addLingering(c)
 	if !c.in.ended {
 		c.loop.Engine.CloseWrite(c.socket)
 		c.clock.deadline = c.loop.Now + lingerLimit
@@ -204,6 +204,7 @@ func (c *Conn) end() {
 	l.Timers.Stop(&c.clock.timer)
 	c.unadmittedLink.Leave()
 	c.leaveQueues()
+	c.seat.Leave()
 	if c.connecting != nil {
 		c.connecting.stop()
 	}
@@ -224,7 +225,6 @@ func (c *Conn) leaveQueues() {
 	for t := range c.transfers.All {
 		t.cancel()
 	}
-	c.seat.Leave()
 	if c.tls != nil {
 		c.tls.leaveHandshakes()
 	}

@@ -20,7 +20,7 @@ const (
 // client's limits. Without a bound on them, one address could take every slot by sending nothing.
 type unadmitted struct {
 	refused   fifo.Queue[*Conn] // Admit would refuse these. The oldest is first.
-	lingering fifo.Queue[*Conn] // These have had their last response.
+	lingering fifo.Queue[*Conn] // These have had their refusal.
 	timer     loop.Timer
 }
 
@@ -34,11 +34,12 @@ func (u *unadmitted) addIfRefused(c *Conn) {
 	u.refused.Push(&c.unadmittedLink, c)
 }
 
-// addLingering queues c as lingering. It is called just before c stops counting towards its client's
-// connections.
+// addLingering queues c as lingering if it was to be refused, and frees its seat. Any other connection
+// keeps its seat, since ending it early could reset it and destroy a response that is on its way.
 func (u *unadmitted) addLingering(c *Conn) {
-	if c.unadmittedLink.Queued() || c.loop.limiter.Limits.ClientConns > 0 {
+	if c.unadmittedLink.Queued() {
 		u.lingering.Push(&c.unadmittedLink, c)
+		c.seat.Leave()
 	}
 }
 
