@@ -40,13 +40,13 @@ const (
 	MinWait
 
 	// These are for both engines.
+	NAPI // The ring has its own form of it, so it must fit in a RingFeatures.
 	DontCache
 	VectoredSend
-	NAPI
 	MPTCP
 
 	// Switchable is the features of the ring that a user turns on and off by name.
-	Switchable = (DontCache - 1) &^ (RingSplice | RingZeroCopy)
+	Switchable = (NAPI - 1) &^ (RingSplice | RingZeroCopy)
 
 	// IO is the features of both engines that a user turns on and off by name.
 	IO = DontCache | VectoredSend | NAPI | MPTCP
@@ -55,7 +55,7 @@ const (
 var featureNames = [...]string{
 	"multishot", "multishot-accept", "provided-buffers", "fixed-buffers", "fixed-files",
 	"registered-ring", "defer-taskrun", "sqpoll", "splice", "send-zc", "bundled-send", "fixed-send",
-	"incremental-buffers", "min-wait", "dontcache", "vectored-send", "napi", "mptcp",
+	"incremental-buffers", "min-wait", "napi", "dontcache", "vectored-send", "mptcp",
 }
 
 // Has reports whether every one of features is in the set.
