@@ -46,6 +46,7 @@ type Link struct {
 	socket   *net.UnixConn
 	handlers Handlers
 	closed   chan struct{}
+	calls    chan struct{} // It has an element for each call that is being answered.
 	writing  sync.Mutex
 
 	mu      sync.Mutex
@@ -55,7 +56,7 @@ type Link struct {
 
 // New takes over socket, and answers calls with handlers, each on its own goroutine.
 func New(socket *net.UnixConn, handlers Handlers) *Link {
-	l := &Link{socket: socket, handlers: handlers, closed: make(chan struct{}), pending: map[uint64]chan message{}}
+	l := &Link{socket: socket, handlers: handlers, closed: make(chan struct{}), calls: make(chan struct{}, maxCalls), pending: map[uint64]chan message{}}
 	go l.listen()
 	return l
 }
@@ -79,10 +80,16 @@ func (l *Link) Close() { _ = l.socket.Close() }
 // Closed returns a channel that is closed once either side has closed the link or exited.
 func (l *Link) Closed() <-chan struct{} { return l.closed }
 
+// AwaitAnswers waits until the calls in progress have been answered, or for timeout.
+func (l *Link) AwaitAnswers(timeout time.Duration) {
+	for end := time.Now().Add(timeout); len(l.calls) > 0 && time.Now().Before(end); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 func (l *Link) listen() {
 	defer close(l.closed)
 	defer l.Close()
-	calls := make(chan struct{}, maxCalls)
 	for {
 		m, err := l.read()
 		if err != nil {
@@ -94,10 +101,10 @@ func (l *Link) listen() {
 			continue
 		}
 		select {
-		case calls <- struct{}{}:
+		case l.calls <- struct{}{}:
 			go func() {
 				l.answer(m)
-				<-calls
+				<-l.calls
 			}()
 		default:
 			closeAll(m.fds)

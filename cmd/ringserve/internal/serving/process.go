@@ -99,6 +99,7 @@ func Run(parse Parser) error {
 	}()
 	select {
 	case <-finished:
+		supervisor.AwaitAnswers(time.Second) // A call, such as a kick, may be what ended the last connection.
 	case <-supervisor.Closed():
 	}
 	select {
