@@ -52,7 +52,8 @@ type totals struct {
 	// lastBatch is how many bytes the buffer last held. The next starts at that size, so it seldom has to grow.
 	lastBatch int
 
-	halfClose halfClose
+	halfClose    halfClose
+	expectsInput bool // The handler has closed before the end of a message.
 
 	window      int // See sendWindow.
 	windowUntil time.Duration

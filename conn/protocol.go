@@ -22,3 +22,5 @@ func (p *protocolView) Seat() *fair.Seat { return &p.seat }
 func (p *protocolView) Opening() *files.Opening { return &p.opening }
 
 func (p *protocolView) Send(t *transfer.Transfer) { p.out.addBody(t) }
+
+func (p *protocolView) ExpectInput() { p.out.expectsInput = true }

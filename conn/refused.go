@@ -20,7 +20,7 @@ const (
 // client's limits. Without a bound on them, one address could take every slot by sending nothing.
 type unadmitted struct {
 	refused   fifo.Queue[*Conn] // Admit would refuse these. The oldest is first.
-	lingering fifo.Queue[*Conn] // These have had their refusal.
+	lingering fifo.Queue[*Conn] // These have had their last response.
 	timer     loop.Timer
 }
 
@@ -34,13 +34,17 @@ func (u *unadmitted) addIfRefused(c *Conn) {
 	u.refused.Push(&c.unadmittedLink, c)
 }
 
-// addLingering queues c as lingering if it was to be refused, and frees its seat. Any other connection
-// keeps its seat, since ending it early could reset it and destroy a response that is on its way.
+// addLingering frees c's seat, and queues c as lingering. A connection that was admitted and expects more
+// input keeps its seat instead: if it were ended early, that input would reset it and destroy its response.
 func (u *unadmitted) addLingering(c *Conn) {
-	if c.unadmittedLink.Queued() {
-		u.lingering.Push(&c.unadmittedLink, c)
-		c.seat.Leave()
+	refused := c.unadmittedLink.Queued()
+	if c.out.expectsInput && !refused {
+		return
 	}
+	if refused || c.loop.limiter.Limits.ClientConns > 0 {
+		u.lingering.Push(&c.unadmittedLink, c)
+	}
+	c.seat.Leave()
 }
 
 // evict closes the oldest of these connections: those that are out of time, those beyond

@@ -22,6 +22,9 @@ type Conn interface {
 	// Send adds a body to the output, and takes over the transfer. If the transfer fails,
 	// the connection ends. Unless it can be copied at once, it makes the connection Full.
 	Send(*transfer.Transfer)
+
+	// ExpectInput says, before Close, that the peer has not finished sending a message.
+	ExpectInput()
 }
 
 // A LoopUser is a conn.Handler that uses its loop directly, and may have work there that

@@ -104,6 +104,9 @@ func (d *Driver) Serve(c *conn.Conn) {
 			return
 		}
 		keepAlive := s.current.keepAlive
+		if !keepAlive && !s.current.body.Done() {
+			s.ExpectInput()
+		}
 		s.finish()
 		// Only the log and a body that is still being sent need the exchange. If it is reused at
 		// once, its memory stays in the CPU's cache.
