@@ -103,6 +103,7 @@ func TestReloadsAndUpgradesUnderLoad(t *testing.T) {
 				access-log = "logs/access"
 				control = "control"
 				user = "nobody"
+				idle-timeout = "1h" # One download is stalled for the whole test.
 				drain-timeout = "50ms"`, root, conns), 0o600)
 		}
 		f.write(release(0)+"/big", noise())
