@@ -92,7 +92,7 @@ func (o *output) endClaim() {
 
 // allowance returns how many of want written bytes may be sent now. If none, the connection is woken when some may.
 func (o *output) allowance(want int64) int64 {
-	if o.conn.group.isDialed(o.conn) {
+	if o.conn.streams != nil || o.conn.group.isDialed(o.conn) {
 		return want
 	}
 	if head := o.headEnd - o.sent; head > 0 && o.ticket.Queued() {

@@ -63,6 +63,7 @@ type Conn struct {
 	seat      fair.Seat
 	opening   files.Opening
 	transfers fifo.Queue[*Transfer]
+	streams   connapi.Streams // Nil unless the connection is multiplexed.
 
 	group      *dialGroup      // Nil unless it has dialed or was dialed.
 	connecting *connectAttempt // Nil unless it was dialed and its peer has not answered.

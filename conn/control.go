@@ -11,6 +11,9 @@ import (
 // A counter is a Handler that adds to the server's counters.
 type counter interface{ Count(control.Counters) }
 
+// A streamCounter is a Handler that multiplexes connections.
+type streamCounter interface{ Streams() int }
+
 // controller implements control.Server. It runs its work on the loops, so their counters need no
 // atomics.
 type controller struct{ *Server }
@@ -40,6 +43,9 @@ func (s controller) Snapshot() control.Snapshot {
 	snapshot := control.Snapshot{Disk: s.disk.Snapshot()}
 	s.onEachLoop(func(l *socketLoop) {
 		snapshot.Conns += l.slots.open()
+		if handler, ok := l.handler.(streamCounter); ok {
+			snapshot.Streams += handler.Streams()
+		}
 		snapshot.Draining = snapshot.Draining || l.stage >= draining
 		snapshot.Transfers = l.transfers.Describe(snapshot.Transfers)
 	})
@@ -80,12 +86,12 @@ func (s controller) AddBan(ban control.Ban) { s.onEachLoop(func(l *socketLoop) {
 
 func (l *socketLoop) addBans(bans ...control.Ban) {
 	l.limiter.AddBans(bans...)
-	l.resetMatching(func(c *Conn) bool { return c.phase < lingering && l.limiter.Bans(c.seat.Address()) })
+	l.resetMatching(lingering, l.limiter.Bans)
 }
 
 func (s controller) Kick(target control.Target) (count int) {
 	s.onEachLoop(func(l *socketLoop) {
-		count += l.resetMatching(func(c *Conn) bool { return target.Network.Contains(c.seat.Address()) })
+		count += l.resetMatching(joining, target.Network.Contains)
 		if l.transfers.Cut(target.Transfer) {
 			count++
 		}
@@ -93,13 +99,19 @@ func (s controller) Kick(target control.Target) (count int) {
 	return count
 }
 
-// resetMatching resets the connections that chosen selects, and returns how many there were.
-func (l *socketLoop) resetMatching(chosen func(*Conn) bool) (count int) {
+// resetMatching resets the chosen clients' connections that are before a phase, and their streams on
+// a proxy's connections. It returns how many there were.
+func (l *socketLoop) resetMatching(before phase, chosen func(client netip.Addr) bool) (count int) {
 	for c := range l.slots.inUse {
-		if c.phase < joining && chosen(c) {
+		switch {
+		case c.phase >= before:
+		case chosen(c.seat.Address()):
 			c.reset()
 			c.advance()
 			count++
+		case c.streams != nil:
+			count += c.streams.Reset(chosen)
+			c.notify()
 		}
 	}
 	return count

@@ -92,7 +92,10 @@ func (in *input) Complete(op *aio.Op) {
 	case c.phase == flushing && c.tls.established():
 		c.tls.unseal(op.Buf) // The input is dropped, but a key update must still be answered.
 	case c.phase == active:
-		c.opening.AskedIn, c.clock.lastProgress = c.loop.Intake, c.loop.Now
+		c.opening.AskedIn = c.loop.Intake
+		if c.streams == nil { // Pings must not keep a client that never reads connected.
+			c.clock.lastProgress = c.loop.Now
+		}
 		switch {
 		case c.tls.established():
 			c.tls.unseal(op.Buf)

@@ -222,6 +222,9 @@ func (c *Conn) end() {
 func (c *Conn) leaveQueues() {
 	c.opening.Cancel()
 	c.out.cancel()
+	if c.streams != nil {
+		c.streams.CloseAll()
+	}
 	for t := range c.transfers.All {
 		t.cancel()
 	}
@@ -252,7 +255,7 @@ func (c *Conn) join() {
 
 // vacate frees the connection's slot, once its socket is closed.
 func (c *Conn) vacate() {
-	c.phase, c.State, c.duplex = vacant, nil, false
+	c.phase, c.State, c.duplex, c.streams = vacant, nil, false, nil
 	c.in.ended = false
 	c.out.totals = totals{}
 	c.clock.deadline, c.clock.delivery = 0, delivery{}

@@ -24,3 +24,10 @@ func (p *protocolView) Opening() *files.Opening { return &p.opening }
 func (p *protocolView) Send(t *transfer.Transfer) { p.out.addBody(t) }
 
 func (p *protocolView) ExpectInput() { p.out.expectsInput = true }
+
+func (p *protocolView) NegotiatedProtocol() string {
+	if !p.tls.established() {
+		return ""
+	}
+	return p.tls.session.State().NegotiatedProtocol
+}

@@ -70,8 +70,13 @@ func (o *output) sendBytes(bytes []byte, flags aio.Flags) {
 }
 
 func (o *output) advanceBytes(n int) {
-	paid := min(int64(n), o.prepaid)
 	o.taken += n
+	o.countSent(n)
+}
+
+// countSent applies the rate and the counters to those of n bytes that came from no transfer.
+func (o *output) countSent(n int) {
+	paid := min(int64(n), o.prepaid)
 	o.prepaid -= paid
 	o.ticket.Spend(n - int(paid))
 	o.conn.loop.transfers.CountInline(n - int(paid))

@@ -41,8 +41,12 @@ func (o *output) InTransit() int64 {
 	if o.hasBody() && o.body().Metered() {
 		taken -= o.body().Remaining()
 	}
-	acknowledged := o.sent - int64(o.conn.loop.Engine.Unacknowledged(o.conn.socket)+o.unsentCiphertext())
-	return max(taken-acknowledged, 0)
+	return max(taken-o.acknowledged(), 0)
+}
+
+// acknowledged returns the position in the output that the peer has reached.
+func (o *output) acknowledged() int64 {
+	return o.sent - int64(o.conn.loop.Engine.Unacknowledged(o.conn.socket)+o.unsentCiphertext())
 }
 
 func (o *output) Abort() {

@@ -97,15 +97,21 @@ func (t *tlsLayer) unseal(ciphertext []byte) {
 	}
 }
 
-// seal encrypts plain into the output. A record cannot be encrypted a second time, so the bytes count
-// as sent from here on, and the ciphertext is kept until the socket accepts it.
+// seal encrypts plain into the output, or ends the connection.
 func (t *tlsLayer) seal(plain []byte) {
-	c, o := t.conn, &t.conn.out
-	o.sent += int64(len(plain))
-	o.sealed = c.loop.Buffers.Grow(o.sealed, tlswire.SealedSize(len(plain)))
-	if _, err := t.session.Write(plain); err != nil {
-		c.fail()
+	if !t.encrypt(plain) {
+		t.conn.fail()
 	}
+}
+
+// encrypt reports whether it could add plain to the ciphertext. A record cannot be encrypted a second
+// time, so the bytes count as sent from here on, and the ciphertext is kept until the socket accepts it.
+func (t *tlsLayer) encrypt(plain []byte) bool {
+	o := &t.conn.out
+	o.sent += int64(len(plain))
+	o.sealed = t.conn.loop.Buffers.Grow(o.sealed, tlswire.SealedSize(len(plain)))
+	_, err := t.session.Write(plain)
+	return err == nil
 }
 
 // sendCloseNotify adds the close_notify alert to the output, and reports whether it did.

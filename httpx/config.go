@@ -84,6 +84,10 @@ type Config struct {
 	// /.well-known/, where certificates are applied for.
 	RedirectHTTPS bool
 
+	// H2C makes plain listeners also take HTTP/2, from clients that begin with it. A TLS
+	// listener speaks HTTP/2 if its tls.Config has "h2" in NextProtos, and the client chooses that.
+	H2C bool
+
 	// MediaTypes adds to the built-in table. Its keys are extensions, without the dot.
 	MediaTypes map[string]string
 
@@ -103,7 +107,7 @@ type Config struct {
 	LogFormat LogFormat
 
 	// Conn has the engine, the limits on connections, the error log, and the proxies
-	// whose X-Forwarded-For is believed. Its MaxInput is raised to hold a head, and
+	// whose X-Forwarded-For is believed. Its MaxInput is raised to hold a head or a frame, and
 	// its HandshakeTimeout and NotTLS are replaced.
 	Conn conn.Config
 }

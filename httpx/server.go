@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,10 +13,10 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/accesslog"
 	"github.com/ringserve/ringserve/httpx/internal/digest"
 	"github.com/ringserve/ringserve/httpx/internal/h1"
+	"github.com/ringserve/ringserve/httpx/internal/h2"
 	"github.com/ringserve/ringserve/httpx/internal/nethttp"
 	"github.com/ringserve/ringserve/httpx/internal/respond"
 	"github.com/ringserve/ringserve/internal/asynclog"
-	"github.com/ringserve/ringserve/internal/connapi"
 	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/private"
 )
@@ -82,7 +83,7 @@ func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listen
 	if err != nil {
 		return err
 	}
-	answers, framing := &s.settings.answers, &s.settings.framing
+	answers, framing := &s.settings.answers, &s.settings.h1
 	answers.Log = log
 	if config.RedirectHTTPS {
 		answers.HTTPSPort, err = httpsPort(listeners)
@@ -109,6 +110,9 @@ func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listen
 
 	if limit := cmp.Or(config.Conn.MaxInput, control.DefaultMaxInput); limit > 0 { // conn refuses a negative one.
 		config.Conn.MaxInput = max(limit, framing.MaxHead)
+		if config.H2C || slices.ContainsFunc(listeners, (*conn.Listener).IsTLS) {
+			config.Conn.MaxInput = max(config.Conn.MaxInput, h2.MaxFrame)
+		}
 	}
 	config.Conn.HandshakeTimeout, config.Conn.NotTLS = framing.HeadTimeout, h1.NotTLS
 	s.sockets, err = conn.Start(config.Conn, s.newLoopHandler, listeners...)
@@ -117,20 +121,6 @@ func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listen
 	}
 	private.Set(s, private.Get(s.sockets))
 	return nil
-}
-
-// A loopHandler is all that the server has on one loop. It is a conn.Handler and a connapi.LoopUser.
-type loopHandler struct {
-	*h1.Driver
-	*nethttp.Loop
-	*respond.Responder
-}
-
-var _ connapi.LoopUser = loopHandler{}
-
-func (s *Server) newLoopHandler() conn.Handler {
-	responder := s.service.NewResponder()
-	return loopHandler{h1.NewDriver(&s.settings.framing, responder), s.handler.AddLoop(responder), responder}
 }
 
 // Info returns the settings in force.

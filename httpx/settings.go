@@ -11,20 +11,25 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx/internal/h1"
+	"github.com/ringserve/ringserve/httpx/internal/h2"
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/respond"
+	"github.com/ringserve/ringserve/internal/loop"
 )
 
 // settings is a Config that has been checked, divided between the packages that use it.
 type settings struct {
-	framing h1.Config
+	h1      h1.Config
+	h2      h2.Config
+	h2c     bool
 	answers respond.Config
 }
 
 // newSettings opens the roots, which answers.Sites.Close closes.
 func newSettings(config Config) (*settings, error) {
 	s := &settings{
-		framing: h1.Config{
+		h2c: config.H2C,
+		h1: h1.Config{
 			MaxHead:          cmp.Or(config.MaxHead, 32<<10),
 			HeadTimeout:      cmp.Or(config.HeadTimeout, 10*time.Second),
 			KeepAliveTimeout: cmp.Or(config.KeepAliveTimeout, config.Conn.IdleTimeout, time.Minute),
@@ -37,9 +42,13 @@ func newSettings(config Config) (*settings, error) {
 			IdleTimeout: cmp.Or(config.Conn.IdleTimeout, time.Minute),
 		},
 	}
-	s.framing.Proxies.Trusted = slices.Clone(s.framing.Proxies.Trusted)
-	s.answers.TrustsProxy = s.framing.Proxies.Trusts
-	if s.framing.MaxHead < 0 || s.framing.HeadTimeout < 0 || s.framing.KeepAliveTimeout < 0 {
+	s.h1.Proxies.Trusted = slices.Clone(s.h1.Proxies.Trusted)
+	s.answers.TrustsProxy = s.h1.Proxies.Trusts
+	s.h2 = h2.Config{
+		MaxHead: s.h1.MaxHead, HeadTimeout: s.h1.HeadTimeout, KeepAliveTimeout: s.h1.KeepAliveTimeout,
+		IdleTimeout: min(s.answers.IdleTimeout, loop.LongestWait), Proxies: s.h1.Proxies,
+	}
+	if s.h1.MaxHead < 0 || s.h1.HeadTimeout < 0 || s.h1.KeepAliveTimeout < 0 {
 		return nil, errors.New("httpx: a limit in Config is negative")
 	}
 	if index := s.answers.Index; strings.ContainsAny(index, "/\x00") || index == "." || index == ".." {

@@ -3,6 +3,8 @@
 package connapi
 
 import (
+	"net/netip"
+
 	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/files"
 	"github.com/ringserve/ringserve/internal/transfer"
@@ -25,6 +27,43 @@ type Conn interface {
 
 	// ExpectInput says, before Close, that the peer has not finished sending a message.
 	ExpectInput()
+
+	// NegotiatedProtocol returns what TLS has chosen by ALPN, or "".
+	NegotiatedProtocol() string
+
+	// Multiplex is for a protocol that has many requests on the connection at once. It implies
+	// conn.Conn.SetDuplex. The protocol then applies the rates itself, and input no longer counts as progress.
+	Multiplex(Streams) Output
+}
+
+// Streams is the requests of a multiplexed connection.
+type Streams interface {
+	// CloseAll is called when the connection will send no more, before it leaves its seat.
+	CloseAll()
+
+	// Reset ends the streams of the chosen clients, and returns how many there were.
+	Reset(chosen func(client netip.Addr) bool) int
+}
+
+// Output is what a multiplexed connection offers beside Write.
+type Output interface {
+	// Resume calls Serve now, and sends what has been written. It must not be called from within Serve.
+	Resume()
+
+	// Unsent returns how many bytes, plain or encrypted, wait for the socket.
+	Unsent() int
+
+	// Room estimates how many more bytes one send would take. It costs system calls.
+	Room() int
+
+	// Acknowledged returns how many of the written bytes the peer has, or a little less. It costs a system call.
+	Acknowledged() int64
+
+	// CountBody says that n of the bytes that are written next come from a transfer, which has counted them.
+	CountBody(n int)
+
+	// WriteThrough is Write, but under TLS it encrypts p where it lies. About more bytes will follow.
+	WriteThrough(p []byte, more int)
 }
 
 // A LoopUser is a conn.Handler that uses its loop directly, and may have work there that

@@ -34,7 +34,7 @@ type Server interface {
 	// LiftBans ends the automatic bans of clients in a network, and returns how many there were.
 	LiftBans(netip.Prefix) int
 
-	// Kick resets the target's connections, and returns how many there were.
+	// Kick resets the target's connections or streams, and returns how many there were.
 	Kick(Target) int
 
 	// HandOver returns the client usage that a replacement server should Adopt. The first call returns
@@ -109,7 +109,7 @@ type ClientUsage struct {
 	PeriodEnd, BannedUntil time.Time
 }
 
-// A Target selects every connection from Network, and the connection that carries Transfer.
+// A Target selects every connection from Network, and the connection or the stream that carries Transfer.
 type Target struct {
 	Network  netip.Prefix
 	Transfer uint64

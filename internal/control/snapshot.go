@@ -18,6 +18,8 @@ const (
 	CacheHits = "cache-hits" // Names that the cache of files has answered.
 	Refused   = "refused:"   // Requests, by reason.
 	Responses = "responses:" // By status.
+	Requests  = "requests:"  // By protocol, such as HTTP/2.
+	Floods    = "floods"     // HTTP/2 connections that were ended for wasteful frames.
 )
 
 // Add adds more to c.
@@ -31,6 +33,7 @@ func (c Counters) Add(more Counters) {
 type Snapshot struct {
 	Draining  bool // It is stopping, and only finishes what is under way.
 	Conns     int
+	Streams   int // Open streams of HTTP/2.
 	Transfers []Transfer
 	Bans      []Ban // Only the automatic bans, and not the operator's.
 	Disk      Disk
@@ -70,6 +73,8 @@ type Label struct {
 	Name    []byte // It comes from the client, so it must be escaped for display.
 	Archive bool   `json:",omitempty"` // Name is a folder, which is sent as one file.
 	Range   *Range `json:",omitempty"` // Nil if the whole is sent.
+
+	Protocol string `json:",omitempty"` // Such as HTTP/1.1. An earlier release leaves it empty.
 }
 
 // A Range is the part of a file or an archive that was asked for.

@@ -14,13 +14,14 @@ import (
 func (t *Table) SetLimits(limits control.Limits) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	recount := limits.MaxSegments != t.limits.MaxSegments
+	recount, reseat := limits.MaxSegments != t.limits.MaxSegments, limits.ClientConns != t.limits.ClientConns
 	t.limits = limits
 	t.fillSlots()
-	if !recount {
+	if !recount && !reseat {
 		return
 	}
 	for _, c := range t.clients {
+		t.seatWaiting(c)
 		c.overLimit = 0
 		for _, n := range c.segments {
 			if t.tooMany(n) {

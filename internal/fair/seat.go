@@ -55,7 +55,12 @@ func (s *Seat) Client() netip.Addr { return s.limiter.Policy.ClientOf(s.address)
 
 // Admit says whether the client may be served, before each request. It returns nil,
 // a *Refusal, or loop.ErrPending while it waits for a free seat.
-func (s *Seat) Admit() error {
+func (s *Seat) Admit() error { return s.admit(false) }
+
+// AdmitInTurn is Admit for one of a connection's streams. It waits for a free seat however long that takes.
+func (s *Seat) AdmitInTurn() error { return s.admit(true) }
+
+func (s *Seat) admit(waitsWithoutLimit bool) error {
 	l := s.limiter
 	if refusal := l.addressRefusal(s.address); refusal.Reason != Admitted {
 		return l.refuse(refusal)
@@ -64,16 +69,19 @@ func (s *Seat) Admit() error {
 		return nil
 	}
 	reason, until := l.table.admit(&s.entry.member, l.loop.Now)
-	if reason == TooManyConns {
-		if s.waitEnd == 0 {
-			s.waitEnd = l.loop.Now + seatWait
-			l.loop.Timers.Set(&s.entry.timer, s.waitEnd)
-		}
-		if s.Waiting() {
-			return loop.ErrPending
-		}
+	if reason == TooManyConns && (waitsWithoutLimit || s.startWait()) {
+		return loop.ErrPending
 	}
 	return l.errorFor(reason, until)
+}
+
+// startWait begins the wait for a free seat, unless it has begun. It reports whether the wait still lasts.
+func (s *Seat) startWait() bool {
+	if l := s.limiter.loop; s.waitEnd == 0 {
+		s.waitEnd = l.Now + seatWait
+		l.Timers.Set(&s.entry.timer, s.waitEnd)
+	}
+	return s.Waiting()
 }
 
 // Confirm is the part of Admit that checks the number of connections and the bans for too many

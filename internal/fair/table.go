@@ -109,6 +109,17 @@ func (t *Table) seat(m *member) bool {
 	return m.seated
 }
 
+// seatWaiting gives a client's free seats to those that have waited longest.
+func (t *Table) seatWaiting(c *client) {
+	for c.awaitingSeat.Len() > 0 {
+		next := c.awaitingSeat.First()
+		if !t.seat(next) {
+			return
+		}
+		next.waker.Wake()
+	}
+}
+
 // leave removes a member, whose claim must have ended. The member can then be used again.
 func (t *Table) leave(m *member, now time.Duration) {
 	t.mu.Lock()
@@ -120,11 +131,7 @@ func (t *Table) leave(m *member, now time.Duration) {
 	if m.seated {
 		c.seated--
 	}
-	if c.awaitingSeat.Len() > 0 {
-		if next := c.awaitingSeat.First(); t.seat(next) {
-			next.waker.Wake()
-		}
-	}
+	t.seatWaiting(c)
 	m.client, m.seated = nil, false
 	m.granted.Store(0)
 	m.newlyBanned.Store(false)

@@ -92,3 +92,5 @@ func (s *Spares[T]) Get() *T {
 }
 
 func (s *Spares[T]) Put(value *T) { s.free = append(s.free, value) }
+
+func (s *Spares[T]) Len() int { return len(s.free) }

@@ -64,6 +64,7 @@ var rules = []rule{
 	{folder: "conn", ours: slices.Concat(belowConn, []string{"conn/internal/", "internal/aio", "internal/connapi", "internal/disk", "internal/engines"})},
 
 	{folder: "httpx/internal/h1/", ours: onConn, libraries: true},
+	{folder: "httpx/internal/h2/", ours: onConn, libraries: true},
 	{folder: "httpx/internal/", ours: belowHTTP, libraries: true},
 	{folder: "httpx", ours: onConn, libraries: true},
 
@@ -76,7 +77,7 @@ var rules = []rule{
 // a layer above its own, either directly or through other packages.
 var layers = [][]string{
 	{"httpx"},
-	{"httpx/internal/h1"},
+	{"httpx/internal/h1", "httpx/internal/h2"},
 	{"conn"},
 	{"httpx/internal/nethttp"},
 	{"httpx/internal/respond"},

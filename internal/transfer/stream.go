@@ -15,6 +15,10 @@ const (
 	// What it has not taken by then is dropped, and read again later.
 	lease = 100 * time.Millisecond
 
+	// pausedLease is how long a paused transfer keeps pool buffers that nobody is waiting for.
+	// It is longer than a round trip, for which a client's window may be closed again and again.
+	pausedLease = 500 * time.Millisecond
+
 	// windowTime is how long a slow client's read should last it.
 	windowTime = 8 * time.Second
 
@@ -135,7 +139,7 @@ func (s *stream) startReads() {
 				s.skipCacheChunks = min(s.skipCacheChunks, skipCachePopular)
 			}
 		}
-		if s.pace != disk.Fast || s.chunks.Len() == 0 || s.chunks.Len() == readAhead || s.next >= s.reader.End {
+		if s.pace != disk.Fast || s.transfer.paused || s.chunks.Len() == 0 || s.chunks.Len() == readAhead || s.next >= s.reader.End {
 			return
 		}
 		if route, _ := s.transfer.routeOf(s.next, s.chunkLength(s.next)); route != viaPool {
@@ -265,7 +269,8 @@ func (s *stream) updatePace(took time.Duration) {
 func (s *stream) Expire() {
 	t, l := s.transfer, s.manager.Loop
 	s.pace, s.takenFast = disk.Slow, 0
-	if t.lent.Length == 0 && (s.cached || s.manager.config.Disk.Starved()) {
+	longPaused := t.paused && l.Now-s.lastActive >= pausedLease
+	if t.lent.Length == 0 && (s.cached || longPaused || s.manager.config.Disk.Starved()) {
 		s.dropChunks()
 		t.task.Run()
 	} else {

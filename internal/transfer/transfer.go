@@ -56,7 +56,7 @@ type Source interface {
 type Piece struct {
 	Way    Way
 	Length int    // Zero if there is nothing yet.
-	Bytes  []byte // Nil for a span.
+	Bytes  []byte // Nil for a span. Unless Way is Inline, the sink may overwrite those that it takes.
 
 	// For a span: the arguments of an aio.SendFile or aio.Splice.
 	File   int
@@ -103,6 +103,7 @@ type Transfer struct {
 	followers    fifo.Queue[*Transfer]
 	lent         Piece // What Next last gave, until Advance.
 	awaitsSource bool
+	paused       bool // See Pause.
 	waitedUntil  time.Duration
 }
 
@@ -194,6 +195,7 @@ func (t *Transfer) Err() error { return t.err }
 // Next returns a piece of at most limit bytes, or io.EOF after the last. If the piece is empty
 // the transfer must wait, and will call the sink's Ready.
 func (t *Transfer) Next(limit int) (Piece, error) {
+	t.paused = false
 	for t.err == nil && len(t.text) == 0 && len(t.content) == 0 && t.span.length == 0 {
 		if t.source == nil {
 			return Piece{}, io.EOF
@@ -259,6 +261,22 @@ func (t *Transfer) Advance(n int) {
 	t.updateMeter()
 }
 
+// Pause is Advance(0) for a sink whose client has said that it wants no more for now. Until the next
+// call of Next, the transfer asks for no read, and it soon gives back all pool buffers.
+func (t *Transfer) Pause() {
+	t.paused = true
+	t.Advance(0)
+}
+
+// Copying returns the size of the read of the page cache that Next is waiting for, or zero.
+// That read is dropped unless the sink has room for it when it ends.
+func (t *Transfer) Copying() int {
+	if r := t.span.read; r != nil && r.inFlight {
+		return len(r.op.Buf)
+	}
+	return 0
+}
+
 // WaitedUntil returns the latest time at which the transfer was held back by a queue or
 // a limit of the server's. Its client is not idle until then. A disk that has stopped answering does not count.
 func (t *Transfer) WaitedUntil() time.Duration {
@@ -319,7 +337,7 @@ func (t *Transfer) Close() {
 	m := t.manager
 	t.seat, t.ticket, t.text, t.err = nil, nil, nil, nil
 	t.taken, t.lost, t.waitedUntil = 0, 0, 0
-	t.lent, t.hasTurn, t.awaitsSource = Piece{}, false, false
+	t.lent, t.hasTurn, t.awaitsSource, t.paused = Piece{}, false, false, false
 	m.open--
 	m.spareTransfers.Put(t)
 }

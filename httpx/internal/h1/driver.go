@@ -189,6 +189,12 @@ func (s *session) closeAnswered() {
 	}
 }
 
+// AwaitsFirstHead reports whether nothing has been consumed of c's input, so that another protocol can take it over.
+func AwaitsFirstHead(c *conn.Conn) bool {
+	s, known := c.State.(*session)
+	return !known || s.wait == forFirstHead
+}
+
 // NeedsInput tells conn whether more input would let the connection go on.
 func (d *Driver) NeedsInput(c *conn.Conn) bool {
 	s, known := c.State.(*session)

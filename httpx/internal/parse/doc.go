@@ -6,6 +6,8 @@
 // follows to a [Body]. Every result is a view into the caller's buffer, and no
 // result depends on how the input was split.
 //
+// An HTTP/2 request comes as decoded fields, from which a [FieldList] makes the same [Request].
+//
 // The package is strict about framing, where two readers that disagree let a
 // request be smuggled, and tolerant of spelling. So a bare LF ends a line of
 // the head, as it does for someone typing into netcat (RFC 9112 section 2.2),

@@ -95,21 +95,21 @@ func (f *framing) noteCodings(list []byte) {
 // apply validates the fields and stores the result in r, by RFC 9112 sections 3.2 (Host), 6.1 and 6.3
 // (length) and 9.3 (persistence).
 func (f *framing) apply(r *Request) (status int) {
-	if f.hosts > 1 || f.hosts == 0 && r.Minor == 1 || !validHost(f.host) {
+	if f.hosts > 1 || f.hosts == 0 && !r.isHTTP10() || !validHost(f.host) {
 		return http.StatusBadRequest
 	}
 	if r.Host == nil {
 		r.Host = f.host
 	}
-	if f.malformed || f.hasCodings && (f.hasLength || !f.chunked || r.Minor == 0) {
+	if f.malformed || f.hasCodings && (f.hasLength || !f.chunked || r.isHTTP10()) {
 		return http.StatusBadRequest
 	}
 	if f.unknownCoding {
 		return http.StatusNotImplemented
 	}
-	r.ContentLength, r.Chunked = f.length, f.chunked
-	r.KeepAlive = !f.close && (r.Minor == 1 || f.keepAlive)
+	r.ContentLength, r.Chunked = f.length, f.chunked || r.Major == 2 && !f.hasLength
+	r.KeepAlive = !f.close && (!r.isHTTP10() || f.keepAlive)
 	// An HTTP/1.0 client cannot take an interim response (RFC 9110 section 10.1.1).
-	r.ExpectContinue = f.expectContinue && r.Minor == 1
+	r.ExpectContinue = f.expectContinue && !r.isHTTP10()
 	return 0
 }

@@ -45,7 +45,7 @@ type Request struct {
 	Method         Method
 	HasQuery       bool
 	KeepAlive      bool
-	Chunked        bool
+	Chunked        bool // A body follows, and its length is not known.
 	ExpectContinue bool
 
 	lines   []byte      // All that follows the request line, unchecked.
@@ -53,6 +53,9 @@ type Request struct {
 	header  http.Header // After Convert, it replaces lines and fields.
 	scratch []byte      // Holds joined fields, and is reused.
 }
+
+// isHTTP10 reports whether the client lacks what HTTP/1.1 added.
+func (r *Request) isHTTP10() bool { return r.Major == 1 && r.Minor == 0 }
 
 // HasBody reports whether a body follows the head.
 func (r *Request) HasBody() bool { return r.Chunked || r.ContentLength > 0 }
@@ -63,8 +66,10 @@ func (r *Request) HasBody() bool { return r.Chunked || r.ContentLength > 0 }
 //
 // Any bytes are safe to pass. After a refusal KeepAlive is false and r holds
 // what came before the fault, which always includes Line and Method.
-func (r *Request) Parse(head []byte) (status int) {
-	*r = Request{Major: 1, scratch: r.scratch[:0]}
+func (r *Request) Parse(head []byte) (status int) { return r.parse(head, 1) }
+
+func (r *Request) parse(head []byte, major int) (status int) {
+	*r = Request{Major: major, scratch: r.scratch[:0]}
 	r.Line, r.lines = cutLine(head)
 	status = r.parseLine()
 	if status != 0 {
@@ -95,7 +100,7 @@ func (r *Request) parseLine() (status int) {
 	if !beginsVersion(version) {
 		return http.StatusBadRequest
 	}
-	if version[len("HTTP/")] != '1' {
+	if int(version[len("HTTP/")]-'0') != r.Major {
 		return http.StatusHTTPVersionNotSupported
 	}
 	if version[len("HTTP/1.")] != '0' {

@@ -177,6 +177,7 @@ func (x *Exchange) Close(sent int64) {
 
 	r := x.responder
 	r.responses[x.status]++
+	r.requests[protocolOf(x.request)]++
 	if r.accessLog != nil {
 		r.accessLog.Add(&accesslog.Entry{
 			Client: x.view.Client, Time: r.now(), Duration: r.now().Sub(x.began),

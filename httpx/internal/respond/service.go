@@ -63,6 +63,7 @@ type Responder struct {
 	accessLog *accesslog.Queue // Nil without an access log.
 	clock     plan.Clock
 	responses [1000]uint64 // The number of responses with each status.
+	requests  [len(protocolNames)]uint64
 
 	// These are valid only until an exchange has to wait.
 	scratch []byte      // A buffer for building a name.
@@ -89,6 +90,11 @@ func (r *Responder) Count(counters control.Counters) {
 	for status, n := range r.responses {
 		if n > 0 {
 			counters[control.Responses+strconv.Itoa(status)] += n
+		}
+	}
+	for protocol, n := range r.requests {
+		if n > 0 {
+			counters[control.Requests+protocolNames[protocol]] += n
 		}
 	}
 }

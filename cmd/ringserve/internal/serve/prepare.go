@@ -55,7 +55,7 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 			More: fmt.Sprintf("head-timeout=%v keepalive-timeout=%v max-head=%v", p.config.HeadTimeout, p.config.KeepAliveTimeout, s.Requests.MaxHead),
 		},
 		Errors: s.Errors, Process: s.Process, Proxies: s.Proxies, KeepsAccessLog: !s.Logging.Quiet, AccessLog: s.Logging.AccessLog,
-		OmittedPlaces: map[int]error{}, Warnings: slices.Clone(invocation.Warnings),
+		Protocols: s.protocols(), OmittedPlaces: map[int]error{}, Warnings: slices.Clone(invocation.Warnings),
 	}
 	if s.Files.Symlinks == conn.SymlinksFollow {
 		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.AnyFile("--symlinks follow widens it to reading any file"))
@@ -69,6 +69,14 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 		}
 	}
 	return p, nil
+}
+
+// protocols includes HTTP/1.0, since a handshake fails if the client offers none of them.
+func (s *Settings) protocols() []string {
+	if s.NoHTTP2 {
+		return []string{"http/1.1", "http/1.0"}
+	}
+	return []string{"h2", "http/1.1", "http/1.0"}
 }
 
 func (s *Settings) httpConfig() httpx.Config {
@@ -87,6 +95,7 @@ func (s *Settings) httpConfig() httpx.Config {
 		HeadTimeout:      s.Requests.HeadTimeout,
 		KeepAliveTimeout: cmp.Or(s.Requests.KeepaliveTimeout, s.Limits.IdleTimeout),
 		RedirectHTTPS:    s.RedirectHTTPS,
+		H2C:              s.H2C,
 		LogFormat:        s.Logging.LogFormat,
 	}
 }

@@ -16,6 +16,8 @@ type Settings struct {
 
 	Listening     cli.Listening `embed:"" group:"Listening:"`
 	RedirectHTTPS bool          `name:"redirect-https" group:"Listening:" help:"Send plain requests to the first --listen-tls, but for /.well-known/."`
+	NoHTTP2       bool          `name:"no-http2" group:"Listening:" help:"Offer only HTTP/1.1 on TLS listeners."`
+	H2C           bool          `name:"h2c" group:"Listening:" help:"Also take HTTP/2 on plain listeners, from clients that begin with it."`
 	Files         Files         `embed:"" group:"Files:"`
 	Accounts      Accounts      `embed:"" group:"Protected folders:"`
 	Programs      Programs      `embed:"" group:"Programs:"`

@@ -50,6 +50,9 @@ type Service struct {
 	Proxies cli.Proxies
 	Sandbox sandbox.Policy
 
+	// Protocols are what TLS listeners offer by ALPN, the preferred one first.
+	Protocols []string
+
 	KeepsAccessLog bool
 	AccessLog      string
 

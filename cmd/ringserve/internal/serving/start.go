@@ -182,8 +182,5 @@ func (p *process) loadTLS() (_ *tls.Config, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.service.Scheme == "http" {
-		return p.certs.Config("http/1.1", "http/1.0"), nil
-	}
-	return p.certs.Config(), nil
+	return p.certs.Config(p.service.Protocols...), nil
 }

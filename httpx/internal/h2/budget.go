@@ -1,0 +1,88 @@
+package h2
+
+import "time"
+
+// A connection has one budget for all that costs the server work and delivers nothing: resets in either
+// direction, pings, settings, priorities, empty, tiny or ignored frames, and heads that are too large.
+// Each costs 1. Time and delivered work refill the budget, so a player that seeks stays within it.
+const (
+	maxBudget      = 1000
+	refillInterval = 10 * time.Millisecond // The time that adds 1.
+	responseRefund = 4                     // What a complete response adds.
+
+	// A DATA frame of at least usefulData bytes adds 1. A smaller one costs 1 if a window made it so small.
+	// The client may also answer each usefulData bytes with two WINDOW_UPDATE frames, at no cost.
+	usefulData = 256
+)
+
+var errFlood = &connectionError{enhanceYourCalm, "too many frames that deliver nothing"}
+
+type budget struct {
+	left     int
+	refilled time.Duration
+
+	// unanswered is twice the bytes of DATA sent, less usefulData for each WINDOW_UPDATE. It is
+	// not part of left, because a client may take megabytes before it answers any.
+	unanswered int64
+}
+
+func (b *budget) spent() bool { return b.left < 0 }
+
+func (b *budget) charge(n int) { b.left -= n }
+
+func (b *budget) add(n int) { b.left = min(b.left+n, maxBudget) }
+
+func (b *budget) refill(now time.Duration) {
+	intervals := (now - b.refilled) / refillInterval
+	b.refilled += intervals * refillInterval
+	b.add(int(min(intervals, maxBudget)))
+}
+
+func (b *budget) chargeWindowUpdate() {
+	if b.unanswered >= usefulData {
+		b.unanswered -= usefulData
+	} else {
+		b.charge(1)
+	}
+}
+
+// countData is told of n bytes of DATA sent, and whether they closed a window.
+func (b *budget) countData(n int, closedWindow bool) {
+	b.unanswered += 2 * int64(n)
+	if n >= usefulData {
+		b.add(1)
+	} else if closedWindow {
+		b.charge(1)
+	}
+}
+
+// Streams are charged for the memory that they may hold while their client stalls. While a loop's
+// streams hold more than loopMemory, a connection that holds more than sessionMemory gets no more.
+const (
+	loopMemory    = 64 << 20
+	sessionMemory = 128 << 10
+
+	streamMemory = 2 << 10 // The stream itself.
+)
+
+func (s *session) holdsTooMuch() bool { return s.driver.held > loopMemory && s.held > sessionMemory }
+
+// updateCharge is called when the stream's head, request body or response body has changed. Until a
+// stream sends a large file, it is charged for a small one, which would be in memory.
+func (st *stream) updateCharge() {
+	charge := streamMemory + cap(st.head) + cap(st.upload.buffered)
+	switch {
+	case st.body == nil:
+		charge += smallBody
+	case !st.body.Metered():
+		charge += int(st.body.Remaining())
+	}
+	st.setCharge(charge)
+}
+
+func (st *stream) setCharge(charge int) {
+	s := st.session
+	s.held += charge - st.charge
+	s.driver.held += charge - st.charge
+	st.charge = charge
+}

@@ -1,0 +1,39 @@
+package h2
+
+import (
+	"bytes"
+
+	"github.com/ringserve/ringserve/httpx/internal/parse"
+)
+
+// An urgency is from 0, the highest, to 7 (RFC 9218 section 4.1).
+type urgency uint8
+
+const defaultUrgency urgency = 3
+
+// parseUrgency reads a Priority field, such as "u=1, i". A value that it does not know leaves the default.
+// The parameter "i" changes nothing, since streams of one urgency always take turns.
+func parseUrgency(field []byte) urgency {
+	result := defaultUrgency
+	for len(field) > 0 {
+		var member []byte
+		member, field = parse.Cut(field, ',')
+		member, _ = parse.Cut(member, ';')
+		if digit, ok := bytes.CutPrefix(member, []byte("u=")); ok && len(digit) == 1 && digit[0]-'0' < 8 {
+			result = urgency(digit[0] - '0')
+		}
+	}
+	return result
+}
+
+// handlePriorityUpdate changes a stream's urgency. An update for a stream that is not open is dropped.
+func (s *session) handlePriorityUpdate(f *frame) *connectionError {
+	id := readUint31(f.payload)
+	if id%2 == 0 {
+		return errIdleStream
+	}
+	if st, _ := s.find(id); st != nil {
+		st.urgency = parseUrgency(f.payload[4:])
+	}
+	return nil
+}
