@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,17 +72,26 @@ func TestRun(t *testing.T) {
 			t.Errorf("%s lacks %q: %v", name, want, err)
 		}
 	}
-	var results struct {
-		Sections []struct {
-			Entries []struct {
-				Server, Failed string
-				Errors         map[string]int
-				Rounds         []map[string]float64
-			}
-		}
+	if sections := measuredSections(t, out); len(sections) != 3 {
+		t.Errorf("%+v", sections)
 	}
+}
+
+type section struct {
+	Notes   []string
+	Entries []struct {
+		Server, Failed string
+		Errors         map[string]int
+		Rounds         []map[string]float64
+	}
+}
+
+// measuredSections reads the results in a folder, and checks that each entry has one sound round.
+func measuredSections(t *testing.T, out string) []section {
+	t.Helper()
+	var results struct{ Sections []section }
 	text, _ := os.ReadFile(filepath.Join(out, "results.json"))
-	if err := json.Unmarshal(text, &results); err != nil || len(results.Sections) != 3 {
+	if err := json.Unmarshal(text, &results); err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
 	for _, s := range results.Sections {
@@ -91,6 +101,31 @@ func TestRun(t *testing.T) {
 				t.Errorf("%+v", e)
 			}
 		}
+	}
+	return results.Sections
+}
+
+// withoutHTTP2 takes ringserve's arguments, and runs Go's server with HTTP/2 off. The lab copies it
+// into the folder that holds the lab's own program.
+const withoutHTTP2 = `#!/bin/sh
+GODEBUG=http2server=0 exec "${0%/*}/ringserve-bench" go-server "$5" "$8" --certificate "$7"
+`
+
+func TestServerWithoutHTTP2IsLeftOut(t *testing.T) {
+	t.Parallel()
+	out := t.TempDir()
+	program := filepath.Join(out, "ringserve")
+	if err := os.WriteFile(program, []byte(withoutHTTP2), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	cmd, tmp := lab(t, "--workloads=h2-small", "--servers=epoll,go", "--rounds=1", "--warmup=10ms", "--duration=50ms", "--ringserve", program, "--out", out)
+	if text, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	checkClean(t, tmp)
+	s := measuredSections(t, out)[0]
+	if len(s.Entries) != 1 || s.Entries[0].Server != "go" || !slices.Equal(s.Notes, []string{"epoll is left out, since it does not offer HTTP/2"}) {
+		t.Errorf("%+v", s)
 	}
 }
 

@@ -41,15 +41,19 @@ func (l *lab) runComparison(ctx context.Context, c comparison) *report.Section {
 	for _, server := range c.servers {
 		s.Entries = append(s.Entries, &report.Entry{Server: server.Name})
 	}
+	leftOut := map[*report.Entry]bool{}
 	pass := func(round int, label string, w workload, counting bool) {
 		for _, i := range order(round, len(c.servers)) {
 			entry := s.Entries[i]
-			if entry.Failed != "" || ctx.Err() != nil {
+			if entry.Failed != "" || leftOut[entry] || ctx.Err() != nil {
 				continue
 			}
 			l.Progress(label + ", " + entry.Server)
 			t := trial{lab: l, workload: w, server: c.servers[i], entry: entry, counting: counting}
-			if err := t.run(ctx); err != nil {
+			if err := t.run(ctx); errors.Is(err, errNoHTTP2) {
+				leftOut[entry] = true
+				s.Notes = append(s.Notes, entry.Server+" is left out, since it does not offer HTTP/2")
+			} else if err != nil {
 				entry.Failed = err.Error()
 			}
 		}
@@ -69,6 +73,10 @@ func (l *lab) runComparison(ctx context.Context, c comparison) *report.Section {
 			short.duration = min(c.duration, countingDuration)
 		}
 		pass(0, "counting system calls", short, true)
+	}
+	s.Entries = slices.DeleteFunc(s.Entries, func(e *report.Entry) bool { return leftOut[e] })
+	if len(s.Entries) == 0 {
+		s.Skipped = "none of the servers offers HTTP/2"
 	}
 	s.Conclude()
 	return s

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -24,7 +25,10 @@ import (
 
 const startLimit = 20 * time.Second
 
-var errExited = errors.New("the server exited")
+var (
+	errExited  = errors.New("the server exited")
+	errNoHTTP2 = errors.New("the server does not offer HTTP/2")
+)
 
 // A trial is one round of one server, from its start to its end.
 type trial struct {
@@ -98,7 +102,7 @@ func (t *trial) start() (err error) {
 	job := servers.Job{
 		Kind: t.kind, Addr: t.addr, Root: t.Data, Dir: t.dir, CPUs: len(cpus),
 		Connections: t.clients.Clients + len(t.stalled) + 1, Descriptors: host.Descriptors(),
-		TLS: t.tls, Close: t.clients.Close, Ranges: t.clients.Range > 0, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
+		TLS: t.tls, HTTP2: t.http2(), Close: t.clients.Close, Ranges: t.clients.Range > 0, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
 		AllSmall: t.own() && t.cached() && t.meanSize <= 16*kib,
 	}
 	setup := t.server.Setup(job)
@@ -178,17 +182,35 @@ func (t *trial) await(ctx context.Context) error {
 	if t.kind == servers.Echo {
 		return nil
 	}
+	return t.firstRequest(ctx)
+}
+
+// firstRequest checks that the server can send a file, and that it speaks the workload's protocol.
+func (t *trial) firstRequest(ctx context.Context) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url+t.first(), nil)
 	if err != nil {
 		return err
 	}
-	response, err := (&http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: servers.Trust(t.certificate)}).RoundTrip(request)
+	transport := &http.Transport{
+		DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: servers.Trust(t.certificate), ForceAttemptHTTP2: t.http2(),
+	}
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("the first request failed: %w", err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("the first request got %s; can every user read %s?", response.Status, t.Data)
+	}
+	if t.http2() && response.ProtoMajor != 2 {
+		return errNoHTTP2
+	}
+	// A client of crypto/tls cannot choose TLS 1.3's cipher, so the lab can only report another one.
+	if t.tls {
+		cipher := tls.CipherSuiteName(response.TLS.CipherSuite)
+		if note := "used " + cipher + ", not AES-128-GCM"; !strings.Contains(cipher, "AES_128_GCM") && !slices.Contains(t.entry.Notes, note) {
+			t.entry.Notes = append(t.entry.Notes, note)
+		}
 	}
 	return nil
 }

@@ -70,13 +70,18 @@ func catalog(cpus int) []workload {
 	httpsLarge := hotLarge
 	httpsLarge.name, httpsLarge.about = "https-large", "one cached 1 GiB file over TLS, 16 connections"
 	httpsLarge.tls, httpsLarge.clients.Clients = true, 16
+	h2Small := hot("h2-small", "one cached 1 KiB file over HTTP/2, 16 connections of 32 streams", load.Group{Clients: 16, Streams: 32})
+	h2Small.tls = true
+	h2Large := httpsLarge
+	h2Large.name, h2Large.about = "h2-large", "one cached 1 GiB file over HTTP/2, 8 connections of 2 streams"
+	h2Large.clients = load.Group{Clients: 8, Streams: 2}
 
 	all := []workload{
 		hot("hot-small", "one cached 1 KiB file, 64 connections", load.Group{Clients: 64}),
 		hot("pipelined", "one cached 1 KiB file, 64 connections, 16 requests deep", load.Group{Clients: 64, Depth: 16}),
 		hot("churn", "one cached 1 KiB file, 64 clients, a connection for each request", load.Group{Clients: 64, Close: true}),
 		hot("many-connections", "one cached 1 KiB file, 10,500 busy connections", load.Group{Clients: 10_500}),
-		manyFiles, echo, hotLarge, httpsLarge,
+		manyFiles, echo, hotLarge, httpsLarge, h2Small, h2Large,
 	}
 	for n := 1; n <= max(cpus, 2); n *= 2 {
 		w := hot("scale-loops", "one cached 1 KiB file, 256 connections, a loop on each CPU", load.Group{Clients: 256})
@@ -106,6 +111,9 @@ func coldWorkloads(large []dataset.File) []workload {
 	secure := cold("https-cold-crowd", aboutCrowd+", over TLS", crowd, 128*mib)
 	secure.tls = true
 
+	h2 := cold("h2-cold-crowd", "50 HTTP/2 connections of 4 streams, each stream on its own uncached 32 MiB file", crowd, 128*mib)
+	h2.tls, h2.clients.Clients, h2.clients.Streams = true, 50, 4
+
 	stalled := cold("stalled-crowd", aboutCrowd+", and 64 more that never read", crowd, 128*mib)
 	stalled.stalled = extra[:64]
 
@@ -124,7 +132,7 @@ func coldWorkloads(large []dataset.File) []workload {
 	return []workload{
 		cold("cold-crowd", aboutCrowd, crowd, 128*mib),
 		cold("cold-crowd-roomy", aboutCrowd, crowd, 4*gib),
-		secure, stalled, slow, release, single,
+		secure, h2, stalled, slow, release, single,
 	}
 }
 
@@ -161,6 +169,8 @@ func (w workload) first() string {
 // countsBytes reports whether costs are given for a GiB, and not for a request.
 func (w workload) countsBytes() bool { return w.bulk() && w.clients.Range == 0 || w.meanSize > mib }
 
+func (w workload) http2() bool { return w.clients.Streams > 0 }
+
 func (w workload) cached() bool { return w.kind != servers.Cold }
 
 // buffer returns the buffer size that a peer can afford for each download from half its memory: 2 MiB,
@@ -172,7 +182,8 @@ func (w workload) buffer() int64 {
 	if w.clients.Range > 0 {
 		return 2 * w.clients.Range
 	}
-	return min(w.budget.Memory/2/int64(w.clients.Clients+len(w.stalled))/mib, 2) * mib
+	downloads := w.clients.Clients*max(w.clients.Streams, 1) + len(w.stalled)
+	return min(w.budget.Memory/2/int64(downloads)/mib, 2) * mib
 }
 
 // groups returns the load, then the probe if there is one, then the rest.

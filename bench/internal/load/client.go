@@ -22,6 +22,9 @@ type client struct {
 	watched uint32
 	tls     *tlsSocket
 
+	http2   *http2Conn
+	streams []*stream // An HTTP/2 client's open streams, and then those that wait. They outlast a connection.
+
 	target        int
 	start, length int64 // The part of the target that was asked for. A negative length accepts any.
 	rangeRequest  []byte
@@ -47,14 +50,14 @@ type client struct {
 // begin staggers paced clients, so that their requests arrive evenly.
 func (w *worker) begin(c *client) {
 	c.due = w.run.now() + w.Interval*time.Duration(c.id)/time.Duration(w.Clients)
-	c.readTo = c.due
+	c.readTo, c.streams = c.due, w.newStreams(c)
 	w.wake(c)
 }
 
 // wake does whatever the clock allows the client to do.
 func (w *worker) wake(c *client) {
 	switch now := w.run.now(); {
-	case c.left > 0 || c.lingering:
+	case c.left > 0 || c.lingering || c.http2 != nil:
 	case c.pending > 0:
 		if w.ReadRate > 0 {
 			w.readSlowly(c, now)
@@ -76,6 +79,10 @@ func (w *worker) sendRequests(c *client) {
 			w.fail(c, err.Error())
 			return
 		}
+	}
+	if w.Streams > 0 {
+		w.startHTTP2(c)
+		return
 	}
 	c.unsent, c.pending = w.chooseRequest(c), w.Depth
 	if w.ReadRate > 0 {
@@ -108,6 +115,8 @@ func (w *worker) ready(c *client, events uint32) {
 	case c.fd < 0:
 	case len(c.unsent) > 0 && events != unix.EPOLLIN:
 		w.flush(c)
+	case c.http2 != nil:
+		w.receiveFrames(c)
 	case c.tls != nil:
 		// This also drains what crypto/tls has buffered, which epoll cannot report.
 		c.tls.budget = tlsTurn

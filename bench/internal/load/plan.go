@@ -1,4 +1,4 @@
-// Package load is the load generator: HTTP/1.1 or echo clients on epoll loops.
+// Package load is the load generator: HTTP/1.1, HTTP/2 or echo clients on epoll loops.
 //
 // A small request costs one send, one receive and a share of an epoll_wait. Large
 // bodies are discarded in the kernel. Every status and length is checked, and a
@@ -54,6 +54,11 @@ type Group struct {
 	Zipf   float64 // With Random, the nth target has the weight 1/n^Zipf. It must be below 1.
 	Range  int64   // If it is not zero, each request is for so many bytes at a random offset.
 
+	// Streams, if it is not zero, makes the clients speak HTTP/2 with so many requests at a time. That
+	// needs the plan's TLS and targets that are whole files. Of the other options, only Once, OwnAddress
+	// and Urgent go with it, and Once then means one response for each stream.
+	Streams int
+
 	Depth    int           // How many requests are pipelined. Zero means one.
 	Interval time.Duration // The time between a client's requests. With zero, each follows the last response.
 	ReadRate int64         // Bytes a second that a client reads. Zero means no limit.
@@ -98,5 +103,8 @@ const (
 	noLength      = "no Content-Length"
 	malformed     = "malformed response"
 	cutShort      = "closed early"
+	noHTTP2       = "HTTP/2 not negotiated"
+	streamReset   = "stream reset"
+	goAway        = "GOAWAY"
 	neverAnswered = "never answered"
 )

@@ -21,7 +21,7 @@ func (w *worker) receive(c *client, limit int) int {
 	if !c.inBody && c.length > discardFrom {
 		size = sampleSize // This leaves the body to be discarded.
 	} else if c.inBody && c.remaining > discardFrom {
-		sampled = w.sample(c)
+		sampled = w.sample(&w.targets[c.target])
 		if sampled {
 			size = sampleSize
 		} else if c.tls == nil {
@@ -54,9 +54,9 @@ func (w *worker) receive(c *client, limit int) int {
 }
 
 // sample reports whether to check the next piece of a body.
-func (w *worker) sample(c *client) bool {
+func (w *worker) sample(t *target) bool {
 	w.samples++
-	return w.targets[c.target].Checked && w.samples%sampleEvery == 0
+	return t.Checked && w.samples%sampleEvery == 0
 }
 
 // consume takes any mixture of heads and bodies, and returns the kind of fault in it.
@@ -73,7 +73,7 @@ func (w *worker) consume(c *client, data []byte, sampled bool) (fault string) {
 			}
 		}
 		n := int(min(int64(len(data)), c.remaining))
-		check := sampled || t.Checked && (!c.answered || w.sample(c))
+		check := sampled || t.Checked && (!c.answered || w.sample(t))
 		if check && !t.seed.Matches(data[:n], c.offset) {
 			return wrongContent
 		}
@@ -119,16 +119,21 @@ func (w *worker) startBody(c *client, t *target, data []byte) (rest []byte, faul
 	return data[len(w.last.text):], ""
 }
 
-func (w *worker) advance(c *client, n int) {
+// countBytes counts a piece of a body.
+func (w *worker) countBytes(c *client, n int) {
 	if !c.answered && w.index == 0 {
 		w.run.unanswered.tick()
 	}
 	c.answered = true
-	c.offset += int64(n)
-	c.remaining -= int64(n)
 	if w.measuring() {
 		c.bytes += int64(n)
 	}
+}
+
+func (w *worker) advance(c *client, n int) {
+	w.countBytes(c, n)
+	c.offset += int64(n)
+	c.remaining -= int64(n)
 	if c.remaining == 0 {
 		w.complete(c)
 	}

@@ -29,7 +29,7 @@ func (w *worker) dial(c *client) (err error) {
 		c.fd = -1
 		return err
 	}
-	if w.Depth > 1 {
+	if w.Depth > 1 || w.Streams > 0 {
 		err = unix.SetsockoptInt(c.fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 	}
 	if w.ReadRate > 0 {
@@ -73,7 +73,7 @@ func (c *client) disconnect() {
 		unix.Close(c.fd)
 	}
 	c.fd, c.watched, c.pending, c.unsent, c.partial = -1, 0, 0, nil, nil
-	c.inBody, c.closing, c.lingering, c.tls = false, false, false, nil
+	c.inBody, c.closing, c.lingering, c.tls, c.http2 = false, false, false, nil, nil
 }
 
 // abort resets the connection, so that nothing of it remains for the next round.

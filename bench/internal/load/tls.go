@@ -32,8 +32,14 @@ type tlsSocket struct {
 // handshake does the TLS handshake, and blocks its thread. So all clients do it before any asks for a
 // file, while the server has nothing else to do.
 func (w *worker) handshake(c *client) error {
+	config := w.run.plan.TLS
+	if w.Streams > 0 {
+		// Other clients offer no protocol, so they get HTTP/1.1 from every server.
+		config = config.Clone()
+		config.NextProtos = []string{"h2", "http/1.1"}
+	}
 	s := &tlsSocket{fd: c.fd, inHandshake: true}
-	s.session, c.tls = tls.Client(s, w.run.plan.TLS), s
+	s.session, c.tls = tls.Client(s, config), s
 	err := s.session.Handshake()
 	s.inHandshake = false
 	return err

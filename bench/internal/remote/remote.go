@@ -20,7 +20,7 @@ import (
 )
 
 // protocol must change whenever an order, an event or a plan does.
-const protocol = 1
+const protocol = 2
 
 // An order goes to the agent. One without a plan acknowledges an edge of the measured window.
 type order struct {

@@ -2,11 +2,22 @@ package servers
 
 import "fmt"
 
+// ifHTTP2 returns settings that only an HTTP/2 job has.
+func (j Job) ifHTTP2(settings string) string {
+	if !j.HTTP2 {
+		return ""
+	}
+	return settings
+}
+
 func nginx(threads bool) func(Server, Job) Setup {
 	return func(s Server, j Job) Setup {
 		bulk := "sendfile on; tcp_nopush on;"
 		if j.TLS {
 			bulk = "sendfile off; output_buffers 1 256k; tcp_nodelay off;"
+		}
+		if j.HTTP2 {
+			bulk = "sendfile off; output_buffers 1 256k; http2_chunk_size 16k;"
 		}
 		if j.AllSmall {
 			bulk = "sendfile off;"
@@ -28,6 +39,9 @@ func nginx(threads bool) func(Server, Job) Setup {
 		}
 		if j.Close {
 			listen += " deferred"
+		}
+		if j.HTTP2 {
+			listen += " http2" // The directive that replaces this is unknown before nginx 1.25.1.
 		}
 		if j.TLS {
 			listen += fmt.Sprintf(" ssl;\n        ssl_buffer_size 256k;\n        ssl_certificate %[1]q;\n        ssl_certificate_key %[1]q", j.Certificate())
@@ -87,6 +101,7 @@ mimetype.assign = ("" => "application/octet-stream")
 ssl.engine = "enable"
 ssl.pemfile = %q
 ssl.openssl.ssl-conf-cmd = ("Ciphersuites" => "TLS_AES_128_GCM_SHA256")
+`) + j.ifHTTP2(`ssl.read-ahead = "enable"
 `),
 	}
 }
@@ -108,7 +123,8 @@ listen:
       /:
         file.dir: %q
 `, j.CPUs, j.Connections*2+1024, j.Addr.Addr(), j.Addr.Port(),
-			j.ifTLS("  ssl: {certificate-file: %[1]q, key-file: %[1]q, ocsp-update-interval: 0}\n"), j.Root),
+			j.ifTLS("  ssl: {certificate-file: %[1]q, key-file: %[1]q, ocsp-update-interval: 0}\n"), j.Root) +
+			j.ifHTTP2("http2-idle-timeout: 60\n"),
 	}
 }
 
@@ -120,7 +136,7 @@ func caddy(s Server, j Job) Setup {
 	admin off
 	auto_https off
 	servers {
-		protocols h1
+		protocols h1%s
 	}
 }
 
@@ -129,6 +145,6 @@ func caddy(s Server, j Job) Setup {
 	root * %q
 	file_server
 }
-`, j.Scheme(), j.Addr.Port(), j.ifTLS("\ttls %[1]q %[1]q\n"), j.Addr.Addr(), j.Root),
+`, j.ifHTTP2(" h2"), j.Scheme(), j.Addr.Port(), j.ifTLS("\ttls %[1]q %[1]q\n"), j.Addr.Addr(), j.Root),
 	}
 }

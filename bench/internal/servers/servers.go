@@ -38,6 +38,7 @@ type Job struct {
 	Connections int
 	Descriptors int
 	TLS         bool   // The server speaks TLS, with the file that Certificate names.
+	HTTP2       bool   // Clients speak HTTP/2 over that TLS, though the probe keeps to HTTP/1.1.
 	Close       bool   // Clients make a connection for each request.
 	Ranges      bool   // Clients ask for short ranges, so reading ahead is a waste.
 	AllSmall    bool   // The files are small, though they are not under /small/.
