@@ -118,7 +118,7 @@ func TestServerWithoutHTTP2IsLeftOut(t *testing.T) {
 	if err := os.WriteFile(program, []byte(withoutHTTP2), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	cmd, tmp := lab(t, "--workloads=h2-small", "--servers=epoll,go", "--rounds=1", "--warmup=10ms", "--duration=50ms", "--ringserve", program, "--out", out)
+	cmd, tmp := lab(t, "--workloads=h2-small", "--servers=epoll,go,floor", "--rounds=1", "--warmup=10ms", "--duration=50ms", "--ringserve", program, "--out", out)
 	if text, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}

@@ -197,7 +197,7 @@ func (l *lab) comparisons(chosen []servers.Server) (all []comparison) {
 	}
 	for _, name := range l.Workloads {
 		for _, w := range l.named(name) {
-			able := slices.DeleteFunc(slices.Clone(chosen), func(s servers.Server) bool { return !s.Does(w.kind) })
+			able := slices.DeleteFunc(slices.Clone(chosen), func(s servers.Server) bool { return !s.Does(w.kind, w.tls) })
 			if i := slices.IndexFunc(able, func(s servers.Server) bool { return s.Name == "go" }); i >= 0 && w.asksForIndex() {
 				able, w.notes = slices.Delete(able, i, i+1), append(w.notes, "go is left out, since it redirects requests for index.html")
 			}

@@ -63,6 +63,7 @@ type Server struct {
 	Program string   // Empty if it is not installed.
 	Flags   []string // Further flags, which only ringserve takes.
 	kinds   []Kind
+	noTLS   bool
 	version string // The flag that prints its version.
 	setup   func(Server, Job) Setup
 }
@@ -80,7 +81,7 @@ func All(ringserve, lab string) []Server {
 		{Name: "h2o", Program: find("h2o"), kinds: files, version: "--version", setup: h2o},
 		{Name: "caddy", Program: find("caddy"), kinds: files, version: "version", setup: caddy},
 		{Name: "go", Program: lab, kinds: everything, version: "--version", setup: standardLibrary},
-		{Name: "floor", Program: lab, kinds: []Kind{OneSmall, Echo}, version: "--version", setup: floorSetup},
+		{Name: "floor", Program: lab, kinds: []Kind{OneSmall, Echo}, noTLS: true, version: "--version", setup: floorSetup},
 	}
 }
 
@@ -101,8 +102,10 @@ func find(program string) string {
 // IsRingserve reports whether the server is one of ringserve's engines.
 func IsRingserve(name string) bool { return name == "uring" || name == "epoll" }
 
-// Does reports whether the server takes part in a kind of work.
-func (s Server) Does(kind Kind) bool { return slices.Contains(s.kinds, kind) }
+// Does reports whether the server takes part in a kind of work, with or without TLS.
+func (s Server) Does(kind Kind, overTLS bool) bool {
+	return slices.Contains(s.kinds, kind) && (!overTLS || !s.noTLS)
+}
 
 // Setup returns how to start the server for a job.
 func (s Server) Setup(j Job) Setup { return s.setup(s, j) }
