@@ -108,6 +108,7 @@ func measuredSections(t *testing.T, out string) []section {
 // withoutHTTP2 takes ringserve's arguments, and runs Go's server with HTTP/2 off. The lab copies it
 // into the folder that holds the lab's own program.
 const withoutHTTP2 = `#!/bin/sh
+[ "$1" = --version ] && exit
 GODEBUG=http2server=0 exec "${0%/*}/ringserve-bench" go-server "$5" "$8" --certificate "$7"
 `
 

@@ -115,7 +115,7 @@ func (w *worker) receiveFrames(c *client) {
 	c.tls.budget = tlsTurn
 	for {
 		n, errno := c.recv(h.input[len(h.input):cap(h.input)], 0)
-		fault := ""
+		var fault string
 		switch {
 		case errno == unix.EAGAIN:
 			w.sendFrames(c)
