@@ -38,6 +38,7 @@ type Job struct {
 	Connections int
 	Descriptors int
 	TLS         bool   // The server speaks TLS, with the file that Certificate names.
+	HTTP2       bool   // Clients speak HTTP/2 over that TLS, though the probe keeps to HTTP/1.1.
 	Close       bool   // Clients make a connection for each request.
 	Ranges      bool   // Clients ask for short ranges, so reading ahead is a waste.
 	AllSmall    bool   // The files are small, though they are not under /small/.
@@ -62,6 +63,7 @@ type Server struct {
 	Program string   // Empty if it is not installed.
 	Flags   []string // Further flags, which only ringserve takes.
 	kinds   []Kind
+	noTLS   bool
 	version string // The flag that prints its version.
 	setup   func(Server, Job) Setup
 }
@@ -79,7 +81,7 @@ func All(ringserve, lab string) []Server {
 		{Name: "h2o", Program: find("h2o"), kinds: files, version: "--version", setup: h2o},
 		{Name: "caddy", Program: find("caddy"), kinds: files, version: "version", setup: caddy},
 		{Name: "go", Program: lab, kinds: everything, version: "--version", setup: standardLibrary},
-		{Name: "floor", Program: lab, kinds: []Kind{OneSmall, Echo}, version: "--version", setup: floorSetup},
+		{Name: "floor", Program: lab, kinds: []Kind{OneSmall, Echo}, noTLS: true, version: "--version", setup: floorSetup},
 	}
 }
 
@@ -100,8 +102,10 @@ func find(program string) string {
 // IsRingserve reports whether the server is one of ringserve's engines.
 func IsRingserve(name string) bool { return name == "uring" || name == "epoll" }
 
-// Does reports whether the server takes part in a kind of work.
-func (s Server) Does(kind Kind) bool { return slices.Contains(s.kinds, kind) }
+// Does reports whether the server takes part in a kind of work, with or without TLS.
+func (s Server) Does(kind Kind, overTLS bool) bool {
+	return slices.Contains(s.kinds, kind) && (!overTLS || !s.noTLS)
+}
 
 // Setup returns how to start the server for a job.
 func (s Server) Setup(j Job) Setup { return s.setup(s, j) }
