@@ -102,6 +102,9 @@ func (c *Conn) notify() {
 // advance does whatever the connection's state allows. Every event handler calls it last, so none of
 // them has to know the next step.
 func (c *Conn) advance() {
+	if c.streams != nil {
+		c.clock.excuseQuiet()
+	}
 	c.out.checkClaim()
 	if c.seat.NewlyBanned() {
 		c.loop.unadmitted.addIfRefused(c)

@@ -54,6 +54,14 @@ func (k *clock) excuseWait() {
 	}
 }
 
+// excuseQuiet is excuseWait for a multiplexed connection, whose streams also write outside Serve. The
+// time for which it had nothing to send must not count against the output that they have just written.
+func (k *clock) excuseQuiet() {
+	if c := k.conn; c.phase < lingering && !c.countedAsBusy && !k.unacknowledged {
+		k.lastProgress = c.loop.Now
+	}
+}
+
 // Expired reports whether the deadline has passed.
 func (c *Conn) Expired() bool { return c.clock.deadline == deadlineExpired }
 

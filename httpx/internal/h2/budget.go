@@ -48,12 +48,15 @@ func (b *budget) chargeWindowUpdate() {
 
 // countData is told of n bytes of DATA sent, and whether they closed a window.
 func (b *budget) countData(n int, closedWindow bool) {
-	b.unanswered += 2 * int64(n)
-	if n >= usefulData {
+	switch {
+	case n >= usefulData:
 		b.add(1)
-	} else if closedWindow {
+	case closedWindow:
 		b.charge(1)
+	default:
+		n = usefulData // The server chose this size, and the client may answer every frame.
 	}
+	b.unanswered += 2 * int64(n)
 }
 
 // Streams are charged for the memory that they may hold while their client stalls. While a loop's

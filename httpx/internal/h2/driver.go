@@ -65,6 +65,8 @@ type session struct {
 	lastReset uint32              // The highest id that this server has reset.
 	received  int                 // Bytes of DATA that have not been given back to the connection's window.
 
+	earlyUpdate earlyUpdate
+
 	decoder decoder
 	encoder encoder
 	sender

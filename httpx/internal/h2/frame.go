@@ -122,6 +122,9 @@ func (f *frame) parse(input []byte) (size int, err *connectionError) {
 	return size, f.trimPayload()
 }
 
+// beginsHeaders reports whether input is known to begin a HEADERS frame.
+func beginsHeaders(input []byte) bool { return len(input) > 3 && frameType(input[3]) == frameHeaders }
+
 func (f *frame) checkStream() *connectionError {
 	switch f.kind {
 	case frameData, frameHeaders, framePriority, frameReset, framePushPromise, frameContinuation:

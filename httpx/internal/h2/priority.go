@@ -26,14 +26,30 @@ func parseUrgency(field []byte) urgency {
 	return result
 }
 
-// handlePriorityUpdate changes a stream's urgency. An update for a stream that is not open is dropped.
+// An earlyUpdate is the latest PRIORITY_UPDATE that came before its stream's head.
+type earlyUpdate struct {
+	stream  uint32
+	urgency urgency
+}
+
+// firstUrgency prefers an earlier update to the request's own Priority field (RFC 9218 section 7).
+func (s *session) firstUrgency(id uint32, field []byte) urgency {
+	if s.earlyUpdate.stream == id {
+		return s.earlyUpdate.urgency
+	}
+	return parseUrgency(field)
+}
+
+// handlePriorityUpdate changes a stream's urgency. An update for a stream that is closed is dropped.
 func (s *session) handlePriorityUpdate(f *frame) *connectionError {
 	id := readUint31(f.payload)
 	if id%2 == 0 {
 		return errIdleStream
 	}
-	if st, _ := s.find(id); st != nil {
-		st.urgency = parseUrgency(f.payload[4:])
+	if u := parseUrgency(f.payload[4:]); id > s.lastID {
+		s.earlyUpdate = earlyUpdate{id, u}
+	} else if st, _ := s.find(id); st != nil {
+		st.urgency = u
 	}
 	return nil
 }

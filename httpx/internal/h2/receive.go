@@ -26,11 +26,17 @@ func (s *session) receive() *connectionError {
 		s.conn.Consume(n)
 		s.stage = awaitingSettings
 	}
-	s.budget.refill(s.loop.Now)
+	if !s.full() { // Otherwise answers could pile up for a client that does not read them.
+		s.budget.refill(s.loop.Now)
+	}
 	for f := (frame{}); !s.budget.spent(); {
 		size, err := f.parse(s.conn.Input())
-		if size == 0 || err != nil {
+		if err != nil {
 			return err
+		}
+		if size == 0 {
+			s.timeIncompleteHead()
+			return nil
 		}
 		if err := s.handle(&f); err != nil {
 			return err
@@ -55,6 +61,7 @@ func (s *session) handle(f *frame) *connectionError {
 	case frameData:
 		return s.handleData(f)
 	case frameHeaders, frameContinuation:
+		s.headBegun = s.headBegun && !f.has(flagEndHeaders)
 		return s.handleFragment(f)
 	case frameWindowUpdate:
 		return s.handleWindowUpdate(f)

@@ -25,7 +25,7 @@ var (
 	errCompression  = &connectionError{compressionError, "a field block cannot be decoded"}
 	errHugeHead     = &connectionError{enhanceYourCalm, "a field block is far too large"}
 	errStreamID     = &connectionError{protocolError, "a client's stream must have an odd id"}
-	errClosedStream = &connectionError{streamClosed, "a field block names a stream that is closed"}
+	errClosedStream = &connectionError{protocolError, "a field block names a stream that is closed or was skipped"}
 )
 
 // A decoder reads a connection's field blocks.
@@ -56,7 +56,6 @@ func (s *session) handleFragment(f *frame) *connectionError {
 			return s.handleBlock(f, f.payload)
 		}
 		d.start, d.start.payload = *f, nil
-		s.awaitHead()
 	} else if f.length < usefulData {
 		s.budget.charge(1)
 	}
@@ -127,7 +126,7 @@ func (s *session) openStream(f *frame) {
 	st, fields := s.newStream(f.stream), &s.driver.fields
 	var refusal int
 	st.head, refusal = fields.Assemble(&st.request, st.head[:0], !f.has(flagEndStream))
-	st.urgency = parseUrgency(fields.Priority())
+	st.urgency = s.firstUrgency(f.stream, fields.Priority())
 	st.upload.begin(&st.request, refusal)
 	if s.conn.Surplus() {
 		refusal = http.StatusServiceUnavailable

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/http2/hpack"
 
 	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
 
 // An encoder writes a connection's field blocks.
@@ -26,7 +27,9 @@ func (e *encoder) encode(dst []byte, head *message.Head) []byte {
 	_ = e.hpack.WriteField(hpack.HeaderField{Name: ":status", Value: strconv.Itoa(head.Status)})
 	for i := range head.Fields.Len() {
 		name, value := head.Fields.At(i)
-		_ = e.hpack.WriteField(hpack.HeaderField{Name: strings.ToLower(name), Value: string(value)})
+		if name = strings.ToLower(name); !parse.IsConnectionField(name) {
+			_ = e.hpack.WriteField(hpack.HeaderField{Name: name, Value: string(value)})
+		}
 	}
 	if head.Length >= 0 {
 		_ = e.hpack.WriteField(hpack.HeaderField{Name: "content-length", Value: strconv.FormatInt(head.Length, 10)})

@@ -40,8 +40,10 @@ type streamState struct {
 	id      uint32
 	phase   phase
 	urgency urgency
-	ready   bool // It may be able to go on.
-	charge  int  // See updateCharge.
+	charge  int // See updateCharge.
+
+	ready    bool // It may be able to go on.
+	hadEvent bool // The exchange's latest step did not wait.
 
 	seat       *fair.Seat // The connection's, or ownSeat.
 	awaitsSeat bool
@@ -140,12 +142,16 @@ func (st *stream) respond() {
 	}
 }
 
-// step handles the exchange's next event, and reports whether there was one.
+// step handles the exchange's next event, and reports whether there may be another.
 func (st *stream) step() bool {
 	s, x := st.session, &st.response
-	switch x.Step() {
+	event, hadEvent := x.Step(), st.hadEvent
+	st.hadEvent = event != respond.Waiting
+	switch event {
 	case respond.Waiting:
-		return st.feedUpload() // The step may have started a handler.
+		// The step may have started a handler. A handler may also have added output, and used its
+		// wake-up, while its earlier output waited for room. Only a further step takes that.
+		return st.feedUpload() || hadEvent
 	case respond.Interim:
 		st.writeInterim(x.Head())
 	case respond.Head:

@@ -23,6 +23,7 @@ var errSlowHead = &connectionError{protocolError, "a preface or a field block di
 // from its socket is left to conn, which resets the whole connection.
 type clock struct {
 	timer     loop.Timer
+	headBegun bool          // Part of a field block has come, and not its end.
 	headDue   time.Duration // It holds while the preface or a field block is incomplete.
 	idleUntil time.Duration // It holds while there is no stream.
 }
@@ -51,6 +52,14 @@ func (s *session) waitFor(timeout time.Duration) (due time.Duration) {
 
 func (s *session) awaitHead() { s.headDue = s.waitFor(s.driver.config.HeadTimeout) }
 
+// timeIncompleteHead starts the head's timeout if the input ends within a field block, even within its first frame.
+func (s *session) timeIncompleteHead() {
+	if s.stage == running && !s.headBegun && (s.decoder.start.stream != 0 || beginsHeaders(s.conn.Input())) {
+		s.headBegun = true
+		s.awaitHead()
+	}
+}
+
 // becomeIdle starts the wait for a request. The first one has as long as it has in HTTP/1.1.
 func (s *session) becomeIdle() {
 	if s.lastID == 0 {
@@ -75,7 +84,7 @@ func (s *session) Expire() {
 			s.conn.Abort()
 		}
 	case s.stage == closed:
-	case (s.stage != running || s.decoder.start.stream != 0) && s.passed(s.headDue):
+	case (s.stage != running || s.headBegun) && s.passed(s.headDue):
 		s.fail(errSlowHead)
 	default:
 		for st := range s.streams.All {

@@ -115,7 +115,7 @@ func (st *stream) feed(data []byte) int {
 		st.response.FeedBody(data[:n])
 		st.upload.consumed += n
 		st.lastProgress = st.session.loop.Now
-		if n >= usefulData {
+		if n >= usefulData && !st.session.full() { // As in receive.
 			st.session.budget.add(1)
 		}
 	}

@@ -76,8 +76,6 @@ func (l *FieldList) addPseudo(name, value string) {
 func (l *FieldList) addRegular(name, value string) {
 	l.hasRegular = true
 	switch name {
-	case "connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade":
-		l.malformed = true
 	case "te":
 		l.malformed = l.malformed || !strings.EqualFold(value, "trailers")
 	case "cookie":
@@ -94,9 +92,18 @@ func (l *FieldList) addRegular(name, value string) {
 	case "priority":
 		l.priority = append(append(l.priority, ','), value...)
 	default:
-		l.malformed = l.malformed || !validLowerName(name)
+		l.malformed = l.malformed || !validLowerName(name) || IsConnectionField(name)
 	}
 	l.lines = appendLine(l.lines, name, value)
+}
+
+// IsConnectionField reports whether a name in lower case is one that no message of HTTP/2 may have (RFC 9113 section 8.2.2).
+func IsConnectionField(name string) bool {
+	switch name {
+	case "connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade":
+		return true
+	}
+	return false
 }
 
 func appendLine[Text string | []byte](dst []byte, name string, value Text) []byte {
