@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/parse"
 )
 
 // Responses are encoded here, and not by x/net's hpack, whose look-ups and strings took 45% of the
@@ -41,9 +42,6 @@ const (
 	staticLocation      = 46
 	staticSetCookie     = 55
 )
-
-// connectionFields must not appear in HTTP/2 (RFC 9113 section 8.2.2). A handler may have set them.
-var connectionFields = []string{"connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade"}
 
 // An encoder writes a connection's field blocks.
 type encoder struct {
@@ -100,14 +98,15 @@ func (e *encoder) appendField(dst []byte, name string, value []byte) []byte {
 			return appendInteger(dst, indexedField, 7, staticEntries+1+i)
 		}
 	}
-	if slices.ContainsFunc(connectionFields, func(known string) bool { return strings.EqualFold(known, name) }) {
+	lowerName := strings.ToLower(name)
+	if parse.IsConnectionField(lowerName) { // A handler may have set one.
 		return dst
 	}
 	kind := byte(plainLiteral)
 	if e.addEntry(name, value) {
 		kind = indexedLiteral
 	}
-	return appendString(appendLowerName(append(dst, kind), name), value)
+	return appendString(appendString(append(dst, kind), lowerName), value)
 }
 
 // addEntry reports whether the field is small enough for the table. It drops every entry that the client will drop.
@@ -133,19 +132,8 @@ func appendNumberField(dst []byte, nameIndex int, value int64) []byte {
 	return appendLiteral(dst, plainLiteral, nameIndex, strconv.AppendInt(digits[:0], value, 10))
 }
 
-func appendString(dst, text []byte) []byte {
+func appendString[Text string | []byte](dst []byte, text Text) []byte {
 	return append(appendInteger(dst, 0, 7, len(text)), text...)
-}
-
-func appendLowerName(dst []byte, name string) []byte {
-	dst = appendInteger(dst, 0, 7, len(name))
-	for _, c := range []byte(name) {
-		if c-'A' < 26 {
-			c += 'a' - 'A'
-		}
-		dst = append(dst, c)
-	}
-	return dst
 }
 
 // appendInteger puts n in the low prefixBits of first, and in further bytes if it does not fit (section 5.1).
