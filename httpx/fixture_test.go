@@ -214,7 +214,7 @@ func (f *fixture) path(name string) string {
 
 func (f *fixture) write(name, content string) {
 	f.t.Helper()
-	f.must(os.WriteFile(f.path(name), []byte(content), 0o644))
+	f.must(testenv.WriteFile(f.path(name), content))
 }
 
 func (f *fixture) sparse(name string, size int64) {

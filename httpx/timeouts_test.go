@@ -49,6 +49,7 @@ func TestHeadTimeoutStartsWithEachRequest(t *testing.T) {
 }
 
 func TestKeepAliveTimeout(t *testing.T) {
+	t.Parallel()
 	for name, cfg := range map[string]httpx.Config{
 		"its own":          {KeepAliveTimeout: 2 * brief},
 		"the idle timeout": {Conn: conn.Config{IdleTimeout: 2 * brief}},

@@ -51,6 +51,7 @@ func TestATLSCallbackThatPanicsEndsOnlyItsConnection(t *testing.T) {
 }
 
 func TestSlowTLSCallbacksHoldUpNoOtherHandshake(t *testing.T) {
+	t.Parallel()
 	for _, callback := range []string{"GetCertificate", "GetConfigForClient", "VerifyConnection", "nested"} {
 		t.Run(callback, func(t *testing.T) {
 			t.Parallel()

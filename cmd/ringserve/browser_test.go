@@ -41,6 +41,9 @@ func (f *fixture) browser() *browser {
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-sync", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		// The first two are chromedp's own. The rest draw the browser's toolbar, at over half the CPU time of a start.
+		chromedp.Flag("disable-features", "Translate,BlinkGenPropertyTrees,"+
+			"WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	})
 	allocator, kill := chromedp.NewExecAllocator(context.Background(), options...)

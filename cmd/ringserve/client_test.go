@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 // client is one connection to a server.
@@ -77,10 +79,10 @@ func (c *client) expect(status int, body string) http.Header {
 
 func (f *fixture) finish(response *http.Response, status int, body string) http.Header {
 	f.t.Helper()
-	got, err := io.ReadAll(response.Body)
+	got, err := testenv.Compare(response.Body, body)
 	f.must(err)
-	if response.StatusCode != status || body != "" && string(got) != body {
-		f.t.Errorf("got %d and %d bytes, %.60q; want %d and %d, %.60q", response.StatusCode, len(got), got, status, len(body), body)
+	if response.StatusCode != status || body != "" && !got.Equal() {
+		f.t.Errorf("got %d and %v; want %d", response.StatusCode, got, status)
 	}
 	return response.Header
 }

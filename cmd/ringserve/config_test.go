@@ -72,6 +72,7 @@ func TestConfigFile(t *testing.T) {
 }
 
 func TestSitesLeaveNoDefaultRoot(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	p := f.ringserve("--config", f.write("c.toml", "[[site]]\nhosts = 'a.test'\nroot = 'root'")).serve()
 	p.get("/ten", 404, "")
@@ -81,6 +82,7 @@ func TestSitesLeaveNoDefaultRoot(t *testing.T) {
 }
 
 func TestCheckPrintsAFileThatMeansTheSame(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	effective := f.check("--config", f.sample(), "--buffer-memory=10MB")
 	expectParts(t, effective, "root = '"+f.path("root")+"'", "rate = '20000000B/s'", "drain-timeout = '1m0s'", "# loops: the usable CPUs", "[[site.rule]]")
@@ -90,6 +92,7 @@ func TestCheckPrintsAFileThatMeansTheSame(t *testing.T) {
 }
 
 func TestConfigAsPeopleSaveIt(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	want := f.check("--config", f.sample())
 	for name, text := range map[string]string{
@@ -105,6 +108,7 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestConfigErrorsNameFileLineAndKey(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	const site = "[[site]]\nhosts = 'a.test'\nroot = 'root'\n"
 	for text, want := range map[string]string{

@@ -19,6 +19,7 @@ func (p *process) expectError(status int, parts ...string) {
 }
 
 func TestBadValues(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	for flag, remedy := range map[string]string{
 		"--listen=8080":            "HOST:PORT",
@@ -59,6 +60,7 @@ func TestBadValues(t *testing.T) {
 }
 
 func TestBadPaths(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	f.ringserve("miss\ning").expectError(exitFailure, `miss\ning`, "no such file", "name a folder or a file")
 	f.ringserve("/dev/null").expectError(exitFailure, "/dev/null", "device")

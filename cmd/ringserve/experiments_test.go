@@ -126,7 +126,7 @@ func (p *process) expectRightBytes() {
 	p.t.Helper()
 	c := p.dial()
 	defer c.stream.Close()
-	for _, prepare := range []func(string){p.evict, func(name string) { p.read(name) }} {
+	for _, prepare := range []func(string){p.evict, p.cache} {
 		prepare("root/big")
 		c.request("/big").request("/ten").expect(200, noise())
 		c.expect(200, ten)
@@ -145,8 +145,8 @@ func (p *process) expectStallCut() {
 	p.t.Helper()
 	_, response := p.stall()
 	p.stdout.await(p.t, "GET /big")
-	if got, err := io.ReadAll(response.Body); err == nil || os.IsTimeout(err) || !strings.HasPrefix(noise(), string(got)) {
-		p.t.Errorf("want the start of the file and a cut, got %d bytes, error %v", len(got), err)
+	if got, err := testenv.Compare(response.Body, noise()); err == nil || os.IsTimeout(err) || !got.IsPrefix() {
+		p.t.Errorf("want the start of the file and a cut, got error %v and %v", err, got)
 	}
 }
 
@@ -270,6 +270,7 @@ func (p *process) traced() *process {
 }
 
 func TestRingFeaturesChangeWhatIsDone(t *testing.T) {
+	t.Parallel()
 	const setupFlags, enterFlags = `io_uring_setup\(\d+, \{flags=(\w+)`, `io_uring_enter\(\d+, \d+, \d+, (\w+)`
 	evidence := map[string]func(*process, counts) bool{
 		"multishot":        func(_ *process, c counts) bool { return c["RECV.multishot"] > 0 },

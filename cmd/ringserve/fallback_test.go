@@ -37,6 +37,7 @@ func (p *process) expectServing() {
 }
 
 func TestFallbackUnderSeccomp(t *testing.T) {
+	t.Parallel()
 	for name, reason := range map[string][]string{
 		"docker":     {"(io_uring is not available: EPERM, from "},
 		"podman":     {"(io_uring is not available: ENOSYS, from a seccomp filter"},

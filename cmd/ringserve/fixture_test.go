@@ -1,7 +1,7 @@
 package main
 
 import (
-	"crypto/sha256"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -76,7 +76,7 @@ func (f *fixture) path(name string) string {
 
 func (f *fixture) write(name, content string) (path string) {
 	f.t.Helper()
-	f.must(os.WriteFile(f.path(name), []byte(content), 0o644))
+	f.must(testenv.WriteFile(f.path(name), content))
 	return f.path(name)
 }
 
@@ -88,9 +88,11 @@ func (f *fixture) read(name string) string {
 
 func (f *fixture) expectFile(name, content string) {
 	f.t.Helper()
-	got := f.read(name)
-	if sum, want := sha256.Sum256([]byte(got)), sha256.Sum256([]byte(content)); sum != want {
-		f.t.Errorf("%q has %d bytes and SHA-256 %x, want %d and %x", name, len(got), sum, len(content), want)
+	file, err := os.Open(f.path(name))
+	f.must(err)
+	defer file.Close()
+	if got, err := testenv.Compare(file, content); err != nil || !got.Equal() {
+		f.t.Errorf("%q has %v; error %v", name, got, err)
 	}
 }
 
@@ -102,6 +104,16 @@ func (f *fixture) evict(name string) {
 	defer file.Close()
 	f.must(file.Sync())
 	f.must(unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED))
+}
+
+// cache brings all of a file into the page cache.
+func (f *fixture) cache(name string) {
+	f.t.Helper()
+	file, err := os.Open(f.path(name))
+	f.must(err)
+	defer file.Close()
+	_, err = io.Copy(io.Discard, file)
+	f.must(err)
 }
 
 // fullPipe returns a pipe on which any write blocks.

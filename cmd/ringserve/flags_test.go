@@ -137,6 +137,7 @@ func TestFlagBeatsVariable(t *testing.T) {
 }
 
 func TestHelpAndVersion(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	help := f.ringserve("--help").with("RINGSERVE_LOOPS=nonsense").start().expectExit(0).stdout.String()
 	expectParts(t, strings.Join(strings.Fields(help), " "),

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -145,8 +147,13 @@ func TestAHugeFolderIsListedWholeInLittleMemory(t *testing.T) {
 					t.Error(err)
 					return
 				}
-				if page, _ := io.ReadAll(response.Body); bytes.Count(page, []byte(`href="package-`)) != entries {
-					t.Errorf("a page of %d bytes is not whole", len(page))
+				links, lines := 0, bufio.NewScanner(response.Body)
+				lines.Buffer(make([]byte, 64<<10), math.MaxInt)
+				for lines.Scan() {
+					links += bytes.Count(lines.Bytes(), []byte(`href="package-`))
+				}
+				if links != entries || lines.Err() != nil {
+					t.Errorf("a page has %d links, want %d; error %v", links, entries, lines.Err())
 				}
 			})
 		}
@@ -222,6 +229,7 @@ func TestAListingInChromium(t *testing.T) {
 }
 
 func TestProtectionAcrossAReloadAndInPublicArchives(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	f.write("root/v1/s", "one")
 	f.write("root/v2/s", "two")

@@ -25,6 +25,7 @@ func (f *fixture) needs(name string) string {
 }
 
 func TestIOFeaturesChangeWhatIsDone(t *testing.T) {
+	t.Parallel()
 	for name, evidence := range map[string]map[string]string{
 		"vectored-send": {"uring": "SENDMSG", "epoll": "sendmsg"},
 		"napi":          {"uring": "io_uring_register.napi", "epoll": "ioctl.napi"},
@@ -109,6 +110,7 @@ func TestAReloadCannotTurnMPTCPOnOrOff(t *testing.T) {
 }
 
 func TestFeatureListsAreChecked(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "epoll")
 	f.ringserve("--io-features=+sqpoll").expectError(1, "unknown I/O feature")
 	f.ringserve("--ring-features=+napi").expectError(1, "unknown ring feature")

@@ -52,7 +52,8 @@ func build() error {
 		return os.WriteFile(binary, self, 0o755)
 	}
 	// Any setting that differs from those of go test would compile every dependency again.
-	command := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", *racy), "-o", binary, ".")
+	// Debugging information would only make the program slower to link and to copy.
+	command := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", *racy), "-o", binary, ".")
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}

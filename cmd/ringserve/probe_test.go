@@ -50,6 +50,7 @@ func (found findings) since(major, minor int) bool {
 }
 
 func TestProbe(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct {
 		filter, engine, fallback string
 		used, lacking            []string

@@ -16,7 +16,7 @@ func buildRelease(t *testing.T) string {
 	t.Helper()
 	source := testenv.ReleasedSource(t)
 	released := filepath.Join(source, "ringserve")
-	command := exec.Command("go", "build", "-buildvcs=false", "-o", released, "./cmd/ringserve")
+	command := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", released, "./cmd/ringserve")
 	command.Dir, command.Env = source, append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, output)

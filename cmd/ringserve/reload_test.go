@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -57,8 +56,8 @@ func (p *process) requestRepeatedly(ctx context.Context, target, want string, ke
 		if err != nil {
 			return err
 		}
-		if body, err := io.ReadAll(response.Body); string(body) != want {
-			return fmt.Errorf("status %d and %d bytes: %w", response.StatusCode, len(body), err)
+		if body, err := testenv.Compare(response.Body, want); !body.Equal() {
+			return fmt.Errorf("status %d and %v: %w", response.StatusCode, body, err)
 		}
 		requests.Add(1)
 		more = keepAlive && !response.Close
@@ -347,6 +346,7 @@ func TestWhatAReplacedProcessLeavesUnsentIsGivenBack(t *testing.T) {
 }
 
 func TestAReloadNeverFallsBackOnTheCurrentFolder(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	f.write("public/ten", "public")
 	text := fmt.Sprintf("root = %q", f.path("public"))
@@ -394,6 +394,7 @@ func TestTheLastGoodCertificateOutlastsACrashAndAStoppedSupervisor(t *testing.T)
 }
 
 func TestLogsThatAreLinksOrPipes(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	f.must(syscall.Mkfifo(f.path("pipe"), 0o600))
 	reader, err := os.OpenFile(f.path("pipe"), os.O_RDWR, 0)

@@ -59,6 +59,7 @@ func TestAReplacedRootIsServed(t *testing.T) {
 }
 
 func TestARootThatIsALinkIsFollowed(t *testing.T) {
+	t.Parallel()
 	for name, flags := range map[string][]string{"plain": nil, "chroot": {"--chroot", "--user=65534:65534"}} {
 		t.Run(name, func(t *testing.T) {
 			if flags != nil {

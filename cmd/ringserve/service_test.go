@@ -62,6 +62,7 @@ func TestSocketActivationAndNotify(t *testing.T) {
 }
 
 func TestPIDFile(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	path := f.write("pid", "4000000\n") // As a crash leaves it.
 	p := f.ringserve("--pid-file", path).serve()

@@ -21,6 +21,7 @@ func (p *process) from(address string) *client {
 }
 
 func TestSharingFlagsReachTheBanner(t *testing.T) {
+	t.Parallel()
 	p := newFixture(t, "auto").ringserve("--rate", "20 mib/S", "--client-rate=512KiB", "--client-conns=4", "--client-quota", "1 GiB / d",
 		"--slots=3", "--max-segments=2", "--ban-time=2d", "--client-prefix=24,48", "--deny=10.0.0.1").
 		with("RINGSERVE_ALLOW=127.0.0.0/8, ::1").serve()
@@ -29,6 +30,7 @@ func TestSharingFlagsReachTheBanner(t *testing.T) {
 }
 
 func TestBadSharingValues(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	for flag, value := range map[string]string{
 		"--rate": "20Mbit/s", "--client-rate": "0", "--client-quota": "1GiB", "--client-prefix": "33,64", "--allow": "10.0.0.0/33", "--deny": "example.org",

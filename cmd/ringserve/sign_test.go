@@ -49,6 +49,7 @@ func TestSignedLinks(t *testing.T) {
 }
 
 func TestSignRefusesAURL(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	f.program(binary, "out", "sign", "http://127.0.0.1/a", "--secret-file", f.write("secret", linkSecret)).expectError(1, "the path alone")
 }

@@ -58,6 +58,7 @@ func TestCertificatesAreChosenByName(t *testing.T) {
 }
 
 func TestCertificateFilesAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	c := testenv.NewCertificate(t, "a.test")
 	for _, text := range []string{
@@ -91,6 +92,7 @@ func TestRenewal(t *testing.T) {
 }
 
 func TestBadTLSSettingsAreNamed(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, "auto")
 	_, a := f.issue("a")
 	_, b := f.issue("b")
