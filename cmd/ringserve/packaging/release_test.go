@@ -77,7 +77,7 @@ func testTheService(t *testing.T, root string) {
 // The repository is made here, since the checkout may be shallow, or have no history.
 func TestGoInstallFromAGitURL(t *testing.T) {
 	if os.Getenv("CI") != "true" {
-		t.Skip("compiles every dependency again; CI=true runs it")
+		t.Skip("builds the program again from a new module cache; CI=true runs it")
 	}
 	needsBuild(t)
 	testenv.Program(t, "git")
@@ -90,6 +90,7 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	proxies := strings.TrimSpace(run(t, "", "go", "env", "GOPROXY"))
 	useCachedModules(t)
 	t.Setenv("GOPROXY", os.Getenv("GOPROXY")+","+proxies)
+	shareModules(t, "modernc.org", dir+"/modules") // SQLite's modules would take long to unpack again.
 	for name, value := range map[string]string{
 		"GOBIN": dir, "GOMODCACHE": dir + "/modules", "GOPRIVATE": module, "GONOPROXY": module, "CGO_ENABLED": "0",
 		"GOFLAGS":            "-modcacherw -trimpath", // Without paths, the build cache still applies.
@@ -103,6 +104,16 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	run(t, dir, "go", "install", module+"/cmd/ringserve@HEAD")
 	write(t, dir+"/files/hello", greeting)
 	expectGreeting(t, serve(t, dir+"/ringserve", dir+"/files")+"hello")
+}
+
+// shareModules lets a new module cache use the modules of one host from the usual cache.
+func shareModules(t *testing.T, host, newCache string) {
+	usual := strings.TrimSpace(run(t, "", "go", "env", "GOMODCACHE"))
+	must(t, os.MkdirAll(newCache+"/cache/download", 0o755))
+	for _, folder := range []string{host, "cache/download/" + host} {
+		must(t, os.MkdirAll(filepath.Join(usual, folder), 0o755))
+		must(t, os.Symlink(filepath.Join(usual, folder), filepath.Join(newCache, folder)))
+	}
 }
 
 func TestDpkgOrdersVersionsAsGoDoes(t *testing.T) {
