@@ -9,7 +9,15 @@ linter=$cache/golangci-lint-$lint_version/golangci-lint
 export PATH=$PATH:/usr/local/go/bin:/usr/sbin:/sbin
 
 # One set of flags lets every part share compiled packages. Only .ci/race uses cgo.
-export CGO_ENABLED=0 GOFLAGS="${GOFLAGS:-} -trimpath"
+# The compiler and the linker collect garbage less often, which the build cache does not notice.
+export CGO_ENABLED=0 GOFLAGS="${GOFLAGS:-} -trimpath '-toolexec=env GOGC=400 GOMEMLIMIT=2GiB'"
+
+# A build that shares no packages with the others leaves out debugging information, and compiles faster.
+no_dwarf=-gcflags=all=-dwarf=false
+
+# Linux would distrust the emulated TSC, and read a slow timer device for each clock_gettime.
+# Mitigations, and zeroing each allocation, only cost time in a test machine.
+guest_options="console=ttyS0 panic=-1 tsc=reliable mitigations=off init_on_alloc=0"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -27,3 +35,6 @@ kernel_folder() {
 	*) echo "$cache/linux-$1-generic" ;;
 	esac
 }
+
+# build_tests FILE PACKAGE links a package's tests. Only .ci/lint runs go vet's checks.
+build_tests() { go test -c -vet=off -ldflags=-w -o "$@"; }
