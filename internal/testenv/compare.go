@@ -27,7 +27,7 @@ func Compare(r io.Reader, want string) (*Comparison, error) {
 	for {
 		n, err := r.Read(buffer[:])
 		c.add(buffer[:n])
-		if err == io.EOF { //nolint:errorlint // It is never wrapped.
+		if err == io.EOF {
 			return c, nil
 		} else if err != nil {
 			return c, err
