@@ -18,8 +18,8 @@ const excerptLength = 60
 
 var compareBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
-// Compare reads r to its end or its first error. It does not keep the bytes, because allocating
-// a large download costs more CPU time than serving it.
+// Compare reads r to its end or its first error. It does not keep the bytes, so a large download
+// costs no allocation.
 func Compare(r io.Reader, want string) (*Comparison, error) {
 	buffer := compareBuffers.Get().(*[128 << 10]byte)
 	defer compareBuffers.Put(buffer)
