@@ -88,7 +88,7 @@ func (s *session) newStream(id uint32) *stream {
 		session: s, id: id, phase: responding, ready: true, seat: s.api.Seat(), window: s.initialWindow, lastProgress: s.loop.Now,
 	}
 	s.streams.Push(&st.link, st)
-	s.wakeBy(s.loop.Now + d.config.IdleTimeout)
+	s.checkStreamsSoon()
 	d.openStreams++
 	return st
 }

@@ -91,6 +91,9 @@ func (s *session) Expire() {
 	s.output.Resume()
 }
 
+// checkStreamsSoon makes checks frequent, since waitedUntil sees only a wait that still lasts.
+func (s *session) checkStreamsSoon() { s.wakeBy(s.loop.Now + s.driver.config.IdleTimeout/8) }
+
 func (st *stream) checkTimeouts() {
 	s := st.session
 	if st.reserved > 0 && s.passed(st.reservedAt+slowCopy) {
@@ -114,6 +117,8 @@ func (st *stream) checkTimeouts() {
 		}
 		if s.passed(due) {
 			st.reset(cancel)
+		} else {
+			s.checkStreamsSoon()
 		}
 	case unused:
 	}
