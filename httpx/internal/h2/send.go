@@ -33,6 +33,7 @@ type sender struct {
 	reserved int   // How much of room and window is kept for reads that are under way.
 
 	lastData time.Duration // When any stream last sent DATA.
+	dataEnd  int64         // Where that ends in the output.
 }
 
 // full reports whether heads and small bodies must wait.
@@ -186,6 +187,7 @@ func (st *stream) writePiece(piece *transfer.Piece) {
 	s.window -= n
 	s.budget.countData(len(data), st.window == 0 || s.window == 0)
 	st.outputEnd, st.lastProgress, s.lastData = s.conn.Written(), s.loop.Now, s.loop.Now
+	s.dataEnd = st.outputEnd
 	if st.bodyIsLarge {
 		s.largeEnd = st.outputEnd
 	}

@@ -133,7 +133,7 @@ func (st *stream) waitedUntil() time.Duration {
 		return s.loop.Now
 	case st.body == nil:
 		return until
-	case min(st.window, s.window) <= 0 && st.outputEnd > s.output.Acknowledged():
+	case st.window <= 0 && st.outputEnd > s.output.Acknowledged(), st.window > 0 && s.window <= 0 && s.dataEnd > s.output.Acknowledged():
 		return s.loop.Now // The client cannot open the window before it has the frames.
 	case st.window <= 0:
 		return until
