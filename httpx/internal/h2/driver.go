@@ -60,7 +60,7 @@ type session struct {
 	budget   budget
 	held     int // The memory that its streams are charged with.
 
-	streams   fifo.Queue[*stream] // The one that sent a frame longest ago is first.
+	streams   fifo.Queue[*stream] // In the order of their turns.
 	lastID    uint32              // The highest id that the client has used.
 	lastReset uint32              // The highest id that this server has reset.
 	received  int                 // Bytes of DATA that have not been given back to the connection's window.

@@ -48,8 +48,8 @@ func (s *session) mayRead() bool {
 	return s.largeEnd-sent < recordSize && (s.reserved == 0 || s.room-s.reserved >= recordSize)
 }
 
-// runStreams lets each ready stream proceed, the most urgent first. A stream that sends moves to
-// the back, so those of one urgency take turns.
+// runStreams lets each ready stream proceed, the most urgent first. A stream that has sent a batch moves
+// to the back, so those of one urgency take turns. One that got only what another left over keeps its place.
 func (s *session) runStreams() {
 	s.retrySeats()
 	for again := true; again && s.stage == running; again = s.seatPassed {
@@ -114,7 +114,9 @@ func (st *stream) sendBody() (done bool) {
 		}
 		st.writePiece(&piece)
 		body.Advance(piece.Length)
-		s.streams.Push(&st.link, st)
+		if st.sent%batchSize < int64(piece.Length) { // The piece has completed a batch.
+			s.streams.Push(&st.link, st)
+		}
 	}
 	st.closeBody()
 	return true
