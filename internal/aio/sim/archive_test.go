@@ -62,8 +62,12 @@ func checkArchive(received []byte, tr *tree) error {
 	if err != nil {
 		return err
 	}
+	return checkTar(response.Body, tr)
+}
+
+func checkTar(body io.Reader, tr *tree) error {
 	members := 0
-	for archive := tar.NewReader(response.Body); ; {
+	for archive := tar.NewReader(body); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) && members == len(tr.content) {
 			return nil

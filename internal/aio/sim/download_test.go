@@ -27,6 +27,9 @@ const idleTimeout = 20 * time.Second
 func downloadTree(t *testing.T) *tree {
 	tr := newTree(t, map[string]int{"empty": 0, "tiny": 10, "small": 16 << 10, "medium": 16<<10 + 1, "large": 150_001, "other": 90_000, "huge": 1_100_003})
 	tr.link(t, "link", "large")
+	for name := range tr.content { // A validator's length in HPACK depends on its digits, and a seed must replay on another day.
+		must(t, os.Chtimes(tr.path(name), time.Time{}, time.Unix(1e9, 0)))
+	}
 	return tr
 }
 
@@ -36,20 +39,22 @@ func TestDownloads(t *testing.T) {
 	eachSeed(t, 1, func(r *run) { r.downloads(tr) })
 }
 
-func TestASeedReplays(t *testing.T) {
+func TestASeedReplays(t *testing.T) { checkReplays(t, 30, (*run).downloads) }
+
+func checkReplays(t *testing.T, seeds int, simulate func(*run, *tree)) {
 	tr := downloadTree(t)
 	seen := map[uint64]bool{}
-	for seed := range uint64(30) {
+	for seed := range uint64(seeds) {
 		first, second := newRun(t, seed), newRun(t, seed)
-		first.downloads(tr)
-		second.downloads(tr)
+		simulate(first, tr)
+		simulate(second, tr)
 		if first.Fingerprint() != second.Fingerprint() {
 			t.Errorf("seed %d gave two different runs", seed)
 		}
 		seen[first.Fingerprint()] = true
 	}
-	if len(seen) < 25 {
-		t.Errorf("30 seeds gave only %d different runs", len(seen))
+	if len(seen) < seeds*5/6 {
+		t.Errorf("%d seeds gave only %d different runs", seeds, len(seen))
 	}
 }
 
@@ -91,13 +96,7 @@ func (r *run) downloads(tr *tree) {
 		clients = append(clients, d)
 		r.After(r.upTo(20*time.Millisecond), func() { d.start(netip.AddrPortFrom(netip.AddrFrom4([4]byte{192, 0, 2, byte(i % 4)}), uint16(1024+i))) })
 	}
-	ending := pick(r, "idle", "idle", "idle", "idle", "drain", "cut")
-	if ending != "idle" {
-		r.After(r.upTo(60*time.Millisecond), r.shutdown)
-	}
-	if ending == "cut" {
-		r.After(60*time.Millisecond+r.upTo(20*time.Millisecond), func() { r.Outside(r.cut) })
-	}
+	ending := r.drawEnding()
 	r.openFiles = pick(r, 0, 0, 34+6*config.Loops)
 
 	r.serve(config, func(config conn.Config, listener *conn.Listener) (server, error) {
@@ -108,6 +107,18 @@ func (r *run) downloads(tr *tree) {
 			r.t.Errorf("client %d, which %s: %v", i, d.behaviour, err)
 		}
 	}
+}
+
+// drawEnding draws whether the server runs until it is idle, is drained, or has its drain cut short.
+func (r *run) drawEnding() string {
+	ending := pick(r, "idle", "idle", "idle", "idle", "drain", "cut")
+	if ending != "idle" {
+		r.After(r.upTo(60*time.Millisecond), r.shutdown)
+	}
+	if ending == "cut" {
+		r.After(60*time.Millisecond+r.upTo(20*time.Millisecond), func() { r.Outside(r.cut) })
+	}
+	return ending
 }
 
 func onDisk(dir string) bool {
@@ -125,6 +136,39 @@ func limitFiles(t *testing.T, n int) (restore func()) {
 type request struct {
 	method, name string
 	ranges       [][2]int
+}
+
+func (r *run) drawRequest(tr *tree, names []string) request {
+	q := request{method: pick(r, "GET", "GET", "GET", "HEAD"), name: pick(r, names...)}
+	if parts := pick(r, 0, 0, 1, 3); len(tr.content[q.name]) > 3 && q.method == "GET" {
+		for i, part := 0, len(tr.content[q.name])/max(parts, 1); i < parts; i++ {
+			first := i*part + r.Rand.IntN(part)
+			q.ranges = append(q.ranges, [2]int{first, first + r.Rand.IntN((i+1)*part-first)})
+		}
+	}
+	return q
+}
+
+func (q request) rangeField() string {
+	var ranges []string
+	for _, span := range q.ranges {
+		ranges = append(ranges, fmt.Sprintf("%d-%d", span[0], span[1]))
+	}
+	return "bytes=" + strings.Join(ranges, ",")
+}
+
+// answer returns the status and body that the request should get. It does not know the body of a 404.
+func (q request) answer(tr *tree, contentType string) (status int, body []byte) {
+	switch content, exists := tr.content[q.name]; {
+	case !exists:
+		return http.StatusNotFound, nil
+	case q.method == "HEAD":
+		return http.StatusOK, nil
+	case len(q.ranges) > 0:
+		return http.StatusPartialContent, rangesOf(content, q.ranges, contentType)
+	default:
+		return http.StatusOK, content
+	}
 }
 
 // A downloader pipelines some requests, and keeps what comes back.
@@ -151,14 +195,7 @@ func (r *run) newDownloader(tr *tree) *downloader {
 	}
 	names := append(slices.Sorted(maps.Keys(tr.content)), "missing")
 	for range 1 + r.Rand.IntN(4) {
-		q := request{method: pick(r, "GET", "GET", "GET", "HEAD"), name: pick(r, names...)}
-		if parts := pick(r, 0, 0, 1, 3); len(tr.content[q.name]) > 3 && q.method == "GET" {
-			for i, part := 0, len(tr.content[q.name])/max(parts, 1); i < parts; i++ {
-				first := i*part + r.Rand.IntN(part)
-				q.ranges = append(q.ranges, [2]int{first, first + r.Rand.IntN((i+1)*part-first)})
-			}
-		}
-		d.requests = append(d.requests, q)
+		d.requests = append(d.requests, r.drawRequest(tr, names))
 	}
 	return d
 }
@@ -172,12 +209,8 @@ func (d *downloader) start(from netip.AddrPort) {
 	var text []byte
 	for i, q := range d.requests {
 		text = fmt.Appendf(text, "%s /%s HTTP/1.1\r\nHost: sim\r\n", q.method, q.name)
-		var ranges []string
-		for _, span := range q.ranges {
-			ranges = append(ranges, fmt.Sprintf("%d-%d", span[0], span[1]))
-		}
-		if ranges != nil {
-			text = fmt.Appendf(text, "Range: bytes=%s\r\n", strings.Join(ranges, ","))
+		if q.ranges != nil {
+			text = fmt.Appendf(text, "Range: %s\r\n", q.rangeField())
 		}
 		switch last := i == len(d.requests)-1; {
 		case last && d.behaviour == "asks to close":
@@ -265,17 +298,12 @@ func (d *downloader) verifyResponse(in *bufio.Reader, q request) (closing bool, 
 		return false, err
 	}
 	body, cut := io.ReadAll(response.Body)
-	content, exists := d.tree.content[q.name]
-	status, want := http.StatusOK, content
-	switch {
-	case response.StatusCode == http.StatusServiceUnavailable && d.mayBeRefused:
-		status, want = response.StatusCode, body
-	case !exists:
-		status, want = http.StatusNotFound, body
-	case q.method == "HEAD":
-		want = nil
-	case len(q.ranges) > 0:
-		status, want = http.StatusPartialContent, rangesOf(content, q.ranges, response.Header.Get("Content-Type"))
+	status, want := q.answer(d.tree, response.Header.Get("Content-Type"))
+	if response.StatusCode == http.StatusServiceUnavailable && d.mayBeRefused {
+		status = response.StatusCode
+	}
+	if status >= http.StatusBadRequest {
+		want = body
 	}
 	switch {
 	case response.StatusCode != status:

@@ -25,7 +25,7 @@ var serverTLS = sync.OnceValue(func() *tls.Config {
 	if err != nil {
 		panic(err)
 	}
-	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}}
+	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}}, NextProtos: []string{"h2"}}
 })
 
 // A peer is a sim.Client that speaks TLS if its run does. None of its methods waits.
@@ -52,6 +52,7 @@ func (r *run) dial(from netip.AddrPort, window int) *peer {
 	p.wire = clientWire{peer: p, resume: make(chan struct{}), paused: make(chan error, 1)}
 	p.session = tls.Client(&p.wire, &tls.Config{
 		InsecureSkipVerify: true, //nolint:gosec // The server is in the same process.
+		NextProtos:         r.protocols,
 		CurvePreferences:   []tls.CurveID{tls.X25519},
 		MaxVersion:         pick[uint16](r, tls.VersionTLS13, tls.VersionTLS13, tls.VersionTLS12),
 	})

@@ -49,8 +49,9 @@ type run struct {
 	ended     chan struct{}
 	cut       context.CancelFunc
 	stopping  bool
-	openFiles int  // The limit on them when the server starts, or zero for the usual one.
-	useTLS    bool // It must be set before serve or dial.
+	openFiles int      // The limit on them when the server starts, or zero for the usual one.
+	useTLS    bool     // It must be set before serve or dial.
+	protocols []string // What clients offer by ALPN.
 
 	usesGoroutines bool // The server works off its loops, so its shutdown takes real time.
 }

@@ -13,7 +13,7 @@ type tree struct {
 	content map[string][]byte
 }
 
-func newTree(t *testing.T, sizes map[string]int) *tree {
+func newTree(t testing.TB, sizes map[string]int) *tree {
 	tr := &tree{root: t.TempDir(), content: map[string][]byte{}}
 	for name, size := range sizes {
 		tr.write(t, name, size)
@@ -22,7 +22,7 @@ func newTree(t *testing.T, sizes map[string]int) *tree {
 }
 
 // write makes a file whose bytes follow from its name, and returns them.
-func (tr *tree) write(t *testing.T, name string, size int) []byte {
+func (tr *tree) write(t testing.TB, name string, size int) []byte {
 	var key [32]byte
 	copy(key[:], name)
 	tr.content[name] = make([]byte, size)
@@ -34,12 +34,12 @@ func (tr *tree) write(t *testing.T, name string, size int) []byte {
 
 func (tr *tree) path(name string) string { return filepath.Join(tr.root, name) }
 
-func (tr *tree) link(t *testing.T, name, target string) {
+func (tr *tree) link(t testing.TB, name, target string) {
 	must(t, os.Symlink(target, tr.path(name)))
 	tr.content[name] = tr.content[target]
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
