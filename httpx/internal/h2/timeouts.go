@@ -100,6 +100,9 @@ func (s *session) Expire() {
 	s.output.Resume()
 }
 
+// checkStreamsSoon makes checks frequent, since waitedUntil sees only a wait that still lasts.
+func (s *session) checkStreamsSoon() { s.wakeBy(s.loop.Now + s.driver.config.IdleTimeout/8) }
+
 func (st *stream) checkTimeouts() {
 	s := st.session
 	if st.reserved > 0 && s.passed(st.reservedAt+slowCopy) {
@@ -123,6 +126,8 @@ func (st *stream) checkTimeouts() {
 		}
 		if s.passed(due) {
 			st.reset(cancel)
+		} else {
+			s.checkStreamsSoon()
 		}
 	case unused:
 	}
@@ -137,7 +142,7 @@ func (st *stream) waitedUntil() time.Duration {
 		return s.loop.Now
 	case st.body == nil:
 		return until
-	case min(st.window, s.window) <= 0 && st.outputEnd > s.output.Acknowledged():
+	case st.window <= 0 && st.outputEnd > s.output.Acknowledged(), st.window > 0 && s.window <= 0 && s.dataEnd > s.output.Acknowledged():
 		return s.loop.Now // The client cannot open the window before it has the frames.
 	case st.window <= 0:
 		return until
