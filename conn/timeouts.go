@@ -47,11 +47,10 @@ func (c *Conn) SetDeadline(d time.Duration) {
 }
 
 // excuseWait is called before Serve, so that the wait under a deadline does not count as idle
-// even if Serve opens a file or writes before it clears the deadline. A stream may have
-// written just before Serve, and countedAsBusy is then still false.
+// even if Serve opens a file or writes before it clears the deadline.
 func (k *clock) excuseWait() {
-	if c := k.conn; k.deadline > 0 && !k.unacknowledged && (!c.busy() || !c.countedAsBusy) {
-		k.lastProgress = c.loop.Now
+	if k.deadline > 0 && !k.unacknowledged && !k.conn.busy() {
+		k.lastProgress = k.conn.loop.Now
 	}
 }
 
