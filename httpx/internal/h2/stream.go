@@ -41,6 +41,7 @@ type streamState struct {
 	phase   phase
 	urgency urgency
 	ready   bool // It may be able to go on.
+	woken   bool // It has been woken since its exchange last waited.
 	charge  int  // See updateCharge.
 
 	seat       *fair.Seat // The connection's, or ownSeat.
@@ -96,7 +97,7 @@ func (s *session) newStream(id uint32) *stream {
 // Woken is called for the stream's seat, look-up and handler.
 func (st *stream) Woken() {
 	if st.phase != unused {
-		st.ready = true
+		st.ready, st.woken = true, true
 		st.session.output.Resume()
 	}
 }
@@ -145,7 +146,10 @@ func (st *stream) step() bool {
 	s, x := st.session, &st.response
 	switch x.Step() {
 	case respond.Waiting:
-		return st.feedUpload() // The step may have started a handler.
+		// If the wake came while a handler's earlier output was being sent, only the next step takes the new output.
+		woken := st.woken
+		st.woken = false
+		return st.feedUpload() || woken // The step may have started a handler.
 	case respond.Interim:
 		st.writeInterim(x.Head())
 	case respond.Head:
