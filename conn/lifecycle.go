@@ -131,7 +131,7 @@ func (c *Conn) advance() {
 	case vacant, closing:
 	}
 
-	if busy := c.phase < joining && c.busy(); busy != c.countedAsBusy {
+	if busy := c.phase < joining && (c.busy() || c.streams != nil && c.streams.AnyOpen()); busy != c.countedAsBusy {
 		c.countedAsBusy = busy
 		if busy {
 			c.loop.busy++

@@ -41,6 +41,9 @@ type Streams interface {
 	// CloseAll is called when the connection will send no more, before it leaves its seat.
 	CloseAll()
 
+	// AnyOpen reports whether a request is under way.
+	AnyOpen() bool
+
 	// Reset ends the streams of the chosen clients, and returns how many there were.
 	Reset(chosen func(client netip.Addr) bool) int
 }

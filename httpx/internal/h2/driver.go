@@ -141,6 +141,9 @@ func (s *session) CloseAll() {
 	}
 }
 
+// AnyOpen implements connapi.Streams.
+func (s *session) AnyOpen() bool { return s.streams.Len() > 0 }
+
 // Reset implements connapi.Streams.
 func (s *session) Reset(chosen func(client netip.Addr) bool) (count int) {
 	for st := range s.streams.All {
