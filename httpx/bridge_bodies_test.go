@@ -118,10 +118,11 @@ func TestContinueIsSentOnlyWhenTheBodyIsRead(t *testing.T) {
 		c := f.dial()
 		c.ask("POST", "/h", expect, "Content-Length: 10").status(100)
 		c.exchange(ten).is(200, ten)
-		c.ask("PUT", "/h", expect, "Content-Length: 10").status(403).closes()
-		c.expectEnd()
+		c.expectEndOfHTTP1(c.ask("PUT", "/h", expect, "Content-Length: 10").status(403))
 
-		f.dial().exchange(strings.Replace(post(ten, expect), "HTTP/1.1", "HTTP/1.0", 1)).is(200, ten)
+		if !f.isHTTP2() {
+			f.dial().exchange(strings.Replace(post(ten, expect), "HTTP/1.1", "HTTP/1.0", 1)).is(200, ten)
+		}
 	})
 }
 

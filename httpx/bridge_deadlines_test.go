@@ -22,7 +22,8 @@ func TestHandlerCanSetAReadDeadline(t *testing.T) {
 		_, err := io.ReadAll(r.Body)
 		fmt.Fprint(w, errors.Is(err, os.ErrDeadlineExceeded))
 	}), func(t *testing.T, f *fixture) {
-		f.dial().exchange(head("POST", "/h", "Content-Length: 10")+"part").is(200, "true").closes()
+		c := f.dial()
+		c.expectEndOfHTTP1(c.exchange(head("POST", "/h", "Content-Length: 10")+"part").is(200, "true"))
 	})
 }
 

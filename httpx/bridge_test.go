@@ -63,7 +63,7 @@ func TestHandlerSeesTheRequest(t *testing.T) {
 		})
 		c := f.dial()
 		c.ask("PATCH", "/h?q=a%20b", "x-many: 1", "X-MANY:  2 ").
-			is(201, fmt.Sprintln("PATCH /h?q=a%20b HTTP/1.1 test a b [1 2] 0", c.tcp.LocalAddr())).
+			is(201, fmt.Sprintln("PATCH /h?q=a%20b", f.proto(), "test a b [1 2] 0", c.tcp.LocalAddr())).
 			has("Set-Cookie", "a=1, b=2").has("Late", "")
 		c.expectUsable()
 	})
@@ -110,6 +110,9 @@ func TestHandlerResponsesAreFramed(t *testing.T) {
 			c.ask("GET", target).is(200, body)
 			c.ask("HEAD", target).is(200, "")
 			c.expectUsable()
+			if f.isHTTP2() {
+				continue
+			}
 
 			old := f.dial()
 			if r := old.exchange("GET "+target+" HTTP/1.0\r\n\r\n").is(200, body); r.TransferEncoding != nil {
@@ -121,8 +124,7 @@ func TestHandlerResponsesAreFramed(t *testing.T) {
 		c.ask("GET", "/204").status(204).has("Content-Length", "")
 		c.ask("GET", "/304").status(304)
 		c.expectUsable()
-		c.ask("GET", "/close").closes()
-		c.expectEnd()
+		c.expectEndOfHTTP1(c.ask("GET", "/close"))
 
 		_, short := f.stall("/short")
 		short.expectCut()

@@ -34,7 +34,7 @@ func (f *fixture) startCaching(config httpx.Config) *client {
 }
 
 func TestTheCacheIsNeverStale(t *testing.T) {
-	eachTransport(t, []string{plain, behindNetHTTP}, func(t *testing.T, f *fixture) {
+	eachTransport(t, []string{plain, behindNetHTTP, overH2C}, func(t *testing.T, f *fixture) {
 		c := f.startCaching(httpx.Config{Rules: []httpx.Rule{{Prefix: "/refused", Admits: func(netip.Addr) bool { return false }}}})
 		count := 0
 		for _, size := range []int{100, 300_000} {

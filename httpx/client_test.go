@@ -26,6 +26,7 @@ type client struct {
 	sent   string // The latest request, for messages.
 
 	behindNetHTTP bool
+	http2         *http2Conn // Over HTTP/2 it is stream, and otherwise nil.
 }
 
 // connect is the only way to the server, and any goroutine may call it. The fixed
@@ -44,6 +45,10 @@ func (f *fixture) connect(receiveBuffer int) (*client, error) {
 	c := &client{t: f.t, stream: stream, tcp: stream.(*net.TCPConn), behindNetHTTP: f.transport == behindNetHTTP}
 	if f.cert != nil {
 		c.stream = newBackgroundTLS(stream, f.cert.Client)
+	}
+	if f.isHTTP2() {
+		c.http2 = newHTTP2Conn(c.stream, receiveBuffer)
+		c.stream = c.http2
 	}
 	c.in = bufio.NewReader(timeoutReader{c.stream})
 	return c, nil
@@ -147,7 +152,8 @@ func (c *client) readHead(method string) *response {
 	}
 	r := &response{Response: parsed, t: c.t, request: c.sent}
 	refusedByNetHTTP := c.behindNetHTTP && r.StatusCode == http.StatusBadRequest
-	if dates := r.Header["Date"]; r.StatusCode >= 200 && !refusedByNetHTTP {
+	refusedByReset := c.http2 != nil && r.Header.Get(streamErrorField) != ""
+	if dates := r.Header["Date"]; r.StatusCode >= 200 && !refusedByNetHTTP && !refusedByReset {
 		if _, err := time.Parse(http.TimeFormat, strings.Join(dates, ",")); err != nil {
 			r.errorf("Date is %q", dates)
 		}

@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -59,14 +58,19 @@ const (
 	plain         = ""
 	overTLS       = "+tls"
 	behindNetHTTP = "+nethttp"
+	overH2        = "+h2"
+	overH2C       = "+h2c"
+	overHTTP2     = "either of the two" // See http2Transport.
 )
 
 // eachEngine runs body for each engine and each transport, and leaves it to start the server.
 func eachEngine(t *testing.T, body func(*testing.T, *fixture)) {
 	transports := []string{plain, overTLS}
-	needsOwnSockets := slices.ContainsFunc(ownSocketTests, func(name string) bool { return strings.HasPrefix(t.Name()+"/", name+"/") })
-	if !needsOwnSockets && !testing.Short() {
+	if !listed(t, ownSocketTests) && !testing.Short() {
 		transports = append(transports, behindNetHTTP)
+	}
+	if !listed(t, http1Tests) && !testing.Short() {
+		transports = append(transports, overHTTP2)
 	}
 	eachTransport(t, transports, body)
 }
@@ -74,13 +78,19 @@ func eachEngine(t *testing.T, body func(*testing.T, *fixture)) {
 func eachTransport(t *testing.T, transports []string, body func(*testing.T, *fixture)) {
 	for _, engine := range engines {
 		for _, transport := range transports {
+			if transport == overHTTP2 {
+				transport = http2Transport(t, engine)
+			}
 			t.Run(string(engine)+transport, func(t *testing.T) {
 				if engine == conn.Uring {
 					testenv.Ring(t)
 				}
 				f := &fixture{t: t, engine: engine, transport: transport, root: filepath.Join(t.TempDir(), "root")}
-				if transport == overTLS {
+				if transport == overTLS || transport == overH2 {
 					f.cert = testenv.NewCertificate(t, "test")
+				}
+				if transport == overH2 {
+					f.cert.Server.NextProtos, f.cert.Client.NextProtos = []string{"h2", "http/1.1"}, []string{"h2", "http/1.1"}
 				}
 				f.write("ten", ten)
 				body(t, f)
@@ -110,6 +120,7 @@ func (f *fixture) start(cfg httpx.Config, more ...*conn.Listener) {
 	cfg.Root = cmp.Or(cfg.Root, f.root)
 	cfg.HeadTimeout = cmp.Or(cfg.HeadTimeout, time.Hour)
 	cfg.Conn.IdleTimeout = cmp.Or(cfg.Conn.IdleTimeout, time.Hour)
+	cfg.H2C = cfg.H2C || f.transport == overH2C
 	cfg.Conn.Engine = f.engine
 	cfg.Conn.Loops = cmp.Or(cfg.Conn.Loops, 2)
 	cfg.Conn.MaxConns = cmp.Or(cfg.Conn.MaxConns, 256)

@@ -111,7 +111,9 @@ func TestShutdownFinishesWhatIsUnderWay(t *testing.T) {
 			listener, err := conn.Listen(f.address)
 			return err == nil && listener.Close() == nil
 		})
-		half.exchange("st: test\r\n\r\n").is(200, ten).closes()
+		if !f.isHTTP2() { // http2Conn sends only whole heads, so this connection is idle too.
+			half.exchange("st: test\r\n\r\n").is(200, ten).closes()
+		}
 		half.expectEnd()
 		if len(result) > 0 {
 			t.Error("Shutdown returned during a download")

@@ -65,19 +65,23 @@ func TestCombinedLog(t *testing.T) {
 		c.ask("GET", "/route")
 		missing := c.ask("GET", "/missing")
 		want := []logEntry{
-			{"GET /ten?a=b HTTP/1.1", 200, 10, "http://from/", "agent/1"},
-			{"HEAD /ten HTTP/1.1", 200, 0, "-", "-"},
-			{"GET /ten?range HTTP/1.1", 206, 3, "-", "-"},
-			{"GET /big HTTP/1.1", 200, len(noise()), "-", "-"},
-			{"GET /route HTTP/1.1", 418, 4, "-", "-"},
-			{"GET /missing HTTP/1.1", 404, len(missing.body), "-", "-"},
+			{"GET /ten?a=b " + f.proto(), 200, 10, "http://from/", "agent/1"},
+			{"HEAD /ten " + f.proto(), 200, 0, "-", "-"},
+			{"GET /ten?range " + f.proto(), 206, 3, "-", "-"},
+			{"GET /big " + f.proto(), 200, len(noise()), "-", "-"},
+			{"GET /route " + f.proto(), 418, 4, "-", "-"},
+			{"GET /missing " + f.proto(), 404, len(missing.body), "-", "-"},
 		}
 		for _, entry := range want {
 			if got := parseCombined(t, log.awaitLine(t, entry.request)); got != entry {
 				t.Errorf("logged %+v, want %+v", got, entry)
 			}
 		}
-		c.exchange("nonsense\r\n\r\n").status(400)
+		malformed := "nonsense\r\n\r\n"
+		if f.isHTTP2() { // Fields that are no request at all get a reset, which is not logged.
+			malformed = head("GET", "/t n")
+		}
+		c.exchange(malformed).status(400)
 		c.close()
 		f.stop()
 		parseCombined(t, log.awaitLine(t, `" 400 `))
@@ -114,7 +118,11 @@ func TestClientBytesAreEscapedInEveryLog(t *testing.T) {
 				f.link(name, "../outside")
 				f.get("/" + encodeEveryByte(name)).status(403)
 				f.get("/\"\\\xff\xc2\x9b", "User-Agent: \" 200 \"\t\xff\\", "Referer: \xc2\x9b\"").status(404)
-				f.get("/\x1b[2J\x00\r").status(400)
+				if f.isHTTP2() { // NUL and CR in a field get a reset, which is not logged.
+					f.get("/\x1b[2J\t.").status(400)
+				} else {
+					f.get("/\x1b[2J\x00\r").status(400)
+				}
 				f.stop()
 
 				f.errorLog.awaitLine(t, "--symlinks")

@@ -101,7 +101,9 @@ func TestAGrantedRequestGoesOnAsItWas(t *testing.T) {
 		c.read("GET").is(200, ten)
 		c.read("GET").status(401)
 		c.read("GET").is(206, noise()[5:])
-		c.exchange(head("POST", "/echo", "Content-Length: 4") + "body").status(401).closes()
+		if r := c.exchange(head("POST", "/echo", "Content-Length: 4") + "body").status(401); !f.isHTTP2() {
+			r.closes()
+		}
 		f.get("/own/logout").is(200, ":")
 		f.get("/own/other").status(401)
 		f.get("/.well-known/acme-challenge/token").is(200, "token")

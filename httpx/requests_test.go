@@ -162,9 +162,14 @@ func TestMalformedRequestsAreRefusedAndClosed(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		for status, requests := range refused {
 			for _, request := range requests {
+				if f.isHTTP2() && !expressibleInHTTP2(request) {
+					continue
+				}
 				c := f.dial()
-				c.exchange(request + head("GET", "/ten")).status(status).closes()
-				c.expectEnd() // What followed must never be taken for a request.
+				if !f.isHTTP2() {
+					request += head("GET", "/ten") // What follows must never be taken for a request.
+				}
+				c.expectEndOfHTTP1(c.exchange(request).status(status))
 			}
 		}
 	})
@@ -223,14 +228,12 @@ func TestUnreadBodyIsAnsweredAtOnce(t *testing.T) {
 			{"Transfer-Encoding: chunked"},
 		} {
 			c := f.dial()
-			c.ask("PUT", "/ten", fields...).status(405).closes()
-			c.expectEnd()
+			c.expectEndOfHTTP1(c.ask("PUT", "/ten", fields...).status(405))
 		}
 
 		inner := head("GET", "/ten")
 		c := f.dial()
-		c.exchange(head("GET", "/ten", fmt.Sprint("Content-Length: ", len(inner)))+inner).is(200, ten)
-		c.expectEnd()
+		c.expectEndOfHTTP1(c.exchange(head("GET", "/ten", fmt.Sprint("Content-Length: ", len(inner)))+inner).is(200, ten))
 	})
 }
 
@@ -238,8 +241,7 @@ func TestUnreadBodyDoesNotResetTheAnswer(t *testing.T) {
 	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		// Like most clients, this one reads only when it has sent everything.
 		c := f.dial()
-		c.exchange(head("PUT", "/ten", "Content-Length: 6000000") + noise()[:6_000_000]).status(405)
-		c.expectEnd()
+		c.expectEndOfHTTP1(c.exchange(head("PUT", "/ten", "Content-Length: 6000000") + noise()[:6_000_000]).status(405))
 	})
 }
 
@@ -257,11 +259,13 @@ func TestLingeringIsBounded(t *testing.T) {
 
 func TestMaxHeadIsExact(t *testing.T) {
 	serve(t, httpx.Config{MaxHead: 2000}, func(t *testing.T, f *fixture) {
-		padding := "A: " + strings.Repeat("a", 2000-len(head("GET", "/ten", "A: ")))
-		c := f.dial()
+		c, unpadded := f.dial(), head("GET", "/ten", "A: ")
+		if f.isHTTP2() {
+			unpadded = ":method: GET\r\n:scheme: " + c.http2.scheme + "\r\n:authority: test\r\n:path: /ten\r\nA: \r\n"
+		}
+		padding := "A: " + strings.Repeat("a", 2000-len(unpadded))
 		c.ask("GET", "/ten", padding).is(200, ten)
-		c.ask("GET", "/ten", padding+"a").status(431)
-		c.expectEnd()
+		c.expectEndOfHTTP1(c.ask("GET", "/ten", padding+"a").status(431))
 	})
 }
 

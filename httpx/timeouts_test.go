@@ -65,8 +65,13 @@ func TestKeepAliveTimeout(t *testing.T) {
 }
 
 func TestStalledReaderIsClosed(t *testing.T) {
-	cfg := httpx.Config{KeepAliveTimeout: time.Hour, Conn: conn.Config{IdleTimeout: 2 * brief}}
-	serve(t, cfg, func(t *testing.T, f *fixture) {
+	t.Parallel()
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		cfg := httpx.Config{KeepAliveTimeout: time.Hour, Conn: conn.Config{IdleTimeout: 2 * brief}}
+		if f.isHTTP2() { // The stall ends only the stream, and the connection is idle from then on.
+			cfg.KeepAliveTimeout = time.Millisecond
+		}
+		f.start(cfg)
 		f.write("big", noise())
 		start := time.Now()
 		_, r := f.stall("/big")
