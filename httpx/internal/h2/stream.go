@@ -43,6 +43,10 @@ type streamState struct {
 	ready   bool // It may be able to go on.
 	charge  int  // See updateCharge.
 
+	// stepAgain is set when an event has given output. The next Waiting may then only mark the end of
+	// a handler's batch, and the handler may have woken the stream while it waited for room.
+	stepAgain bool
+
 	seat       *fair.Seat // The connection's, or ownSeat.
 	awaitsSeat bool
 
@@ -143,9 +147,11 @@ func (st *stream) respond() {
 // step handles the exchange's next event, and reports whether there was one.
 func (st *stream) step() bool {
 	s, x := st.session, &st.response
-	switch x.Step() {
+	event, again := x.Step(), st.stepAgain
+	st.stepAgain = event != respond.Waiting && !st.endSent
+	switch event {
 	case respond.Waiting:
-		return st.feedUpload() // The step may have started a handler.
+		return st.feedUpload() || again // The step may have started a handler.
 	case respond.Interim:
 		st.writeInterim(x.Head())
 	case respond.Head:
