@@ -43,9 +43,7 @@ func (s controller) Snapshot() control.Snapshot {
 	snapshot := control.Snapshot{Disk: s.disk.Snapshot()}
 	s.onEachLoop(func(l *socketLoop) {
 		snapshot.Conns += l.slots.open()
-		if handler, ok := l.handler.(streamCounter); ok {
-			snapshot.Streams += handler.Streams()
-		}
+		snapshot.Streams += l.openStreams()
 		snapshot.Draining = snapshot.Draining || l.stage >= draining
 		snapshot.Transfers = l.transfers.Describe(snapshot.Transfers)
 	})

@@ -131,7 +131,7 @@ func (c *Conn) advance() {
 	case vacant, closing:
 	}
 
-	if busy := c.phase < joining && c.busy(); busy != c.countedAsBusy {
+	if busy := c.countsAsBusy(); busy != c.countedAsBusy {
 		c.countedAsBusy = busy
 		if busy {
 			c.loop.busy++
@@ -139,6 +139,11 @@ func (c *Conn) advance() {
 			c.loop.busy--
 		}
 	}
+}
+
+// countsAsBusy is false for a connection that carries streams, since Stats counts those instead.
+func (c *Conn) countsAsBusy() bool {
+	return c.phase < joining && c.busy() && (c.streams == nil || c.phase != active)
 }
 
 // busy reports whether the connection has output to send, or waits for Open.

@@ -135,10 +135,17 @@ func (l *socketLoop) requestsWithoutSockets() int {
 	return l.loopUser.Requests()
 }
 
+func (l *socketLoop) openStreams() int {
+	if handler, ok := l.handler.(streamCounter); ok {
+		return handler.Streams()
+	}
+	return 0
+}
+
 func (l *socketLoop) publish() {
 	requests := l.requestsWithoutSockets()
 	update(&l.published.conns, l.slots.open()+requests)
-	update(&l.published.busy, l.busy+requests)
+	update(&l.published.busy, l.busy+l.openStreams()+requests)
 	update(&l.published.files, l.files.Held())
 	update(&l.published.buffers, l.Buffers.Lent()+l.transfers.Chunks())
 }

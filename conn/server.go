@@ -65,7 +65,7 @@ const (
 // Stats counts the resources that a server holds. Every field is zero once all clients have gone.
 type Stats struct {
 	Conns   int
-	Busy    int // Connections that have output to send, or wait for a file.
+	Busy    int // Connections that have output to send, or wait for a file. HTTP/2 counts each stream instead.
 	Files   int
 	Buffers int
 }
