@@ -45,6 +45,8 @@ func emitTotals(out chan<- prometheus.Metric, t status.Totals) {
 	const counter = prometheus.CounterValue
 	emit(out, counter, "connections_total", "Connections accepted.", t.Connections, nil)
 	emitEach(out, counter, "responses_total", "Responses, by status. 499 is a client that left first.", "code", t.Responses)
+	emitEach(out, counter, "requests_total", "Requests that have ended, by protocol.", "protocol", t.Requests)
+	emit(out, counter, "http2_floods_total", "HTTP/2 connections that were ended as floods.", t.Floods, nil)
 	emitEach(out, counter, "refusals_total", "Requests refused by a limit on clients.", "reason", t.Refused)
 	emitEach(out, counter, "sent_bytes_total", "Bytes sent, before encryption, by way of sending.", "way", t.SentBy)
 	emit(out, counter, "disk_read_bytes_total", "Bytes read by the disk scheduler.", t.DiskRead, nil)
@@ -64,6 +66,7 @@ func emitState(out chan<- prometheus.Metric, s status.Status) {
 	emit(out, gauge, "processes", "Serving processes, with those that are finishing downloads.", len(s.Processes), nil)
 	emit(out, gauge, "connections", "Connections open.", s.Connections, nil)
 	emit(out, gauge, "max_connections", "The limit on connections.", s.MaxConnections, nil)
+	emit(out, gauge, "streams", "Streams of HTTP/2 open.", s.Streams, nil)
 	emitEach(out, gauge, "transfers", "Transfers under way, by what holds them back.", "held_by", s.HeldBy)
 	emit(out, gauge, "clients", "Clients with a transfer under way.", s.ClientCount, nil)
 	emit(out, gauge, "bans", "Bans in force.", s.BanCount, nil)

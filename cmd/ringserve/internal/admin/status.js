@@ -59,7 +59,7 @@ function showOverview() {
     "read": last ? rate(last.disk_read) : "–",
     "read-detail": `${size(totals.disk_read)} in all`,
     "connections": count(status.connections),
-    "connections-detail": `of ${count(status.max_connections)} allowed`,
+    "connections-detail": `of ${count(status.max_connections)} allowed` + (status.streams ? ` · ${plural(status.streams, "stream")}` : ""),
     "queue": `${count(queue.waiting)} waiting`,
     "queue-detail": limits.slots ? `${count(queue.running)} of ${plural(limits.slots, "slot")} running` : `${count(queue.running)} running, no slot limit`,
   };
@@ -132,11 +132,12 @@ function newRow() {
   };
 }
 
-// contentText is empty for a whole file.
-function contentText({ archive, range }) {
+// contentText is empty for a whole file over HTTP/1.
+function contentText({ archive, range, protocol }) {
   const parts = archive ? ["tar archive"] : [];
   if (range?.parts > 1) parts.push(`${count(range.parts)} ranges of ${size(range.of)}`);
   else if (range) parts.push(`range from ${size(range.first)} of ${size(range.of)}`);
+  if (protocol === "HTTP/2") parts.push(protocol);
   return parts.join(", ");
 }
 

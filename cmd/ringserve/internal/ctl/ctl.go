@@ -65,8 +65,9 @@ type kickCommand struct {
 
 func (k *kickCommand) Run(c *Command) (err error) {
 	var request wire.KickRequest
+	noun := "transfer" // Over HTTP/2, a transfer is cut without its connection.
 	if _, notID := fmt.Sscanf(k.Who+"\n", "%d-%d\n", &request.Generation, &request.Transfer); notID != nil {
-		request = wire.KickRequest{}
+		request, noun = wire.KickRequest{}, "connection"
 		request.Client, err = parseClient(k.Who)
 		if err != nil {
 			return fmt.Errorf("%w, or an id from ringserve ctl transfers", err)
@@ -76,9 +77,9 @@ func (k *kickCommand) Run(c *Command) (err error) {
 	if err != nil {
 		return err
 	} else if count == 0 {
-		return fmt.Errorf("no connection matches %s; see ringserve ctl transfers", k.Who)
+		return fmt.Errorf("no %s matches %s; see ringserve ctl transfers", noun, k.Who)
 	}
-	fmt.Printf("Cut %s.\n", plural.Count(count, "connection"))
+	fmt.Printf("Cut %s.\n", plural.Count(count, noun))
 	return nil
 }
 

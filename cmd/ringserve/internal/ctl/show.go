@@ -1,6 +1,7 @@
 package ctl
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -48,6 +49,9 @@ func (s *statusCommand) Run(c *Command) error {
 		fmt.Fprintf(out, "Problem\t%s\n", problem)
 	}
 	fmt.Fprintf(out, "Connections\t%d of %d; %d in all\n", now.Connections, now.MaxConnections, t.Connections)
+	if requests := t.Requests["HTTP/2"]; now.Streams > 0 || requests > 0 || t.Floods > 0 {
+		fmt.Fprintf(out, "HTTP/2\t%s open, %d ended; %s\n", plural.Count(now.Streams, "stream"), requests, plural.Count(int(t.Floods), "flood"))
+	}
 	fmt.Fprintf(out, "Transfers\t%d, at %v/s; %v sent in all\n", now.TransferCount, cli.Size(rate), cli.Size(t.Sent))
 	fmt.Fprintf(out, "Held by\tclient or network %d, disk %d, limit %d, queue %d\n", now.HeldBy["client"], now.HeldBy["disk"], now.HeldBy["limit"], now.HeldBy["queue"])
 	if now.Queue.Waiting > 0 {
@@ -100,10 +104,10 @@ func (t *transfersCommand) Run(c *Command) error {
 		return printJSON(now.Transfers)
 	}
 	out := newTable()
-	fmt.Fprintln(out, "ID\tCLIENT\tDONE\tSIZE\tRATE\tTIME\tHELD BY\tSENDS\tPATH")
+	fmt.Fprintln(out, "ID\tCLIENT\tDONE\tSIZE\tRATE\tTIME\tHELD BY\tPROTOCOL\tSENDS\tPATH")
 	for _, t := range now.Transfers {
-		fmt.Fprintf(out, "%s\t%s\t%d%%\t%v\t%s\t%v\t%s\t%s\t%s\n", t.ID, t.Address, int(100*float64(t.Received)/float64(t.Size)),
-			cli.Size(t.Size), rateText(t), time.Duration(t.Seconds)*time.Second, t.HeldBy, contentText(t), t.Path)
+		fmt.Fprintf(out, "%s\t%s\t%d%%\t%v\t%s\t%v\t%s\t%s\t%s\t%s\n", t.ID, t.Address, int(100*float64(t.Received)/float64(t.Size)),
+			cli.Size(t.Size), rateText(t), time.Duration(t.Seconds)*time.Second, t.HeldBy, cmp.Or(t.Protocol, "-"), contentText(t), t.Path)
 	}
 	return out.Flush()
 }

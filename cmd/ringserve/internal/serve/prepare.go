@@ -52,7 +52,8 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 	p.service = &serving.Service{
 		Banner: banner.Banner{
 			Scheme: "http", Listening: s.Listening, Limits: s.Limits, Engine: s.Engine, Sharing: cli.SharingConfig(s.Sharing, s.Transfers),
-			More: fmt.Sprintf("head-timeout=%v keepalive-timeout=%v max-head=%v", p.config.HeadTimeout, p.config.KeepAliveTimeout, s.Requests.MaxHead),
+			More: fmt.Sprintf("head-timeout=%v keepalive-timeout=%v max-head=%v http2=%s",
+				p.config.HeadTimeout, p.config.KeepAliveTimeout, s.Requests.MaxHead, s.http2Listeners(invocation.Activated)),
 		},
 		Errors: s.Errors, Process: s.Process, Proxies: s.Proxies, KeepsAccessLog: !s.Logging.Quiet, AccessLog: s.Logging.AccessLog,
 		Protocols: s.protocols(), OmittedPlaces: map[int]error{}, Warnings: slices.Clone(invocation.Warnings),
@@ -77,6 +78,20 @@ func (s *Settings) protocols() []string {
 		return []string{"http/1.1", "http/1.0"}
 	}
 	return []string{"h2", "http/1.1", "http/1.0"}
+}
+
+// http2Listeners names the kinds of listener that this server has and that take HTTP/2.
+func (s *Settings) http2Listeners(activated []wire.Role) string {
+	hasTLS := len(s.Listening.ListenTLS) > 0 || slices.Contains(activated, wire.TLS)
+	hasPlain := len(s.Listening.Listen) > 0 || slices.Contains(activated, wire.Plain) || !hasTLS
+	var kinds []string
+	if hasTLS && !s.NoHTTP2 {
+		kinds = append(kinds, "tls")
+	}
+	if hasPlain && s.H2C {
+		kinds = append(kinds, "plain")
+	}
+	return cmp.Or(strings.Join(kinds, ","), "off")
 }
 
 func (s *Settings) httpConfig() httpx.Config {
@@ -104,6 +119,8 @@ func (p *preparation) checkFlags() error {
 	switch index, listening := p.Files.Index, p.Listening; {
 	case p.RedirectHTTPS && len(p.invocation.Activated) == 0 && (len(listening.ListenTLS) == 0 || len(listening.Listen) == 0):
 		return errors.New("--redirect-https needs both kinds of address, such as --listen :80 --listen-tls :443")
+	case p.H2C && p.NoHTTP2:
+		return errors.New("--h2c asks for HTTP/2, and --no-http2 turns it off; leave out one of them")
 	case strings.Contains(index, "/") || index == "." || index == "..":
 		return fmt.Errorf("--index: %q is a path; give a file's name, such as index.html", index)
 	}

@@ -16,7 +16,7 @@ type Settings struct {
 
 	Listening     cli.Listening `embed:"" group:"Listening:"`
 	RedirectHTTPS bool          `name:"redirect-https" group:"Listening:" help:"Send plain requests to the first --listen-tls, but for /.well-known/."`
-	NoHTTP2       bool          `name:"no-http2" group:"Listening:" help:"Offer only HTTP/1.1 on TLS listeners."`
+	NoHTTP2       bool          `name:"no-http2" group:"Listening:" help:"Turn off HTTP/2, which TLS listeners otherwise offer."`
 	H2C           bool          `name:"h2c" group:"Listening:" help:"Also take HTTP/2 on plain listeners, from clients that begin with it."`
 	Files         Files         `embed:"" group:"Files:"`
 	Accounts      Accounts      `embed:"" group:"Protected folders:"`

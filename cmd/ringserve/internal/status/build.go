@@ -75,6 +75,7 @@ func totalsOf(counters control.Counters) Totals {
 		Connections: counters[control.Accepted], DiskRead: counters[control.DiskBytes], DiskReads: counters[control.DiskReads],
 		Lookups: counters[control.Lookups], CacheHits: counters[control.CacheHits],
 		SentBy: labelled(control.SentBy), Responses: labelled(control.Responses), Refused: labelled(control.Refused),
+		Requests: labelled(control.Requests), Floods: counters[control.Floods],
 		Reloads: counters[wire.Reloads], Upgrades: counters[wire.Upgrades], RefusedChanges: counters[wire.Refusals], Crashes: counters[wire.Crashes],
 	}
 	for _, n := range t.SentBy {
@@ -107,8 +108,9 @@ func (b *builder) addProcess(process wire.Process) {
 	case !process.Replaced:
 		b.State = Down
 	}
-	b.Processes = append(b.Processes, Process{process.PID, part.Version, state, process.Replaced, part.Conns, len(part.Transfers)})
+	b.Processes = append(b.Processes, Process{process.PID, part.Version, state, process.Replaced, part.Conns, len(part.Transfers), part.Streams})
 	b.Connections += part.Conns
+	b.Streams += part.Streams
 	b.Pool = Pool{b.Pool.Size + part.Disk.PoolSize, b.Pool.Used + part.Disk.PoolUsed}
 	for _, d := range part.Disk.Devices {
 		name := fmt.Sprintf("%d:%d", d.Major, d.Minor)
@@ -131,7 +133,7 @@ func (b *builder) addTransfer(generation int, t control.Transfer) {
 	b.Transfers = append(b.Transfers, Transfer{
 		ID: fmt.Sprintf("%d-%d", generation, t.ID), Address: address, Path: printable(t.Name),
 		Size: t.Size, Sent: t.Sent, Rate: t.Rate, Seconds: max(b.Time.Sub(t.Began), 0).Round(time.Microsecond).Seconds(), HeldBy: t.Hold.String(),
-		Received: t.Sent - t.InTransit, Stalled: t.Stalled, Archive: t.Archive, Range: (*Range)(t.Range),
+		Received: t.Sent - t.InTransit, Stalled: t.Stalled, Archive: t.Archive, Range: (*Range)(t.Range), Protocol: t.Protocol,
 	})
 	b.HeldBy[t.Hold.String()]++
 	if t.Hold == control.HeldByQueue {

@@ -19,6 +19,7 @@ type Status struct {
 
 	Connections    int    `json:"connections"`
 	MaxConnections int    `json:"max_connections"`
+	Streams        int    `json:"streams"` // Requests under way over HTTP/2.
 	Limits         Limits `json:"limits"`
 	Totals         Totals `json:"totals"`
 
@@ -69,6 +70,8 @@ type Totals struct {
 	CacheHits      uint64            `json:"file_cache_hits"`
 	Responses      map[string]uint64 `json:"responses"` // By status.
 	Refused        map[string]uint64 `json:"refused"`   // By reason.
+	Requests       map[string]uint64 `json:"requests"`  // By protocol.
+	Floods         uint64            `json:"http2_floods"`
 	Reloads        uint64            `json:"reloads"`
 	Upgrades       uint64            `json:"upgrades"`
 	RefusedChanges uint64            `json:"refused_changes"`
@@ -114,7 +117,8 @@ type Transfer struct {
 	Received int64  `json:"received"` // What the client has acknowledged.
 	Stalled  bool   `json:"stalled"`
 	Archive  bool   `json:"archive"`
-	Range    *Range `json:"range"` // Null if the whole is sent.
+	Range    *Range `json:"range"`    // Null if the whole is sent.
+	Protocol string `json:"protocol"` // Empty if the serving process is of a release that does not report it.
 }
 
 // A Range is the part of a file or an archive that a transfer sends.
@@ -144,4 +148,5 @@ type Process struct {
 	Replaced    bool   `json:"replaced"` // Another process accepts connections in its place.
 	Connections int    `json:"connections"`
 	Transfers   int    `json:"transfers"`
+	Streams     int    `json:"streams"`
 }
