@@ -66,7 +66,36 @@ func TestKernelTLSInTheProgram(t *testing.T) {
 			if kernelSessions(t) == before {
 				t.Error("the kernel was given no key")
 			}
+			expectKernelHTTP2(t, secure.RemoteAddr().String(), certificate.Client)
 		})
+	}
+}
+
+// expectKernelHTTP2 downloads the file on two streams of one connection, which the kernel must encrypt.
+func expectKernelHTTP2(t *testing.T, address string, config *tls.Config) {
+	before := kernelSessions(t)
+	transport := &http.Transport{TLSClientConfig: config.Clone(), ForceAttemptHTTP2: true}
+	connection, err := transport.NewClientConn(t.Context(), "https", address)
+	must(t, err)
+	defer connection.Close()
+	var responses []*http.Response
+	for range 2 {
+		request, err := http.NewRequest(http.MethodGet, "https://files.test/f", nil)
+		must(t, err)
+		response, err := connection.RoundTrip(request)
+		must(t, err)
+		defer response.Body.Close()
+		responses = append(responses, response)
+	}
+	for _, response := range responses {
+		body, err := io.ReadAll(response.Body)
+		must(t, err)
+		if response.ProtoMajor != 2 || string(body) != string(noise()[:kernelFileSize]) {
+			t.Errorf("got %d bytes over %s, want the file over HTTP/2", len(body), response.Proto)
+		}
+	}
+	if kernelSessions(t) == before {
+		t.Error("the kernel was given no key for HTTP/2")
 	}
 }
 

@@ -41,6 +41,7 @@ func (f *fixture) browser() *browser {
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-sync", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("ignore-certificate-errors", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	})
 	allocator, kill := chromedp.NewExecAllocator(context.Background(), options...)

@@ -37,9 +37,9 @@ func TestTransfersAndKick(t *testing.T) {
 		if first.Sent == 0 || first.Sent >= first.Size || first.Size != int64(len(noise())) {
 			t.Errorf("a stalled transfer is %+v", first)
 		}
-		expectParts(t, f.ctl("kick", first.ID), "Cut 1 connection.")
+		expectParts(t, f.ctl("kick", first.ID), "Cut 1 transfer.")
 		expectParts(t, f.ctl("kick", "127.0.0.2"), "Cut 1 connection.")
-		f.ctlCommand("kick", first.ID).expectError(exitFailure, "no connection matches")
+		f.ctlCommand("kick", first.ID).expectError(exitFailure, "no transfer matches")
 		f.expectCut(old)
 		_, freshErr := io.Copy(io.Discard, fresh.Body)
 		if _, sparedErr := io.Copy(io.Discard, spared.Body); (freshErr == nil) == (sparedErr == nil) {

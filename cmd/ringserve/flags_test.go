@@ -157,7 +157,7 @@ func TestEveryFlagIsDocumented(t *testing.T) {
 	}
 	_, table, _ := strings.Cut(string(page), "| Flag |")
 	help := newFixture(t, "auto").ringserve("--help").start().expectExit(0).stdout.String()
-	flags := regexp.MustCompile(`--[a-z][a-z-]+`)
+	flags := regexp.MustCompile(`--[a-z][a-z0-9-]+`)
 	expectParts(t, table, flags.FindAllString(help, -1)...)
 	expectParts(t, help, flags.FindAllString(table, -1)...)
 }

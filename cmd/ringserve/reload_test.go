@@ -115,7 +115,7 @@ func TestReloadsAndUpgradesUnderLoad(t *testing.T) {
 		expectParts(t, p.stderr.String(), "sandbox=landlock", "user=nobody")
 		first := p.serving()
 		_, long := p.stall()
-		finish := p.load()
+		finish, finishHTTP2 := p.load(), p.overTLS().loadHTTP2()
 
 		name, changes := "release0", 0
 		change := func(signal syscall.Signal) {
@@ -145,7 +145,7 @@ func TestReloadsAndUpgradesUnderLoad(t *testing.T) {
 			f.install()
 			change(syscall.SIGUSR2)
 		}
-		requests := finish()
+		requests := finish() + finishHTTP2()
 		if now := f.status(); now.Totals.Reloads != 20 || now.Totals.Upgrades != 20 || now.Totals.Crashes != 0 || now.Processes[0].PID != first {
 			t.Errorf("the status is %+v, of %+v", now.Totals, now.Processes)
 		}

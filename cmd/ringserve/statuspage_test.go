@@ -18,7 +18,7 @@ func TestStatusPage(t *testing.T) {
 		for _, name := range []string{"/stalled", "/paced", markup} {
 			f.must(os.Truncate(f.write("root"+name, ""), 1<<30))
 		}
-		p := f.controlled("--admin=127.0.0.1:0", "--rate=8MiB/s", "--client-rate=2MiB/s", "--slots=2", "--idle-timeout=1h")
+		p := f.controlled("--admin=127.0.0.1:0", "--rate=8MiB/s", "--client-rate=2MiB/s", "--slots=2", "--idle-timeout=1h", "--h2c")
 		b := f.browser().open(p.adminURL("/"))
 		b.await("#transfers-empty", "No transfers under way. Downloads of files over 16 KiB appear here.")
 		b.await("#cap", "--rate 8 MiB/s")
@@ -67,6 +67,12 @@ func TestStatusPage(t *testing.T) {
 		b.click("#verdicts [data-held=queue]")
 		b.eval(`search.value = "100% LAST", search.dispatchEvent(new Event("input"))`)
 		b.await("#transfers :is(.verdict, .path, .content)", "queue", "/100%25%C2%A0last", "range from 1 MiB of 1 GiB")
+
+		f.must(os.Truncate(f.write("root/stream", ""), 1<<30))
+		p.dialHTTP2("http").get("/stream")
+		b.eval(`search.value = "/stream", search.dispatchEvent(new Event("input"))`)
+		b.await("#transfers :is(.path, .content)", "/stream", "HTTP/2")
+		expectParts(t, b.texts("#connections-detail")[0], "allowed · 1 stream")
 
 		p.signal(syscall.SIGTERM)
 		b.await("#state, #notice", "Draining", "The server is stopping. Downloads under way may finish, and new connections are refused.")

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"crypto/sha256"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -51,7 +50,7 @@ func TestCertificatesAreChosenByName(t *testing.T) {
 		p.expectCertificate(b).request("/ten").expect(200, ten)
 
 		a.Client.ServerName, a.Client.NextProtos = "127.0.0.1", []string{"h2", "http/1.1"} // An address sends no name.
-		if got := p.expectCertificate(a).stream.(*tls.Conn).ConnectionState().NegotiatedProtocol; got != "http/1.1" {
+		if got := p.expectCertificate(a).stream.(*tls.Conn).ConnectionState().NegotiatedProtocol; got != "h2" {
 			t.Errorf("ALPN gave %q", got)
 		}
 	})
@@ -114,7 +113,7 @@ func TestRealClientsOverTLS(t *testing.T) {
 		url, authority := p.url("/big"), flags[1]
 		f.write("out/curl", noise()[:1_000_001])
 		f.tool("curl", "-q", "-fsSL", "--cacert", authority, "-C", "-", "-o", "curl", url).succeed()
-		f.tool("curl", "-q", "-fsSL", "--cacert", authority, "--tls-max", "1.2", "-o", "old", url).succeed()
+		f.tool("curl", "-q", "-fsSL", "--cacert", authority, "--tls-max", "1.2", "--http1.1", "-o", "old", url).succeed()
 		f.tool("wget", "--no-config", "-q", "--ca-certificate", authority, "-O", "wget", url).succeed()
 		f.tool("aria2c", "--no-conf", "-q", "-x4", "-s4", "-k1M", "--ca-certificate", authority, "-o", "aria2", url).succeed()
 		for _, name := range []string{"curl", "old", "wget", "aria2"} {
@@ -154,33 +153,6 @@ func TestKeyUpdateInMidDownload(t *testing.T) {
 			t.Errorf("got %d bytes, which are not the file", len(body))
 		}
 		expectParts(t, f.read("out/messages"), "<<< TLS 1.3, Handshake [length 0005], KeyUpdate", "<<< TLS 1.3, Alert [length 0002], warning close_notify")
-	})
-}
-
-func TestChromiumOverTLS(t *testing.T) {
-	testenv.Long(t, "starts a browser")
-	eachEngine(t, func(t *testing.T, f *fixture) {
-		f.write("root/big", noise())
-		f.write("root/index.html", `<script type="module">
-			const sum = await crypto.subtle.digest("SHA-256", await (await fetch("big")).arrayBuffer());
-			fetch("ten?sum=" + [...new Uint8Array(sum)].map(b => b.toString(16).padStart(2, "0")).join(""));
-		</script>`)
-		_, flags := f.issue("a.test")
-		p := f.serveTLS(flags...)
-		args := []string{
-			"--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-			"--disable-sync", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--ignore-certificate-errors",
-			"--remote-debugging-port=0", "--user-data-dir=" + f.path("profile"), "https://" + p.address + "/",
-		}
-		if os.Geteuid() == 0 {
-			args = append(args, "--no-sandbox")
-		}
-		browser := f.tool("chromium", args...)
-		browser.cmd.SysProcAttr.Setpgid = true
-		browser.start()
-		defer syscall.Kill(-browser.cmd.Process.Pid, syscall.SIGKILL) //nolint:errcheck // It may have ended.
-		p.stdout.await(t, "/ten?sum=")
-		expectParts(t, p.stdout.String(), fmt.Sprintf("sum=%x ", sha256.Sum256([]byte(noise()))))
 	})
 }
 
