@@ -125,12 +125,15 @@ func TestCGIOverHTTP2(t *testing.T) {
 
 func TestAProgramMayEndWhileItsStreamsWindowIsClosed(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		const size = (256 + 112) << 10 // What the window does not take fits in the pipe and the server's buffers.
-		f.script("zeros", plainHead+fmt.Sprint("head -c ", size, " /dev/zero; echo written >&2"))
+		const size, part = 256<<10 + 100, 8 << 10 // The size is just over the client's window.
+		f.script("zeros", plainHead+fmt.Sprint("head -c ", size, " /dev/zero; exit 3"))
 		p := f.gateway("--h2c").serve()
 		response := p.dialHTTP2("http").get("/cgi/zeros")
-		p.stderr.await(t, "text=written")
-		f.finish(response, 200, strings.Repeat("\x00", size))
+		p.stderr.await(t, "exit status 3")
+		_, err := io.ReadFull(response.Body, make([]byte, part)) // This sends one WINDOW_UPDATE, which must be enough.
+		f.must(err)
+		p.stdout.await(t, "GET /cgi/zeros")
+		f.finish(response, 200, strings.Repeat("\x00", size-part))
 	})
 }
 
