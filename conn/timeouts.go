@@ -24,6 +24,7 @@ type clock struct {
 	timer        loop.Timer
 	lastProgress time.Duration // The time of the last progress, from which idle time counts.
 	deadline     time.Duration // The handler's deadline, or the end of lingering, or zero.
+	hadOutput    bool          // The connection was busy when its timer was last set.
 	delivery
 }
 
@@ -57,7 +58,7 @@ func (k *clock) excuseWait() {
 // excuseQuiet is excuseWait for a multiplexed connection, whose streams also write outside Serve. The
 // time for which it had nothing to send must not count against the output that they have just written.
 func (k *clock) excuseQuiet() {
-	if c := k.conn; c.phase < lingering && !c.countedAsBusy && !k.unacknowledged {
+	if c := k.conn; c.phase < lingering && !k.hadOutput && !k.unacknowledged {
 		k.lastProgress = c.loop.Now
 	}
 }
@@ -68,12 +69,13 @@ func (c *Conn) Expired() bool { return c.clock.deadline == deadlineExpired }
 // setTimer makes sure that the timer expires in time for the next decision.
 func (k *clock) setTimer() {
 	c, l := k.conn, k.conn.loop
+	k.hadOutput = c.busy()
 	idle := l.server.config.IdleTimeout
 	due, hasDeadline := k.lastProgress+idle, true
 	switch {
 	case c.phase == lingering:
 		due = k.lingerEnd()
-	case k.deadline > 0 && !c.busy():
+	case k.deadline > 0 && !k.hadOutput:
 		due = k.deadline
 	default:
 		hasDeadline = false

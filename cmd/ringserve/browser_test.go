@@ -44,6 +44,7 @@ func (f *fixture) browser() *browser {
 		// The first two are chromedp's own. The rest draw the browser's toolbar, at over half the CPU time of a start.
 		chromedp.Flag("disable-features", "Translate,BlinkGenPropertyTrees,"+
 			"WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI"),
+		chromedp.Flag("ignore-certificate-errors", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	})
 	allocator, kill := chromedp.NewExecAllocator(context.Background(), options...)
