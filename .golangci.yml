@@ -7,7 +7,7 @@ linters:
     rules:
       # The linter does not follow package private's generic interface to the fields that it reaches.
       - linters: [unused]
-        text: '(field|type) (\w+Access|pathsReceiver) is unused'
+        text: '(field|type) \w+Access is unused'
       - linters: [unused]
         path: ^internal/private/
 issues:

@@ -25,7 +25,7 @@ const (
 
 // Config says what to serve. A zero field means its default.
 type Config struct {
-	pathsReceiver
+	hooksAccess
 
 	// Root is a folder, by default the current one. It may also be one file, which
 	// is then served under its own name. With Sites it serves all other hosts, and has
@@ -108,8 +108,8 @@ type Config struct {
 	Conn conn.Config
 }
 
-// pathsReceiver lets the command learn from Check where the protected prefixes are on disk.
-type pathsReceiver = private.Value[func(authz.ProtectedPaths)]
+// hooksAccess carries the command's hooks.
+type hooksAccess = private.Value[authz.Hooks]
 
 // A Site is a tree for some hosts. All else in the Config applies to it, but for Mounts.
 type Site struct {
@@ -140,7 +140,7 @@ func (c Config) Check() error {
 		return err
 	}
 	defer settings.answers.Sites.Close()
-	if receive := private.Get(&c); receive != nil {
+	if receive := private.Get(&c).ReceivePaths; receive != nil {
 		receive(settings.answers.Sites.ProtectedPaths())
 	}
 	return nil

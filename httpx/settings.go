@@ -13,6 +13,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/h1"
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/respond"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // settings is a Config that has been checked, divided between the packages that use it.
@@ -39,6 +40,7 @@ func newSettings(config Config) (*settings, error) {
 	}
 	s.framing.Proxies.Trusted = slices.Clone(s.framing.Proxies.Trusted)
 	s.answers.TrustsProxy = s.framing.Proxies.Trusts
+	s.answers.AnswerChallenge = private.Get(&config).AnswerChallenge
 	if s.framing.MaxHead < 0 || s.framing.HeadTimeout < 0 || s.framing.KeepAliveTimeout < 0 {
 		return nil, errors.New("httpx: a limit in Config is negative")
 	}

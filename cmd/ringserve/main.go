@@ -7,6 +7,7 @@ import (
 	"log/syslog"
 	"os"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/acme"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/commands"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/logs"
@@ -22,6 +23,12 @@ const (
 func main() {
 	if os.Args[0] == wire.ServingName {
 		if err := serving.Run(parse); err != nil {
+			fail(exitFailure, err)
+		}
+		return
+	}
+	if os.Args[0] == acme.ProcessName {
+		if err := acme.Run(); err != nil {
 			fail(exitFailure, err)
 		}
 		return

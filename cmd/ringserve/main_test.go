@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/acme"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 )
 
@@ -18,7 +19,7 @@ var binary string
 var racy = flag.Bool("racy", false, "build the program with the race detector")
 
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "ringserve" || os.Args[0] == wire.ServingName {
+	if filepath.Base(os.Args[0]) == "ringserve" || os.Args[0] == wire.ServingName || os.Args[0] == acme.ProcessName {
 		main() // See build.
 		return
 	}

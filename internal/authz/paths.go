@@ -2,8 +2,7 @@ package authz
 
 import "iter"
 
-// ProtectedPaths is where httpx has found the protected prefixes on disk. To receive it, give
-// an httpx.Config a func(ProtectedPaths) with private.Set, and call the Config's Check.
+// ProtectedPaths is where httpx has found the protected prefixes on disk. See [Hooks].
 type ProtectedPaths struct {
 	// Links describes the symbolic links that were followed, in order. If it changes, other places are protected.
 	Links []string

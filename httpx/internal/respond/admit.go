@@ -11,6 +11,9 @@ import (
 
 // checkClient asks whether this client may be served at all.
 func (x *Exchange) checkClient() bool {
+	if x.service.AnswerChallenge != nil && x.answerChallenge() {
+		return true
+	}
 	switch err := x.peer.Admit(); {
 	case err == nil:
 		x.dispatch()

@@ -163,7 +163,7 @@ func (x *Exchange) authorizeErrorPage(folder *page.Link, answered func(*site.Vie
 
 func (x *Exchange) sendErrorPage() {
 	body, policy := page.Error(x.errorPage.Problem)
-	fields := x.sendErrorBody(x.errorPage.Wait, "text/html; charset=utf-8", body)
+	fields := x.sendUncached(x.errorPage.Wait, "text/html; charset=utf-8", body)
 	fields.Add("Vary", "Accept")
 	fields.Add("Content-Security-Policy", policy)
 }

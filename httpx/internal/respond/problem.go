@@ -60,7 +60,7 @@ func (x *Exchange) sendError(p problem) {
 	case plan.PrefersHTML(x.request):
 		x.startErrorPage(p)
 	case p.why != nil || p.retryAfter > time.Second:
-		x.sendErrorBody(p.retryAfter, "text/plain; charset=utf-8", p.text(x.plan.Status))
+		x.sendUncached(p.retryAfter, "text/plain; charset=utf-8", p.text(x.plan.Status))
 	default:
 		x.answerWithText()
 	}
@@ -78,9 +78,9 @@ func (p problem) text(status int) []byte {
 	return text
 }
 
-// sendErrorBody sends a body that is for this client alone, so no cache may keep it.
+// sendUncached sends a body that is for this client alone, so no cache may keep it.
 // It returns the fields, for the caller to add to.
-func (x *Exchange) sendErrorBody(retryAfter time.Duration, contentType string, body []byte) *message.Fields {
+func (x *Exchange) sendUncached(retryAfter time.Duration, contentType string, body []byte) *message.Fields {
 	x.plan.ReplaceText(contentType, len(body))
 	if x.request.Method == parse.Head {
 		body = nil

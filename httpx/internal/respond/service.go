@@ -34,6 +34,9 @@ type Config struct {
 	// TrustsProxy reports whether a peer may name the client. It must not block.
 	TrustsProxy func(peer netip.Addr) bool
 
+	// AnswerChallenge is that of authz.Hooks. It may be nil.
+	AnswerChallenge func(path []byte) []byte
+
 	Digests   *digest.Digests // It may be nil.
 	AccessLog *accesslog.Log  // It may be nil.
 	Log       *slog.Logger    // It must not block.

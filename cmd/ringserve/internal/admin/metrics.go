@@ -31,7 +31,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	emitState(out, now)
 }
 
-func emit[N int | int64 | uint64](out chan<- prometheus.Metric, kind prometheus.ValueType, name, help string, value N, labels prometheus.Labels) {
+func emit[N int | int64 | uint64 | float64](out chan<- prometheus.Metric, kind prometheus.ValueType, name, help string, value N, labels prometheus.Labels) {
 	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("ringserve_"+name, help, nil, labels), kind, float64(value))
 }
 
@@ -71,6 +71,9 @@ func emitState(out chan<- prometheus.Metric, s status.Status) {
 	emit(out, gauge, "slots", "--slots, or 0.", s.Limits.Slots, nil)
 	emit(out, gauge, "pool_size_bytes", "The pool for disk reads.", s.Pool.Size, nil)
 	emit(out, gauge, "pool_used_bytes", "The part of the pool that is lent out.", s.Pool.Used, nil)
+	for _, c := range s.Certificates {
+		emit(out, gauge, "certificate_days_left", "Days until an --acme certificate expires, or 0 if there is none yet.", c.DaysLeft, prometheus.Labels{"domain": c.Domain})
+	}
 	for _, d := range s.Devices {
 		device := prometheus.Labels{"device": d.Device}
 		emit(out, gauge, "disk_depth", "Large reads that a device may have in flight.", d.Depth, device)

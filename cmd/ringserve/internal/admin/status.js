@@ -214,7 +214,7 @@ function fillTable(id, lines) {
     line.forEach((text, j) => setText(row.cells[j] ?? row.insertCell(), text));
   });
   $(id).hidden = lines.length === 0;
-  $(id + "-empty").hidden = lines.length > 0;
+  $(id + "-empty")?.toggleAttribute("hidden", lines.length > 0);
 }
 
 function showPanels() {
@@ -228,6 +228,11 @@ function showPanels() {
     String(p.pid), states[p.state] ?? p.state,
     ...p.state === "unresponsive" ? ["–", "–", "–"] : [p.version, count(p.connections), count(p.transfers)],
   ]));
+  const certificates = status.certificates ?? []; // The first release has none.
+  fillTable("certificates", certificates.map(c => [
+    c.domain, c.expires ? c.days_left.toFixed(1) : "none yet", duration(Math.max(0, Date.parse(c.next_order) - Date.parse(status.time)) / 1000),
+  ]));
+  $("certificates-card").hidden = certificates.length === 0;
   setText($("client-count"), outOf(clients, status.client_count) + (clients.length && status.limits.client_rate ? ` · limited to ${rate(status.limits.client_rate)} each` : ""));
   setText($("ban-count"), outOf(bans, status.ban_count));
   setText($("pool"), `pool: ${size(pool.used)} of ${size(pool.size)} in use`);
@@ -248,6 +253,7 @@ function setState(state, label) {
 function showState() {
   const stuck = status.processes.filter(p => p.state === "unresponsive");
   const notices = stuck.map(p => `${p.replaced ? "An old" : "The serving"} process, ${p.pid}, is not responding, so its transfers are not shown.`);
+  notices.push(...(status.certificates ?? []).filter(c => c.problem).map(c => `The certificate for ${c.domain}: ${c.problem}`));
   if (status.state === "draining") {
     setState("draining", "Draining");
     notices.unshift("The server is stopping. Downloads under way may finish, and new connections are refused.");

@@ -26,6 +26,9 @@ type Banner struct {
 	Info      conn.Info // The values that are in effect.
 	More      string    // The protocol's own limits, as name=value pairs.
 
+	ACMEDomains []string
+	ACMEStorage string
+
 	Confinement Confinement
 	NoSyslog    bool // A log goes to syslog, but no syslog daemon listens.
 }
@@ -51,6 +54,13 @@ func (b Banner) String() string {
 		for _, url := range urls(scheme, address, interfaceAddresses) {
 			lines = append(lines, "  "+url)
 		}
+	}
+	if len(b.ACMEDomains) > 0 {
+		names := strings.Join(b.ACMEDomains[:min(len(b.ACMEDomains), maxTrees)], ", ")
+		if more := len(b.ACMEDomains) - maxTrees; more > 0 {
+			names += fmt.Sprintf(" and %d more", more)
+		}
+		lines = append(lines, fmt.Sprintf("Certificates for %s are kept in %s", names, b.ACMEStorage))
 	}
 	for _, address := range b.Admin {
 		url := urls("http", address, interfaceAddresses)[0]

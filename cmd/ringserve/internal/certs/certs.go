@@ -198,21 +198,21 @@ func (s *Store) recheck() {
 	}
 }
 
-// Config returns settings for TLS 1.2 and 1.3 that use the store.
-func (s *Store) Config(protocols ...string) *tls.Config {
+// Config returns settings for TLS 1.2 and 1.3 that get their certificates from choose.
+func Config(choose func(*tls.ClientHelloInfo) (*tls.Certificate, error), protocols []string) *tls.Config {
 	return &tls.Config{
 		MinVersion:     tls.VersionTLS12,
 		NextProtos:     protocols,
-		GetCertificate: s.choose,
+		GetCertificate: choose,
 
 		// Downloads are long, and full records cost least.
 		DynamicRecordSizingDisabled: true,
 	}
 }
 
-// choose returns the first certificate that suits the client's server name and algorithms. If none
+// Certificate returns the first certificate that suits the client's server name and algorithms. If none
 // does, it returns the first.
-func (s *Store) choose(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+func (s *Store) Certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	s.recheck()
 	for _, p := range s.pairs {
 		if certificate := p.current.Load(); hello.SupportsCertificate(certificate) == nil {

@@ -47,6 +47,9 @@ func (s *statusCommand) Run(c *Command) error {
 	for _, problem := range now.Problems {
 		fmt.Fprintf(out, "Problem\t%s\n", problem)
 	}
+	for _, c := range now.Certificates {
+		fmt.Fprintf(out, "Certificate\t%s: %s\n", c.Domain, certificateText(c))
+	}
 	fmt.Fprintf(out, "Connections\t%d of %d; %d in all\n", now.Connections, now.MaxConnections, t.Connections)
 	fmt.Fprintf(out, "Transfers\t%d, at %v/s; %v sent in all\n", now.TransferCount, cli.Size(rate), cli.Size(t.Sent))
 	fmt.Fprintf(out, "Held by\tclient or network %d, disk %d, limit %d, queue %d\n", now.HeldBy["client"], now.HeldBy["disk"], now.HeldBy["limit"], now.HeldBy["queue"])
@@ -69,6 +72,18 @@ func (s *statusCommand) Run(c *Command) error {
 		fmt.Fprintf(out, "Ban\t%s until %s (%s)\n", status.NetworkText(ban.Network), ban.Until.Local().Format(time.DateTime), ban.Reason)
 	}
 	return out.Flush()
+}
+
+func certificateText(c status.Certificate) string {
+	text := "none yet"
+	if c.Expires != nil {
+		text = fmt.Sprintf("%.1f days left", c.DaysLeft)
+	}
+	text += "; next order at " + c.NextOrder.Local().Format(time.DateTime)
+	if c.Problem != "" {
+		text += "; " + c.Problem
+	}
+	return text
 }
 
 func processText(p status.Process) string {

@@ -57,8 +57,9 @@ func id(text string) int {
 	return n
 }
 
-func (a *Account) setCredentials() error {
-	if os.Getuid() == a.uid && os.Geteuid() == a.uid && os.Getegid() == a.gid {
+// Assume makes the process run as the account. It does nothing for a nil one.
+func (a *Account) Assume() error {
+	if a == nil || os.Getuid() == a.uid && os.Geteuid() == a.uid && os.Getegid() == a.gid {
 		return nil
 	}
 	err := syscall.Setgroups(a.groups)

@@ -46,22 +46,33 @@ func Enter(p Policy) (abi int, err error) {
 	if p.Off || abi < 1 {
 		abi = 0
 	} else if err := restrict(p.rules()); err != nil {
-		return 0, fmt.Errorf("cannot enter the sandbox: %w; --no-sandbox serves without it", err)
+		return 0, err
 	}
 	if p.Jail != "" {
 		if err := errors.Join(syscall.Chroot(p.Jail), os.Chdir("/")); err != nil {
 			return 0, fmt.Errorf("--chroot: cannot enter %s: %w; start as root, with --user", p.Jail, err)
 		}
 	}
-	if p.Account != nil {
-		err = p.Account.setCredentials()
+	return abi, p.Account.Assume()
+}
+
+// Restrict leaves every thread of a process that needs no ring with only what the rules allow.
+func Restrict(rules []landlock.Rule) error {
+	if abi, _ := ll.LandlockGetABIVersion(); abi > 0 {
+		if err := restrict(rules); err != nil {
+			return err
+		}
 	}
-	return abi, err
+	_ = ForbidNewRings() // Like Landlock, seccomp is used where the kernel has it.
+	return nil
 }
 
 func restrict(rules []landlock.Rule) error {
 	keepOpenOn9P(rules)
-	return landlock.V11.BestEffort().Restrict(rules...)
+	if err := landlock.V11.BestEffort().Restrict(rules...); err != nil {
+		return fmt.Errorf("cannot enter the sandbox: %w; --no-sandbox serves without it", err)
+	}
+	return nil
 }
 
 func (p Policy) rules() []landlock.Rule {

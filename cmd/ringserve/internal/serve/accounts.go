@@ -12,7 +12,6 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
 	"github.com/ringserve/ringserve/internal/authz"
-	"github.com/ringserve/ringserve/internal/private"
 )
 
 // Accounts holds the flags that protect paths and grant access to them.
@@ -42,7 +41,7 @@ func (p *preparation) addAccounts() error {
 	}
 	// The printed settings omit the secret and the database's password, so a reload compares their hashes.
 	p.service.Stamps = append(p.service.Stamps, fmt.Sprintf("%x %x", sha256.Sum256(secret), sha256.Sum256([]byte(flags.Accounts))))
-	private.Set(&p.config, p.stampProtected)
+	p.hooks.ReceivePaths = p.stampProtected
 	gate := accounts.New(secret, flags.OpenRegistration)
 	gate.NoListing = p.Files.NoListing
 	gate.RootIsProtected = slices.ContainsFunc(flags.Protect, func(prefix string) bool { return path.Clean(prefix) == "/" })

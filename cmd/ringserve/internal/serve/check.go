@@ -52,7 +52,7 @@ func (c *Check) check(invocation *cli.Invocation) (warnings []string, err error)
 	if err != nil {
 		return nil, err
 	}
-	err = cmp.Or(supervisor.Check(c.Process, plan), p.checkRedirect(), p.checkDigestFile(), p.checkProgramTemp())
+	err = cmp.Or(supervisor.Check(c.Process, plan), p.checkRedirect(), p.checkDigestFile(), p.checkProgramTemp(), p.checkACME())
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func passedSockets() (roles []wire.Role) {
 func (c *Check) assumeSockets() (roles []wire.Role, warnings []string) {
 	flags := c.Listening
 	switch {
-	case len(flags.TLSCert) == 0:
+	case len(flags.TLSCert) == 0 && (len(c.ACME.Domains) == 0 || flags.IsDefault()):
 	case len(flags.ListenTLS) == 0:
 		roles = append(roles, wire.TLS)
 		warnings = append(warnings, "there is a certificate and no --listen-tls, so the server starts only if systemd passes a socket with FileDescriptorName=tls")

@@ -29,12 +29,7 @@ func (p *preparation) addDatabase(gate *accounts.Gate) error {
 	}
 	for _, path := range source.Files() {
 		p.config.Withhold = append(p.config.Withhold, canonical(path))
-		// The sandbox allows these files by inode, so a reload must notice one that is gone or replaced.
-		stamp, err := places.Stamp(path)
-		if err != nil {
-			stamp = time.Now().String() // It differs from the stamp of any earlier process.
-		}
-		p.service.Stamps = append(p.service.Stamps, stamp)
+		p.stampWritable(path)
 	}
 	p.config.SignInPath = accounts.SignInPath
 	maps.Copy(p.config.Routes, gate.Routes())
@@ -61,6 +56,16 @@ func (p *preparation) addDatabase(gate *accounts.Gate) error {
 		return nil
 	})
 	return nil
+}
+
+// stampWritable lets a reload notice that a file or folder which the server makes is gone or replaced.
+// The sandbox allows it by inode.
+func (p *preparation) stampWritable(path string) {
+	stamp, err := places.Stamp(path)
+	if err != nil {
+		stamp = time.Now().String() // It differs from the stamp of any earlier process.
+	}
+	p.service.Stamps = append(p.service.Stamps, stamp)
 }
 
 // checkDatabaseFiles keeps a restart from making an empty database in place of one that is gone.

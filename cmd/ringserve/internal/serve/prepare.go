@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/acme"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/geoip"
@@ -18,6 +19,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/authz"
 	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/private"
 )
@@ -28,7 +30,9 @@ type preparation struct {
 	invocation  *cli.Invocation
 	service     *serving.Service
 	config      httpx.Config // Its paths are as the user gave them, until relocate.
+	hooks       authz.Hooks
 	trees       trees
+	acme        *acme.Settings // Nil without --acme.
 	countries   *geoip.Database
 	restart     bool                  // At a restart, missing things are omitted instead of failing. See tolerate.
 	previous    map[string]wire.Place // At a restart, the served places of the last process, by path.
@@ -48,6 +52,7 @@ func (s *Settings) PrepareRestart(invocation *cli.Invocation, previous []wire.Pl
 }
 
 func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ...wire.Place) (*preparation, error) {
+	s.applyACMEDefaults(invocation.Activated)
 	p := &preparation{Settings: s, invocation: invocation, config: s.httpConfig(), restart: restart, previous: servedByPath(previous)}
 	p.service = &serving.Service{
 		Banner: banner.Banner{
@@ -62,7 +67,7 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 	}
 	p.trees = trees{service: p.service, real: map[string]string{}, places: map[string]int{}}
 	for _, step := range []func() error{
-		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,
+		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,
 	} {
 		if err := step(); err != nil {
 			return p, err
@@ -186,6 +191,7 @@ func (p *preparation) addSites() (err error) {
 }
 
 func (p *preparation) finish() (err error) {
+	private.Set(&p.config, p.hooks)
 	if err := p.config.Check(); err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ type Settings struct {
 
 	Listening     cli.Listening `embed:"" group:"Listening:"`
 	RedirectHTTPS bool          `name:"redirect-https" group:"Listening:" help:"Send plain requests to the first --listen-tls, but for /.well-known/."`
+	ACME          cli.ACME      `embed:"" group:"Automatic certificates:"`
 	Files         Files         `embed:"" group:"Files:"`
 	Accounts      Accounts      `embed:"" group:"Protected folders:"`
 	Programs      Programs      `embed:"" group:"Programs:"`

@@ -60,8 +60,10 @@ func (s *Service) checkCommonFlags(activated []wire.Role) (err error) {
 	flags := &s.Listening
 	flags.Activated = slices.Contains(activated, wire.Plain) || slices.Contains(activated, wire.TLS)
 	switch secure := len(flags.ListenTLS) > 0 || slices.Contains(activated, wire.TLS); {
-	case secure && len(flags.TLSCert) == 0:
+	case secure && len(flags.TLSCert) == 0 && s.ACME == nil:
 		return errors.New("--listen-tls needs a certificate; give --tls-cert and --tls-key")
+	case !secure && s.ACME != nil:
+		return errors.New("--acme: nothing would use the certificate; add --listen-tls, such as --listen-tls :443")
 	case !secure && len(flags.TLSCert)+len(flags.TLSKey) > 0:
 		return errors.New("--tls-cert: a certificate is given, but nothing would use it; add --listen-tls, such as --listen-tls :443")
 	case !secure && flags.KernelTLS:

@@ -62,6 +62,9 @@ func (p *process) beginAccepting(state wire.HandoverState) {
 	p.control.Adopt(state.Usage)
 	p.control.Open()
 	p.admin.Open()
+	if p.service.ACME != nil {
+		go p.runACME()
+	}
 }
 
 func (p *process) retire(none) []control.ClientUsage {
@@ -80,6 +83,11 @@ func (p *process) stop(timeout time.Duration) int {
 func (p *process) reopen(none) (failures []string) {
 	if p.certs != nil {
 		failures = p.certs.Reload()
+	}
+	if p.acmeEnded.Load() {
+		failures = append(failures, acmeEnded+"; restart the server")
+	} else if p.service.ACME != nil {
+		p.service.ACME.Retry()
 	}
 	for _, sink := range p.sinks {
 		if err := sink.Reopen(); err != nil {
@@ -110,9 +118,13 @@ func (p *process) load(none) (load wire.Load) {
 
 func (p *process) describe(none) json.RawMessage {
 	info := p.service.Info
+	var certificates []status.Certificate
+	if p.service.ACME != nil {
+		certificates = p.service.ACME.Status()
+	}
 	text, _ := json.Marshal(status.Part{ // The value has no field that can fail to marshal.
 		Version: cli.Version(), Engine: string(info.Engine), MaxConns: info.MaxConns, Snapshot: p.control.Snapshot(),
-		Problems: p.places.Problems(),
+		Problems: p.places.Problems(), Certificates: certificates,
 	})
 	return text
 }

@@ -46,7 +46,7 @@ type process struct {
 	sinks         []*logs.Sink
 	substituted   []*logs.Sink // The sinks whose files could not be opened at a restart.
 	places        *places.Watcher
-	certs         *certs.Store // Nil without TLS.
+	certs         *certs.Store // Nil without --tls-cert.
 	server        Server
 	control       control.Server
 	admin         *admin.Server
@@ -59,6 +59,8 @@ type process struct {
 	// accepting ends when the process is retired or begins to drain.
 	accepting     context.Context
 	stopAccepting context.CancelFunc
+
+	acmeEnded atomic.Bool // The ACME process has ended while this process still accepts clients.
 
 	stopping atomic.Bool // The whole server is stopping, and not just this process.
 	draining sync.Once

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/acme"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
@@ -49,6 +50,9 @@ type Service struct {
 	Process cli.Process
 	Proxies cli.Proxies
 	Sandbox sandbox.Policy
+
+	// ACME supplies the certificates if it is not nil. A hook in BeforeSandbox starts it.
+	ACME *acme.Manager
 
 	KeepsAccessLog bool
 	AccessLog      string

@@ -174,6 +174,15 @@ func (p *process) adoptListeners(request wire.StartRequest) (listeners []*conn.L
 }
 
 func (p *process) loadTLS() (_ *tls.Config, err error) {
+	var protocols []string
+	if p.service.Scheme == "http" {
+		protocols = []string{"http/1.1", "http/1.0"}
+	}
+	if manager := p.service.ACME; manager != nil {
+		config := certs.Config(manager.Certificate, protocols)
+		config.GetConfigForClient = manager.AnswerTLS
+		return config, nil
+	}
 	flags := p.service.Listening
 	if len(flags.TLSCert) == 0 {
 		return nil, nil
@@ -182,8 +191,5 @@ func (p *process) loadTLS() (_ *tls.Config, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.service.Scheme == "http" {
-		return p.certs.Config("http/1.1", "http/1.0"), nil
-	}
-	return p.certs.Config(), nil
+	return certs.Config(p.certs.Certificate, protocols), nil
 }

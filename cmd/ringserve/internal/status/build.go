@@ -19,7 +19,8 @@ import (
 type Part struct {
 	Version, Engine string
 	MaxConns        int
-	Problems        []string `json:",omitempty"` // Why it fails its health check.
+	Problems        []string      `json:",omitempty"` // Why it fails its health check.
+	Certificates    []Certificate `json:",omitempty"`
 	control.Snapshot
 }
 
@@ -37,7 +38,7 @@ func Build(all wire.ServerState) Status {
 	b := builder{clients: map[string]Client{}, devices: map[string]Device{}, bans: map[netip.Prefix]Ban{}, Status: Status{
 		Time: now.UTC(), State: Down, PID: all.PID, UptimeSeconds: int64(now.Sub(all.Started).Seconds()),
 		Limits: LimitsOf(all.Limits), Totals: totalsOf(all.Counters),
-		Problems: []string{}, History: []Sample{}, HeldBy: map[string]int{}, Transfers: []Transfer{}, Processes: []Process{},
+		Problems: []string{}, Certificates: []Certificate{}, History: []Sample{}, HeldBy: map[string]int{}, Transfers: []Transfer{}, Processes: []Process{},
 	}}
 	for hold := range control.Holds {
 		b.HeldBy[hold.String()] = 0
@@ -120,6 +121,7 @@ func (b *builder) addProcess(process wire.Process) {
 	}
 	if !process.Replaced { // The current process has adopted the bans of the others.
 		b.addBans(part.Bans, "segments")
+		b.addCertificates(part.Certificates)
 	}
 }
 

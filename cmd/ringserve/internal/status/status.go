@@ -17,6 +17,8 @@ type Status struct {
 	State         State     `json:"state"`
 	Problems      []string  `json:"problems"` // Why it is unhealthy.
 
+	Certificates []Certificate `json:"certificates"`
+
 	Connections    int    `json:"connections"`
 	MaxConnections int    `json:"max_connections"`
 	Limits         Limits `json:"limits"`

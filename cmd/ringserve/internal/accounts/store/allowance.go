@@ -22,9 +22,7 @@ func (s Source) Allowance() sandbox.Allowance {
 	case !s.NeedsFiles():
 		return allow(fmt.Sprint("connecting to port ", s.port), landlock.ConnectTCP(s.port))
 	}
-	return allow(fmt.Sprint("DNS and connecting to port ", s.port),
-		landlock.ConnectTCP(s.port), landlock.ConnectTCP(53), landlock.ConnectSendUDP(53), landlock.BindUDP(0),
-		landlock.ROFiles(s.ResolverFiles()...).IgnoreIfMissing())
+	return allow(fmt.Sprint("DNS and connecting to port ", s.port), append(sandbox.DNS(), landlock.ConnectTCP(s.port))...)
 }
 
 // ResolverFiles returns the files by which the server's name is looked up, if it has one.
@@ -32,5 +30,5 @@ func (s Source) ResolverFiles() []string {
 	if s.host == "" || !s.NeedsFiles() {
 		return nil
 	}
-	return []string{"/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf"}
+	return sandbox.ResolverFiles()
 }
