@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -151,6 +152,8 @@ func TestACMEFollowsAdviceThroughAnOutage(t *testing.T) {
 	a := newAuthority(t, ninetyDays)
 	a.serve()
 	first := a.awaitCertificate(challengeTLSPort, "a.test", nil)
+	a.ctl("reload") // The first reload finds a storage that the start did not, so it replaces the process.
+	testenv.Eventually(t, "the advice is stored", func() bool { return strings.Contains(a.read(a.recordFile()), "window_end") })
 	a.adviseRenewal(first)
 	// Only orders fail, so that the advice arrives.
 	a.fail(func(w http.ResponseWriter, r *http.Request) {
@@ -159,7 +162,7 @@ func TestACMEFollowsAdviceThroughAnOutage(t *testing.T) {
 		}
 		a.routes.ServeHTTP(w, r)
 	})
-	a.ctl("reload")
+	expectParts(t, a.ctl("reload"), "in the same serving process")
 	if c := a.awaitACMEProblem("performing request"); c.DaysLeft < 89 {
 		t.Errorf("the status is %+v", c)
 	}
@@ -235,6 +238,38 @@ func TestACMEProcessIsReplacedAfterACrash(t *testing.T) {
 	a.expectCertificate(first)
 	p.acmeProcess()
 	a.expectOrders(1)
+}
+
+func TestACMERestartServesWhatCanBeRead(t *testing.T) {
+	a := newAuthority(t, ninetyDays)
+	p := a.serve("--acme=a.test", "--acme=b.test")
+	kept := a.awaitCertificate(challengeTLSPort, "b.test", nil)
+	record := a.recordFile()
+	testenv.Eventually(t, "the advice is stored", func() bool { return strings.Contains(a.read(record), "window_end") })
+	a.write(record, "damaged")
+	a.must(syscall.Kill(p.serving(), syscall.SIGKILL))
+	p.stderr.await(t, "restarted with something missing")
+	if !a.awaitCertificate(challengeTLSPort, "b.test", nil).Equal(kept) {
+		t.Error("b.test has another certificate")
+	}
+	a.awaitACMEProblem("is damaged")
+	a.expectFile(record, "damaged")
+
+	a.must(os.Remove(a.path(record)))
+	a.ctl("reload")
+	a.awaitCertificate(challengeTLSPort, "a.test", nil)
+	a.expectOrders(3)
+}
+
+// The packaged unit's root may not change a file's owner, or write in another user's folder.
+func TestACMEWithTheUnitsCapabilitiesAndAChroot(t *testing.T) {
+	testenv.Root(t, "drop capabilities")
+	a := newAuthority(t, ninetyDays)
+	state := filepath.Dir(a.path("state/acme"))
+	a.must(errors.Join(os.Chown(state, 0, nobodyID), os.Chmod(state, 0o770)))
+	a.command("--listen-tls", a.at(challengeTLSPort), "--chroot").
+		through("setpriv", "--bounding-set=-all,+net_bind_service,+setuid,+setgid,+kill,+sys_chroot,+dac_read_search").serve()
+	a.expectCertificate(a.awaitCertificate(challengeTLSPort, "a.test", nil))
 }
 
 func TestACMEStorageIsNeverServedOrOverwritten(t *testing.T) {

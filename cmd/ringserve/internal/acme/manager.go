@@ -92,7 +92,7 @@ func (m *Manager) Run(ctx context.Context, retry bool) {
 // Retry has failed orders tried again, and the authority asked for advice. It does not wait for either.
 func (m *Manager) Retry() {
 	if m.link != nil {
-		go call(m.link, callRetry, none{}) //nolint:errcheck // Run notices a process that has ended.
+		_, _ = call(m.link, callRetry, none{}) // Run notices a process that has ended.
 	}
 }
 

@@ -86,8 +86,8 @@ func (p *process) reopen(none) (failures []string) {
 	}
 	if p.acmeEnded.Load() {
 		failures = append(failures, acmeEnded+"; restart the server")
-	} else if p.service.ACME != nil {
-		p.service.ACME.Retry()
+	} else if p.service.ACME != nil && p.accepting.Err() == nil {
+		p.retryACMEAfterReload()
 	}
 	for _, sink := range p.sinks {
 		if err := sink.Reopen(); err != nil {
