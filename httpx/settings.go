@@ -15,6 +15,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/respond"
 	"github.com/ringserve/ringserve/internal/loop"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // settings is a Config that has been checked, divided between the packages that use it.
@@ -44,6 +45,7 @@ func newSettings(config Config) (*settings, error) {
 	}
 	s.h1.Proxies.Trusted = slices.Clone(s.h1.Proxies.Trusted)
 	s.answers.TrustsProxy = s.h1.Proxies.Trusts
+	s.answers.AnswerChallenge = private.Get(&config).AnswerChallenge
 	s.h2 = h2.Config{
 		MaxHead: s.h1.MaxHead, HeadTimeout: s.h1.HeadTimeout, KeepAliveTimeout: s.h1.KeepAliveTimeout,
 		IdleTimeout: min(s.answers.IdleTimeout, loop.LongestWait), Proxies: s.h1.Proxies,

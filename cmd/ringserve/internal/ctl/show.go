@@ -48,6 +48,9 @@ func (s *statusCommand) Run(c *Command) error {
 	for _, problem := range now.Problems {
 		fmt.Fprintf(out, "Problem\t%s\n", problem)
 	}
+	for _, c := range now.Certificates {
+		fmt.Fprintf(out, "Certificate\t%s: %s\n", c.Domain, certificateText(c))
+	}
 	fmt.Fprintf(out, "Connections\t%d of %d; %d in all\n", now.Connections, now.MaxConnections, t.Connections)
 	if requests := t.Requests["HTTP/2"]; now.Streams > 0 || requests > 0 || t.Floods > 0 {
 		fmt.Fprintf(out, "HTTP/2\t%s open, %d ended; %s\n", plural.Count(now.Streams, "stream"), requests, plural.Count(int(t.Floods), "flood"))
@@ -73,6 +76,18 @@ func (s *statusCommand) Run(c *Command) error {
 		fmt.Fprintf(out, "Ban\t%s until %s (%s)\n", status.NetworkText(ban.Network), ban.Until.Local().Format(time.DateTime), ban.Reason)
 	}
 	return out.Flush()
+}
+
+func certificateText(c status.Certificate) string {
+	text := "none yet"
+	if c.Expires != nil {
+		text = fmt.Sprintf("%.1f days left", c.DaysLeft)
+	}
+	text += "; next order at " + c.NextOrder.Local().Format(time.DateTime)
+	if c.Problem != "" {
+		text += "; " + c.Problem
+	}
+	return text
 }
 
 func processText(p status.Process) string {

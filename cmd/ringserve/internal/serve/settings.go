@@ -18,6 +18,7 @@ type Settings struct {
 	RedirectHTTPS bool          `name:"redirect-https" group:"Listening:" help:"Send plain requests to the first --listen-tls, but for /.well-known/."`
 	NoHTTP2       bool          `name:"no-http2" group:"Listening:" help:"Turn off HTTP/2, which TLS listeners otherwise offer."`
 	H2C           bool          `name:"h2c" group:"Listening:" help:"Also take HTTP/2 on plain listeners, from clients that begin with it."`
+	ACME          cli.ACME      `embed:"" group:"Automatic certificates:"`
 	Files         Files         `embed:"" group:"Files:"`
 	Accounts      Accounts      `embed:"" group:"Protected folders:"`
 	Programs      Programs      `embed:"" group:"Programs:"`

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/acme"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
@@ -52,6 +53,8 @@ type Service struct {
 
 	// Protocols are what TLS listeners offer by ALPN, the preferred one first.
 	Protocols []string
+	// ACME supplies the certificates if it is not nil. A hook in BeforeSandbox starts it.
+	ACME *acme.Manager
 
 	KeepsAccessLog bool
 	AccessLog      string

@@ -174,6 +174,12 @@ func (p *process) adoptListeners(request wire.StartRequest) (listeners []*conn.L
 }
 
 func (p *process) loadTLS() (_ *tls.Config, err error) {
+	protocols := p.service.Protocols
+	if manager := p.service.ACME; manager != nil {
+		config := certs.Config(manager.Certificate, protocols)
+		config.GetConfigForClient = manager.AnswerTLS
+		return config, nil
+	}
 	flags := p.service.Listening
 	if len(flags.TLSCert) == 0 {
 		return nil, nil
@@ -182,5 +188,5 @@ func (p *process) loadTLS() (_ *tls.Config, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.certs.Config(p.service.Protocols...), nil
+	return certs.Config(p.certs.Certificate, protocols), nil
 }
