@@ -135,6 +135,10 @@ type Rule struct {
 	// Header is added to responses that lack its fields, though Cache-Control and Expires
 	// not to errors. It replaces a shorter rule's fields by name; an empty value removes one.
 	Header http.Header
+
+	// Internal keeps the prefix for responses that name a file in X-Accel-Redirect. A client that asks
+	// for it gets 404, whichever link, mount or site leads there.
+	Internal bool
 }
 
 // Check returns what Start would say of the trees, sites, rules and routes.

@@ -34,8 +34,12 @@ const (
 
 // Check decides whether the view's client may do verb to t. Call it before opening t.Path,
 // so that a refusal does not tell what exists, and again if SetReal asks for that.
-// It returns nil, ErrNotAdmitted, ErrProtected, or an error that wraps files.ErrSymlink.
+// It returns nil, ErrNotAdmitted, ErrProtected, an error that wraps files.ErrSymlink, or one
+// that IsMissing accepts.
 func (v *View) Check(verb Verb, t *Target) error {
+	if err := v.checkInternal(t.Name); err != nil {
+		return err
+	}
 	if err := v.checkName(t.Name); err != nil {
 		return err
 	}
@@ -69,7 +73,7 @@ func (v *View) checkName(name []byte) error {
 	switch {
 	case refusesName(&s.shared, name, v.Client) || refusesName(&s.own, name, v.Client):
 		return ErrNotAdmitted
-	case s.HasProtected() && !v.CoversName(name) && s.protects(name):
+	case s.HasProtected() && !v.Internal && !v.CoversName(name) && s.protects(name):
 		return ErrProtected
 	}
 	return nil
@@ -81,9 +85,9 @@ func (v *View) checkPlace(t *Target, path []byte) (err error) {
 		return nil
 	}
 	if absolute, outside := bytes.CutPrefix(path, []byte("/")); outside {
-		err = v.Site.restrictions.check(absolute, v.Client)
+		err = v.Site.restrictions.check(absolute, v)
 	} else {
-		err = t.Mount.restrictions.check(path, v.Client)
+		err = t.Mount.restrictions.check(path, v)
 	}
 	mayBeInVolume := t.Mount.inVolume || bytes.Contains(path, []byte(".."))
 	if err == nil && !mayBeInVolume {
@@ -91,8 +95,8 @@ func (v *View) checkPlace(t *Target, path []byte) (err error) {
 	}
 	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], path)
 	place := t.placeBuffer
-	if !errors.Is(err, ErrNotAdmitted) && bytes.Contains(place, []byte("/..")) {
-		err = cmp.Or(v.Site.restrictions.check(publishedName(place), v.Client), err)
+	if (err == nil || errors.Is(err, ErrProtected)) && bytes.Contains(place, []byte("/..")) {
+		err = cmp.Or(v.Site.restrictions.check(publishedName(place), v), err)
 	}
 	if errors.Is(err, ErrProtected) && (v.coversPlace(place) || v.isChallengeFile(t, path)) {
 		return nil
@@ -120,6 +124,10 @@ func (v *View) checkLink(t *Target) error {
 	name := t.nameBuffer
 	if owner, _ := s.MountFor(name); !inside || owner != m || s.RouteFor(name, t.isDir) != nil {
 		return errUnservedTarget
+	}
+	// The place counts too, since an internal prefix may itself be a link.
+	if err := v.checkInternal(name); err != nil && (!v.Internal || !m.restrictions.internal.restricts(t.real, v.Client)) {
+		return err
 	}
 	if resolve.Hidden(name) {
 		published := publishedName(name)

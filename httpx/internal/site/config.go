@@ -38,4 +38,6 @@ type Rule struct {
 	Prefix string
 	Admits func(client netip.Addr) bool
 	Header http.Header
+
+	Internal bool
 }

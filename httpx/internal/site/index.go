@@ -6,6 +6,7 @@ type kind uint8
 const (
 	accessRule kind = 1 << iota
 	headerRule
+	internalRule
 	protectedPrefix
 	routePath
 	mountPoint

@@ -11,7 +11,7 @@ import (
 // At a mount's place it refers to the node of the mount's prefix in an index of names, and a
 // look-up goes on there with the rest of its path.
 type placeIndex struct {
-	kind kind // accessRule or protectedPrefix.
+	kind kind // accessRule, internalRule or protectedPrefix.
 
 	// A path is looked up in each of these. There is one, unless the index is from beneath.
 	trees []*index[place]
@@ -59,7 +59,7 @@ func (x *placeIndex) empty() bool {
 	return !slices.ContainsFunc(x.trees, func(tree *index[place]) bool { return tree.holds(diskPlace) })
 }
 
-// restricts reports whether a place is protected, or for an index of rules, refused to a client.
+// restricts reports whether a place is protected or internal, or for an index of rules, refused to a client.
 func (x *placeIndex) restricts(path []byte, client netip.Addr) bool {
 	for _, tree := range x.trees {
 		if x.restrictsIn(tree, path, client) {
@@ -94,7 +94,7 @@ func (x *placeIndex) restrictsIn(n *index[place], path []byte, client netip.Addr
 
 func (x *placeIndex) applies(r reference, client netip.Addr) bool {
 	p := &r.prefix.value
-	return r.prefix.here&x.kind != 0 && (x.kind == protectedPrefix || p.refuses(client)) && r.origin.names(p)
+	return r.prefix.here&x.kind != 0 && (x.kind != accessRule || p.refuses(client)) && r.origin.names(p)
 }
 
 func (x *placeIndex) appliesBeneath(r reference, path []byte, client netip.Addr) bool {

@@ -24,6 +24,8 @@ func (v *View) checkProgram(place []byte) error {
 		return places.restricts(place, v.Client)
 	}
 	switch {
+	case restricted(internalRule):
+		return errInternal
 	case restricted(accessRule):
 		return ErrNotAdmitted
 	case !v.coversPlace(place) && restricted(protectedPrefix):

@@ -32,15 +32,31 @@ func (s *Set) mapProtected(sites []*Site) placeIndex {
 	}
 	mapper.followLinks()
 	mapper.addPublishedPlaces()
-	slices.Sort(mapper.links)
-	s.protectedPaths = authz.ProtectedPaths{Links: mapper.links, Named: namedPaths(mapper.readable, protectedPrefix)}
+	s.watchLinks(mapper)
 	return mapper.index()
+}
+
+// watchLinks adds a mapper's paths to ProtectedPaths, so that the command notices when a link among them changes.
+func (s *Set) watchLinks(mapper *placeMapper) {
+	earlier, named := s.protectedPaths.Named, namedPaths(mapper.readable, mapper.kind)
+	slices.Sort(mapper.links)
+	s.protectedPaths.Links = append(s.protectedPaths.Links, mapper.links...)
+	s.protectedPaths.Named = func(yield func(string) bool) {
+		if earlier != nil {
+			for path := range earlier {
+				if !yield(path) {
+					return
+				}
+			}
+		}
+		named(yield)
+	}
 }
 
 // HasProtected reports whether any prefix is protected.
 func (s *Set) HasProtected() bool { return s.shared.holds(protectedPrefix) }
 
-// ProtectedPaths returns where New found the protected prefixes on disk.
+// ProtectedPaths returns where New found the protected and internal prefixes on disk.
 func (s *Set) ProtectedPaths() authz.ProtectedPaths { return s.protectedPaths }
 
 // protects reports whether a name is only for those whom Authorize admits.

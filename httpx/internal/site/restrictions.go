@@ -5,36 +5,38 @@ import (
 )
 
 // restrictions are the places that not everybody may have on one site.
-type restrictions struct{ withheld, ruled, protected placeIndex }
+type restrictions struct{ withheld, ruled, internal, protected placeIndex }
 
 func (r *restrictions) empty() bool {
-	return r.withheld.empty() && r.ruled.empty() && r.protected.empty()
+	return r.withheld.empty() && r.ruled.empty() && r.internal.empty() && r.protected.empty()
 }
 
-// check returns what a client without a grant gets for a place.
-func (r *restrictions) check(path []byte, client netip.Addr) error {
-	switch {
+// check returns what a view gets for a place, leaving aside its grant.
+func (r *restrictions) check(path []byte, v *View) error {
+	switch client := v.Client; {
+	case !v.Internal && r.internal.restricts(path, client):
+		return errInternal
 	case r.withheld.restricts(path, client) || r.ruled.restricts(path, client):
 		return ErrNotAdmitted
-	case r.protected.restricts(path, client):
+	case !v.Internal && r.protected.restricts(path, client):
 		return ErrProtected
 	}
 	return nil
 }
 
-// restrict gives a site and its mounts their restrictions. Rules hold for no other site.
-func (s *Site) restrict(withheld, protected placeIndex) {
+// restrict gives a site and its mounts their restrictions. Address rules hold for no other site.
+func (s *Site) restrict(withheld, internal, protected placeIndex) {
 	mapper := newPlaceMapper(accessRule)
 	for _, m := range s.mounts {
 		mapper.addMount(&s.shared, m)
 		mapper.addMount(&s.own, m)
 	}
 	ruled := mapper.index()
-	s.restrictions = restrictions{withheld, ruled, protected}
+	s.restrictions = restrictions{withheld, ruled, internal, protected}
 	s.unrestricted = s.restrictions.empty()
 	for _, m := range s.mounts {
 		root := []byte(m.place)
-		m.restrictions = restrictions{withheld.beneath(root), ruled.beneath(root), protected.beneath(root)}
+		m.restrictions = restrictions{withheld.beneath(root), ruled.beneath(root), internal.beneath(root), protected.beneath(root)}
 	}
 }
 

@@ -37,6 +37,9 @@ func addRules(prefixes *prefixIndex, rules []Rule) error {
 			p := addPrefix(prefixes, name, accessRule)
 			p.admits = append(p.admits, rule.Admits)
 		}
+		if rule.Internal {
+			addPrefix(prefixes, name, internalRule)
+		}
 		for _, key := range slices.Sorted(maps.Keys(rule.Header)) {
 			f, err := newField(http.CanonicalHeaderKey(key), rule.Header[key])
 			if err != nil {

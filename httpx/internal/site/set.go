@@ -50,8 +50,9 @@ func New(config Config) (*Set, error) {
 		return nil, err
 	}
 	withheld, protected := s.mapWithheld(config.Withhold), s.mapProtected(sites)
+	internal := s.mapInternal(sites)
 	for _, site := range sites {
-		site.restrict(withheld, protected)
+		site.restrict(withheld, internal, protected)
 	}
 	return s, nil
 }

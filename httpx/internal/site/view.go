@@ -12,6 +12,10 @@ type View struct {
 	Client netip.Addr
 	Grant
 
+	// Internal is set while an X-Accel-Redirect is followed. Check then admits only what an
+	// internal rule covers, and asks for no sign-in.
+	Internal bool
+
 	// With virtual hosts, these are the name by which the host's folder is opened, and its
 	// real name. They differ if it is outside the root.
 	home, realHome []byte
@@ -20,6 +24,7 @@ type View struct {
 // Reset makes v an unauthorized client's view of a site. It keeps its buffers.
 func (v *View) Reset(site *Site) {
 	v.Site, v.Grant, v.home, v.realHome = site, Grant{}, v.home[:0], v.realHome[:0]
+	v.Internal = false
 }
 
 // Detached returns a copy that another goroutine can keep.
@@ -47,12 +52,13 @@ type Key struct {
 	home       string
 	client     netip.Addr // Only where a rule goes by it.
 	authorized bool
+	internal   bool
 	scope      string
 }
 
 // Key returns the view's key. It allocates.
 func (v *View) Key() Key {
-	key := Key{site: v.Site, home: string(v.realHome), authorized: v.Authorized, scope: v.scopeKey()}
+	key := Key{site: v.Site, home: string(v.realHome), authorized: v.Authorized, internal: v.Internal, scope: v.scopeKey()}
 	if v.Site.shared.holds(accessRule) || v.Site.own.holds(accessRule) {
 		key.client = v.Client
 	}

@@ -32,6 +32,8 @@ type Rule struct {
 	DenyCountry  Countries
 	Header       Headers
 
+	Internal bool
+
 	*table `kong:"-"`
 }
 

@@ -1,0 +1,43 @@
+package site
+
+import (
+	"fmt"
+	"syscall"
+)
+
+// These wrap ENOENT, so that the answer is the same as for a missing file.
+var (
+	errInternal    = fmt.Errorf("a rule keeps it for X-Accel-Redirect: %w", syscall.ENOENT)
+	errNotInternal = fmt.Errorf("no internal rule covers it: %w", syscall.ENOENT)
+)
+
+// IsInternal reports whether an internal rule covers a name.
+func (s *Site) IsInternal(name []byte) bool {
+	return s.shared.covers(name, internalRule) || s.own.covers(name, internalRule)
+}
+
+// checkInternal keeps clients out of the internal names, and an internal view within them.
+func (v *View) checkInternal(name []byte) error {
+	switch internal := v.Site.IsInternal(name); {
+	case internal == v.Internal:
+		return nil
+	case internal:
+		return errInternal
+	}
+	return errNotInternal
+}
+
+// mapInternal finds the places that the internal rules name on any site. They are internal on all.
+func (s *Set) mapInternal(sites []*Site) placeIndex {
+	mapper := newPlaceMapper(internalRule)
+	for _, site := range sites {
+		for _, m := range site.mounts {
+			mapper.addMount(&s.shared, m)
+			mapper.addMount(&site.own, m)
+		}
+	}
+	mapper.followLinks()
+	mapper.addPublishedPlaces()
+	s.watchLinks(mapper)
+	return mapper.index()
+}
