@@ -30,6 +30,8 @@ type Ticket struct {
 	task  *loop.Task
 	entry *entry // It is nil unless there is a claim to count or a rate to apply.
 
+	clientRate int64 // It replaces the limits' ClientRate, unless it is zero.
+
 	claimed     bool
 	asking      bool  // It waits for bandwidth.
 	credit      int64 // Bytes that the rate has granted, and that are not yet sent.
@@ -40,6 +42,9 @@ type Ticket struct {
 // Init prepares a ticket that is new or ended, for the client of a seat. The task
 // is run when Allow may give more, or when the client is banned.
 func (t *Ticket) Init(seat *Seat, task *loop.Task) { *t = Ticket{seat: seat, task: task} }
+
+// SetClientRate replaces the limits' ClientRate until End, unless rate is zero. It must come before Begin.
+func (t *Ticket) SetClientRate(rate int64) { t.clientRate = rate }
 
 // Begin returns nil or a *Refusal. It charges the quota, and joins the queue for a slot if that is needed.
 func (t *Ticket) Begin(claim Claim) error {

@@ -121,6 +121,9 @@ func (m *Manager) New(seat *fair.Seat, length int64) *Transfer {
 	return t
 }
 
+// SetClientRate replaces the limits' ClientRate for this transfer, unless rate is zero. It must come before Admit.
+func (t *Transfer) SetClientRate(rate int64) { t.ownTicket.SetClientRate(rate) }
+
 // Admit charges the transfer to its client's quota, and queues it for a slot if it needs
 // one. It returns nil or a *fair.Refusal. The body comes from f, or from a range of it.
 // If it comes from many files, f is their folder or nil.

@@ -42,6 +42,7 @@ func (x *Exchange) admitBody() bool {
 		return false
 	case p.Length > 0:
 		body := x.responder.transfers.New(x.peer.Seat(), p.Length)
+		body.SetClientRate(x.clientRate)
 		if err := body.Admit(x.file, p.Status == http.StatusPartialContent); err != nil {
 			body.Close()
 			x.refuseClient(err)

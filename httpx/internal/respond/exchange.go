@@ -70,6 +70,8 @@ type Exchange struct {
 	admitted bool            // The client may be served, and the name and the site are this request's.
 	fields   []message.Field // What the rules add to the response.
 
+	clientRate int64 // The rate that a rule gives the client for a file or an archive, or zero.
+
 	step      step
 	finding   finding
 	file      *files.File
@@ -107,6 +109,7 @@ func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request
 	x.responder, x.service, x.peer, x.opening = responder, responder.service, peer, peer.Opening()
 	x.request, x.began, x.fields = request, responder.now(), x.fields[:0]
 	x.step, x.admitted, x.closes, x.status = checkClient, false, refusal != 0, statusClientLeft
+	x.clientRate = 0
 	x.view.Reset(x.service.Sites.ForHost(nil))
 	x.identify()
 	if refusal != 0 {
