@@ -123,9 +123,20 @@ type Site struct {
 	Rules  []Rule
 }
 
-// A Rule applies to a path and all beneath it, by whole segments.
+// A Rule applies to a path and all beneath it, by whole segments. Where several rules set
+// one value, the longest prefix wins, and then the last rule.
 type Rule struct {
+	// Prefix may be empty, for "/", if Match or UserAgent is set.
 	Prefix string
+
+	// Match narrows the rule to the paths that match a pattern, such as "/pub/**/*.iso", and all
+	// beneath them. Without a first slash it is relative to Prefix, and one name matches at any depth.
+	// Its first folders that have no wildcard count as the rule's prefix.
+	Match string
+
+	// UserAgent narrows the rule to requests whose whole User-Agent matches one of these, in any
+	// letter case. A * stands for any text, and "-" for a request without the field.
+	UserAgent []string
 
 	// Admits, if it is set, says who may have these paths, also by way of a link. Others
 	// get 403. Every rule that applies must admit a client. It is called on the loops, and
@@ -135,6 +146,27 @@ type Rule struct {
 	// Header is added to responses that lack its fields, though Cache-Control and Expires
 	// not to errors. It replaces a shorter rule's fields by name; an empty value removes one.
 	Header http.Header
+
+	// Redirect is a path or a URL that replaces the prefix. The rest of the path and the query
+	// are kept. RedirectStatus is 301, the default, or 302, 303, 307 or 308.
+	Redirect       string
+	RedirectStatus int
+
+	// Type is the files' media type. Encoding declares that they are stored in "gzip", "br" or
+	// "zstd", or with "identity" in none.
+	Type, Encoding string
+
+	// Hide is patterns of names beneath the prefix that are treated as missing.
+	Hide []string
+
+	// DotNames is patterns of names with a leading dot that are served without Config.Hidden.
+	DotNames []string
+
+	// Listing and Archive, unless they are nil, turn those on or off. An archive needs a listing.
+	Listing, Archive *bool
+
+	// ClientRate is the bytes a second that one client may take of these paths.
+	ClientRate int64
 
 	// Internal keeps the prefix for responses that name a file in X-Accel-Redirect. A client that asks
 	// for it gets 404, whichever link, mount or site leads there.
@@ -164,6 +196,7 @@ func (c Config) newSites() (*site.Set, error) {
 		Protect: c.Protect, Authorize: c.Authorize, SignInPath: c.SignInPath,
 		Withhold: c.Withhold, Unavailable: c.Unavailable, Symlinks: files.Symlinks(c.Symlinks), Hidden: c.Hidden,
 	}
+	config.Explains = private.Get(&c).Explain != nil
 	for _, s := range c.Sites {
 		config.Sites = append(config.Sites, site.SiteConfig{Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules)})
 	}

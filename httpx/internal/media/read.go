@@ -84,7 +84,7 @@ func (f *typesFile) readWord(word string) error {
 		f.block = f.line
 	default:
 		f.current = unquote(word)
-		if _, err := describe(f.current); err != nil {
+		if _, err := Describe(f.current); err != nil {
 			return fmt.Errorf("%w; write the type, then its extensions", err)
 		}
 		if !strings.Contains(f.current, ";") { // A parameter's value may be case-sensitive.

@@ -46,7 +46,7 @@ func NewTable(extra map[string]string) (*Table, error) {
 			if err != nil {
 				return nil, err
 			}
-			kind, err := describe(entries[extension])
+			kind, err := Describe(entries[extension])
 			if err != nil {
 				return nil, fmt.Errorf("extension %q: %w", extension, err)
 			}
@@ -109,9 +109,9 @@ func normalExtension(extension string) (string, error) {
 	return string(key), nil
 }
 
-// describe checks a type's name, and returns its Type. Only printable ASCII is allowed, so no type can
+// Describe checks a type's name, and returns its Type. Only printable ASCII is allowed, so no type can
 // break a response head.
-func describe(name string) (Type, error) {
+func Describe(name string) (Type, error) {
 	essence, parameters, err := mime.ParseMediaType(name)
 	unprintable := func(r rune) bool { return r < ' ' || r > '~' }
 	if err != nil || !strings.Contains(essence, "/") || len(name) > maxType || strings.ContainsFunc(name, unprintable) {

@@ -56,7 +56,7 @@ func weighCodings(list []byte) (weights [len(encodingNames)]int) {
 		name, parameters := parse.Cut(member, ';')
 		if string(name) == "*" {
 			others = parseWeight(parameters)
-		} else if e, ok := encodingNamed(name); ok {
+		} else if e, ok := EncodingNamed(name); ok {
 			weights[e], named[e] = parseWeight(parameters), true
 		}
 	}
@@ -68,7 +68,8 @@ func weighCodings(list []byte) (weights [len(encodingNames)]int) {
 	return weights
 }
 
-func encodingNamed(name []byte) (e Encoding, ok bool) {
+// EncodingNamed returns the coding of a name, in any letter case.
+func EncodingNamed(name []byte) (e Encoding, ok bool) {
 	for e, spelling := range &encodingNames {
 		if parse.EqualFold(name, spelling) {
 			return Encoding(e), true

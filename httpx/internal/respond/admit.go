@@ -32,6 +32,7 @@ func (x *Exchange) refuseClient(err error) {
 	if refusal.Reason == fair.Denied || refusal.Reason == fair.Banned {
 		status = http.StatusForbidden
 	}
+	x.refusal = refusal
 	p := problem{why: refusal}
 	if refusal.Reason != fair.Denied {
 		p.retryAfter = time.Second

@@ -16,7 +16,8 @@ func (x *Exchange) dispatch() {
 	x.admitted = true
 	x.chooseSite()
 	if refusal == 0 {
-		x.fields = x.view.Site.AppendFields(x.fields[:0], x.name)
+		x.view.SetAgent(r.UserAgent)
+		x.applyRules(x.name)
 		if x.service.HTTPSPort != 0 && x.redirectToHTTPS() {
 			return
 		}
@@ -24,6 +25,10 @@ func (x *Exchange) dispatch() {
 		// A browser's CORS preflight has no credentials, and the answer for a file reveals nothing.
 		if err != nil && (handler != nil || r.Method != parse.Options) {
 			x.refuse(err)
+			return
+		}
+		if err == nil && x.actions.Redirect != nil {
+			x.redirectByRule()
 			return
 		}
 		if handler != nil {

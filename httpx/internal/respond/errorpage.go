@@ -95,7 +95,7 @@ func (x *Exchange) tryFolder(e *errorPage) error {
 	m, rest := s.MountFor(e.candidate)
 	// The folder that was asked for is a candidate only if a query, such as ?tar, may have caused the error.
 	justFailed := x.folder && len(e.candidate) == len(x.name) && !x.request.HasQuery
-	if justFailed || m.Unavailable() || m.Only != "" || !s.Shows(e.candidate) || s.RouteFor(e.candidate, true) != nil {
+	if justFailed || m.Unavailable() || m.Only != "" || !x.view.Shows(e.candidate) || s.RouteFor(e.candidate, true) != nil {
 		return site.ErrNotAdmitted
 	}
 	if err := x.view.Check(site.Read, &site.Target{Name: e.candidate}); err != nil {
@@ -108,17 +108,18 @@ func (x *Exchange) tryFolder(e *errorPage) error {
 		}
 		e.hasHome = true
 	}
-	if !service.Listing {
+	listing := x.offersByName(e.candidate).Listing
+	if !listing {
 		rest = site.AppendChild(bytes.Clone(rest), service.Index)
 	}
 	file, err := x.open(rest)
-	if service.Listing && site.IsMissing(err) && s.LeadsToMount(e.candidate) {
+	if listing && site.IsMissing(err) && s.LeadsToMount(e.candidate) {
 		return nil // The folder exists only as a parent of a mount.
 	} else if err != nil {
 		return err
 	}
 	defer file.Close()
-	if file.IsDir() != service.Listing {
+	if file.IsDir() != listing || listing && !service.offers(&x.view, &x.responder.target).Listing {
 		return fs.ErrNotExist
 	}
 	return nil

@@ -72,6 +72,9 @@ type Exchange struct {
 
 	clientRate int64 // The rate that a rule gives the client for a file or an archive, or zero.
 
+	actions site.Actions
+	refusal error // Why the client or its path was refused, for Config.Explain.
+
 	step      step
 	finding   finding
 	file      *files.File
@@ -110,6 +113,7 @@ func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request
 	x.request, x.began, x.fields = request, responder.now(), x.fields[:0]
 	x.step, x.admitted, x.closes, x.status = checkClient, false, refusal != 0, statusClientLeft
 	x.clientRate = 0
+	x.actions, x.refusal = site.Actions{}, nil
 	x.view.Reset(x.service.Sites.ForHost(nil))
 	x.identify()
 	if refusal != 0 {
@@ -154,6 +158,12 @@ func (x *Exchange) yieldFinal(head *message.Head) Event {
 		addGrantFields(&head.Fields, &x.view.Grant)
 	}
 	addRuleFields(head, x.fields)
+	if x.view.VariesByAgent(x.admitted && x.folder) {
+		head.Fields.Add("Vary", "User-Agent")
+	}
+	if x.service.Explain != nil {
+		x.explain()
+	}
 	head.Close = head.Close || x.closes
 	x.head, x.status = head, head.Status
 	return Head

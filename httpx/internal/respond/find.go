@@ -14,6 +14,11 @@ import (
 	"github.com/ringserve/ringserve/internal/loop"
 )
 
+var (
+	errDotName    = errors.New("a name in it starts with a dot")
+	errNotOffered = errors.New("listings or archives are off for this folder")
+)
+
 // finding is the state of the search for the file that answers a request. It never holds one file
 // while it waits for another, or requests could deadlock on each other's descriptors.
 type finding struct {
@@ -23,6 +28,7 @@ type finding struct {
 	kind      media.Type
 	modTime   time.Time // The original file's mtime. A precompressed copy must not be older.
 	encodings [3]plan.Encoding
+	stored    plan.Encoding // The coding that the file itself is in.
 	tried     int
 	offered   int
 }
@@ -44,7 +50,8 @@ func (x *Exchange) startFinding() {
 		x.redirect(http.StatusFound, "", false)
 	case m.Only != "" && string(rest) == m.Only:
 		f.name = append(f.name[:0], m.OnDisk...)
-	case !x.view.Site.Shows(x.name):
+	case !x.view.Shows(x.name):
+		x.refusal = errDotName
 		x.answer(http.StatusForbidden)
 	case m.Only != "":
 		x.answer(http.StatusNotFound)
@@ -58,8 +65,11 @@ func (x *Exchange) startFinding() {
 // wantsIndex reports whether to look for an index file. It is false if the query asks for the folder
 // as JSON or tar, and that form is enabled.
 func (x *Exchange) wantsIndex() bool {
-	service, r := x.service, x.request
-	return x.folder && (!service.Listing || !r.Asks("json")) && (!service.Archives || !r.Asks("tar"))
+	if !x.folder || !x.request.HasQuery {
+		return x.folder
+	}
+	offers, r := x.offersByName(x.name), x.request
+	return (!offers.Listing || !r.Asks("json")) && (!offers.Archive || !r.Asks("tar"))
 }
 
 func (x *Exchange) findHome() bool {
@@ -98,6 +108,7 @@ func (x *Exchange) findIndex() bool {
 		return false
 	case err == nil && !file.IsDir():
 		f.name = site.AppendChild(f.name, x.service.Index)
+		x.applyRules(r.target.Name)
 		x.chooseEncoding(file, f.name)
 	case err == nil:
 		file.Close()
@@ -139,11 +150,13 @@ func (x *Exchange) findTarget() bool {
 
 func (x *Exchange) answerFolder() {
 	service, tar := x.service, x.request.Asks("tar")
+	offers := service.offers(&x.view, &x.responder.target)
 	switch {
 	case !x.folder:
 		x.redirect(http.StatusMovedPermanently, "", true)
 		return
-	case !service.Listing || tar && !service.Archives:
+	case !offers.Listing || tar && !offers.Archive:
+		x.refusal = errNotOffered
 		x.answer(http.StatusForbidden)
 		return
 	}
@@ -153,6 +166,7 @@ func (x *Exchange) answerFolder() {
 	}
 	f := &folderRequest{x.view.Detached(), service.filesystem(device), service, bytes.Clone(x.name), x.request.Asks("json")}
 	if tar {
+		x.clientRate = x.view.ClientRate(&x.responder.target)
 		x.suspend(http.HandlerFunc(f.layOut), f.handlers)
 	} else {
 		x.startHandler(http.HandlerFunc(f.list), f.handlers)
@@ -162,7 +176,8 @@ func (x *Exchange) answerFolder() {
 // chooseEncoding answers with file, unless a precompressed one is worth looking for.
 func (x *Exchange) chooseEncoding(file *files.File, name []byte) {
 	f := &x.finding
-	f.kind, f.tried, f.offered = x.service.Types.Lookup(name), 0, 0
+	x.describeFile(name)
+	f.tried, f.offered = 0, 0
 	if f.varies() {
 		f.encodings, f.offered = plan.Encodings(x.request.AcceptEncoding)
 	}
@@ -174,7 +189,9 @@ func (x *Exchange) chooseEncoding(file *files.File, name []byte) {
 	file.Close()
 }
 
-func (f *finding) varies() bool { return f.kind.Compresses && f.mount.Only == "" }
+func (f *finding) varies() bool {
+	return f.kind.Compresses && f.stored == plan.Identity && f.mount.Only == ""
+}
 
 func (x *Exchange) findPrecompressed() bool {
 	for f, r := &x.finding, x.responder; f.tried < f.offered; f.tried++ {
@@ -225,8 +242,8 @@ func (x *Exchange) findIdentity() bool {
 
 func (x *Exchange) answerFile(file *files.File, encoding plan.Encoding) {
 	x.file = file
-	if x.finding.kind.Gzipped {
-		encoding = plan.Gzip
+	if x.finding.stored != plan.Identity {
+		encoding = x.finding.stored
 	}
 	modTime := file.ModTime()
 	x.plan.File(x.request, plan.File{
@@ -245,6 +262,7 @@ func (x *Exchange) answerFile(file *files.File, encoding plan.Encoding) {
 
 // refuse responds to a failed check or open.
 func (x *Exchange) refuse(err error) {
+	x.refusal = err
 	if errors.Is(err, site.ErrProtected) {
 		x.authorize()
 	} else {

@@ -40,7 +40,7 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 		a := archive.New(cmp.Or(name, rootName))
 		o, err := f.OpenFolder(ctx, f.name, readMembers)
 		if err == nil {
-			err = addMembers(ctx, a, archive.Top, []*site.Folder{o})
+			err = f.addMembers(ctx, a, archive.Top, []*site.Folder{o})
 		}
 		if err == nil {
 			err = a.Finish(func() error { return awaitMemory(ctx) })
@@ -61,7 +61,7 @@ func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 }
 
 // addMembers adds what the last folder of trail holds.
-func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*site.Folder) error {
+func (f *folderRequest) addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*site.Folder) error {
 	o := trail[len(trail)-1]
 	entries := make([]*folder.Entry, 0, len(o.Contents.Entries))
 	a.Reserve(len(o.Contents.Entries))
@@ -82,7 +82,7 @@ func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*si
 	for _, e := range entries {
 		var err error
 		if e.Dir {
-			err = addFolder(ctx, a, parent, trail, e)
+			err = f.addFolder(ctx, a, parent, trail, e)
 		} else {
 			_, err = a.Add(parent, e)
 		}
@@ -94,8 +94,8 @@ func addMembers(ctx context.Context, a *archive.Archive, parent int, trail []*si
 }
 
 // addFolder adds an entry of the last folder of trail. It follows links as a request would, but skips
-// a link to one of its own ancestors.
-func addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*site.Folder, e *folder.Entry) error {
+// a link to one of its own ancestors, and a folder whose own archive is off.
+func (f *folderRequest) addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*site.Folder, e *folder.Entry) error {
 	o := trail[len(trail)-1]
 	inner, err := o.OpenChild(ctx, e.Name, readMembers)
 	switch {
@@ -107,12 +107,12 @@ func addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*sit
 	case err != nil:
 		return err
 	}
-	if slices.ContainsFunc(trail, inner.SameAs) {
+	if slices.ContainsFunc(trail, inner.SameAs) || !f.service.offers(f.View, &inner.Target).Archive {
 		return nil
 	}
 	member, err := a.Add(parent, e)
 	if err != nil {
 		return err
 	}
-	return addMembers(ctx, a, member, append(trail, inner))
+	return f.addMembers(ctx, a, member, append(trail, inner))
 }

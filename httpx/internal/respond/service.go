@@ -14,6 +14,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/share"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/authz"
 	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/transfer"
 )
@@ -36,6 +37,9 @@ type Config struct {
 
 	// AnswerChallenge is that of authz.Hooks. It may be nil.
 	AnswerChallenge func(path []byte) []byte
+
+	// Explain is that of authz.Hooks. It may be nil.
+	Explain func(authz.Explanation)
 
 	Digests   *digest.Digests // It may be nil.
 	AccessLog *accesslog.Log  // It may be nil.
@@ -71,6 +75,8 @@ type Responder struct {
 	// These are valid only until an exchange has to wait.
 	scratch []byte      // A buffer for building a name.
 	target  site.Target // What was last opened.
+
+	unopened site.Target // It has only a name.
 }
 
 // NewResponder is called once for each loop.

@@ -70,10 +70,13 @@ func (v *View) CheckFailure(verb Verb, t *Target, err error) error {
 // checkName applies the rules and the protected prefixes to a name.
 func (v *View) checkName(name []byte) error {
 	s := v.Site
-	switch {
-	case refusesName(&s.shared, name, v.Client) || refusesName(&s.own, name, v.Client):
+	if refusesName(&s.shared, name, v.Client) || refusesName(&s.own, name, v.Client) {
 		return ErrNotAdmitted
-	case s.HasProtected() && !v.Internal && !v.CoversName(name) && s.protects(name):
+	}
+	if err := v.checkLimits(name); err != nil {
+		return err
+	}
+	if s.HasProtected() && !v.Internal && !v.CoversName(name) && s.protects(name) {
 		return ErrProtected
 	}
 	return nil
@@ -81,6 +84,9 @@ func (v *View) checkName(name []byte) error {
 
 // checkPlace applies them to the place of a path, which is beneath the root of t's mount or absolute.
 func (v *View) checkPlace(t *Target, path []byte) (err error) {
+	if err := v.checkOtherNames(t, path); err != nil {
+		return err
+	}
 	if v.Site.unrestricted {
 		return nil
 	}
@@ -126,12 +132,12 @@ func (v *View) checkLink(t *Target) error {
 		return errUnservedTarget
 	}
 	// The place counts too, since an internal prefix may itself be a link.
-	if err := v.checkInternal(name); err != nil && (!v.Internal || !m.restrictions.internal.restricts(t.real, v.Client)) {
+	if err := v.checkInternal(name); err != nil && (!v.Internal || !m.restrictions.isInternal(t.real)) {
 		return err
 	}
 	if resolve.Hidden(name) {
 		published := publishedName(name)
-		if !s.Shows(published) {
+		if !v.Shows(published) {
 			return errUnservedTarget
 		}
 		if err := v.checkName(published); err != nil {

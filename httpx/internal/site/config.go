@@ -16,6 +16,8 @@ type Config struct {
 	Rules        []Rule
 	Routes       map[string]http.Handler
 
+	Explains bool // View.Explain will be called.
+
 	Protect    []string
 	Authorize  func(*http.Request) (user string, refusal http.Handler)
 	SignInPath string
@@ -35,9 +37,18 @@ type SiteConfig struct {
 
 // A Rule is httpx.Rule.
 type Rule struct {
-	Prefix string
+	Prefix, Match string
+	UserAgent     []string
+
 	Admits func(client netip.Addr) bool
 	Header http.Header
 
-	Internal bool
+	Redirect         string
+	RedirectStatus   int
+	Type, Encoding   string
+	Hide             []string
+	DotNames         []string
+	Listing, Archive *bool
+	ClientRate       int64
+	Internal         bool
 }

@@ -20,5 +20,8 @@
 // are. What all sites share is stored once, and the tree of places refers to it (places.go),
 // so memory grows with the length of the configuration. mapping.go and links.go build that tree.
 //
+// Rules that select by a pattern or a user agent, hide names or set values need a whole name. They are
+// stored at their prefix (matching.go), and a place is turned back into its names for them (aliases.go).
+//
 // The caller opens files, turns errors into statuses, and writes header fields.
 package site

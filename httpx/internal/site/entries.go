@@ -93,7 +93,7 @@ func (o *Folder) Children(yield func(Child) bool) {
 		t.Mount = o.Mount
 		t.Name = AppendChild(append(t.Name[:0], o.Name...), e.Name)
 		t.Path = AppendChild(append(t.Path[:0], o.Path...), e.Name)
-		if !site.Shows(t.Name) || site.RouteFor(t.Name, e.Dir) != nil || len(t.Path) >= syscall.PathMax {
+		if !o.view.Shows(t.Name) || site.RouteFor(t.Name, e.Dir) != nil || len(t.Path) >= syscall.PathMax {
 			continue
 		}
 		switch {

@@ -1,11 +1,13 @@
 package site
 
 // A kind is a set of the sorts of entry that an index holds.
-type kind uint8
+type kind uint16
 
 const (
-	accessRule kind = 1 << iota
-	headerRule
+	accessRule kind = 1 << iota // It refuses clients, and selects by a prefix alone.
+	limitRule                   // It hides names, or it refuses clients and selects by a pattern or a user agent.
+	valueRule                   // It sets header fields or other values.
+	anyRule                     // Every rule is also filed as this, if Config.Explains is set.
 	internalRule
 	protectedPrefix
 	routePath

@@ -2,6 +2,7 @@ package site
 
 import (
 	"fmt"
+	"net/netip"
 	"syscall"
 )
 
@@ -11,9 +12,23 @@ var (
 	errNotInternal = fmt.Errorf("no internal rule covers it: %w", syscall.ENOENT)
 )
 
-// IsInternal reports whether an internal rule covers a name.
+// IsInternal reports whether an internal rule covers a name, or the file that it is a precompressed copy of.
 func (s *Site) IsInternal(name []byte) bool {
-	return s.shared.covers(name, internalRule) || s.own.covers(name, internalRule)
+	if !s.shared.holds(internalRule) && !s.own.holds(internalRule) {
+		return false
+	}
+	covers := func(name []byte) bool { return s.shared.covers(name, internalRule) || s.own.covers(name, internalRule) }
+	original, isCopy := originalOf(name)
+	return covers(name) || isCopy && covers(original)
+}
+
+// isInternal is IsInternal for a place.
+func (r *restrictions) isInternal(path []byte) bool {
+	if len(r.internal.trees) == 0 {
+		return false
+	}
+	original, isCopy := originalOf(path)
+	return r.internal.restricts(path, netip.Addr{}) || isCopy && r.internal.restricts(original, netip.Addr{})
 }
 
 // checkInternal keeps clients out of the internal names, and an internal view within them.

@@ -31,6 +31,7 @@ type Mount struct {
 	prefix       string
 	place        string       // That of the root.
 	inVolume     bool         // The place may be in a Kubernetes volume's data folder.
+	aliased      bool         // Something in it has another name too, and so may meet other rules.
 	restrictions restrictions // For paths beneath the root.
 }
 

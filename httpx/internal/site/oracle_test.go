@@ -290,7 +290,8 @@ func compareRequest(t *testing.T, g *generator, set *Set, o *oracle) error {
 	if got := v.Site.LeadsToMount(name); got != leads {
 		t.Errorf("site %d: LeadsToMount(%s) = %v", site, path, got)
 	}
-	if got, want := v.Site.AppendFields(nil, name), o.fields(site, path); !slices.Equal(got, want) {
+	_, got := v.Actions(name, nil)
+	if want := o.fields(site, path); !slices.Equal(got, want) {
 		t.Errorf("site %d: %s has the fields %v, want %v", site, path, got, want)
 	}
 	if got, want := set.RouteFor(name, folder), o.route(path, folder); got != want {

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"bytes"
 	"net/http"
 	"net/netip"
 )
@@ -14,7 +15,7 @@ type prefix struct {
 	name []byte
 
 	admits []func(netip.Addr) bool
-	fields []field
+	rules  []ruleSet
 
 	exactRoute, subtreeRoute http.Handler
 	mount                    *Mount
@@ -22,6 +23,10 @@ type prefix struct {
 
 func addPrefix(prefixes *prefixIndex, name string, entry kind) *prefix {
 	p := &prefixes.add(name, entry).value
-	p.name = []byte(name)
+	// The folders on the way are named too, since one of them may be a link.
+	whole := []byte(name)
+	for n, rest := prefixes, whole; n != nil; n, rest = n.next(rest, entry) {
+		n.value.name = bytes.TrimSuffix(whole[:len(whole)-len(rest)], []byte("/"))
+	}
 	return p
 }

@@ -23,9 +23,14 @@ func (v *View) checkProgram(place []byte) error {
 		places := mapper.index()
 		return places.restricts(place, v.Client)
 	}
-	switch {
+	var aliases aliasIndex
+	aliases.add(&v.Site.shared, v.Site.programs)
+	aliases.add(&v.Site.own, v.Site.programs)
+	switch limit := v.checkAliases(&aliases, &Target{}, place); {
 	case restricted(internalRule):
 		return errInternal
+	case limit != nil:
+		return limit
 	case restricted(accessRule):
 		return ErrNotAdmitted
 	case !v.coversPlace(place) && restricted(protectedPrefix):

@@ -14,7 +14,7 @@ func (r *restrictions) empty() bool {
 // check returns what a view gets for a place, leaving aside its grant.
 func (r *restrictions) check(path []byte, v *View) error {
 	switch client := v.Client; {
-	case !v.Internal && r.internal.restricts(path, client):
+	case !v.Internal && r.isInternal(path):
 		return errInternal
 	case r.withheld.restricts(path, client) || r.ruled.restricts(path, client):
 		return ErrNotAdmitted

@@ -1,72 +1,146 @@
 package site
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"maps"
-	"net/http"
 	"net/netip"
-	"slices"
+	"net/url"
 	"strings"
 
-	"github.com/ringserve/ringserve/httpx/internal/message"
-	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/httpx/internal/glob"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
-// reservedFields describe the message or the file, so a second value would break clients.
-var reservedFields = []string{
-	"Accept-Ranges", "Connection", "Content-Encoding", "Content-Length", "Content-Range", "Content-Type", "Date",
-	"Etag", "Keep-Alive", "Last-Modified", "Location", "Trailer", "Transfer-Encoding", "Upgrade",
+// A rule is a Rule that has been compiled. It is stored at the node of its folder.
+type rule struct {
+	selector
+	site, index int // Where it is in the Config, as in authz.CoveringRule.
+
+	admits func(netip.Addr) bool
+	limits bool // It hides names, or refuses clients by a pattern.
+	values values
 }
 
-// A field replaces those of its name from shorter prefixes. Without values it only removes them.
-type field struct {
-	name   string
-	values []string
+// A selector says which requests a rule covers.
+type selector struct {
+	folder string    // The prefix, or the pattern's first folders that have no wildcard.
+	depth  int       // The number of segments in the longer of folder and within.
+	match  glob.Path // It is relative to folder.
+	within string    // A prefix that must cover the name too.
+	hides  glob.Name // If it is set, a segment beneath folder must match it, and the name is hidden.
+	agents agentList
 }
 
 // Check returns what New would say of the rule.
-func (r Rule) Check() error { return addRules(&prefixIndex{}, []Rule{r}) }
+func (r Rule) Check() error { return new(Set).addRules(&prefixIndex{}, []Rule{r}, authz.NoSite) }
 
-func addRules(prefixes *prefixIndex, rules []Rule) error {
-	for _, rule := range rules {
-		if !strings.HasPrefix(rule.Prefix, "/") {
-			return fmt.Errorf("rule %q needs a prefix that starts with a slash", rule.Prefix)
+func badKey(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &authz.RuleError{Key: key, Err: err}
+}
+
+func badPattern(key, pattern string, err error) error {
+	return badKey(key, fmt.Errorf("%.80q is not a pattern: %w", pattern, err))
+}
+
+func (s *Set) addRules(prefixes *prefixIndex, rules []Rule, site int) error {
+	for i, config := range rules {
+		r := &rule{site: site, index: i, admits: config.Admits, limits: len(config.Hide) > 0 || config.Match != "" && config.Admits != nil}
+		var err error
+		r.selector, err = s.newSelector(config)
+		if err != nil {
+			return err
 		}
-		name := nameOf(rule.Prefix)
-		if rule.Admits != nil {
-			p := addPrefix(prefixes, name, accessRule)
-			p.admits = append(p.admits, rule.Admits)
+		r.values, err = newValues(config, &r.selector)
+		if err != nil {
+			return err
 		}
-		if rule.Internal {
-			addPrefix(prefixes, name, internalRule)
-		}
-		for _, key := range slices.Sorted(maps.Keys(rule.Header)) {
-			f, err := newField(http.CanonicalHeaderKey(key), rule.Header[key])
-			if err != nil {
-				return err
-			}
-			p := addPrefix(prefixes, name, headerRule)
-			p.fields = slices.DeleteFunc(p.fields, func(earlier field) bool { return earlier.name == f.name })
-			p.fields = append(p.fields, f)
+		if err := s.addRule(prefixes, r, config); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func newField(name string, values []string) (field, error) {
-	if slices.Contains(reservedFields, name) {
-		return field{}, fmt.Errorf("the header %s is the server's own to set", name)
-	}
-	f := field{name: name}
-	for _, value := range values {
-		if !parse.ValidField(name, value) {
-			return field{}, fmt.Errorf("the header %q has a character that HTTP does not allow there", name+": "+value)
+func (s *Set) addRule(prefixes *prefixIndex, r *rule, config Rule) error {
+	byPrefixAlone := config.Match == "" && r.agents == anyAgent
+	if config.Internal {
+		if !byPrefixAlone || config.Redirect != "" {
+			return badKey("internal", errors.New("an internal rule covers a whole prefix, so it takes no match, user-agent or redirect"))
 		}
-		if value != "" {
-			f.values = append(f.values, value)
+		addPrefix(prefixes, r.folder, internalRule)
+	}
+	if r.admits != nil && byPrefixAlone {
+		p := addPrefix(prefixes, r.folder, accessRule)
+		p.admits = append(p.admits, r.admits)
+	} else if r.admits != nil {
+		fileRule(prefixes, limitRule, r)
+	}
+	for _, pattern := range config.Hide {
+		name, err := glob.ParseName(pattern)
+		if err != nil {
+			return badPattern("hide", pattern, err)
+		}
+		hiding := &rule{selector: r.selector}
+		hiding.hides = name
+		fileRule(prefixes, limitRule, hiding)
+	}
+	if !r.values.empty() {
+		fileRule(prefixes, valueRule, r)
+		s.hasRates = s.hasRates || r.values.clientRate > 0
+	}
+	if s.explains {
+		fileRule(prefixes, anyRule, r)
+	}
+	return nil
+}
+
+func (s *Set) newSelector(config Rule) (sel selector, err error) {
+	optional := config.Match != "" || len(config.UserAgent) > 0
+	if !strings.HasPrefix(config.Prefix, "/") && (config.Prefix != "" || !optional) {
+		return sel, badKey("prefix", fmt.Errorf("rule %q needs a prefix that starts with a slash", config.Prefix))
+	}
+	sel.folder = nameOf(config.Prefix)
+	if config.Match != "" {
+		if err := sel.setMatch(config.Match); err != nil {
+			return sel, badPattern("match", config.Match, err)
 		}
 	}
-	return f, nil
+	if longer := cmp.Or(sel.within, sel.folder); longer != "" {
+		sel.depth = 1 + strings.Count(longer, "/")
+	}
+	sel.agents, err = s.agents.add(config.UserAgent)
+	return sel, badKey("user-agent", err)
+}
+
+// setMatch narrows a selector that has a prefix. A pattern without a first slash is relative to that.
+func (sel *selector) setMatch(pattern string) error {
+	if decoded, err := url.PathUnescape(pattern); err == nil && decoded != pattern && !strings.Contains(pattern, `\%`) {
+		return errors.New("it is percent-encoded; write the names as they are on disk")
+	}
+	if strings.Contains(pattern, "://") || strings.HasPrefix(pattern, "^") || strings.HasPrefix(pattern, "~ ") {
+		return errors.New("write a path with wildcards, such as /**/*.iso, and not a URL or a regular expression")
+	}
+	path, err := glob.ParsePath(pattern)
+	if err != nil {
+		return err
+	}
+	prefix := sel.folder
+	sel.folder, sel.match = path.CutFolder()
+	if !strings.HasPrefix(pattern, "/") {
+		sel.folder = joinName(prefix, sel.folder)
+	}
+	if _, covered := CutFolder([]byte(sel.folder), prefix); covered {
+		return nil
+	}
+	if _, overlaps := CutFolder([]byte(prefix), sel.folder); !overlaps {
+		return fmt.Errorf("nothing beneath the prefix /%s can match it; leave out its first slash to make it relative", prefix)
+	}
+	sel.within = prefix
+	return nil
 }
 
 // refuses reports whether a rule at this very prefix refuses a client.
@@ -79,7 +153,7 @@ func (p *prefix) refuses(client netip.Addr) bool {
 	return false
 }
 
-// refusesName reports whether any rule that covers a name refuses a client.
+// refusesName reports whether any rule that covers a name by its prefix alone refuses a client.
 func refusesName(prefixes *prefixIndex, name []byte, client netip.Addr) bool {
 	for n := prefixes; n.holds(accessRule); n, name = n.next(name, accessRule) {
 		if n.value.refuses(client) {
@@ -87,33 +161,4 @@ func refusesName(prefixes *prefixIndex, name []byte, client netip.Addr) bool {
 		}
 	}
 	return false
-}
-
-// AppendFields appends the header fields that the rules give a name. Those of one name are adjacent.
-// A longer prefix replaces a shorter one's fields, and at one prefix the site's replace the shared ones.
-func (s *Site) AppendFields(fields []message.Field, name []byte) []message.Field {
-	start := len(fields)
-	shared, own := &s.shared, &s.own
-	sharedRest, ownRest := name, name
-	for shared.holds(headerRule) || own.holds(headerRule) {
-		fields = replaceFields(replaceFields(fields, start, shared), start, own)
-		shared, sharedRest = shared.next(sharedRest, headerRule)
-		own, ownRest = own.next(ownRest, headerRule)
-	}
-	return fields
-}
-
-// replaceFields applies the fields of one prefix, which may be nil, to fields[start:].
-func replaceFields(fields []message.Field, start int, n *prefixIndex) []message.Field {
-	if n == nil {
-		return fields
-	}
-	for _, f := range n.value.fields {
-		kept := slices.DeleteFunc(fields[start:], func(old message.Field) bool { return old.Name == f.name })
-		fields = fields[:start+len(kept)]
-		for _, value := range f.values {
-			fields = append(fields, message.Field{Name: f.name, Value: value})
-		}
-	}
-	return fields
 }

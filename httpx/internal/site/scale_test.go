@@ -70,7 +70,8 @@ type lookup struct {
 func (l *lookup) serve(t testing.TB, set *Set, host, name []byte) {
 	v := &l.view
 	v.Reset(set.ForHost(host))
-	l.fields = v.Site.AppendFields(l.fields[:0], name)
+	v.SetAgent(browser)
+	_, l.fields = v.Actions(name, l.fields)
 	if set.RouteFor(name, false) != nil || v.Check(Read, &Target{Name: name}) != nil {
 		t.Fatalf("%s is not a public file", name)
 	}
@@ -79,7 +80,10 @@ func (l *lookup) serve(t testing.TB, set *Set, host, name []byte) {
 	if err := v.Check(Read, &l.target); err != nil {
 		t.Fatal(err)
 	}
+	v.ClientRate(&l.target)
 }
+
+var browser = []byte("Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0")
 
 var lookupCases = []struct {
 	title, host, name string

@@ -21,6 +21,11 @@ type Set struct {
 	protectedPaths authz.ProtectedPaths
 	programs       []*Mount // The folders of routes that run programs.
 
+	aliases  aliasIndex
+	agents   agentLists
+	hasRates bool // Some rule sets a client's rate.
+	explains bool
+
 	authorize                            func(*http.Request) (string, http.Handler)
 	signInPath, signInName, signInFolder string
 
@@ -31,6 +36,7 @@ type Set struct {
 // A Site is what some hosts serve.
 type Site struct {
 	*Set
+	index int // In Config.Sites, or authz.NoSite.
 
 	mounts       []*Mount
 	own          prefixIndex  // Its own rules, and its mounts.
@@ -41,7 +47,8 @@ type Site struct {
 // New checks a Config and opens its roots.
 func New(config Config) (*Set, error) {
 	s := &Set{byHost: map[string]*Site{}, hidden: config.Hidden, symlinks: config.Symlinks, virtualHosts: config.VirtualHosts}
-	if err := cmp.Or(s.addRoutes(config.Routes), s.addProtected(config), addRules(&s.shared, config.Rules)); err != nil {
+	s.explains = config.Explains
+	if err := cmp.Or(s.addRoutes(config.Routes), s.addProtected(config), s.addRules(&s.shared, config.Rules, authz.NoSite)); err != nil {
 		return nil, err
 	}
 	sites, err := s.addSites(config)
@@ -50,6 +57,7 @@ func New(config Config) (*Set, error) {
 		return nil, err
 	}
 	withheld, protected := s.mapWithheld(config.Withhold), s.mapProtected(sites)
+	s.mapAliases(sites)
 	internal := s.mapInternal(sites)
 	for _, site := range sites {
 		site.restrict(withheld, internal, protected)
@@ -64,7 +72,7 @@ func (s *Set) Close() {
 	}
 }
 
-// Shows reports whether a name may be asked for at all. One with a leading dot in a segment needs Config.Hidden.
+// Shows reports whether a name needs no rule to be asked for. One with a leading dot in a segment needs Config.Hidden.
 func (s *Set) Shows(name []byte) bool { return s.hidden || !resolve.Hidden(name) }
 
 // addSites returns the fallback and the configured sites.
@@ -75,7 +83,7 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 		return nil, errors.New("httpx: beside Sites, VirtualHosts and Mounts need a Root")
 	}
 	opener := newMountOpener(s, config.Unavailable)
-	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts}, opener)
+	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts}, authz.NoSite, opener)
 	if err != nil {
 		return nil, err
 	}
@@ -88,8 +96,8 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	}
 	s.fallback = fallback
 	sites := []*Site{fallback}
-	for _, siteConfig := range config.Sites {
-		site, err := s.newSite(siteConfig, opener)
+	for i, siteConfig := range config.Sites {
+		site, err := s.newSite(siteConfig, i, opener)
 		if err == nil {
 			err = s.addHosts(site, siteConfig)
 		}
@@ -101,9 +109,9 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	return sites, nil
 }
 
-func (s *Set) newSite(config SiteConfig, opener *mountOpener) (*Site, error) {
-	site := &Site{Set: s}
-	if err := addRules(&site.own, config.Rules); err != nil || config.Root == "" {
+func (s *Set) newSite(config SiteConfig, index int, opener *mountOpener) (*Site, error) {
+	site := &Site{Set: s, index: index}
+	if err := s.addRules(&site.own, config.Rules, index); err != nil || config.Root == "" {
 		return site, err
 	}
 	return site, site.addMounts(config, opener)

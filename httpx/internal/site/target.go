@@ -17,7 +17,7 @@ type Target struct {
 	linked bool
 	isDir  bool
 
-	nameBuffer, placeBuffer []byte // For Check, so that it allocates nothing when a Target is reused.
+	nameBuffer, placeBuffer, aliasBuffer []byte // For Check, so that it allocates nothing when a Target is reused.
 }
 
 // Locate makes t the target for a name relative to m. It reuses t's buffers, which name must not be part of.

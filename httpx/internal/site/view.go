@@ -16,6 +16,9 @@ type View struct {
 	// internal rule covers, and asks for no sign-in.
 	Internal bool
 
+	agentIn      agentSet // The rules' lists that the request's user agent is in.
+	agentMatters bool     // A rule that selects by user agent has covered something that was asked about.
+
 	// With virtual hosts, these are the name by which the host's folder is opened, and its
 	// real name. They differ if it is outside the root.
 	home, realHome []byte
@@ -24,7 +27,7 @@ type View struct {
 // Reset makes v an unauthorized client's view of a site. It keeps its buffers.
 func (v *View) Reset(site *Site) {
 	v.Site, v.Grant, v.home, v.realHome = site, Grant{}, v.home[:0], v.realHome[:0]
-	v.Internal = false
+	v.Internal, v.agentIn, v.agentMatters = false, agentSet{}, false
 }
 
 // Detached returns a copy that another goroutine can keep.
@@ -51,6 +54,7 @@ type Key struct {
 	site       *Site
 	home       string
 	client     netip.Addr // Only where a rule goes by it.
+	agentIn    agentSet
 	authorized bool
 	internal   bool
 	scope      string
@@ -58,8 +62,8 @@ type Key struct {
 
 // Key returns the view's key. It allocates.
 func (v *View) Key() Key {
-	key := Key{site: v.Site, home: string(v.realHome), authorized: v.Authorized, internal: v.Internal, scope: v.scopeKey()}
-	if v.Site.shared.holds(accessRule) || v.Site.own.holds(accessRule) {
+	key := Key{site: v.Site, home: string(v.realHome), agentIn: v.agentIn, authorized: v.Authorized, internal: v.Internal, scope: v.scopeKey()}
+	if v.Site.shared.holds(accessRule) || v.Site.own.holds(accessRule) || v.Site.aliases.holds(limitRule) {
 		key.client = v.Client
 	}
 	return key

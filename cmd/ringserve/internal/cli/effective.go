@@ -46,7 +46,7 @@ func (in *Invocation) print(wanted func(*kong.Flag) bool) string {
 }
 
 func printValue(out *strings.Builder, v *kong.Value) {
-	if target := v.Target; target.IsZero() && !v.HasDefault && !v.IsBool() || target.Kind() == reflect.Slice && target.Len() == 0 {
+	if target := v.Target; target.IsZero() && !v.HasDefault && (!v.IsBool() || v.Tag.Has("omitempty")) || target.Kind() == reflect.Slice && target.Len() == 0 {
 		if v.Tag.Has("unset") {
 			fmt.Fprintf(out, "# %s: %s\n", v.Name, v.Tag.Get("unset"))
 		}
@@ -61,6 +61,8 @@ func plain(value reflect.Value) any {
 	switch v := value.Interface().(type) {
 	case bool, int:
 		return v
+	case Override:
+		return *v.value
 	case Size:
 		return v.exact()
 	case Rate:

@@ -125,16 +125,28 @@ func (in *Invocation) ConfigPath() string { return in.file.path }
 
 // NamesRoot reports whether a root or a site is configured, as opposed to the default.
 func (in *Invocation) NamesRoot() bool {
-	return len(in.Sites) > 0 || in.ctx.Selected().Positional[0].Target.String() != ""
+	return len(in.Sites) > 0 || in.rootArgument().Target.String() != ""
+}
+
+// rootArgument returns the command's ROOT, or nil if it takes none.
+func (in *Invocation) rootArgument() *kong.Positional {
+	if command := in.ctx.Selected(); command != nil {
+		for _, argument := range command.Positional {
+			if argument.Name == "root" {
+				return argument
+			}
+		}
+	}
+	return nil
 }
 
 // takeRoot fills in ROOT if the command line left it out: from its variable, or else the file.
 func (in *Invocation) takeRoot() {
-	command := in.ctx.Selected()
-	if command == nil || len(command.Positional) == 0 || command.Positional[0].Name != "root" {
+	argument := in.rootArgument()
+	if argument == nil {
 		return
 	}
-	root, variable, key := command.Positional[0].Target, os.Getenv(variableName("root")), ""
+	root, variable, key := argument.Target, os.Getenv(variableName("root")), ""
 	if in.file != nil {
 		key = in.file.root
 	}

@@ -5,6 +5,7 @@
 // are both enforced and shown in the help. "unset" describes a default that is
 // worked out at start. A "live" flag can change without a new serving process. A --config
 // flag that is "shared" names the server's file, and supplies only the required flags.
+// A bool that is "omitempty" is printed only if it is true.
 package cli
 
 import (

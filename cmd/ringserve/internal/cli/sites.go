@@ -25,14 +25,25 @@ type Site struct {
 
 // A Rule is a [[rule]] or a [[site.rule]] table.
 type Rule struct {
-	Prefix       string `needed:"\"/private\""`
+	Prefix       string
 	Allow        Networks
 	Deny         Networks
 	AllowCountry Countries
 	DenyCountry  Countries
 	Header       Headers
 
-	Internal bool
+	Match          string
+	UserAgent      Patterns
+	Redirect       string
+	RedirectStatus int `min:"301" max:"308"`
+	Type           string
+	Encoding       string
+	Hide           Patterns
+	DotNames       Patterns
+	Listing        Override
+	Archive        Override
+	ClientRate     Rate `min:"1KiB/s" max:"1TiB/s"`
+	Internal       bool `omitempty:""`
 
 	*table `kong:"-"`
 }
@@ -71,8 +82,8 @@ func readRules(parent *table) (rules []*Rule, err error) {
 		if err := t.fill(rule); err != nil {
 			return nil, err
 		}
-		if err := CheckPrefix(rule.Prefix); err != nil {
-			return nil, t.Blame("prefix", err)
+		if err := rule.check(); err != nil {
+			return nil, err
 		}
 		rules = append(rules, rule)
 	}

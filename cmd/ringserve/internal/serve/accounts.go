@@ -41,7 +41,6 @@ func (p *preparation) addAccounts() error {
 	}
 	// The printed settings omit the secret and the database's password, so a reload compares their hashes.
 	p.service.Stamps = append(p.service.Stamps, fmt.Sprintf("%x %x", sha256.Sum256(secret), sha256.Sum256([]byte(flags.Accounts))))
-	p.hooks.ReceivePaths = p.stampProtected
 	gate := accounts.New(secret, flags.OpenRegistration)
 	gate.NoListing = p.Files.NoListing
 	gate.RootIsProtected = slices.ContainsFunc(flags.Protect, func(prefix string) bool { return path.Clean(prefix) == "/" })

@@ -77,7 +77,10 @@ func (c *prefixCheck) checkProtect(tree *urlTree, prefix string, invocation *cli
 
 func (c *prefixCheck) checkRules(tree *urlTree, rules []*cli.Rule) {
 	for _, rule := range rules {
-		c.check(tree, rule.Prefix, "the rule has no effect", func(err error) error { return rule.Blame("prefix", err) })
+		// What a rule redirects has usually moved away.
+		if folder, key := rule.Folder(); folder != "" && rule.Redirect == "" {
+			c.check(tree, folder, "the rule has no effect", func(err error) error { return rule.Blame(key, err) })
+		}
 	}
 }
 

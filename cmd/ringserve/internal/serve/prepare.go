@@ -217,6 +217,7 @@ func (p *preparation) addSites() (err error) {
 }
 
 func (p *preparation) finish() (err error) {
+	p.hooks.ReceivePaths = p.stampProtected
 	private.Set(&p.config, p.hooks)
 	if err := p.config.Check(); err != nil {
 		return err

@@ -68,7 +68,7 @@ func (p *preparation) keyWithoutDatabase(r *cli.Rule) string {
 }
 
 func (p *preparation) rule(r *cli.Rule) httpx.Rule {
-	rule := httpx.Rule{Prefix: r.Prefix, Header: r.Header.HTTP(), Internal: r.Internal}
+	rule := r.HTTP()
 	hasAllowList, byCountry := len(r.Allow)+len(r.AllowCountry) > 0, len(r.AllowCountry)+len(r.DenyCountry) > 0
 	if !hasAllowList && !byCountry && len(r.Deny) == 0 {
 		return rule

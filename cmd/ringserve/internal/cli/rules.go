@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/authz"
+)
+
+// HTTP returns the rule without its lists of networks and countries, which need the server's databases.
+func (r *Rule) HTTP() httpx.Rule {
+	return httpx.Rule{
+		Prefix: r.Prefix, Match: r.Match, UserAgent: r.UserAgent, Header: r.Header.HTTP(),
+		Redirect: r.Redirect, RedirectStatus: r.RedirectStatus, Type: r.Type, Encoding: r.Encoding,
+		Hide: r.Hide, DotNames: r.DotNames, Listing: r.Listing.value, Archive: r.Archive.value,
+		ClientRate: int64(r.ClientRate), Internal: r.Internal,
+	}
+}
+
+// check refuses a bad rule, with its file, line and key.
+func (r *Rule) check() error {
+	if _, given := r.values["user-agent"]; given && len(r.UserAgent) == 0 {
+		return r.Blame("user-agent", errors.New(`the list is empty; name some, as in ["*spider*"], or leave the key out to cover all`))
+	}
+	if r.Prefix == "" && r.Match == "" && len(r.UserAgent) == 0 {
+		return r.Blame("prefix", errors.New(`this table needs one, as in prefix = "/private", or else a match or a user-agent`))
+	}
+	if err := CheckPrefix(r.Prefix); err != nil && r.Prefix != "" {
+		return r.Blame("prefix", err)
+	}
+	err := r.HTTP().Check()
+	if bad, ok := errors.AsType[*authz.RuleError](err); ok {
+		return r.Blame(bad.Key, err)
+	}
+	return err
+}
+
+// Folder returns the longest path without a wildcard that the rule is written for, and the key that gives it.
+func (r *Rule) Folder() (folder, key string) {
+	fixed := strings.TrimRight(r.Match, "/")
+	if i := strings.IndexAny(fixed, `*?[\`); i >= 0 {
+		fixed = fixed[:i]
+	}
+	fixed, _ = path.Split(fixed)
+	switch {
+	case fixed != "" && !strings.HasPrefix(fixed, "/"):
+		return path.Join("/", r.Prefix, fixed), "match"
+	case len(fixed) > len(r.Prefix):
+		return path.Clean(fixed), "match"
+	}
+	return r.Prefix, "prefix"
+}
+
+// Describe returns the file and line of the rule, and its keys on one line.
+func (r *Rule) Describe() (location, keys string) {
+	return fmt.Sprintf("%s:%d", r.path, r.line(r.prefix)), oneLine(r.flags)
+}
+
+// DescribeGroup returns on one line the flags of a group of the help that have a value.
+func (in *Invocation) DescribeGroup(title string) string {
+	var flags []*kong.Flag
+	for _, flag := range in.ctx.Flags() {
+		if flag.Group != nil && flag.Group.Title == title {
+			flags = append(flags, flag)
+		}
+	}
+	return oneLine(flags)
+}
+
+func oneLine(flags []*kong.Flag) string {
+	var out strings.Builder
+	for _, flag := range flags {
+		if !flag.Target.IsZero() {
+			printValue(&out, flag.Value)
+		}
+	}
+	return strings.ReplaceAll(strings.TrimSpace(out.String()), "\n", ", ")
+}
+
+// Patterns is a list whose values may hold commas and blanks.
+type Patterns []string
+
+func (p *Patterns) Decode(ctx *kong.DecodeContext) error {
+	return appendValues(ctx, p, func(text string) (string, error) { return text, nil })
+}
+
+// An Override is true, false, or not given.
+type Override struct{ value *bool }
+
+func (o *Override) Decode(ctx *kong.DecodeContext) error {
+	text, err := popText(ctx)
+	if err != nil {
+		return err
+	}
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "yes", "on", "1":
+		o.value = new(true)
+	case "false", "no", "off", "0":
+		o.value = new(false)
+	default:
+		return fmt.Errorf("%q is not true or false", text)
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package site
+
+import (
+	"slices"
+
+	"github.com/ringserve/ringserve/internal/authz"
+)
+
+// Explain returns the site, the file and the rules that a request for a name has met. t is
+// what was last opened for it, and has no mount if nothing was. It needs Config.Explains.
+func (v *View) Explain(name []byte, t *Target) authz.Explanation {
+	s := v.Site
+	e := authz.Explanation{Site: s.index, Path: "/" + string(name)}
+	var listed []*rule
+	list := func(name []byte, found []*rule) {
+		slices.SortFunc(found, comparePrecedence)
+		for _, r := range found {
+			if !slices.Contains(listed, r) {
+				listed = append(listed, r)
+				e.Rules = append(e.Rules, authz.CoveringRule{
+					Site: r.site, Index: r.index, Path: "/" + string(name),
+					OtherAgent: !v.isAgentOf(r), Refuses: r.admits != nil && !r.admits(v.Client),
+				})
+			}
+		}
+	}
+	listOwn := func(name []byte) {
+		list(name, appendCovering(appendCovering(nil, &s.shared, anyRule, name), &s.own, anyRule, name))
+	}
+	listOwn(name)
+	if original, ok := originalOf(name); ok {
+		list(original, slices.DeleteFunc(v.appendApplying(nil, anyRule, original), func(r *rule) bool { return !r.limits }))
+	}
+	if t.Mount == nil {
+		return e
+	}
+	place := t.Mount.appendPlace(nil, t.Path)
+	e.File = "/" + string(place)
+	if t.linked {
+		place = t.Mount.appendPlace(nil, t.real)
+		e.LeadsTo = "/" + string(place)
+	}
+	listOwn(t.Name)
+	s.aliases.eachName(place, &t.aliasBuffer, func(a *alias, name []byte) {
+		list(name, slices.DeleteFunc(appendCovering(nil, a.rules, anyRule, name), func(r *rule) bool {
+			return !a.origin.leadsTo(name, s) && (!r.limits || !a.origin.leadsTo(name, nil))
+		}))
+	})
+	return e
+}

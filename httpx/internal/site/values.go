@@ -1,0 +1,141 @@
+package site
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ringserve/ringserve/httpx/internal/glob"
+	"github.com/ringserve/ringserve/httpx/internal/media"
+	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
+)
+
+// The bounds of a rule's rate are those of the server's own limit on a client.
+const minClientRate, maxClientRate = 1 << 10, 1 << 40
+
+// values are what one rule sets. A zero field sets nothing.
+type values struct {
+	Actions
+	fields           []field
+	dotNames         []glob.Name
+	listing, archive *bool
+	clientRate       int64
+}
+
+// Actions are what the rules say about the response for a name. A nil field means that none sets it.
+type Actions struct {
+	Redirect *Redirect
+	Type     *media.Type
+	Encoding *plan.Encoding // The coding that the file is in already.
+}
+
+func (v *values) empty() bool {
+	return v.Actions == Actions{} && len(v.fields)+len(v.dotNames) == 0 && v.listing == nil && v.archive == nil && v.clientRate == 0
+}
+
+func newValues(config Rule, sel *selector) (v values, err error) {
+	v.fields, err = newFields(config.Header)
+	if err != nil {
+		return v, badKey("header", err)
+	}
+	v.Redirect, err = newRedirect(config, sel)
+	if err != nil {
+		return v, err
+	}
+	if config.Type != "" {
+		kind, err := media.Describe(config.Type)
+		if err != nil {
+			return v, badKey("type", err)
+		}
+		v.Type = &kind
+	}
+	if config.Encoding != "" {
+		encoding, known := plan.EncodingNamed([]byte(config.Encoding))
+		if !known {
+			return v, badKey("encoding", fmt.Errorf("%.80q is not an encoding; use gzip, br, zstd or identity", config.Encoding))
+		}
+		v.Encoding = &encoding
+	}
+	for _, pattern := range config.DotNames {
+		name, err := glob.ParseName(pattern)
+		if err == nil && !strings.HasPrefix(pattern, ".") {
+			err = errors.New("it must start with a dot, as .zarray does")
+		}
+		if err != nil {
+			return v, badPattern("dot-names", pattern, err)
+		}
+		v.dotNames = append(v.dotNames, name)
+	}
+	v.listing, v.archive, v.clientRate = copyOf(config.Listing), copyOf(config.Archive), config.ClientRate
+	if v.clientRate != 0 && (v.clientRate < minClientRate || v.clientRate > maxClientRate) {
+		return v, badKey("client-rate", fmt.Errorf("a client's rate of %d bytes a second is not between 1 KiB and 1 TiB", v.clientRate))
+	}
+	return v, nil
+}
+
+// copyOf keeps a Set from changing when its Config does.
+func copyOf(b *bool) *bool {
+	if b == nil {
+		return nil
+	}
+	return new(*b)
+}
+
+// Actions returns what the rules say about a name. It also returns their header fields, in buffer's memory.
+// Those of one name are adjacent.
+func (v *View) Actions(name []byte, buffer []message.Field) (a Actions, fields []message.Field) {
+	fields = buffer[:0]
+	if !v.Site.shared.holds(valueRule) && !v.Site.own.holds(valueRule) {
+		return a, fields
+	}
+	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
+		set := &r.values
+		a = Actions{cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding)}
+		fields = replaceFields(fields, set.fields)
+	}
+	return a, fields
+}
+
+// ClientRate returns the lowest rate that the rules give any name of a target, or zero.
+func (v *View) ClientRate(t *Target) int64 {
+	if !v.Site.hasRates {
+		return 0
+	}
+	rate := v.rateOf(t.Name)
+	v.eachOtherName(t, func(name []byte) {
+		if other := v.rateOf(name); other > 0 {
+			rate = min(cmp.Or(rate, other), other)
+		}
+	})
+	return rate
+}
+
+func (v *View) rateOf(name []byte) (rate int64) {
+	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
+		rate = cmp.Or(r.values.clientRate, rate)
+	}
+	return rate
+}
+
+// Offers says in which forms a folder can be had.
+type Offers struct{ Listing, Archive bool }
+
+// Offers applies the rules to the defaults. What they turn off for another name of the folder is off too.
+// An archive gives all that a listing does, so it needs one.
+func (v *View) Offers(t *Target, defaults Offers) Offers {
+	o := v.offersOf(t.Name, defaults)
+	v.eachOtherName(t, func(name []byte) {
+		other := v.offersOf(name, Offers{true, true})
+		o = Offers{o.Listing && other.Listing, o.Archive && other.Archive}
+	})
+	return Offers{o.Listing, o.Listing && o.Archive}
+}
+
+func (v *View) offersOf(name []byte, o Offers) Offers {
+	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
+		o = Offers{*cmp.Or(r.values.listing, &o.Listing), *cmp.Or(r.values.archive, &o.Archive)}
+	}
+	return o
+}
