@@ -11,7 +11,6 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/authz"
-	"github.com/ringserve/ringserve/internal/files"
 	"github.com/ringserve/ringserve/internal/private"
 )
 
@@ -21,6 +20,9 @@ type LogFormat string
 const (
 	LogCombined LogFormat = "combined" // That of Apache and nginx. The default.
 	LogJSON     LogFormat = "json"     // An object a line.
+
+	// LogExtended is LogCombined, followed by the host, the duration in seconds and the protocol.
+	LogExtended LogFormat = "extended"
 )
 
 // Config says what to serve. A zero field means its default.
@@ -60,7 +62,7 @@ type Config struct {
 	// Withhold is files and folders on disk that are never served, listed or archived.
 	Withhold []string
 
-	// Unavailable is paths in Root, Mounts and Sites that are not opened, such as a disk
+	// Unavailable is paths in Root, Mounts, SymlinksInto and Sites that are not opened, such as a disk
 	// that is missing. Requests for them get 503, and so does an archive that would hold one.
 	Unavailable []string
 
@@ -74,6 +76,10 @@ type Config struct {
 	NoListing bool   // Answer 403 for a folder without an index file.
 	NoArchive bool   // Answer 403 for DIR/?tar, as NoListing does too.
 	Index     string // A folder's own page, by default index.html.
+
+	// SymlinksInto is folders that links may also lead into, absolute ones too. A link must name
+	// one by this path or by its real one. They are confined as a root is. It needs SymlinksBeneath.
+	SymlinksInto []string
 
 	// Digests gives each file's SHA-256, once it has been computed in the background.
 	// DigestFile, if it is set, keeps them. It must be open for reading and appending.
@@ -115,12 +121,29 @@ type Config struct {
 // hooksAccess carries the command's hooks.
 type hooksAccess = private.Value[authz.Hooks]
 
-// A Site is a tree for some hosts. All else in the Config applies to it, but for Mounts.
+// A Site is a tree for some hosts. All else in the Config applies to it, but for Mounts
+// and what the site sets for itself.
 type Site struct {
 	Hosts  []string // Such as "example.org", or "*.example.org" for all names beneath it.
 	Root   string
 	Mounts map[string]string
 	Rules  []Rule
+
+	// Protect adds to Config.Protect. The places on disk that it names are protected on every site.
+	Protect []string
+
+	// Each of these replaces the Config's field, unless it is zero.
+	Index                string
+	NoListing, NoArchive *bool
+	AccessLog            io.Writer
+	LogFormat            LogFormat
+
+	// A site that sets either of these does not get Config.SymlinksInto.
+	Symlinks     conn.Symlinks
+	SymlinksInto []string
+
+	// NoAccessLog keeps the site's requests out of every access log.
+	NoAccessLog bool
 }
 
 // A Rule applies to a path and all beneath it, by whole segments.
@@ -158,10 +181,13 @@ func (c Config) newSites() (*site.Set, error) {
 	config := site.Config{
 		Root: c.Root, Mounts: c.Mounts, VirtualHosts: c.VirtualHosts, Rules: siteRules(c.Rules), Routes: c.Routes,
 		Protect: c.Protect, Authorize: c.Authorize, SignInPath: c.SignInPath,
-		Withhold: c.Withhold, Unavailable: c.Unavailable, Symlinks: files.Symlinks(c.Symlinks), Hidden: c.Hidden,
+		Withhold: c.Withhold, Unavailable: c.Unavailable, Hidden: c.Hidden,
+		Settings: c.settingsOf(Site{}), Chroot: private.Get(&c).Chroot, Aliases: private.Get(&c).Aliases,
 	}
 	for _, s := range c.Sites {
-		config.Sites = append(config.Sites, site.SiteConfig{Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules)})
+		config.Sites = append(config.Sites, site.SiteConfig{
+			Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules), Protect: s.Protect, Settings: c.settingsOf(s),
+		})
 	}
 	return site.New(config)
 }

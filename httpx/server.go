@@ -3,7 +3,6 @@ package httpx
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -23,10 +22,6 @@ import (
 
 // drainTimeout is for ListenAndServe.
 const drainTimeout = time.Minute
-
-var logFormats = map[LogFormat]accesslog.Format{
-	"": accesslog.Combined, LogCombined: accesslog.Combined, LogJSON: accesslog.JSON,
-}
 
 // A Server is a running file server. Any goroutine may call its methods.
 type Server struct {
@@ -75,10 +70,6 @@ func Start(config Config, listeners ...*conn.Listener) (*Server, error) {
 }
 
 func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listener) (err error) {
-	format, ok := logFormats[config.LogFormat]
-	if !ok {
-		return fmt.Errorf("unknown log format %q", config.LogFormat)
-	}
 	s.settings, err = newSettings(config)
 	if err != nil {
 		return err
@@ -103,8 +94,8 @@ func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listen
 			return err
 		}
 	}
-	if config.AccessLog != nil {
-		answers.AccessLog = accesslog.New(config.AccessLog, format, log)
+	if len(s.settings.logOutputs) > 0 {
+		answers.AccessLog = accesslog.New(s.settings.logOutputs, log)
 	}
 	s.service = respond.NewService(*answers)
 

@@ -3,13 +3,12 @@ package httpx
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/httpx/internal/accesslog"
 	"github.com/ringserve/ringserve/httpx/internal/h1"
 	"github.com/ringserve/ringserve/httpx/internal/h2"
 	"github.com/ringserve/ringserve/httpx/internal/media"
@@ -24,6 +23,8 @@ type settings struct {
 	h2      h2.Config
 	h2c     bool
 	answers respond.Config
+
+	logOutputs []accesslog.Output
 }
 
 // newSettings opens the roots, which answers.Sites.Close closes.
@@ -37,9 +38,6 @@ func newSettings(config Config) (*settings, error) {
 			Proxies:          config.Conn.Proxies,
 		},
 		answers: respond.Config{
-			Listing:     !config.NoListing,
-			Archives:    !config.NoListing && !config.NoArchive,
-			Index:       cmp.Or(config.Index, "index.html"),
 			IdleTimeout: cmp.Or(config.Conn.IdleTimeout, time.Minute),
 		},
 	}
@@ -53,10 +51,11 @@ func newSettings(config Config) (*settings, error) {
 	if s.h1.MaxHead < 0 || s.h1.HeadTimeout < 0 || s.h1.KeepAliveTimeout < 0 {
 		return nil, errors.New("httpx: a limit in Config is negative")
 	}
-	if index := s.answers.Index; strings.ContainsAny(index, "/\x00") || index == "." || index == ".." {
-		return nil, fmt.Errorf("index %q is not the name of a file in a folder", index)
-	}
 	var err error
+	s.logOutputs, s.answers.LogOutputs, err = config.logOutputs()
+	if err != nil {
+		return nil, err
+	}
 	s.answers.Types, err = media.NewTable(config.MediaTypes)
 	if err != nil {
 		return nil, err

@@ -1,10 +1,16 @@
 package authz
 
-// Hooks are the command's functions that httpx calls. Give them to an httpx.Config with private.Set.
-// Each may be nil.
+// Hooks are the command's functions and values that httpx uses. Give them to an httpx.Config with private.Set.
+// Each may be zero.
 type Hooks struct {
 	// ReceivePaths is called by the Config's Check.
 	ReceivePaths func(ProtectedPaths)
+
+	// Chroot is the former path of "/", if the process has changed its root.
+	Chroot string
+
+	// Aliases holds, for a folder in SymlinksInto, further absolute paths by which links may name it.
+	Aliases map[string][]string
 
 	// AnswerChallenge returns the body for a request's undecoded path if a certificate authority is
 	// about to ask for it, or else nil. It is called on the loops, and must not block.

@@ -20,6 +20,8 @@ const (
 	Combined Format = iota
 	// JSON is one object a line, in UTC.
 	JSON
+	// Extended is Combined, followed by the host, the duration in seconds and the protocol.
+	Extended
 )
 
 const hexDigits = "0123456789ABCDEF"
@@ -46,7 +48,11 @@ func (f *formatter) appendLine(dst []byte, format Format, r *record) []byte {
 	if format == JSON {
 		return f.appendJSON(dst, r)
 	}
-	return f.appendCombined(dst, r)
+	dst = f.appendCombined(dst, r)
+	if format == Extended {
+		dst = appendExtension(dst, r)
+	}
+	return append(dst, '\n')
 }
 
 func (f *formatter) appendSecond(dst []byte, t time.Time, layout string) []byte {
@@ -72,8 +78,24 @@ func (f *formatter) appendCombined(dst []byte, r *record) []byte {
 	dst = strconv.AppendInt(append(dst, ' '), int64(r.status), 10)
 	dst = strconv.AppendInt(append(dst, ' '), r.bytes, 10)
 	dst = appendQuoted(append(dst, ' '), r.referer)
-	dst = appendQuoted(append(dst, ' '), r.userAgent)
-	return append(dst, '\n')
+	return appendQuoted(append(dst, ' '), r.userAgent)
+}
+
+func appendExtension(dst []byte, r *record) []byte {
+	dst = appendQuoted(append(dst, ' '), r.host)
+	millis := max(r.duration.Milliseconds(), 0)
+	dst = appendThousandths(strconv.AppendInt(append(dst, ' '), millis/1000, 10), millis%1000)
+	_, _, protocol := splitRequestLine(r.line)
+	return appendQuoted(append(dst, ' '), protocol)
+}
+
+// splitRequestLine takes any text, so that a malformed line is logged whole too.
+func splitRequestLine(line []byte) (method, target, protocol []byte) {
+	method, target, _ = bytes.Cut(line, []byte(" "))
+	if i := bytes.LastIndexByte(target, ' '); i >= 0 {
+		target, protocol = target[:i], target[i+1:]
+	}
+	return method, target, protocol
 }
 
 func (f *formatter) appendJSON(dst []byte, r *record) []byte {
@@ -81,12 +103,7 @@ func (f *formatter) appendJSON(dst []byte, r *record) []byte {
 	dst = f.appendSecond(append(dst, `{"time":"`...), t, "2006-01-02T15:04:05")
 	dst = appendThousandths(dst, int64(t.Nanosecond()/1e6))
 	dst = r.client.AppendTo(append(dst, `Z","client":"`...))
-	// The line is split here, so that a malformed one is logged whole too.
-	method, rest, _ := bytes.Cut(r.line, []byte(" "))
-	target, protocol := rest, []byte(nil)
-	if i := bytes.LastIndexByte(rest, ' '); i >= 0 {
-		target, protocol = rest[:i], rest[i+1:]
-	}
+	method, target, protocol := splitRequestLine(r.line)
 	dst = appendString(append(dst, `","method":`...), method)
 	dst = appendString(append(dst, `,"target":`...), target)
 	dst = appendString(append(dst, `,"protocol":`...), protocol)

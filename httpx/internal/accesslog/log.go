@@ -26,9 +26,14 @@ const (
 
 var errBehind = errors.New("the log is blocked, or slower than the requests")
 
-// A Log is one destination for the lines of all loops.
+// An Output is somewhere that lines go, and their format there.
+type Output struct {
+	Writer io.Writer
+	Format Format
+}
+
+// A Log takes the lines of all loops. Its outputs share the queues, so many cost little more than one.
 type Log struct {
-	format Format
 	errors *slog.Logger
 
 	mu     sync.Mutex
@@ -45,17 +50,17 @@ type Log struct {
 	stopReporter, reporterDone chan struct{}
 }
 
-// New starts a log that writes to w, from one goroutine. It reports dropped lines to errors, at most
+// New starts a log that writes to the outputs, from one goroutine. It reports dropped lines to errors, at most
 // every ten seconds.
-func New(w io.Writer, format Format, errors *slog.Logger) *Log {
+func New(outputs []Output, errors *slog.Logger) *Log {
 	l := &Log{
-		format: format, errors: errors,
+		errors:     errors,
 		stopWriter: make(chan struct{}), writerDone: make(chan struct{}),
 		stopReporter: make(chan struct{}), reporterDone: make(chan struct{}),
 	}
 	l.wakeWriter.signalled, l.wakeReporter.signalled = make(chan struct{}, 1), make(chan struct{}, 1)
 	_ = time.Local.String() // This loads the time zone now, before a sandbox can hide it.
-	go (&writer{log: l, out: w}).run()
+	go newWriter(l, outputs).run()
 	go l.reportDrops()
 	return l
 }
@@ -64,7 +69,7 @@ func New(w io.Writer, format Format, errors *slog.Logger) *Log {
 func (l *Log) Dropped() uint64 { return l.dropped.Load() }
 
 // Close writes what is queued and ends the goroutines. It gives up after a
-// second on a blocked writer. It does not close the writer, and later lines
+// second on a blocked writer. It does not close the outputs, and later lines
 // are discarded.
 func (l *Log) Close() {
 	l.closeOnce.Do(func() {

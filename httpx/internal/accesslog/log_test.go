@@ -53,7 +53,7 @@ func (d *disk) lines() int { return strings.Count(d.String(), "\n") }
 
 func start(out io.Writer, format Format) (l *Log, reports *disk) {
 	reports = new(disk)
-	return New(out, format, slog.New(slog.NewTextHandler(reports, nil))), reports
+	return New([]Output{{out, format}}, slog.New(slog.NewTextHandler(reports, nil))), reports
 }
 
 // advanceClock lets the log's goroutines run for that much fake time.

@@ -10,6 +10,7 @@ import (
 
 // An Entry is one answered request.
 type Entry struct {
+	Output   int        // An index of the log's outputs.
 	Client   netip.Addr // Invalid for a Unix socket.
 	Time     time.Time
 	Duration time.Duration
@@ -31,6 +32,7 @@ const (
 // A record is an entry as the writer reads it from a queue. Formatting and
 // escaping are left until then, to keep them off the loop.
 type record struct {
+	output                               int
 	client                               netip.Addr
 	unixMilli                            int64
 	duration                             time.Duration
@@ -49,6 +51,7 @@ func appendRecord(dst []byte, e *Entry) []byte {
 	dst = byteOrder.AppendUint64(dst, uint64(e.Duration))
 	dst = byteOrder.AppendUint64(dst, uint64(e.Bytes))
 	dst = byteOrder.AppendUint16(dst, uint16(e.Status))
+	dst = byteOrder.AppendUint32(dst, uint32(e.Output))
 	address := e.Client.As16()
 	dst = appendText(dst, address[len(address)-e.Client.BitLen()/8:], len(address))
 	r := e.Request
@@ -73,7 +76,8 @@ func (r *record) read(src []byte) (size int) {
 	r.duration = time.Duration(byteOrder.Uint64(src[8:]))
 	r.bytes = int64(byteOrder.Uint64(src[16:]))
 	r.status = int(byteOrder.Uint16(src[24:]))
-	address, rest := cutText(src[26:])
+	r.output = int(byteOrder.Uint32(src[26:]))
+	address, rest := cutText(src[30:])
 	r.client, _ = netip.AddrFromSlice(address)
 	r.client = r.client.Unmap()
 	r.line, rest = cutText(rest)

@@ -19,18 +19,36 @@ const (
 
 // writer is the state of the goroutine that empties the queues.
 type writer struct {
+	log       *Log
+	outputs   []output
+	unflushed []*output // Those that the current drain has added lines to.
+}
+
+// An output is an Output, with the lines that are on their way to it.
+type output struct {
 	log         *Log
 	out         io.Writer
+	format      Format
 	formatter   formatter
 	batch       []byte // It holds only whole lines.
 	batchSize   int
 	partialLine []byte // The rest of a line that a failed write cut short.
 }
 
+func newWriter(l *Log, outputs []Output) *writer {
+	w := &writer{log: l, unflushed: make([]*output, 0, len(outputs))}
+	for _, o := range outputs {
+		w.outputs = append(w.outputs, output{log: l, out: o.Writer, format: o.Format})
+	}
+	return w
+}
+
 func (w *writer) run() {
 	l := w.log
 	defer close(l.writerDone)
-	w.batchSize = batchSizeFor(w.out)
+	for i := range w.outputs {
+		w.outputs[i].batchSize = batchSizeFor(w.outputs[i].out)
+	}
 	timer := time.NewTimer(0)
 	for stopping := false; !stopping; {
 		switch backlog := w.drain(); {
@@ -43,8 +61,10 @@ func (w *writer) run() {
 		}
 	}
 	w.drain()
-	if w.finishPartialLine() != nil {
-		l.drop(1)
+	for i := range w.outputs {
+		if w.outputs[i].finishPartialLine() != nil {
+			l.drop(1)
+		}
 	}
 }
 
@@ -93,55 +113,62 @@ func (w *writer) drain() (backlog uint64) {
 		backlog = max(backlog, head-tail)
 		for tail < head {
 			tail += uint64(r.read(q.ring[tail%queueSize:]))
-			before := len(w.batch)
-			w.batch = w.formatter.appendLine(w.batch, w.log.format, &r)
-			if len(w.batch) > w.batchSize {
+			o := &w.outputs[r.output]
+			before := len(o.batch)
+			if before == 0 {
+				w.unflushed = append(w.unflushed, o)
+			}
+			o.batch = o.formatter.appendLine(o.batch, o.format, &r)
+			if len(o.batch) > o.batchSize {
 				q.tail.Store(tail)
-				w.flush(before)
+				o.flush(before)
 			}
 		}
 		q.tail.Store(tail)
 	}
-	w.flush(len(w.batch))
+	for _, o := range w.unflushed {
+		o.flush(len(o.batch))
+	}
+	w.unflushed = w.unflushed[:0]
 	return backlog
 }
 
 // flush writes the first n bytes of the batch, or counts their lines as dropped.
-func (w *writer) flush(n int) {
-	lines := w.batch[:n]
-	if n > 0 && !w.log.abandoned.Load() {
-		if lost, err := w.write(lines); err != nil {
+func (o *output) flush(n int) {
+	lines := o.batch[:n]
+	if n > 0 && !o.log.abandoned.Load() {
+		if lost, err := o.write(lines); err != nil {
 			failure := err // Only a failure is moved to the heap.
-			w.log.failure.Store(&failure)
-			w.log.drop(countLines(lost))
+			o.log.failure.Store(&failure)
+			o.log.drop(countLines(lost))
 		}
-		w.log.settled.Add(countLines(lines))
+		o.log.settled.Add(countLines(lines))
 	}
-	w.batch = w.batch[:copy(w.batch, w.batch[n:])]
+	o.batch = o.batch[:copy(o.batch, o.batch[n:])]
 }
 
 // write returns the lines of which nothing was written. A line that was written in part, as on a full
 // disk, is finished before anything else is written.
-func (w *writer) write(lines []byte) (lost []byte, err error) {
-	if err := w.finishPartialLine(); err != nil {
+func (o *output) write(lines []byte) (lost []byte, err error) {
+	if err := o.finishPartialLine(); err != nil {
 		return lines, err
 	}
-	n, err := w.out.Write(lines)
+	n, err := o.out.Write(lines)
 	n = max(n, 0)
 	if err != nil && n > 0 && lines[n-1] != '\n' {
 		end := n + bytes.IndexByte(lines[n:], '\n') + 1
-		w.partialLine = append(w.partialLine, lines[n:end]...)
+		o.partialLine = append(o.partialLine, lines[n:end]...)
 		n = end
 	}
 	return lines[n:], err
 }
 
-func (w *writer) finishPartialLine() error {
-	if len(w.partialLine) == 0 || w.log.abandoned.Load() {
+func (o *output) finishPartialLine() error {
+	if len(o.partialLine) == 0 || o.log.abandoned.Load() {
 		return nil
 	}
-	n, err := w.out.Write(w.partialLine)
-	w.partialLine = w.partialLine[max(n, 0):]
+	n, err := o.out.Write(o.partialLine)
+	o.partialLine = o.partialLine[max(n, 0):]
 	return err
 }
 

@@ -91,7 +91,7 @@ func (x *Exchange) findNearest() bool {
 
 // tryFolder returns nil if the candidate has a listing or an index file that the view may have.
 func (x *Exchange) tryFolder(e *errorPage) error {
-	s, service := x.view.Site, x.service
+	s := x.view.Site
 	m, rest := s.MountFor(e.candidate)
 	// The folder that was asked for is a candidate only if a query, such as ?tar, may have caused the error.
 	justFailed := x.folder && len(e.candidate) == len(x.name) && !x.request.HasQuery
@@ -108,17 +108,17 @@ func (x *Exchange) tryFolder(e *errorPage) error {
 		}
 		e.hasHome = true
 	}
-	if !service.Listing {
-		rest = site.AppendChild(bytes.Clone(rest), service.Index)
+	if !s.Listing {
+		rest = site.AppendChild(bytes.Clone(rest), s.Index)
 	}
 	file, err := x.open(rest)
-	if service.Listing && site.IsMissing(err) && s.LeadsToMount(e.candidate) {
+	if s.Listing && site.IsMissing(err) && s.LeadsToMount(e.candidate) {
 		return nil // The folder exists only as a parent of a mount.
 	} else if err != nil {
 		return err
 	}
 	defer file.Close()
-	if file.IsDir() != service.Listing {
+	if file.IsDir() != s.Listing {
 		return fs.ErrNotExist
 	}
 	return nil

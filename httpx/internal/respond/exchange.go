@@ -178,12 +178,25 @@ func (x *Exchange) Close(sent int64) {
 	r := x.responder
 	r.responses[x.status]++
 	r.requests[protocolOf(x.request)]++
-	if r.accessLog != nil {
+	if output := x.logOutput(); output != NoLog {
 		r.accessLog.Add(&accesslog.Entry{
+			Output: output,
 			Client: x.view.Client, Time: r.now(), Duration: r.now().Sub(x.began),
 			Request: x.request, User: x.view.User, Status: x.status, Bytes: sent,
 		})
 	}
+}
+
+// logOutput returns the output of the access log that gets the exchange's line, or NoLog.
+func (x *Exchange) logOutput() int {
+	switch {
+	case x.responder.accessLog == nil:
+		return NoLog
+	case x.service.LogOutputs == nil:
+		return 0
+	}
+	x.chooseSite() // A request that was refused early has no site yet.
+	return x.service.LogOutputs[x.view.Site.Number]
 }
 
 func (x *Exchange) closeFile() {

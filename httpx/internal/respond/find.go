@@ -58,8 +58,8 @@ func (x *Exchange) startFinding() {
 // wantsIndex reports whether to look for an index file. It is false if the query asks for the folder
 // as JSON or tar, and that form is enabled.
 func (x *Exchange) wantsIndex() bool {
-	service, r := x.service, x.request
-	return x.folder && (!service.Listing || !r.Asks("json")) && (!service.Archives || !r.Asks("tar"))
+	s, r := x.view.Site, x.request
+	return x.folder && (!s.Listing || !r.Asks("json")) && (!s.Archives || !r.Asks("tar"))
 }
 
 func (x *Exchange) findHome() bool {
@@ -91,13 +91,13 @@ func (x *Exchange) openHome() error {
 
 func (x *Exchange) findIndex() bool {
 	f, r := &x.finding, x.responder
-	r.scratch = site.AppendChild(append(r.scratch[:0], f.name...), x.service.Index)
+	r.scratch = site.AppendChild(append(r.scratch[:0], f.name...), x.view.Site.Index)
 	file, err := x.open(r.scratch)
 	switch {
 	case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 		return false
 	case err == nil && !file.IsDir():
-		f.name = site.AppendChild(f.name, x.service.Index)
+		f.name = site.AppendChild(f.name, x.view.Site.Index)
 		x.chooseEncoding(file, f.name)
 	case err == nil:
 		file.Close()
@@ -143,7 +143,7 @@ func (x *Exchange) answerFolder() {
 	case !x.folder:
 		x.redirect(http.StatusMovedPermanently, "", true)
 		return
-	case !service.Listing || tar && !service.Archives:
+	case !x.view.Site.Listing || tar && !x.view.Site.Archives:
 		x.answer(http.StatusForbidden)
 		return
 	}

@@ -24,7 +24,7 @@ func protocolOf(r *parse.Request) int {
 func (x *Exchange) Label() control.Label {
 	label := control.Label{
 		Name:    slices.Concat(x.host, []byte("/"), x.name),
-		Archive: x.folder && x.service.Archives && x.request.Asks("tar"),
+		Archive: x.folder && x.view.Site.Archives && x.request.Asks("tar"),
 
 		Protocol: protocolNames[protocolOf(x.request)],
 	}

@@ -89,7 +89,7 @@ func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
 
 // describe offers only the links that the client can follow.
 func (f *folderRequest) describe(o *site.Folder) page.Folder {
-	listed := page.Folder{Name: string(f.name), Archive: f.service.Archives, Digests: f.service.Digests != nil}
+	listed := page.Folder{Name: string(f.name), Archive: f.Site.Archives, Digests: f.service.Digests != nil}
 	listed.SignIn, listed.User, listed.SignOut = f.Account()
 
 	// A signed link to this one URL gives no access to the entries, so they are checked without a

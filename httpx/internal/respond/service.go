@@ -21,21 +21,25 @@ import (
 // maxCalls is how many handlers of each kind run at once.
 const maxCalls = 1024
 
+// NoLog is the output of a site that keeps no access log.
+const NoLog = -1
+
 // Config says what to answer. It does not change once a Service has it.
 type Config struct {
 	Sites *site.Set
 	Types *media.Table
 
-	Listing, Archives bool
-	Index             string
-	HTTPSPort         int           // Where plain requests are redirected to, or zero.
-	IdleTimeout       time.Duration // A handler that waits must answer within this time.
+	HTTPSPort   int           // Where plain requests are redirected to, or zero.
+	IdleTimeout time.Duration // A handler that waits must answer within this time.
 
 	// TrustsProxy reports whether a peer may name the client. It must not block.
 	TrustsProxy func(peer netip.Addr) bool
 
 	// AnswerChallenge is that of authz.Hooks. It may be nil.
 	AnswerChallenge func(path []byte) []byte
+
+	// LogOutputs has the access log's output for each site.Site.Number, or NoLog. If it is nil, all use the first.
+	LogOutputs []int
 
 	Digests   *digest.Digests // It may be nil.
 	AccessLog *accesslog.Log  // It may be nil.

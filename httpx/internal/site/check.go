@@ -113,8 +113,11 @@ func (v *View) isChallengeFile(t *Target, path []byte) bool {
 func (v *View) checkLink(t *Target) error {
 	s, m := v.Site, t.Mount
 	rest, inside := v.nameInMount(m, t.real)
-	if !inside && s.symlinks == files.SymlinksFollow {
+	if !inside && s.Symlinks == files.SymlinksFollow {
 		return v.checkPlace(t, t.real)
+	}
+	if !inside && s.targets != nil {
+		return v.checkLinkTarget(t)
 	}
 	t.nameBuffer = AppendChild(append(t.nameBuffer[:0], m.prefix...), rest)
 	name := t.nameBuffer

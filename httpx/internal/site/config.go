@@ -21,8 +21,21 @@ type Config struct {
 	SignInPath string
 
 	Withhold, Unavailable []string
-	Symlinks              files.Symlinks
 	Hidden                bool
+
+	Settings // For Root.
+
+	// These are the fields of authz.Hooks.
+	Chroot  string
+	Aliases map[string][]string
+}
+
+// Settings are what each site may choose for itself. Nothing in them is inherited here.
+type Settings struct {
+	Index             string
+	Listing, Archives bool
+	Symlinks          files.Symlinks
+	SymlinksInto      []string
 }
 
 // A SiteConfig is httpx.Site.
@@ -31,6 +44,9 @@ type SiteConfig struct {
 	Root   string
 	Mounts map[string]string
 	Rules  []Rule
+
+	Protect []string
+	Settings
 }
 
 // A Rule is httpx.Rule.

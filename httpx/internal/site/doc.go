@@ -13,7 +13,8 @@
 // A name is a decoded URL path, and a place is a real, absolute path on disk. Neither has
 // a slash at either end. Rules and protected prefixes are written as names, but links,
 // mounts and sites can give one place several names. So they also apply to the places that
-// they name: a rule within its site, and a protected prefix on all sites.
+// they name: a rule within its site, and a protected prefix on all sites. A link may also lead
+// into a folder that the site names for that (targets.go), where only places are checked.
 //
 // Names and places are looked up in trees with a node for each path segment (index.go).
 // A look-up takes no lock, allocates nothing, and costs the same however many entries there

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -46,20 +47,41 @@ func (p *placeMapper) followEntry(place string, n *prefixIndex, from *origin) {
 	case info.IsDir():
 		p.followChildren(place, n, from)
 	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := filepath.EvalSymlinks("/" + place)
-		if err != nil {
-			return // It leads nowhere.
+		for _, target := range p.targetsOf(place) {
+			p.addLink(place, mapping{target, n, wholeSubtree}, from)
 		}
-		m := mapping{nameOf(target), n, wholeSubtree}
-		p.addAlias(m, from)
-		p.markReadable(m)
-		if isAnnexed(target) {
-			for _, link := range linkChain("/" + place) {
-				p.addAlias(mapping{link, n, prefixOnly}, from)
-			}
-		}
-		p.links = append(p.links, "/"+place+" -> "+target)
 	}
+}
+
+// targetsOf returns the places that a link leads to. There is usually one, or none.
+func (p *placeMapper) targetsOf(link string) (places []string) {
+	if p.resolve != nil {
+		places = p.resolve(link)
+	}
+	if target, err := filepath.EvalSymlinks("/" + link); err == nil {
+		places = append(places, nameOf(target))
+	}
+	slices.Sort(places)
+	return slices.Compact(places)
+}
+
+// addLink adds the mapping of the place that a link leads to.
+func (p *placeMapper) addLink(link string, m mapping, from *origin) {
+	p.markReadable(m)
+	if p.skips != nil && p.skips([]byte(m.place)) {
+		if p.origins[m] == nil {
+			p.origins[m] = &origin{}
+		}
+		p.origins[m].linked = append(p.origins[m].linked, from)
+		return
+	}
+	p.addAlias(m, from)
+	if isAnnexed(m.place) {
+		for _, hop := range linkChain("/" + link) {
+			p.addAlias(mapping{hop, m.prefix, prefixOnly}, from)
+		}
+	}
+	p.links = append(p.links, "/"+link+" -> /"+m.place)
 }
 
 // namesToProbe returns the names of n's children, or those in the folder if it has fewer.

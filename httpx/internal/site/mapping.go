@@ -22,13 +22,17 @@ const (
 type placeMapper struct {
 	kind     kind
 	origins  map[mapping]*origin // Sites that serve one folder under one prefix share a mapping.
-	mappings []mapping           // The keys of origins.
+	mappings []mapping           // The keys of origins, less those that skips leaves out.
 
 	// An unavailable mount is not read, since its file system may be one that hangs.
 	readable   []mapping
 	isReadable map[mapping]bool
 
 	links []string // What followLinks has found, each as "LINK -> TARGET".
+
+	// These are for followLinks, and may be nil.
+	resolve func(link string) (places []string) // It adds to where the kernel says that a link leads.
+	skips   func(place []byte) bool             // Such a place is searched for further links, but not mapped.
 }
 
 func newPlaceMapper(wanted kind) *placeMapper {

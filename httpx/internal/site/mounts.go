@@ -38,25 +38,43 @@ type Mount struct {
 // still hides what its prefix covers in the mount above, and its places are still protected.
 func (m *Mount) Unavailable() bool { return m.Root == nil }
 
-// A mountOpener opens each path once, however many mounts and sites serve it.
+// A mountOpener opens each path once for each way of following links, however many mounts and sites serve it.
 type mountOpener struct {
-	set    *Set
-	byPath map[string]Mount
+	set         *Set
+	opened      map[mountKey]Mount
+	unavailable map[string]Mount // By path.
+
+	targets map[string]*linkTargets // By their paths, joined.
+	chroot  string
+	aliases map[string][]string
 }
 
-func newMountOpener(set *Set, unavailable []string) *mountOpener {
-	o := &mountOpener{set, map[string]Mount{}}
-	for _, path := range unavailable {
+type mountKey struct {
+	path     string
+	symlinks files.Symlinks
+	targets  *linkTargets
+}
+
+func newMountOpener(set *Set, config Config) *mountOpener {
+	o := &mountOpener{
+		set: set, opened: map[mountKey]Mount{}, unavailable: map[string]Mount{},
+		targets: map[string]*linkTargets{}, chroot: config.Chroot, aliases: config.Aliases,
+	}
+	for _, path := range config.Unavailable {
 		// Links are not followed, since the file system may be one that hangs.
 		full, _ := filepath.Abs(path) // It fails only if the current folder is gone, and then nothing is beneath it.
-		o.byPath[path] = Mount{place: nameOf(cmp.Or(full, path))}
+		o.unavailable[path] = Mount{place: nameOf(cmp.Or(full, path))}
 	}
 	return o
 }
 
 // open returns a mount that has no site or prefix yet.
-func (o *mountOpener) open(path string) (Mount, error) {
-	m, known := o.byPath[path]
+func (o *mountOpener) open(path string, symlinks files.Symlinks, targets *linkTargets) (Mount, error) {
+	if m, unavailable := o.unavailable[path]; unavailable {
+		return m, nil
+	}
+	key := mountKey{path, cmp.Or(symlinks, files.SymlinksBeneath), targets}
+	m, known := o.opened[key]
 	if known {
 		return m, nil
 	}
@@ -75,17 +93,24 @@ func (o *mountOpener) open(path string) (Mount, error) {
 		}
 		m.Only, m.OnDisk, dir = filepath.Base(path), []byte(filepath.Base(file)), filepath.Dir(file)
 	}
-	m.Root, err = files.OpenRoot(dir, o.set.symlinks)
+	m.Root, err = files.OpenRoot(dir, symlinks)
 	if err != nil {
 		return m, err
 	}
 	m.place = realPlace(dir)
-	o.byPath[path] = m
+	if targets != nil {
+		o.set.followInto(m, targets)
+	}
+	o.opened[key] = m
 	o.set.roots = append(o.set.roots, m.Root)
 	return m, nil
 }
 
-func (s *Site) addMounts(config SiteConfig, opener *mountOpener) error {
+func (s *Site) addMounts(config SiteConfig, opener *mountOpener) (err error) {
+	s.targets, err = opener.openTargets(s.SymlinksInto)
+	if err != nil {
+		return err
+	}
 	if err := s.addMount("", config.Root, opener); err != nil {
 		return err
 	}
@@ -105,7 +130,7 @@ func (s *Site) addMounts(config SiteConfig, opener *mountOpener) error {
 }
 
 func (s *Site) addMount(prefix, path string, opener *mountOpener) error {
-	m, err := opener.open(path)
+	m, err := opener.open(path, s.Symlinks, s.targets)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // A prefixIndex is an index of names. A Set has one for the rules, protected prefixes
-// and routes that all sites share, and each Site has one for its own rules and mounts.
+// and routes that all sites share, and each Site has one for its own rules, protected prefixes and mounts.
 type prefixIndex = index[prefix]
 
 // A prefix is what the configuration says about one name and all beneath it.

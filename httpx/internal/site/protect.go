@@ -8,17 +8,23 @@ import (
 	"strings"
 
 	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 func (s *Set) addProtected(config Config) error {
-	for _, prefix := range config.Protect {
-		if !strings.HasPrefix(prefix, "/") || config.Authorize == nil {
-			return errors.New("httpx: Protect needs prefixes that start with a slash, and Authorize")
-		}
-		addPrefix(&s.shared, nameOf(prefix), protectedPrefix)
-	}
 	s.authorize, s.signInPath = config.Authorize, config.SignInPath
 	s.signInName, s.signInFolder = nameOf(s.signInPath), nameOf(path.Dir(s.signInPath))
+	return s.protect(&s.shared, config.Protect)
+}
+
+// protect adds protected prefixes to the shared index, or to a site's own.
+func (s *Set) protect(names *prefixIndex, prefixes []string) error {
+	for _, prefix := range prefixes {
+		if !strings.HasPrefix(prefix, "/") || s.authorize == nil {
+			return errors.New("httpx: Protect needs prefixes that start with a slash, and Authorize")
+		}
+		addPrefix(names, nameOf(prefix), protectedPrefix)
+	}
 	return nil
 }
 
@@ -28,8 +34,10 @@ func (s *Set) mapProtected(sites []*Site) placeIndex {
 	for _, site := range sites {
 		for _, m := range site.mounts {
 			mapper.addMount(&s.shared, m)
+			mapper.addMount(&site.own, m)
 		}
 	}
+	mapper.resolve = s.resolveInRoots
 	mapper.followLinks()
 	mapper.addPublishedPlaces()
 	slices.Sort(mapper.links)
@@ -37,15 +45,25 @@ func (s *Set) mapProtected(sites []*Site) placeIndex {
 	return mapper.index()
 }
 
-// HasProtected reports whether any prefix is protected.
-func (s *Set) HasProtected() bool { return s.shared.holds(protectedPrefix) }
+// HasProtected reports whether any name of the site may be protected.
+func (s *Site) HasProtected() bool { return s.hasProtected }
+
+// reachesProtected reports whether the site has a protected prefix, or may serve a place that another site protects.
+func (s *Site) reachesProtected() bool {
+	linksLeave := s.targets != nil || s.Symlinks == files.SymlinksFollow
+	return s.shared.holds(protectedPrefix) || s.own.holds(protectedPrefix) ||
+		linksLeave && !s.restrictions.protected.empty() ||
+		slices.ContainsFunc(s.mounts, func(m *Mount) bool {
+			return !m.restrictions.protected.empty() || m.inVolume && !s.restrictions.protected.empty()
+		})
+}
 
 // ProtectedPaths returns where New found the protected prefixes on disk.
 func (s *Set) ProtectedPaths() authz.ProtectedPaths { return s.protectedPaths }
 
 // protects reports whether a name is only for those whom Authorize admits.
-func (s *Set) protects(name []byte) bool {
-	if !s.shared.covers(name, protectedPrefix) {
+func (s *Site) protects(name []byte) bool {
+	if !s.shared.covers(name, protectedPrefix) && !s.own.covers(name, protectedPrefix) {
 		return false
 	}
 	if s.RouteFor(name, false) != nil {
@@ -54,10 +72,13 @@ func (s *Set) protects(name []byte) bool {
 	return !isChallenge(name)
 }
 
-// isProtectedPrefix reports whether a name is itself in Config.Protect.
-func (s *Set) isProtectedPrefix(name []byte) bool {
-	n := s.shared.find(name, protectedPrefix)
-	return n != nil && n.here&protectedPrefix != 0
+// isProtectedPrefix reports whether a name is itself in Config.Protect, or in the site's.
+func (s *Site) isProtectedPrefix(name []byte) bool {
+	isIn := func(names *prefixIndex) bool {
+		n := names.find(name, protectedPrefix)
+		return n != nil && n.here&protectedPrefix != 0
+	}
+	return isIn(&s.shared) || isIn(&s.own)
 }
 
 // isSignIn reports whether a route's name is the sign-in page, or beside it in a folder other than the top.

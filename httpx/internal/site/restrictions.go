@@ -29,6 +29,9 @@ func (s *Site) restrict(withheld, protected placeIndex) {
 		mapper.addMount(&s.shared, m)
 		mapper.addMount(&s.own, m)
 	}
+	if s.targets != nil {
+		s.followRuleLinks(mapper)
+	}
 	ruled := mapper.index()
 	s.restrictions = restrictions{withheld, ruled, protected}
 	s.unrestricted = s.restrictions.empty()
@@ -36,6 +39,7 @@ func (s *Site) restrict(withheld, protected placeIndex) {
 		root := []byte(m.place)
 		m.restrictions = restrictions{withheld.beneath(root), ruled.beneath(root), protected.beneath(root)}
 	}
+	s.hasProtected = s.reachesProtected()
 }
 
 // mapWithheld returns an index that has a rule against every client at each of the paths.

@@ -25,22 +25,30 @@ type Set struct {
 	signInPath, signInName, signInFolder string
 
 	hidden, virtualHosts bool
-	symlinks             files.Symlinks
+
+	linkRoots map[string][]*files.Root // By place, the roots whose links may lead into named folders.
 }
 
 // A Site is what some hosts serve.
 type Site struct {
 	*Set
+	Settings
+
+	// Number is 0 for the fallback, and counts Config.Sites from 1.
+	Number int
+
+	targets      *linkTargets // Nil without SymlinksInto.
+	hasProtected bool
 
 	mounts       []*Mount
-	own          prefixIndex  // Its own rules, and its mounts.
+	own          prefixIndex  // Its own rules and protected prefixes, and its mounts.
 	restrictions restrictions // For absolute places.
 	unrestricted bool         // There are none.
 }
 
 // New checks a Config and opens its roots.
 func New(config Config) (*Set, error) {
-	s := &Set{byHost: map[string]*Site{}, hidden: config.Hidden, symlinks: config.Symlinks, virtualHosts: config.VirtualHosts}
+	s := &Set{byHost: map[string]*Site{}, hidden: config.Hidden, virtualHosts: config.VirtualHosts}
 	if err := cmp.Or(s.addRoutes(config.Routes), s.addProtected(config), addRules(&s.shared, config.Rules)); err != nil {
 		return nil, err
 	}
@@ -73,8 +81,8 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	} else if config.Root == "" && (config.VirtualHosts || len(config.Mounts) > 0) {
 		return nil, errors.New("httpx: beside Sites, VirtualHosts and Mounts need a Root")
 	}
-	opener := newMountOpener(s, config.Unavailable)
-	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts}, opener)
+	opener := newMountOpener(s, config)
+	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts, Settings: config.Settings}, opener)
 	if err != nil {
 		return nil, err
 	}
@@ -95,13 +103,17 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 		if err != nil {
 			return nil, fmt.Errorf("site %q: %w", siteConfig.Hosts, err)
 		}
+		site.Number = len(sites)
 		sites = append(sites, site)
 	}
 	return sites, nil
 }
 
 func (s *Set) newSite(config SiteConfig, opener *mountOpener) (*Site, error) {
-	site := &Site{Set: s}
+	site := &Site{Set: s, Settings: config.Settings}
+	if err := cmp.Or(config.Settings.check(), s.protect(&site.own, config.Protect)); err != nil {
+		return nil, err
+	}
 	if err := addRules(&site.own, config.Rules); err != nil || config.Root == "" {
 		return site, err
 	}

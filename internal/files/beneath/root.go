@@ -53,6 +53,10 @@ type Root struct {
 	// The object's own path does not tell which folder the file is in. Set it before any walk.
 	AnnexedByLink bool
 
+	// Targets, if it is not nil, are further folders that links may lead into. It is for
+	// the rule Inside. Set it before any walk.
+	Targets *Targets
+
 	links   Links
 	path    []string // The segments of the root's real absolute path.
 	openat2 bool

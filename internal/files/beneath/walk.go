@@ -30,6 +30,7 @@ type Walk struct {
 	Err  error
 
 	root     *Root
+	base     *Root // The root or target that resolved starts at. It is nil between them, where resolved starts at "/".
 	name     string
 	started  bool
 	outside  bool     // The walk has left the root, and resolved starts at "/".
@@ -41,7 +42,17 @@ type Walk struct {
 
 // Walk begins to resolve name, which is relative to the root.
 func (r *Root) Walk(name string) *Walk {
-	return &Walk{Device: r.Device, root: r, name: name}
+	return &Walk{Device: r.Device, root: r, base: r, name: name}
+}
+
+// Resolve returns the real name of what name leads to, and does not open that.
+func (r *Root) Resolve(name string) (realName string, err error) {
+	w := r.Walk(name)
+	w.pending = split(name)
+	for err = errMoved; errors.Is(err, errMoved); {
+		err = w.resolve()
+	}
+	return w.RealName(), err
 }
 
 // Finish does every step on the calling thread.
@@ -87,11 +98,14 @@ func isAnnexLink(link, target string) bool {
 
 // nameOf joins resolved names in the form of RealName.
 func (w *Walk) nameOf(names []string) string {
-	if depth := len(w.root.path); w.outside {
-		if len(names) < depth || !slices.Equal(names[:depth], w.root.path) {
+	if w.base != nil && w.base != w.root {
+		names = slices.Concat(w.base.path, names)
+	}
+	if w.outside || w.base != w.root {
+		if !hasPrefix(names, w.root.path) {
 			return "/" + strings.Join(names, "/")
 		}
-		names = names[depth:]
+		names = names[len(w.root.path):]
 	}
 	return strings.Join(names, "/")
 }
@@ -134,7 +148,13 @@ func (w *Walk) resolve() error {
 	}
 	defer enter(-1)
 
-	for len(w.pending) > 0 {
+	for len(w.pending) > 0 || w.base == nil {
+		if w.base == nil {
+			if err := w.enterTarget(); err != nil {
+				return err
+			}
+			continue
+		}
 		name := w.pending[0]
 		w.pending = w.pending[1:]
 		if name == "." {
@@ -199,12 +219,16 @@ func inspect(folder int, name string) (fd int, stat unix.Statx_t, err error) {
 
 func (w *Walk) ascend() error {
 	if len(w.resolved) == 0 && !w.outside {
-		if w.root.links != Anywhere {
+		switch {
+		case w.root.links == Anywhere:
+			w.outside, w.resolved = true, slices.Clone(w.root.path)
+		case w.root.Targets != nil:
+			w.base, w.resolved = nil, w.root.Targets.pathOf(w.base)
+		default:
 			return fmt.Errorf("%w: it leads out of the root", ErrLink)
 		}
-		w.outside, w.resolved = true, slices.Clone(w.root.path)
 	}
-	w.resolved = w.resolved[:max(len(w.resolved)-1, 0)]
+	w.resolved = parentOf(w.resolved)
 	return nil
 }
 
@@ -223,10 +247,14 @@ func (w *Walk) follow(link int) error {
 	}
 	target := string(buf[:n])
 	if strings.HasPrefix(target, "/") {
-		if w.root.links != Anywhere {
+		switch {
+		case w.root.links == Anywhere:
+			w.outside, w.resolved = true, nil
+		case w.root.Targets != nil:
+			w.base, w.resolved = nil, nil
+		default:
 			return fmt.Errorf("%w: it is absolute", ErrLink)
 		}
-		w.outside, w.resolved = true, nil
 	}
 	if strings.HasSuffix(target, "/") {
 		target += "." // A trailing slash requires a folder.
@@ -236,10 +264,14 @@ func (w *Walk) follow(link int) error {
 }
 
 // openResolved opens the resolved path. Where openat2 exists, the kernel checks once more that the
-// path stays beneath the root.
+// path stays beneath the root or target.
 func (w *Walk) openResolved() (int, error) {
-	if w.root.openat2 && !w.outside {
-		return w.root.open(strings.Join(w.resolved, "/"), resolvePlain)
+	if w.base.openat2 && !w.outside {
+		if !w.base.acquire() {
+			return -1, fs.ErrClosed
+		}
+		defer w.base.release()
+		return w.base.open(strings.Join(w.resolved, "/"), resolvePlain)
 	}
 	parents, last := w.resolved, "."
 	if n := len(parents) - 1; n >= 0 {
@@ -254,11 +286,15 @@ func (w *Walk) openResolved() (int, error) {
 }
 
 func (w *Walk) openFolder(names []string) (int, error) {
+	if !w.base.acquire() {
+		return -1, fs.ErrClosed
+	}
+	defer w.base.release()
 	start := "."
 	if w.outside {
 		start = "/"
 	}
-	folder, err := openat(w.root.FD, start, folderFlags)
+	folder, err := openat(w.base.FD, start, folderFlags)
 	for i := 0; i < len(names) && err == nil; i++ {
 		parent := folder
 		folder, err = openat(parent, names[i], folderFlags)

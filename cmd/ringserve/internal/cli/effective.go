@@ -46,13 +46,16 @@ func (in *Invocation) print(wanted func(*kong.Flag) bool) string {
 }
 
 func printValue(out *strings.Builder, v *kong.Value) {
+	if v.Target.Kind() == reflect.Pointer && v.Target.IsNil() {
+		return
+	}
 	if target := v.Target; target.IsZero() && !v.HasDefault && !v.IsBool() || target.Kind() == reflect.Slice && target.Len() == 0 {
 		if v.Tag.Has("unset") {
 			fmt.Fprintf(out, "# %s: %s\n", v.Name, v.Tag.Get("unset"))
 		}
 		return
 	}
-	line, _ := toml.Marshal(map[string]any{v.Name: plain(v.Target)}) // Marshal cannot fail for what plain returns.
+	line, _ := toml.Marshal(map[string]any{v.Name: plain(reflect.Indirect(v.Target))}) // Marshal cannot fail for what plain returns.
 	out.Write(line)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
 )
 
@@ -18,6 +19,17 @@ type Site struct {
 	Root   string `placeholder:"DIR" needed:"\"/srv/files\""`
 	Mount  Mounts `placeholder:"PREFIX=DIR"`
 	Header Headers
+
+	// A key that is left out is zero here, and the site then gets the top-level setting.
+	Index        string
+	NoListing    *bool
+	NoArchive    *bool
+	Symlinks     *conn.Symlinks `enum:"beneath,never,follow"`
+	SymlinksInto Paths          `placeholder:"DIR"`
+	Protect      Prefixes
+	AccessLog    string           `placeholder:"FILE"`
+	LogFormat    *httpx.LogFormat `enum:"combined,extended,json"`
+	Quiet        *bool
 
 	Rules  []*Rule `kong:"-"`
 	*table `kong:"-"`
@@ -49,6 +61,9 @@ func (in *Invocation) readTables(top *table) error {
 		}
 		if err := t.fill(site); err != nil {
 			return err
+		}
+		if t.values["symlinks-into"] != nil && len(site.SymlinksInto) == 0 {
+			return t.Blame("symlinks-into", errors.New(`name a folder; to keep the site's links inside its root, write symlinks = "beneath" instead`))
 		}
 		for _, host := range site.Hosts {
 			if other := taken[host]; other != nil && other != t {

@@ -25,14 +25,17 @@ type Accounts struct {
 func (p *preparation) addAccounts() error {
 	flags := p.Accounts
 	noCredentials := flags.Accounts == "" && flags.SecretFile == ""
+	protecting := p.protectingSite()
 	switch {
 	case flags.OpenRegistration && flags.Accounts == "":
 		return errors.New("--open-registration: there is nowhere to keep users; add --accounts, such as --accounts users.db")
 	case noCredentials && len(flags.Protect) > 0:
 		return errors.New("--protect: nobody could be let in; add --accounts for passwords, or --secret-file for signed links")
+	case noCredentials && protecting != nil:
+		return protecting.Blame("protect", errors.New("nobody could be let in; above the first table, add accounts for passwords, or secret-file for signed links"))
 	case noCredentials:
 		return nil
-	case len(flags.Protect) == 0:
+	case len(flags.Protect) == 0 && protecting == nil:
 		p.service.Warnf("everything is public, since --accounts and --secret-file apply only to what --protect names")
 	}
 	secret, err := p.readSecret()
@@ -44,7 +47,12 @@ func (p *preparation) addAccounts() error {
 	p.hooks.ReceivePaths = p.stampProtected
 	gate := accounts.New(secret, flags.OpenRegistration)
 	gate.NoListing = p.Files.NoListing
-	gate.RootIsProtected = slices.ContainsFunc(flags.Protect, func(prefix string) bool { return path.Clean(prefix) == "/" })
+	isRoot := func(prefix string) bool { return path.Clean(prefix) == "/" }
+	gate.RootIsProtected = slices.ContainsFunc(flags.Protect, isRoot)
+	for _, site := range p.invocation.Sites { // All sites share the pages, which offer no link that one would refuse.
+		gate.NoListing = gate.NoListing || site.NoListing != nil && *site.NoListing
+		gate.RootIsProtected = gate.RootIsProtected || slices.ContainsFunc(site.Protect, isRoot)
+	}
 	if flags.SecretFile != "" && secret == nil {
 		gate.SuspendLinks()
 	}

@@ -52,7 +52,7 @@ func (c *Check) check(invocation *cli.Invocation) (warnings []string, err error)
 	if err != nil {
 		return nil, err
 	}
-	err = cmp.Or(supervisor.Check(c.Process, plan), p.checkRedirect(), p.checkDigestFile(), p.checkProgramTemp(), p.checkACME())
+	err = cmp.Or(p.checkSiteLogs(), supervisor.Check(c.Process, plan), p.checkRedirect(), p.checkDigestFile(), p.checkProgramTemp(), p.checkACME())
 	if err != nil {
 		return nil, err
 	}

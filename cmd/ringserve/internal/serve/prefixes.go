@@ -33,14 +33,18 @@ func (p *preparation) checkPrefixes() error {
 	if count := len(p.Accounts.Protect) + len(p.invocation.Rules); count > 0 {
 		tree := p.newURLTree(append([]httpx.Site{{Root: p.config.Root, Mounts: p.config.Mounts}}, p.config.Sites...), count, maxTreeNames)
 		for _, prefix := range p.Accounts.Protect {
-			c.checkProtect(tree, prefix, p.invocation)
+			c.checkProtect(tree, prefix, func(err error) error { return p.invocation.Locate(fmt.Errorf("--protect: %w", err)) })
 		}
 		c.checkRules(tree, p.invocation.Rules)
 	}
 	for _, site := range p.invocation.Sites {
-		if len(site.Rules) > 0 {
+		if count := len(site.Protect) + len(site.Rules); count > 0 {
 			served := []httpx.Site{{Hosts: site.Hosts, Root: site.Root, Mounts: mountsByPrefix(site.Mount)}}
-			c.checkRules(p.newURLTree(served, len(site.Rules), min(maxTreeNames, maxSitesNames/len(p.invocation.Sites))), site.Rules)
+			tree := p.newURLTree(served, count, min(maxTreeNames, maxSitesNames/len(p.invocation.Sites)))
+			for _, prefix := range site.Protect {
+				c.checkProtect(tree, prefix, func(err error) error { return site.Blame("protect", err) })
+			}
+			c.checkRules(tree, site.Rules)
 		}
 	}
 	for _, mistake := range c.mistakes {
@@ -66,8 +70,7 @@ func mountsByPrefix(mounts cli.Mounts) map[string]string {
 	return dirs
 }
 
-func (c *prefixCheck) checkProtect(tree *urlTree, prefix string, invocation *cli.Invocation) {
-	locate := func(err error) error { return invocation.Locate(fmt.Errorf("--protect: %w", err)) }
+func (c *prefixCheck) checkProtect(tree *urlTree, prefix string, locate func(error) error) {
 	if strings.HasPrefix(path.Clean(prefix)+"/", path.Dir(accounts.SignInPath)+"/") {
 		c.guessed = append(c.guessed, locate(fmt.Errorf("%q does not protect the sign-in pages, which must stay open; to limit them by address, use a [[rule]]", prefix)))
 		return

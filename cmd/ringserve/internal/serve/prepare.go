@@ -14,7 +14,6 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/geoip"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
@@ -63,12 +62,9 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 		Errors: s.Errors, Process: s.Process, Proxies: s.Proxies, KeepsAccessLog: !s.Logging.Quiet, AccessLog: s.Logging.AccessLog,
 		Protocols: s.protocols(), OmittedPlaces: map[int]error{}, Warnings: slices.Clone(invocation.Warnings),
 	}
-	if s.Files.Symlinks == conn.SymlinksFollow {
-		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.AnyFile("--symlinks follow widens it to reading any file"))
-	}
 	p.trees = trees{service: p.service, real: map[string]string{}, places: map[string]int{}}
 	for _, step := range []func() error{
-		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,
+		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addSymlinks, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,
 	} {
 		if err := step(); err != nil {
 			return p, err
@@ -121,13 +117,14 @@ func (s *Settings) httpConfig() httpx.Config {
 }
 
 func (p *preparation) checkFlags() error {
-	switch index, listening := p.Files.Index, p.Listening; {
+	switch listening := p.Listening; {
 	case p.RedirectHTTPS && len(p.invocation.Activated) == 0 && (len(listening.ListenTLS) == 0 || len(listening.Listen) == 0):
 		return errors.New("--redirect-https needs both kinds of address, such as --listen :80 --listen-tls :443")
 	case p.H2C && p.NoHTTP2:
 		return errors.New("--h2c asks for HTTP/2, and --no-http2 turns it off; leave out one of them")
-	case strings.Contains(index, "/") || index == "." || index == "..":
-		return fmt.Errorf("--index: %q is a path; give a file's name, such as index.html", index)
+	}
+	if err := checkIndex(p.Files.Index); err != nil {
+		return fmt.Errorf("--index: %w", err)
 	}
 	return nil
 }
@@ -208,6 +205,9 @@ func (p *preparation) addSites() (err error) {
 		if err != nil {
 			return err
 		}
+		if err := p.applySiteSettings(&site, table); err != nil {
+			return err
+		}
 		if len(table.Header) > 0 {
 			site.Rules = slices.Insert(site.Rules, 0, httpx.Rule{Prefix: "/", Header: table.Header.HTTP()})
 		}
@@ -228,12 +228,14 @@ func (p *preparation) finish() (err error) {
 		}
 	}
 	p.relocate(p.service.Sandbox.Jail)
+	p.relocateLinkTargets(p.service.Sandbox.Jail)
 	p.service.Start = func(sockets conn.Config, accessLog io.Writer, listeners []*conn.Listener) (serving.Server, control.Server, error) {
 		if p.restart {
 			p.omitUnreachable()
 		}
 		config := p.config
 		config.Conn, config.AccessLog = sockets, accessLog
+		p.attachSiteLogs(config.Sites)
 		server, err := httpx.Start(config, listeners...)
 		if err != nil {
 			return nil, nil, err

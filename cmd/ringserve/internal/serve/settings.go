@@ -37,17 +37,20 @@ type Settings struct {
 
 // Files says what is served.
 type Files struct {
-	Symlinks   conn.Symlinks `placeholder:"POLICY" enum:"beneath,never,follow" default:"beneath" help:"Which symbolic links to follow: beneath (those that stay inside the root), never, or follow (all)."`
-	Hidden     bool          `help:"Serve names that start with a dot."`
-	NoListing  bool          `help:"Refuse a folder that has no index file."`
-	NoArchive  bool          `help:"Refuse DIR/?tar, which is the folder as one file."`
-	Index      string        `placeholder:"NAME" default:"index.html" help:"The file that is a folder's own page."`
-	Mount      cli.Mounts    `placeholder:"PREFIX=DIR" sep:"none" help:"Serve a further folder under a URL prefix, confined like the root. Repeatable."`
-	MimeTypes  string        `placeholder:"FILE" help:"Add media types, in the format of mime.types."`
-	Digests    bool          `help:"Give each file's SHA-256, computed in the background: in Repr-Digest, listings and FILE?sha256."`
-	DigestFile string        `placeholder:"FILE" unset:"ringserve/digests in the user's cache folder" help:"Where digests are kept."`
-	Vhosts     bool          `help:"Serve each host from the folder of its name in ROOT."`
-	Header     cli.Headers   `placeholder:"'NAME: VALUE'" sep:"none" help:"Add a field to responses, such as Cache-Control. Repeatable."`
+	Symlinks conn.Symlinks `placeholder:"POLICY" enum:"beneath,never,follow" default:"beneath" help:"Which symbolic links to follow: beneath (those that stay inside the root), never, or follow (all)."`
+
+	SymlinksInto cli.Paths `placeholder:"DIR" sep:"none" help:"Also follow links, absolute ones too, that lead into this folder. It is confined like the root. Repeatable."`
+
+	Hidden     bool        `help:"Serve names that start with a dot."`
+	NoListing  bool        `help:"Refuse a folder that has no index file."`
+	NoArchive  bool        `help:"Refuse DIR/?tar, which is the folder as one file."`
+	Index      string      `placeholder:"NAME" default:"index.html" help:"The file that is a folder's own page."`
+	Mount      cli.Mounts  `placeholder:"PREFIX=DIR" sep:"none" help:"Serve a further folder under a URL prefix, confined like the root. Repeatable."`
+	MimeTypes  string      `placeholder:"FILE" help:"Add media types, in the format of mime.types."`
+	Digests    bool        `help:"Give each file's SHA-256, computed in the background: in Repr-Digest, listings and FILE?sha256."`
+	DigestFile string      `placeholder:"FILE" unset:"ringserve/digests in the user's cache folder" help:"Where digests are kept."`
+	Vhosts     bool        `help:"Serve each host from the folder of its name in ROOT."`
+	Header     cli.Headers `placeholder:"'NAME: VALUE'" sep:"none" help:"Add a field to responses, such as Cache-Control. Repeatable."`
 }
 
 // Access holds the flags that allow or refuse clients by country.
@@ -67,6 +70,6 @@ type Requests struct {
 // Logging holds the flags of the access log.
 type Logging struct {
 	AccessLog string          `short:"l" placeholder:"FILE" unset:"standard output" help:"Append a line for each request here."`
-	LogFormat httpx.LogFormat `placeholder:"FORMAT" enum:"combined,json" default:"combined" help:"The access log's format: combined or json."`
+	LogFormat httpx.LogFormat `placeholder:"FORMAT" enum:"combined,extended,json" default:"combined" help:"The access log's format: combined, extended (which adds the host, duration and protocol), or json."`
 	Quiet     bool            `short:"q" help:"Keep no access log."`
 }

@@ -3,8 +3,10 @@ package serving
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,9 +16,35 @@ import (
 	"github.com/ringserve/ringserve/internal/asynclog"
 )
 
+// A SiteLog is an access log that only some sites write to.
+type SiteLog struct {
+	Blame  func(error) error // It adds to an error where the log was configured.
+	Writer io.Writer         // It is set before Start, except in a trial.
+}
+
+// AddSiteLog has a log opened at the start, and reopened with the others.
+func (s *Service) AddSiteLog(path string, blame func(error) error) {
+	if s.SiteLogs == nil {
+		s.SiteLogs = map[string]*SiteLog{}
+	}
+	s.SiteLogs[path] = &SiteLog{Blame: blame}
+}
+
+// SiteLogPaths returns the keys of SiteLogs in order.
+func (s *Service) SiteLogPaths() []string { return slices.Sorted(maps.Keys(s.SiteLogs)) }
+
+// LogError explains why a log cannot be opened.
+func LogError(path string, err error) error {
+	return fmt.Errorf("cannot open %s: %w; name a file in a folder that this user can write to", path, cli.Cause(err))
+}
+
+func blameFlag(flag string) func(error) error {
+	return func(err error) error { return fmt.Errorf("%s: %w", flag, err) }
+}
+
 func (p *process) openLogs() (access io.Writer, err error) {
 	s := p.service
-	errorLog, err := p.openLog("--error-log", s.Errors.ErrorLog, os.Stderr)
+	errorLog, err := p.openLog(blameFlag("--error-log"), s.Errors.ErrorLog, os.Stderr)
 	if err != nil {
 		return nil, err
 	}
@@ -27,19 +55,26 @@ func (p *process) openLogs() (access io.Writer, err error) {
 		p.log = background // A pipe that is full must not hold up a restart.
 	}
 	p.setCrashOutput()
+	for _, path := range s.SiteLogPaths() {
+		log := s.SiteLogs[path]
+		log.Writer, err = p.openLog(log.Blame, path, os.Stdout)
+		if err != nil {
+			return nil, err
+		}
+	}
 	if !s.KeepsAccessLog {
 		return nil, nil
 	}
-	return p.openLog("--access-log", s.AccessLog, os.Stdout)
+	return p.openLog(blameFlag("--access-log"), s.AccessLog, os.Stdout)
 }
 
 // openLog opens one log. At a restart, a file that cannot be opened is replaced by a substitute until
 // it can.
-func (p *process) openLog(flag, path string, standard *os.File) (*logs.Sink, error) {
+func (p *process) openLog(blame func(error) error, path string, standard *os.File) (*logs.Sink, error) {
 	s := p.service
 	sink, err := logs.Open(p, s.logAt(path), standard)
 	if err != nil {
-		err = fmt.Errorf("%s: cannot open %s: %w; name a file in a folder that this user can write to", flag, path, cli.Cause(err))
+		err = blame(LogError(path, err))
 		if !p.restarted {
 			return nil, err
 		}

@@ -59,6 +59,9 @@ type Service struct {
 	KeepsAccessLog bool
 	AccessLog      string
 
+	// SiteLogs are further access logs, by path. See AddSiteLog.
+	SiteLogs map[string]*SiteLog
+
 	// Stamps identify the files that the flags name, so that a reload notices when one was replaced.
 	Stamps []string
 
@@ -150,6 +153,9 @@ func (s *Service) plan(invocation *cli.Invocation) wire.Plan {
 	plan.Logs = []wire.Path{plan.ErrorLog.File}
 	if s.KeepsAccessLog {
 		plan.Logs = append(plan.Logs, wire.Path(s.AccessLog))
+	}
+	for _, path := range s.SiteLogPaths() {
+		plan.Logs = append(plan.Logs, wire.Path(path))
 	}
 	return plan
 }

@@ -32,7 +32,7 @@ func Check(options cli.Process, plan wire.Plan) error {
 		if path == plan.ErrorLog.File {
 			flag = "--error-log"
 		}
-		if err := checkLog(string(path)); err != nil {
+		if err := CheckLog(string(path)); err != nil {
 			return fmt.Errorf("%s: cannot open %s: %w; name a file in a folder that this user can write to", flag, path, cli.Cause(err))
 		}
 	}
@@ -71,7 +71,8 @@ func checkPIDFile(path string) error {
 	return cli.CheckWritable(path)
 }
 
-func checkLog(path string) error {
+// CheckLog returns what would stop a supervisor from opening a log, and changes nothing.
+func CheckLog(path string) error {
 	if path == "" || path == "-" || logs.NamesDescriptor(path) {
 		return nil
 	}
