@@ -60,7 +60,7 @@ func TestASiteProtectsItsOwnPrefixes(t *testing.T) {
 		f.getFrom("a", "/private/file").status(401)
 		f.getFrom("a", "/common/file").status(401)
 		f.getFrom("a\r\n"+friend, "/private/file").is(200, ten)
-		expectLinks(f.getFrom("a", "/"), "open", "private/", "common/", "?tar")
+		expectLinks(f.getFrom("a", "/"), "open", "private/", "common/")
 		f.getFrom("b", "/a/private/file").status(401)
 		expectMembers(f.getFrom("b", "/a/?tar"), "a/", "a/open")
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 func (f *fixture) links(targets map[string]string) {
@@ -31,7 +32,7 @@ func TestLinksLeadIntoNamedFoldersAndNowhereElse(t *testing.T) {
 			"alias": two + "/file", "real": "../disks/./two/file", "../one/across": "../alias/file", "../one/dir/near": "file",
 
 			"out": f.path("../outside/file"), "sibling": one + "-more/file", "above": f.path("../disks"), "slash": "/",
-			"dots": one + "/../outside/file", "through": f.path("../outside/back"), "unnamed": f.path("../unnamed/dir/file"),
+			"dots": one + "/../outside/file", "through": f.path("../outside/back"), "unnamed": f.path("../unnamed") + "/dir/file",
 			"self": f.path("ten"), "../one/dir/out": "../../outside", "../one/dir/home": f.root, "../one/dir/up": "../..",
 			"env": one + "/dir/.env", "git": one + "/.git", "../one/dir/loop": one + "/dir/loop",
 		})
@@ -42,7 +43,7 @@ func TestLinksLeadIntoNamedFoldersAndNowhereElse(t *testing.T) {
 		f.expectStatus(403, "/out", "/sibling", "/above/", "/slash/", "/dots", "/through", "/unnamed", "/self", "/dir/loop")
 		f.expectStatus(403, "/dir/out/file", "/dir/out/missing", "/dir/home/ten", "/dir/up/", "/dir/up/outside/file")
 		f.expectStatus(403, "/env", "/dir/.env", "/git/config", "/git/missing", "/dir/key")
-		expectLinks(f.get("/"), "ten", "absolute", "relative", "dir/", "top/", "chain", "alias", "real", "?tar")
+		expectLinks(f.get("/"), "ten", "absolute", "relative", "dir/", "top/", "chain", "alias", "real")
 		expectMembers(f.get("/dir/?tar"), "dir/", "dir/file", "dir/near")
 
 		for _, content := range []string{"first", "second", "third", "fourth"} {
@@ -52,6 +53,22 @@ func TestLinksLeadIntoNamedFoldersAndNowhereElse(t *testing.T) {
 		f.must(os.Remove(f.path("absolute")))
 		f.link("absolute", f.path("../outside/file"))
 		f.expectStatus(403, "/absolute")
+	})
+}
+
+func TestALinkToAnotherFileSystem(t *testing.T) {
+	t.Parallel()
+	disk, err := os.MkdirTemp("/dev/shm", "ringserve") //nolint:usetesting // It must be on another file system.
+	if err != nil {
+		testenv.Missing(t, "needs /dev/shm: %v", err)
+	}
+	t.Cleanup(func() { os.RemoveAll(disk) })
+	eachTransport(t, []string{plain}, func(t *testing.T, f *fixture) {
+		large := noise()[:1<<20]
+		f.must(testenv.WriteFile(disk+"/large", large))
+		f.link("large", disk+"/large")
+		f.start(httpx.Config{SymlinksInto: []string{disk}})
+		f.get("/large").is(200, large)
 	})
 }
 

@@ -5,10 +5,13 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/ringserve/ringserve/internal/testenv"
 )
+
+const needsLink = "This needs a signed link.\n"
 
 const sitesConfig = `root = "root"
 no-listing = true
@@ -53,7 +56,7 @@ func TestSitesHaveTheirOwnSettings(t *testing.T) {
 		}
 		expect("a.test", "/", 200)
 		expect("a.test", "/?tar", 403)
-		expect("a.test", "/private/file", 401)
+		p.dial().requestOf("a.test", "/private/file").expect(403, needsLink)
 		expect("b.test", "/?from-b", 403)
 		expect("b.test", "/iso", 403)
 		expect("other.test", "/ten?from-other", 200)
@@ -137,7 +140,7 @@ func TestSymlinksInto(t *testing.T) {
 			p.get("/all/big", 200, noise())
 			p.get("/relative", 200, ten)
 			p.get("/all/later/file", 200, ten)
-			p.get("/all/private/file", 401, "")
+			p.get("/all/private/file", 403, needsLink)
 			for _, target := range []string{"/all/out/file", "/all/secret", "/all/staging/file"} {
 				p.get(target, 403, "")
 			}
@@ -154,6 +157,19 @@ func TestSymlinksInto(t *testing.T) {
 			try(t, unchanged, "--chroot", "--user=nobody")
 		})
 	})
+}
+
+func TestARestartDoesWithoutAFolderOfLinks(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	f.relink("root/iso", f.write("disk/file", ten))
+	p := f.ringserve("--symlinks-into", "../disk").serve()
+	p.get("/iso", 200, ten)
+	f.must(os.Rename(f.path("disk"), f.path("away")))
+	f.must(syscall.Kill(p.serving(), syscall.SIGKILL))
+	p.stderr.await(t, "requests for it get 503")
+	p.get("/iso", 503, "")
+	p.get("/ten", 200, ten)
 }
 
 func TestGoAccessReadsTheTextFormats(t *testing.T) {
