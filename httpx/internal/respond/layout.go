@@ -107,7 +107,7 @@ func (f *folderRequest) addFolder(ctx context.Context, a *archive.Archive, paren
 	case err != nil:
 		return err
 	}
-	if slices.ContainsFunc(trail, inner.SameAs) || !f.service.offers(f.View, &inner.Target).Archive {
+	if slices.ContainsFunc(trail, inner.SameAs) || !f.Offers(&inner.Target).Archive {
 		return nil
 	}
 	member, err := a.Add(parent, e)

@@ -85,6 +85,14 @@ func (v *View) checkOtherNames(t *Target, path []byte) error {
 	return v.checkAliases(aliases, t, t.placeBuffer)
 }
 
+// checkOutsideName is for a link that has left its mount, where its target may have no name in URLs. It applies
+// the limit rules as if the target were beside the link, so that a link without ".iso" does not get round "*.iso".
+func (v *View) checkOutsideName(t *Target) error {
+	folder, base := t.Name[:max(bytes.LastIndexByte(t.Name, '/'), 0)], t.real[bytes.LastIndexByte(t.real, '/')+1:]
+	t.nameBuffer = AppendChild(append(t.nameBuffer[:0], folder...), base)
+	return v.checkLimits(t.nameBuffer)
+}
+
 // Shows reports whether a name may be asked for at all. Each segment with a leading dot
 // needs Config.Hidden, or a rule that names it at or beneath its prefix.
 func (v *View) Shows(name []byte) bool {

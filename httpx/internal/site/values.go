@@ -122,10 +122,10 @@ func (v *View) rateOf(name []byte) (rate int64) {
 // Offers says in which forms a folder can be had.
 type Offers struct{ Listing, Archive bool }
 
-// Offers applies the rules to the defaults. What they turn off for another name of the folder is off too.
+// Offers applies the rules to the site's settings. What they turn off for another name of the folder is off too.
 // An archive gives all that a listing does, so it needs one.
-func (v *View) Offers(t *Target, defaults Offers) Offers {
-	o := v.offersOf(t.Name, defaults)
+func (v *View) Offers(t *Target) Offers {
+	o := v.offersOf(t.Name, Offers{v.Site.Listing, v.Site.Archives})
 	v.eachOtherName(t, func(name []byte) {
 		other := v.offersOf(name, Offers{true, true})
 		o = Offers{o.Listing && other.Listing, o.Archive && other.Archive}
