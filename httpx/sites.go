@@ -22,7 +22,7 @@ func (c Config) settingsOf(s Site) site.Settings {
 	}
 	return site.Settings{
 		Index:   cmp.Or(s.Index, c.Index, "index.html"),
-		Listing: !noListing, Archives: !noListing && !noArchive,
+		Listing: !noListing, Archives: !noArchive,
 		Symlinks: files.Symlinks(cmp.Or(s.Symlinks, c.Symlinks)), SymlinksInto: s.SymlinksInto,
 	}
 }

@@ -16,6 +16,43 @@ type ruleSet struct {
 	kind     kind
 	byEnding map[string][]*rule
 	others   []*rule
+
+	// lastBytes has the last byte of each ending, and lengths a bit for each one's length.
+	// They spare most segments the search for a dot, and the map.
+	lastBytes [256 / 64]uint64
+	lengths   uint64
+}
+
+func lengthBit(length int) uint64 { return 1 << min(length, 63) }
+
+func (set *ruleSet) add(r *rule) {
+	ending := cmp.Or(r.hides.Ending(), r.match.Ending())
+	if ending == "" {
+		set.others = append(set.others, r)
+		return
+	}
+	if set.byEnding == nil {
+		set.byEnding = map[string][]*rule{}
+	}
+	set.byEnding[ending] = append(set.byEnding[ending], r)
+	last := ending[len(ending)-1]
+	set.lastBytes[last/64] |= 1 << (last % 64)
+	set.lengths |= lengthBit(len(ending))
+}
+
+// filedFor returns the rules that are filed by a segment's ending.
+func (set *ruleSet) filedFor(segment []byte) []*rule {
+	if len(segment) == 0 {
+		return nil
+	}
+	if last := segment[len(segment)-1]; set.lastBytes[last/64]&(1<<(last%64)) == 0 {
+		return nil
+	}
+	ending := glob.Ending(segment)
+	if set.lengths&lengthBit(len(ending)) == 0 {
+		return nil
+	}
+	return set.byEnding[string(ending)]
 }
 
 // fileRule stores a rule at the node of its folder.
@@ -25,15 +62,7 @@ func fileRule(prefixes *prefixIndex, entry kind, r *rule) {
 	if i < 0 {
 		i, p.rules = len(p.rules), append(p.rules, ruleSet{kind: entry})
 	}
-	set := &p.rules[i]
-	switch ending := cmp.Or(r.hides.Ending(), r.match.Ending()); {
-	case ending == "":
-		set.others = append(set.others, r)
-	case set.byEnding == nil:
-		set.byEnding = map[string][]*rule{ending: {r}}
-	default:
-		set.byEnding[ending] = append(set.byEnding[ending], r)
-	}
+	p.rules[i].add(r)
 }
 
 // appendCovering appends the rules of one kind that cover a name, whatever the user agent.
@@ -59,7 +88,7 @@ func (set *ruleSet) appendCovering(found []*rule, name, relative []byte) []*rule
 	for rest := relative; len(rest) > 0; {
 		var segment []byte
 		segment, rest = cutSegment(rest)
-		if rules := set.byEnding[string(glob.Ending(segment))]; rules != nil && !slices.Contains(tried, rules[0]) {
+		if rules := set.filedFor(segment); rules != nil && !slices.Contains(tried, rules[0]) {
 			tried = append(tried, rules[0])
 			found = appendIfCovering(found, rules, name, relative)
 		}
@@ -93,7 +122,9 @@ func (v *View) appendApplying(found []*rule, wanted kind, name []byte) []*rule {
 			kept = append(kept, r)
 		}
 	}
-	slices.SortFunc(kept, comparePrecedence)
+	if len(kept) > 1 {
+		slices.SortFunc(kept, comparePrecedence)
+	}
 	return kept
 }
 

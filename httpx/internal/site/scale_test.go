@@ -71,7 +71,8 @@ func (l *lookup) serve(t testing.TB, set *Set, host, name []byte) {
 	v := &l.view
 	v.Reset(set.ForHost(host))
 	v.SetAgent(browser)
-	_, l.fields = v.Actions(name, l.fields)
+	var actions Actions
+	actions, l.fields = v.Actions(name, l.fields)
 	if set.RouteFor(name, false) != nil || v.Check(Read, &Target{Name: name}) != nil {
 		t.Fatalf("%s is not a public file", name)
 	}
@@ -80,7 +81,7 @@ func (l *lookup) serve(t testing.TB, set *Set, host, name []byte) {
 	if err := v.Check(Read, &l.target); err != nil {
 		t.Fatal(err)
 	}
-	v.ClientRate(&l.target)
+	v.ClientRate(&l.target, &actions)
 }
 
 var browser = []byte("Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0")

@@ -21,7 +21,6 @@ type values struct {
 	fields           []field
 	dotNames         []glob.Name
 	listing, archive *bool
-	clientRate       int64
 }
 
 // Actions are what the rules say about the response for a name. A nil field means that none sets it.
@@ -29,10 +28,12 @@ type Actions struct {
 	Redirect *Redirect
 	Type     *media.Type
 	Encoding *plan.Encoding // The coding that the file is in already.
+
+	clientRate int64 // View.ClientRate completes it.
 }
 
 func (v *values) empty() bool {
-	return v.Actions == Actions{} && len(v.fields)+len(v.dotNames) == 0 && v.listing == nil && v.archive == nil && v.clientRate == 0
+	return v.Actions == Actions{} && len(v.fields)+len(v.dotNames) == 0 && v.listing == nil && v.archive == nil
 }
 
 func newValues(config Rule, sel *selector) (v values, err error) {
@@ -92,18 +93,18 @@ func (v *View) Actions(name []byte, buffer []message.Field) (a Actions, fields [
 	}
 	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
 		set := &r.values
-		a = Actions{cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding)}
+		a = Actions{cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding), cmp.Or(set.clientRate, a.clientRate)}
 		fields = replaceFields(fields, set.fields)
 	}
 	return a, fields
 }
 
-// ClientRate returns the lowest rate that the rules give any name of a target, or zero.
-func (v *View) ClientRate(t *Target) int64 {
+// ClientRate returns the lowest rate that the rules give any name of a target, or zero. a is for its own name.
+func (v *View) ClientRate(t *Target, a *Actions) int64 {
 	if !v.Site.hasRates {
 		return 0
 	}
-	rate := v.rateOf(t.Name)
+	rate := a.clientRate
 	v.eachOtherName(t, func(name []byte) {
 		if other := v.rateOf(name); other > 0 {
 			rate = min(cmp.Or(rate, other), other)
