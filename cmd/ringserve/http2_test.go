@@ -80,7 +80,8 @@ func TestStreamsAreShownAndKicked(t *testing.T) {
 		f.finish(spared, 200, noise())
 		last := c.get("/kicked")
 		expectParts(t, f.ctl("kick", "127.0.0.1"), "Cut 1 connection.")
-		f.expectStreamError(last.Body, "connection reset")
+		f.expectCut(last) // The kernel reports a reset once, and the client's writer may get it first.
+		f.awaitStatus("the connection has gone", func(now status.Status) bool { return now.Connections == 0 })
 
 		const settings, ping = "\x00\x00\x00\x04\x00\x00\x00\x00\x00", "\x00\x00\x08\x06\x00\x00\x00\x00\x0012345678"
 		p.dial().send(http2Preface + settings + strings.Repeat(ping, 3000))
