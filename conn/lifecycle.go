@@ -134,7 +134,7 @@ func (c *Conn) advance() {
 	case vacant, closing:
 	}
 
-	if busy := c.countsAsBusy(); busy != c.countedAsBusy {
+	if busy := countsAsBusy(c); busy != c.countedAsBusy {
 		c.countedAsBusy = busy
 		if busy {
 			c.loop.busy++
@@ -145,7 +145,7 @@ func (c *Conn) advance() {
 }
 
 // countsAsBusy is false for a connection that carries streams, since Stats counts those instead.
-func (c *Conn) countsAsBusy() bool {
+func countsAsBusy(c *Conn) bool {
 	return c.phase < joining && c.busy() && (c.streams == nil || c.phase != active)
 }
 
