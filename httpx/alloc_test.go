@@ -22,6 +22,7 @@ func TestCachedFilesAllocateNothing(t *testing.T) {
 		"conditional":   head("GET", "/ten", "If-None-Match: *"),
 		"precompressed": head("GET", "/a.js", "Accept-Encoding: gzip"),
 		"missing":       head("GET", "/missing", "Accept: */*"),
+		"other origin":  head("GET", "/ten", "Origin: https://app.test"),
 		"index":         head("GET", "/"),
 		"pipelined":     head("GET", "/ten") + head("HEAD", "/large") + head("GET", "/ten"),
 	}
@@ -35,7 +36,7 @@ func TestCachedFilesAllocateNothing(t *testing.T) {
 		f.write("a.js", "script")
 		f.write("a.js.gz", "smaller")
 		f.write("last", "THE END")
-		f.start(httpx.Config{AccessLog: io.Discard, Conn: conn.Config{Loops: 1}})
+		f.start(httpx.Config{AccessLog: io.Discard, CORS: []string{"https://app.test"}, Conn: conn.Config{Loops: 1}})
 		stream, buffer, end := f.dial().stream, make([]byte, 1<<20), []byte("THE END")
 
 		for name, request := range requests {

@@ -75,6 +75,24 @@ type Config struct {
 	NoArchive bool   // Answer 403 for DIR/?tar, as NoListing does too.
 	Index     string // A folder's own page, by default index.html.
 
+	// Title names the site in its listings. Style is the path of a style sheet in the site, which
+	// listings load after their own. Readme shows a folder's README under its listing.
+	Title, Style string
+	Readme       bool
+
+	// ErrorPages maps a status from 400 to 599 to the path of a file in the site, which is then the
+	// body of the server's own responses with that status, for a client that may have the file.
+	ErrorPages map[int]string
+
+	// BasePath is where the site lies in URLs, such as "/files", percent-encoded. Other requests
+	// get 404. All other paths in the Config, and those that handlers see, are without it.
+	// In links and redirects, a trusted proxy's X-Forwarded-Prefix takes its place.
+	BasePath string
+
+	// CORS is the origins, such as "https://example.org", whose pages may read responses, also
+	// with a visitor's credentials. "*" lets all other pages read them without credentials.
+	CORS []string
+
 	// Digests gives each file's SHA-256, once it has been computed in the background.
 	// DigestFile, if it is set, keeps them. It must be open for reading and appending.
 	Digests    bool

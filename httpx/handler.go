@@ -15,7 +15,8 @@ import (
 // A request runs on one of the loops, and gets the same answers, rules, limits and disk
 // scheduling as one that came to a listener. Each request under way counts as one of its
 // client's connections. Bodies are copied, and timeouts are left to the net/http server.
-// Redirects and listings use the path that ServeHTTP sees, so do not strip a prefix from it.
+// Redirects and listings use the path that ServeHTTP sees, so do not strip a prefix from it: set
+// Config.BasePath instead.
 // Once Shutdown has been called, further requests get 503.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler.ServeHTTP(w, r) }
 

@@ -56,6 +56,9 @@ func newSettings(config Config) (*settings, error) {
 	if index := s.answers.Index; strings.ContainsAny(index, "/\x00") || index == "." || index == ".." {
 		return nil, fmt.Errorf("index %q is not the name of a file in a folder", index)
 	}
+	if err := cmp.Or(config.setURLs(&s.answers), config.setPages(&s.answers)); err != nil {
+		return nil, err
+	}
 	var err error
 	s.answers.Types, err = media.NewTable(config.MediaTypes)
 	if err != nil {

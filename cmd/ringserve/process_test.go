@@ -82,7 +82,7 @@ func (p *process) start() *process {
 	return p
 }
 
-var bannerURL = regexp.MustCompile(`(?m)^  (?:(?:https?|tcp|tls)://([^\s/]+)/?|unix:(.+))$`)
+var bannerURL = regexp.MustCompile(`(?m)^  (?:(?:https?|tcp|tls)://([^\s/]+)\S*|unix:(.+))$`)
 
 // serve starts a server and reads its banner.
 func (p *process) serve() *process {

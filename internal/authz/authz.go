@@ -33,10 +33,7 @@ type Link struct {
 	SetCookie string
 }
 
-type (
-	termsKey         struct{}
-	forwardedHostKey struct{}
-)
+type termsKey struct{}
 
 // WithTerms returns a request for Authorize, and the terms that Authorize may fill in.
 func WithTerms(r *http.Request) (*http.Request, *Terms) {
@@ -46,14 +43,3 @@ func WithTerms(r *http.Request) (*http.Request, *Terms) {
 
 // SetTerms is for Authorize. It panics if r is not from WithTerms, since the caller would ignore the terms.
 func SetTerms(r *http.Request, terms Terms) { *r.Context().Value(termsKey{}).(*Terms) = terms }
-
-// WithForwardedHost records the X-Forwarded-Host that a trusted proxy has sent.
-func WithForwardedHost(r *http.Request, host string) *http.Request {
-	return r.WithContext(context.WithValue(r.Context(), forwardedHostKey{}, host))
-}
-
-// ForwardedHost is empty unless the request is from a trusted proxy that has named a host.
-func ForwardedHost(r *http.Request) string {
-	host, _ := r.Context().Value(forwardedHostKey{}).(string)
-	return host
-}

@@ -19,6 +19,8 @@ type Problem struct {
 	Wait    time.Duration // How long that is from now.
 	Nearest *Link
 
+	Prefix string // It is the same as in Folder.
+
 	SignIn, User, SignOut string // These are the same as in Folder.
 	Next                  string // The URL to return to after signing in or out.
 }

@@ -90,7 +90,7 @@ const anywhere = {ArrowDown: () => move(1), ArrowUp: () => move(-1), Escape: cle
 const typing = {...anywhere, Enter: openFirstMatch};
 const browsing = {
 	...anywhere, j: anywhere.ArrowDown, k: anywhere.ArrowUp, "/": () => filter.focus(),
-	ArrowLeft: () => document.querySelector("h1 > a:nth-last-child(2)")?.click(),
+	ArrowLeft: () => document.querySelector("header h1 > a:nth-last-child(2)")?.click(),
 	n: () => sortBy(0), s: () => sortBy(1), m: () => sortBy(2),
 };
 addEventListener("keydown", event => {

@@ -30,6 +30,14 @@ type Folder struct {
 	Archive bool // The folder can be downloaded as a tar.
 	Digests bool
 
+	Look
+
+	// Prefix is what the client's URLs have before the paths of the site. It is encoded.
+	Prefix string
+
+	// Readme is called after Rows, and returns nil if the folder has no README. It may be nil.
+	Readme func() *Readme
+
 	Notice string // A sentence to show above the rows.
 
 	// Query is added to every link to a file or a folder. It is encoded, and has no "?".
@@ -41,6 +49,13 @@ type Folder struct {
 	SignIn  string // The path of a page, if there is one.
 	User    string
 	SignOut string // The path that ends the user's session, if there is one.
+}
+
+// A Look is what the operator has chosen for all listings.
+type Look struct {
+	Title       string
+	StyleName   string // The name of a style sheet in the site.
+	ShowsReadme bool
 }
 
 // A Row is a file or a folder in it.
@@ -60,21 +75,29 @@ type crumb struct{ Name, Link string }
 type frame struct {
 	*assets
 	Folder
-	Title, Next string
-	Parameters  url.Values // Query, parsed.
-	Crumbs      []crumb    // The last has no link.
-	Summary     string
+	Path, Next string
+	StyleURL   string
+	Parameters url.Values // Query, parsed.
+	Crumbs     []crumb    // The last has no link.
+	Summary    string
+	Shown      *shownReadme
 }
 
 // HTML writes a listing as HTML. It stops early if the client has gone.
 func HTML(w http.ResponseWriter, f Folder) {
-	page := frame{assets: listingAssets(), Folder: f, Next: string(resolve.AppendLocation(nil, []byte(f.Name), true, nil, false))}
+	page := frame{assets: listingAssets(), Folder: f, Next: string(resolve.AppendLocation([]byte(f.Prefix), []byte(f.Name), true, nil, false))}
+	if f.ShowsReadme {
+		page.assets = readmeListingAssets()
+	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", page.policy)
+	w.Header().Set("Content-Security-Policy", page.policyFor(f.Look))
+	if f.StyleName != "" {
+		page.StyleURL = string(resolve.AppendLocation([]byte(f.Prefix), []byte(f.StyleName), false, nil, false))
+	}
 	page.Parameters, _ = url.ParseQuery(f.Query) // The server encoded it.
 	page.Crumbs = f.crumbs()
 	for _, c := range page.Crumbs {
-		page.Title += c.Name
+		page.Path += c.Name
 	}
 
 	out := bufio.NewWriterSize(w, 32<<10)
@@ -100,6 +123,9 @@ func HTML(w http.ResponseWriter, f Folder) {
 		}
 	}
 	page.Summary = summary(folders, others, bytes)
+	if f.Readme != nil {
+		page.Shown = f.Readme().show(f.Prefix)
+	}
 	_ = page.frame.ExecuteTemplate(out, "bottom", page)
 }
 

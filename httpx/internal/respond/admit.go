@@ -15,6 +15,8 @@ func (x *Exchange) checkClient() bool {
 		return true
 	}
 	switch err := x.peer.Admit(); {
+	case err == nil && x.prefixErr != nil:
+		x.fail(http.StatusBadRequest, problem{why: x.prefixErr})
 	case err == nil:
 		x.dispatch()
 	case errors.Is(err, loop.ErrPending):

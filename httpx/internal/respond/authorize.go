@@ -19,7 +19,7 @@ func (x *Exchange) authorize() {
 	switch {
 	case !v.Authorized:
 		isRoute := v.Site.RouteFor(x.name, x.folder) != nil
-		x.suspend(x.withForwardedHost(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		x.suspend(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch refusal := askAuthorize(v, w, r); {
 			case refusal != nil:
 				refusal.ServeHTTP(w, r)
@@ -28,7 +28,7 @@ func (x *Exchange) authorize() {
 			default:
 				bridge.Resume(w, v.Grant)
 			}
-		})), service.authorizing)
+		}), service.authorizing)
 	case v.Unresolved():
 		// This may wait for the disk, so it does not run in the pool that every sign-in needs.
 		x.suspend(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -16,7 +16,13 @@ func (x *Exchange) dispatch() {
 	x.admitted = true
 	x.chooseSite()
 	if refusal == 0 {
+		if x.service.BasePath != "" && !x.cutBasePath() {
+			return
+		}
 		x.fields = x.view.Site.AppendFields(x.fields[:0], x.name)
+		if x.service.CORS != nil && x.answerPreflight() {
+			return
+		}
 		if x.service.HTTPSPort != 0 && x.redirectToHTTPS() {
 			return
 		}
@@ -27,7 +33,7 @@ func (x *Exchange) dispatch() {
 			return
 		}
 		if handler != nil {
-			x.startHandler(x.withForwardedHost(x.view.Bind(handler)), x.service.routes)
+			x.startHandler(x.view.Bind(handler), x.service.routes)
 			return
 		}
 	}
@@ -72,5 +78,5 @@ func (x *Exchange) answer(status int) {
 func (x *Exchange) redirect(status int, origin string, folder bool) {
 	x.plan.Plain(x.request, status)
 	fields := x.answerWithText()
-	fields.End(resolve.AppendLocation(append(fields.Begin("Location"), origin...), x.name, folder, x.request.Query, x.request.HasQuery))
+	fields.End(x.appendLocation(append(fields.Begin("Location"), origin...), x.name, folder, x.request.Query, x.request.HasQuery))
 }

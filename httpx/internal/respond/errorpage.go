@@ -9,7 +9,6 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/page"
-	"github.com/ringserve/ringserve/httpx/internal/resolve"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/loop"
 )
@@ -29,21 +28,21 @@ type errorPage struct {
 func (x *Exchange) startErrorPage(p problem) {
 	x.closeFile() // A request must not hold one file while it waits for another.
 	v := &x.view
-	e := &errorPage{Problem: page.Problem{Status: x.plan.Status, Why: p.why, Until: p.until, Wait: p.retryAfter}}
+	e := &errorPage{Problem: page.Problem{Status: x.plan.Status, Why: p.why, Until: p.until, Wait: p.retryAfter, Prefix: string(x.prefix)}}
 	isRetry := x.errorPage != nil
 	x.errorPage, x.step = e, findNearest
 	if isRetry {
 		x.sendErrorPage() // Authorize panicked while the first page was prepared, and would panic again.
 		return
 	}
-	if !x.admitted || x.service.HTTPSPort != 0 && !x.peer.IsTLS() {
+	if !x.admitted || x.service.HTTPSPort != 0 && !x.isHTTPS() {
 		x.sendErrorPage() // This client may not access the tree, so the page reveals nothing about it.
 		return
 	}
 	if len(x.name) > 0 {
 		e.Path = urlPath(x.name, x.folder)
 	}
-	e.Next = string(resolve.AppendLocation(nil, x.name, x.folder, nil, false))
+	e.Next = x.href(x.name, x.folder)
 	e.SignIn, e.User, e.SignOut = v.Account()
 
 	e.candidate = x.name
@@ -126,7 +125,7 @@ func (x *Exchange) tryFolder(e *errorPage) error {
 
 func (x *Exchange) acceptFolder(e *errorPage) {
 	v := &x.view
-	link := &page.Link{Path: urlPath(e.candidate, true), Href: string(resolve.AppendLocation(nil, e.candidate, true, nil, false))}
+	link := &page.Link{Path: urlPath(e.candidate, true), Href: x.href(e.candidate, true)}
 	if signed := v.Terms.Link; signed != nil && signed.Query != "" {
 		link.Href += "?" + signed.Query
 	}
@@ -149,7 +148,7 @@ func (x *Exchange) acceptFolder(e *errorPage) {
 func (x *Exchange) authorizeErrorPage(folder *page.Link, answered func(*site.View)) {
 	answer := x.view.Detached()
 	answer.Grant = site.Grant{}
-	x.suspend(x.withForwardedHost(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	x.suspend(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if folder != nil {
 			r.Method, r.URL, r.RequestURI = http.MethodGet, &url.URL{Path: folder.Path}, folder.Href
 		}
@@ -158,7 +157,7 @@ func (x *Exchange) authorizeErrorPage(folder *page.Link, answered func(*site.Vie
 			answered(answer)
 			x.step = findNearest
 		}))
-	})), x.service.authorizing)
+	}), x.service.authorizing)
 }
 
 func (x *Exchange) sendErrorPage() {

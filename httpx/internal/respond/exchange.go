@@ -70,6 +70,13 @@ type Exchange struct {
 	admitted bool            // The client may be served, and the name and the site are this request's.
 	fields   []message.Field // What the rules add to the response.
 
+	proxied   bool   // The peer is a trusted proxy.
+	prefix    []byte // What the client's URLs have before the paths of the site. It is encoded.
+	prefixErr error  // Why the proxy's X-Forwarded-Prefix is not valid.
+
+	malformed bool // The protocol could not read the request.
+	errorFile errorFileSearch
+
 	step      step
 	finding   finding
 	file      *files.File
@@ -94,8 +101,9 @@ const (
 	findIndex
 	findTarget
 	findPrecompressed
-	findIdentity // No precompressed file will do, so the file itself is opened again.
-	findNearest  // The folder that an error page links to.
+	findIdentity  // No precompressed file will do, so the file itself is opened again.
+	findNearest   // The folder that an error page links to.
+	findErrorFile // The site's own file for an error.
 	relayHandler
 	yieldHead
 	finished
@@ -109,6 +117,8 @@ func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request
 	x.step, x.admitted, x.closes, x.status = checkClient, false, refusal != 0, statusClientLeft
 	x.view.Reset(x.service.Sites.ForHost(nil))
 	x.identify()
+	x.choosePrefix()
+	x.malformed = refusal != 0
 	if refusal != 0 {
 		x.answer(refusal)
 	}
@@ -132,6 +142,8 @@ func (x *Exchange) Step() Event {
 			went = x.findIdentity()
 		case findNearest:
 			went = x.findNearest()
+		case findErrorFile:
+			went = x.findErrorFile()
 		case relayHandler:
 			if event, resumed := x.relayHandler(); !resumed {
 				return event
@@ -151,6 +163,9 @@ func (x *Exchange) yieldFinal(head *message.Head) Event {
 		addGrantFields(&head.Fields, &x.view.Grant)
 	}
 	addRuleFields(head, x.fields)
+	if x.service.CORS != nil {
+		x.service.CORS.addFields(&head.Fields, x.request)
+	}
 	head.Close = head.Close || x.closes
 	x.head, x.status = head, head.Status
 	return Head

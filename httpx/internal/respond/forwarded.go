@@ -2,12 +2,10 @@ package respond
 
 import (
 	"bytes"
-	"net/http"
 	"net/netip"
 	"strings"
 
 	"github.com/ringserve/ringserve/httpx/internal/parse"
-	"github.com/ringserve/ringserve/internal/authz"
 )
 
 // identify determines the client's address. Each proxy adds its peer to the end of X-Forwarded-For,
@@ -15,7 +13,8 @@ import (
 // itself a trusted proxy's.
 func (x *Exchange) identify() {
 	x.view.Client = x.peer.RemoteAddr().Addr()
-	if !x.service.TrustsProxy(x.view.Client) {
+	x.proxied = x.service.TrustsProxy(x.view.Client)
+	if !x.proxied {
 		return
 	}
 	var client netip.Addr
@@ -39,18 +38,6 @@ func (x *Exchange) identify() {
 		x.view.Client = client
 	}
 	x.peer.SetClient(x.view.Client)
-}
-
-// withForwardedHost tells a handler which host the client asked a trusted proxy for.
-func (x *Exchange) withForwardedHost(handler http.Handler) http.Handler {
-	if !x.service.TrustsProxy(x.peer.RemoteAddr().Addr()) {
-		return handler
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// Each proxy adds the Host that it received, so the first is the browser's.
-		host, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Host"), ",")
-		handler.ServeHTTP(w, authz.WithForwardedHost(r, strings.TrimSpace(host)))
-	})
 }
 
 // parseHop allows brackets and a port, which some balancers add.

@@ -13,11 +13,15 @@ import (
 
 // redirectToHTTPS answers a plain request, and reports whether it did.
 func (x *Exchange) redirectToHTTPS() bool {
-	if _, wellKnown := site.CutFolder(x.name, ".well-known"); wellKnown || x.peer.IsTLS() {
+	if _, wellKnown := site.CutFolder(x.name, ".well-known"); wellKnown || x.isHTTPS() {
 		return false
 	}
-	host := (&url.URL{Host: string(x.request.Host)}).Hostname()
-	origin := strings.TrimSuffix("https://"+net.JoinHostPort(host, strconv.Itoa(x.service.HTTPSPort)), ":443")
+	authority, port := string(x.request.Host), x.service.HTTPSPort
+	if forwarded := x.forwardedHost(); forwarded != "" {
+		authority, port = forwarded, 443 // The client reaches the proxy, and not this server's port.
+	}
+	host := (&url.URL{Host: authority}).Hostname()
+	origin := strings.TrimSuffix("https://"+net.JoinHostPort(host, strconv.Itoa(port)), ":443")
 	switch method := x.request.Method; {
 	case host == "":
 		x.answer(http.StatusBadRequest)

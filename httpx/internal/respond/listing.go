@@ -14,6 +14,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/page"
 	"github.com/ringserve/ringserve/httpx/internal/share"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/authz"
 	"github.com/ringserve/ringserve/internal/files"
 )
 
@@ -84,7 +85,12 @@ func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
 	if f.json || prefersJSON(r.Header.Values("Accept")) {
 		write = page.JSON
 	}
-	write(w, f.describe(o))
+	listed := f.describe(o)
+	listed.Look, listed.Prefix = f.service.Look, authz.PublicURLOf(r).Prefix
+	if listed.ShowsReadme {
+		f.addReadme(&listed)
+	}
+	write(w, listed)
 }
 
 // describe offers only the links that the client can follow.

@@ -56,6 +56,12 @@ func (x *Exchange) sendError(p problem) {
 	if x.plan.Status == http.StatusServiceUnavailable && p.retryAfter == 0 {
 		p.retryAfter = time.Second
 	}
+	if x.service.ErrorPages == nil || !x.startErrorFile(p) {
+		x.sendBuiltInError(p)
+	}
+}
+
+func (x *Exchange) sendBuiltInError(p problem) {
 	switch {
 	case plan.PrefersHTML(x.request):
 		x.startErrorPage(p)
@@ -86,6 +92,11 @@ func (x *Exchange) sendUncached(retryAfter time.Duration, contentType string, bo
 		body = nil
 	}
 	x.setText(body)
+	return x.answerUncached(retryAfter)
+}
+
+// answerUncached is answerWithPlan for a response that no cache may keep.
+func (x *Exchange) answerUncached(retryAfter time.Duration) *message.Fields {
 	fields := x.answerWithPlan()
 	fields.Add("Cache-Control", "no-store")
 	fields.Add("X-Content-Type-Options", "nosniff")

@@ -37,7 +37,7 @@ func (x *Exchange) suspend(handler http.Handler, pool *bridge.Pool) {
 }
 
 func (x *Exchange) startRelay(handler http.Handler, pool *bridge.Pool, readsBody bool) {
-	job := bridge.Job{Request: bridge.CopyRequest(x.request), Handler: handler, Log: x.service.Log}
+	job := bridge.Job{Request: bridge.CopyRequest(x.request), Handler: x.withPublicURL(handler), Log: x.service.Log}
 	job.Path, job.Remote, job.NoBody = urlPath(x.name, x.folder), x.peer.RemoteAddr(), !readsBody
 	if job.Remote.Addr() != x.view.Client {
 		job.Remote = netip.AddrPortFrom(x.view.Client, 0)

@@ -11,6 +11,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/digest"
 	"github.com/ringserve/ringserve/httpx/internal/media"
+	"github.com/ringserve/ringserve/httpx/internal/page"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/share"
 	"github.com/ringserve/ringserve/httpx/internal/site"
@@ -30,6 +31,13 @@ type Config struct {
 	Index             string
 	HTTPSPort         int           // Where plain requests are redirected to, or zero.
 	IdleTimeout       time.Duration // A handler that waits must answer within this time.
+
+	// BasePath is encoded, and has no slash at its end. BaseName is the same, as resolve.Path gives it.
+	BasePath, BaseName string
+
+	CORS       *CORS              // It may be nil.
+	ErrorPages map[int]*ErrorFile // By status. It is nil if there are none.
+	Look       page.Look
 
 	// TrustsProxy reports whether a peer may name the client. It must not block.
 	TrustsProxy func(peer netip.Addr) bool

@@ -49,7 +49,7 @@ func (f form) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case isRead(r) && hasPage:
 		f.show(w, r)
 	case isNavigation(r):
-		redirect(w, SignInPath) // That page has the button for signing out.
+		redirect(w, prefixOf(r)+SignInPath) // That page has the button for signing out.
 	default:
 		allowed := "POST"
 		if hasPage {
@@ -62,20 +62,20 @@ func (f form) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (f form) show(w http.ResponseWriter, r *http.Request) {
 	shown, query := f.blank, r.URL.Query()
-	shown.Next = localTarget(query.Get("next"))
+	shown.Next = localTarget(prefixOf(r), query.Get("next"))
 	user, err := f.gate.sessionUser(r)
 	switch {
 	case errors.Is(err, errNoCredentials):
-		shown.send(w, http.StatusOK)
+		shown.send(w, r, http.StatusOK)
 	case err != nil:
-		shown.sendProblem(w, err)
+		shown.sendProblem(w, r, err)
 	default:
-		f.gate.showSignedIn(w, user, shown.Next, query.Has(openParameter))
+		f.gate.showSignedIn(w, r, user, shown.Next, query.Has(openParameter))
 	}
 }
 
 // showSignedIn makes the browser go on to next if open is set. If that is a download, this page stays.
-func (g *Gate) showSignedIn(w http.ResponseWriter, user, next string, open bool) {
+func (g *Gate) showSignedIn(w http.ResponseWriter, r *http.Request, user, next string, open bool) {
 	shown := page{Title: "Signed in", User: user, Next: folderOf(next)}
 	if !g.NoListing || shown.Next == next {
 		shown.Folder = shown.Next
@@ -84,7 +84,7 @@ func (g *Gate) showSignedIn(w http.ResponseWriter, user, next string, open bool)
 		shown.Opening = next
 		w.Header().Set("Refresh", "0; url="+next)
 	}
-	shown.send(w, http.StatusOK)
+	shown.send(w, r, http.StatusOK)
 }
 
 func (f form) post(w http.ResponseWriter, r *http.Request) {
@@ -93,16 +93,16 @@ func (f form) post(w http.ResponseWriter, r *http.Request) {
 		err = f.submit(w, r)
 	}
 	shown := f.blank
-	shown.Name, shown.Next = r.PostForm.Get("name"), localTarget(r.Form.Get("next"))
+	shown.Name, shown.Next = r.PostForm.Get("name"), localTarget(prefixOf(r), r.Form.Get("next"))
 	switch signsIn := f.blank.Action != ""; {
 	case err != nil:
 		if !signsIn {
 			shown.Folder = folderOf(shown.Next)
 		}
-		shown.sendProblem(w, err)
+		shown.sendProblem(w, r, err)
 	case signsIn && showsPage(r) && folderOf(shown.Next) != shown.Next:
 		// A redirect to a download would leave the form on the screen.
-		redirect(w, signInURL(shown.Next)+"&"+openParameter)
+		redirect(w, signInURL(r, shown.Next)+"&"+openParameter)
 	default:
 		redirect(w, shown.Next)
 	}

@@ -33,7 +33,7 @@ func (g *Gate) checkOrigin(r *http.Request) error {
 func publicHost(r *http.Request) string {
 	host := strings.ToLower(r.Host)
 	// A forwarded host that only lacks the port of Host is the less exact of the two.
-	if forwarded := strings.ToLower(authz.ForwardedHost(r)); forwarded != "" && !strings.HasPrefix(host, forwarded+":") {
+	if forwarded := strings.ToLower(authz.PublicURLOf(r).Host); forwarded != "" && !strings.HasPrefix(host, forwarded+":") {
 		host = forwarded
 	}
 	origin, err := url.Parse(r.Header.Get("Origin"))

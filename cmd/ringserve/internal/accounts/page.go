@@ -26,6 +26,7 @@ var (
 // A page with neither an Action nor a User only states its Problem.
 type page struct {
 	Title, Problem           string
+	Prefix                   string // It goes before Action. The other links have it already.
 	Action, Next             string
 	Name                     string // As it was typed.
 	User                     string // Who is signed in.
@@ -34,13 +35,14 @@ type page struct {
 	Registering, MayRegister bool
 }
 
-func (p page) sendProblem(w http.ResponseWriter, err error) {
+func (p page) sendProblem(w http.ResponseWriter, r *http.Request, err error) {
 	status, text := explain(w.Header(), err)
 	p.Problem = text
-	p.send(w, status)
+	p.send(w, r, status)
 }
 
-func (p page) send(w http.ResponseWriter, status int) {
+func (p page) send(w http.ResponseWriter, r *http.Request, status int) {
+	p.Prefix = prefixOf(r)
 	header := w.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")
 	header.Set("Content-Security-Policy", pagePolicy)

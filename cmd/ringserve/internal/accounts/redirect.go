@@ -4,15 +4,20 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 const maxNext = 4096
 
-// localTarget returns next if it can only lead to this site, and else the root. It encodes
-// what browsers would drop or take for a slash.
-func localTarget(next string) string {
-	if !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || len(next) > maxNext {
-		return "/"
+// prefixOf returns what the client's URLs have before the paths of the site.
+func prefixOf(r *http.Request) string { return authz.PublicURLOf(r).Prefix }
+
+// localTarget returns next if it starts with the site's prefix and cannot lead to another host, and
+// else the site's root. It encodes what browsers would drop or take for a slash.
+func localTarget(prefix, next string) string {
+	if !strings.HasPrefix(next, prefix+"/") || strings.HasPrefix(next, "//") || len(next) > maxNext {
+		return prefix + "/"
 	}
 	var target strings.Builder
 	for _, c := range []byte(next) {

@@ -26,25 +26,27 @@ func (f refusal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	status, text := explain(w.Header(), f.err)
 	switch unknown := errors.Is(f.err, errNoCredentials) || errors.Is(f.err, errBadCredentials); {
 	case unknown && isNavigation(r):
-		redirect(w, signInURL(r.URL.RequestURI()))
+		redirect(w, signInURL(r, prefixOf(r)+r.URL.RequestURI()))
 	case unknown:
 		w.Header().Set("WWW-Authenticate", `Basic realm="ringserve", charset="UTF-8"`)
 		http.Error(w, text, http.StatusUnauthorized)
 	case isNavigation(r):
 		shown := page{Title: http.StatusText(status), Problem: text}
 		if status == http.StatusForbidden && f.gate.store != nil {
-			shown.SignIn = signInURL(r.URL.EscapedPath())
+			shown.SignIn = signInURL(r, prefixOf(r)+r.URL.EscapedPath())
 		}
 		if !f.gate.RootIsProtected && !f.gate.NoListing && r.URL.Path != "/" {
-			shown.Folder = "/"
+			shown.Folder = prefixOf(r) + "/"
 		}
-		shown.send(w, status)
+		shown.send(w, r, status)
 	default:
 		http.Error(w, text, status)
 	}
 }
 
-func signInURL(next string) string { return SignInPath + "?next=" + url.QueryEscape(next) }
+func signInURL(r *http.Request, next string) string {
+	return prefixOf(r) + SignInPath + "?next=" + url.QueryEscape(next)
+}
 
 func isNavigation(r *http.Request) bool { return isRead(r) && showsPage(r) }
 

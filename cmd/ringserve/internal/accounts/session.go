@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 const (
@@ -66,7 +67,7 @@ func (g *Gate) endSession(r *http.Request) error {
 
 func setCookie(w http.ResponseWriter, r *http.Request, token string, life time.Duration) {
 	cookie := newCookie(r, cookieName, token)
-	cookie.Path, cookie.MaxAge = "/", int(life.Seconds())
+	cookie.Path, cookie.MaxAge = prefixOf(r)+"/", int(life.Seconds())
 	http.SetCookie(w, cookie)
 }
 
@@ -77,6 +78,6 @@ func newCookie(r *http.Request, name, value string) *http.Cookie {
 	return &http.Cookie{
 		Name: name, Value: value, HttpOnly: true,
 		SameSite: http.SameSiteLaxMode, // Strict would sign out whoever follows a link from elsewhere.
-		Secure:   r.TLS != nil || strings.EqualFold(strings.TrimSpace(scheme), "https"),
+		Secure:   authz.PublicURLOf(r).IsHTTPS(r) || strings.EqualFold(strings.TrimSpace(scheme), "https"),
 	}
 }

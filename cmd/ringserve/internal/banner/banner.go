@@ -26,6 +26,8 @@ type Banner struct {
 	Info      conn.Info // The values that are in effect.
 	More      string    // The protocol's own limits, as name=value pairs.
 
+	BasePath string // It is encoded, and follows each address.
+
 	ACMEDomains []string
 	ACMEStorage string
 
@@ -52,6 +54,9 @@ func (b Banner) String() string {
 			scheme = secureSchemes[scheme]
 		}
 		for _, url := range urls(scheme, address, interfaceAddresses) {
+			if base := strings.Trim(b.BasePath, "/"); base != "" && address.Network() == "tcp" {
+				url += base + "/"
+			}
 			lines = append(lines, "  "+url)
 		}
 	}

@@ -10,22 +10,30 @@ import (
 	"strings"
 
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 // environment returns the variables of RFC 3875 section 4.1, and the extensions that programs
 // expect. It includes none of the server's own variables, which may hold passwords.
 func (x *exchange) environment(length int64) []string {
 	r, s := x.r, x.script
+	public := authz.PublicURLOf(r)
 	scheme, port := "http", "80"
-	if r.TLS != nil {
+	if public.IsHTTPS(r) {
 		scheme, port = "https", "443"
 	}
 	host, address := "localhost", ""
 	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
-		address, port = local.IP.String(), strconv.Itoa(local.Port)
-		host = local.String()
+		address, host = local.IP.String(), local.String()
+		if public.Host == "" && public.Scheme == "" {
+			port = strconv.Itoa(local.Port)
+		}
 	}
-	name := (&url.URL{Host: cmp.Or(r.Host, host)}).Hostname()
+	addressed := &url.URL{Host: cmp.Or(public.Host, r.Host, host)}
+	if public.Host != "" || public.Scheme != "" {
+		port = cmp.Or(addressed.Port(), port) // The client has reached the proxy's port.
+	}
+	name := addressed.Hostname()
 	if strings.Contains(name, ":") {
 		name = "[" + name + "]"
 	}
@@ -56,13 +64,13 @@ func (x *exchange) environment(length int64) []string {
 	set("REMOTE_PORT", clientPort)
 	set("REQUEST_METHOD", r.Method)
 	set("REQUEST_SCHEME", scheme)
-	set("REQUEST_URI", r.RequestURI)
-	set("SCRIPT_NAME", s.name)
+	set("REQUEST_URI", public.RequestURI(r))
+	set("SCRIPT_NAME", public.DecodedPrefix()+s.name)
 	set("SCRIPT_FILENAME", s.file)
 	set("PATH_INFO", s.pathInfo)
 	set("DOCUMENT_ROOT", x.config.Documents)
 	set("CONTENT_TYPE", r.Header.Get("Content-Type"))
-	set("HTTP_HOST", r.Host)
+	set("HTTP_HOST", cmp.Or(public.Host, r.Host))
 	set("HTTP_COOKIE", programCookies(r.Header))
 	if s.pathInfo != "" && x.config.Documents != "" {
 		set("PATH_TRANSLATED", strings.TrimSuffix(x.config.Documents, "/")+s.pathInfo)
@@ -70,7 +78,7 @@ func (x *exchange) environment(length int64) []string {
 	if r.ContentLength != 0 || r.Header.Get("Content-Length") != "" {
 		set("CONTENT_LENGTH", strconv.FormatInt(length, 10))
 	}
-	if r.TLS != nil {
+	if public.IsHTTPS(r) {
 		set("HTTPS", "on")
 	}
 	if user := httpx.User(r); user != "" {

@@ -22,7 +22,7 @@ type Process struct {
 
 // Proxies holds the flags that say which proxies may report a client's address.
 type Proxies struct {
-	TrustedProxy  Trusted `placeholder:"CIDR" sep:"none" help:"Believe X-Forwarded-For from these addresses; unix means Unix sockets. Repeatable."`
+	TrustedProxy  Trusted `placeholder:"CIDR" sep:"none" help:"Believe X-Forwarded-For, -Host, -Proto and -Prefix from these addresses; unix means Unix sockets. Repeatable."`
 	ProxyProtocol bool    `help:"Trusted proxies begin each connection with a PROXY header, version 1 or 2."`
 }
 

@@ -66,6 +66,8 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 	if s.Files.Symlinks == conn.SymlinksFollow {
 		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.AnyFile("--symlinks follow widens it to reading any file"))
 	}
+	s.setPagesAndURLs(&p.config)
+	p.service.Banner.BasePath = p.config.BasePath
 	p.trees = trees{service: p.service, real: map[string]string{}, places: map[string]int{}}
 	for _, step := range []func() error{
 		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,

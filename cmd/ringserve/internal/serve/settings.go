@@ -20,6 +20,7 @@ type Settings struct {
 	H2C           bool          `name:"h2c" group:"Listening:" help:"Also take HTTP/2 on plain listeners, from clients that begin with it."`
 	ACME          cli.ACME      `embed:"" group:"Automatic certificates:"`
 	Files         Files         `embed:"" group:"Files:"`
+	Pages         Pages         `embed:"" group:"Pages:"`
 	Accounts      Accounts      `embed:"" group:"Protected folders:"`
 	Programs      Programs      `embed:"" group:"Programs:"`
 	Limits        cli.Limits    `embed:"" group:"Limits:"`
@@ -28,6 +29,7 @@ type Settings struct {
 	Transfers     cli.Transfers `embed:"" group:"Sharing:"`
 	Access        Access        `embed:"" group:"Sharing:"`
 	Proxies       cli.Proxies   `embed:"" group:"Behind a balancer:"`
+	URLs          URLs          `embed:"" group:"Behind a balancer:"`
 	Process       cli.Process   `embed:"" group:"As a service:"`
 	Chroot        bool          `group:"As a service:" help:"Change root to the folder that holds all that is served. It needs root."`
 	Logging       Logging       `embed:"" group:"Logs:"`

@@ -1,0 +1,130 @@
+package page
+
+import (
+	"bytes"
+	"errors"
+	"html/template"
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	goldtext "github.com/yuin/goldmark/text"
+)
+
+// A small source can make a large result: a long URL may be referred to many times, and every row
+// of a table is filled to the width of its head. Beyond these limits a README is shown as plain text.
+const (
+	maxRendered   = 512 << 10
+	maxTableCells = 100_000
+)
+
+const (
+	maxRenderings  = 2 // How many run at once.
+	maxCacheMemory = 8 << 20
+	cacheEntrySize = 256 // The memory of an entry, without its texts.
+)
+
+var errTooMuchHTML = errors.New("the rendered text is too large")
+
+// markdown leaves out raw HTML and the URLs of scripts, as goldmark does by default. Cells are aligned
+// by an attribute, since the page's policy allows no style attribute.
+var markdown = sync.OnceValue(func() goldmark.Markdown {
+	return goldmark.New(goldmark.WithExtensions(
+		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
+		extension.Strikethrough, extension.Linkify, extension.TaskList,
+	))
+})
+
+// renderMarkdown returns "" if the source is beyond a limit. A link that starts at the site's root gets the prefix.
+func renderMarkdown(source, prefix string) template.HTML {
+	if mostTableCells(source) > maxTableCells {
+		return ""
+	}
+	content := []byte(source)
+	document := markdown().Parser().Parse(goldtext.NewReader(content))
+	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The function returns no error.
+		if link, ok := node.(*ast.Link); ok && entering {
+			link.Destination = withPrefix(prefix, link.Destination)
+		} else if image, ok := node.(*ast.Image); ok && entering {
+			image.Destination = withPrefix(prefix, image.Destination)
+		}
+		return ast.WalkContinue, nil
+	})
+	var out limitedBuilder
+	if err := markdown().Renderer().Render(&out, content, document); err != nil {
+		return ""
+	}
+	return template.HTML(out.text.String())
+}
+
+// mostTableCells returns an upper bound on the cells of all tables. An empty line ends a table.
+func mostTableCells(source string) (cells int) {
+	columns := 0
+	for line := range strings.Lines(source) {
+		if strings.Trim(line, " \t\n") == "" {
+			columns = 0
+		}
+		columns = max(columns, strings.Count(line, "|"))
+		cells += columns + 1
+	}
+	return cells
+}
+
+func withPrefix(prefix string, url []byte) []byte {
+	if prefix == "" || !bytes.HasPrefix(url, []byte("/")) || bytes.HasPrefix(url, []byte("//")) {
+		return url
+	}
+	return append([]byte(prefix), url...)
+}
+
+// A limitedBuilder takes at most maxRendered bytes.
+type limitedBuilder struct{ text strings.Builder }
+
+func (b *limitedBuilder) Write(p []byte) (int, error) {
+	if b.text.Len()+len(p) > maxRendered {
+		return 0, errTooMuchHTML
+	}
+	return b.text.Write(p)
+}
+
+type markdownKey struct{ source, prefix string }
+
+// A markdownCache renders each source once. Its key is the source itself, so no result is stale.
+// When it is full, it starts again empty.
+type markdownCache struct {
+	slots chan struct{} // It holds a value for each rendering that runs.
+
+	mu      sync.Mutex
+	results map[markdownKey]func() template.HTML
+	memory  int
+}
+
+var rendered = markdownCache{slots: make(chan struct{}, maxRenderings), results: map[markdownKey]func() template.HTML{}}
+
+func (c *markdownCache) get(key markdownKey) template.HTML {
+	c.mu.Lock()
+	result := c.results[key]
+	if result == nil {
+		result = sync.OnceValue(func() template.HTML { return c.render(key) })
+		c.results[key] = result
+	}
+	c.mu.Unlock()
+	return result()
+}
+
+func (c *markdownCache) render(key markdownKey) template.HTML {
+	c.slots <- struct{}{}
+	defer func() { <-c.slots }()
+	html := renderMarkdown(key.source, key.prefix)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.memory += cacheEntrySize + len(key.source) + len(key.prefix) + len(html)
+	if c.memory > maxCacheMemory {
+		clear(c.results)
+		c.memory = 0
+	}
+	return html
+}

@@ -1,0 +1,55 @@
+package page
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func showMarkdown(source string) *shownReadme {
+	return (&Readme{Name: "README.md", Content: []byte(source)}).show("")
+}
+
+func TestMarkdownHasNoRawHTMLOrScriptURL(t *testing.T) {
+	for _, source := range []string{
+		"<script>x</script>", "a <img src=x onerror=x>", "[a](javascript:x)", "[a](JaVaScRiPt:x)", "[a](&#106;avascript:x)", "[a](javascript&colon;x)",
+		"<javascript:x>", "![a](javascript:x)", "[a]\n\n[a]: vbscript:x", "[a](data:text/html,x)", "[a](< javascript:x>)", "|a|\n|-:|\n|b|",
+	} {
+		html := strings.ToLower(string(showMarkdown(source).HTML))
+		for _, part := range []string{"<script", "onerror", `="javascript`, `="vbscript`, `="data:`, `=" `, "style="} {
+			if html == "" || strings.Contains(html, part) {
+				t.Errorf("%q gives %q", source, html)
+			}
+		}
+	}
+}
+
+func TestAReadmeAsPeopleSaveIt(t *testing.T) {
+	want := showMarkdown("# é\n\nb\n").HTML
+	for _, source := range []string{"\uFEFF# é\r\n\r\nb", "# é\r\rb\r", "\xff\xfe#\x00 \x00\xe9\x00\n\x00\n\x00b\x00"} {
+		if got := showMarkdown(source).HTML; got != want || got == "" {
+			t.Errorf("%q gives %q, want %q", source, got, want)
+		}
+	}
+}
+
+func TestMarkdownThatExpandsIsShownAsText(t *testing.T) {
+	for name, source := range map[string]string{
+		"references": "[a]: /" + strings.Repeat("x", 10_000) + "\n\n" + strings.Repeat("[a] ", 100),
+		"table":      strings.Repeat("|a", 5000) + "\n" + strings.Repeat("|-", 5000) + "\n" + strings.Repeat("b\n", 5000),
+	} {
+		if shown := showMarkdown(source); shown.HTML != "" || shown.Text != source {
+			t.Errorf("%s: %d bytes of HTML, and %d of text", name, len(shown.HTML), len(shown.Text))
+		}
+	}
+}
+
+func TestTheMarkdownCacheIsBounded(t *testing.T) {
+	const size = 60_000
+	for i := range 200 {
+		showMarkdown(fmt.Sprint("    ", i, strings.Repeat("a", size)))
+	}
+	if kept := len(rendered.results); kept*size > maxCacheMemory {
+		t.Errorf("%d results are kept", kept)
+	}
+}
