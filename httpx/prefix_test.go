@@ -93,6 +93,20 @@ func TestForwardedPrefix(t *testing.T) {
 	})
 }
 
+func TestRedirectToHTTPSBehindAProxy(t *testing.T) {
+	t.Parallel()
+	eachTLS(t, func(_ *testing.T, f *fixture) {
+		listener, err := conn.Listen("127.0.0.1:0")
+		f.must(err)
+		f.start(httpx.Config{RedirectHTTPS: true, BasePath: "/base", Conn: trustLoopback}, listener)
+		c := f.dialPlain(listener.Addr().String())
+		c.ask("GET", "/base/ten", "X-Forwarded-Proto: HTTPS").is(200, ten)
+		c.ask("GET", "/base/ten", "X-Forwarded-Proto: http", "X-Forwarded-Host: example.org:80").
+			status(301).has("Location", "https://example.org/base/ten")
+		c.ask("GET", "/base/ten", "X-Forwarded-Host: test@other.test").mentions("Location", "https://test:")
+	})
+}
+
 func TestCORSForNamedOrigins(t *testing.T) {
 	own := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Access-Control-Allow-Origin", "https://own.test")

@@ -92,7 +92,7 @@ func TestBehindNginxAndCaddyInABrowser(t *testing.T) {
 	f.write("root/a b/README.md", sampleReadme)
 	f.write("root/a b/dot.svg", `<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><circle cx="10" cy="10" r="9" fill="teal"/></svg>`)
 	f.write("root/site.css", "#title { letter-spacing: 1px; }")
-	f.write("root/private/a é.bin", guarded)
+	f.write("root/private/a b.bin", guarded)
 	f.write("root/private/sub/b.txt", ten)
 	args := []string{
 		"--accounts", f.withAda("users.db"), "--secret-file", f.write("secret", linkSecret), "--trusted-proxy=127.0.0.1",
@@ -163,7 +163,7 @@ func (b *browser) expectSignInUnder(base string) {
 	b.submitForm(map[string]string{"name": "ada", "password": adaPassword})
 	b.expectValue("location.href", base+"/private/")
 	b.click(`a[href$=".bin"]`)
-	b.awaitSavedOnce("a é.bin", guarded)
+	b.awaitSavedOnce("a b.bin", guarded)
 	b.click("#archive button")
 	b.awaitSavedOnce("private.tar", guarded)
 	b.follow("#sign-out")

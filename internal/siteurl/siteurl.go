@@ -35,7 +35,6 @@ func IsHost(text string) bool {
 
 // Prefix checks an encoded path that is to go before the paths of a site, and returns it without a
 // slash at its end. The result cannot lead to another host, or end a field or an attribute.
-// A prefix without a percent sign costs no allocation.
 func Prefix(text []byte) ([]byte, error) {
 	text = bytes.TrimSuffix(text, []byte("/"))
 	switch {

@@ -18,6 +18,9 @@ import (
 const (
 	maxRendered   = 512 << 10
 	maxTableCells = 100_000
+
+	// The parser may read the rest of a line for each link in it. This allows 500 links in a line of 32 KiB.
+	maxLinkScanning = 16 << 20
 )
 
 const (
@@ -39,24 +42,45 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 
 // renderMarkdown returns "" if the source is beyond a limit. A link that starts at the site's root gets the prefix.
 func renderMarkdown(source, prefix string) template.HTML {
-	if mostTableCells(source) > maxTableCells {
+	if mostTableCells(source) > maxTableCells || mostLinkScanning(source) > maxLinkScanning {
 		return ""
 	}
 	content := []byte(source)
 	document := markdown().Parser().Parse(goldtext.NewReader(content))
-	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) { // The function returns no error.
-		if link, ok := node.(*ast.Link); ok && entering {
-			link.Destination = withPrefix(prefix, link.Destination)
-		} else if image, ok := node.(*ast.Image); ok && entering {
-			image.Destination = withPrefix(prefix, image.Destination)
-		}
-		return ast.WalkContinue, nil
-	})
+	if err := prefixLinks(document, prefix); err != nil {
+		return ""
+	}
 	var out limitedBuilder
 	if err := markdown().Renderer().Render(&out, content, document); err != nil {
 		return ""
 	}
 	return template.HTML(out.text.String())
+}
+
+// prefixLinks adds the prefix to the URLs of links and images. It fails if those alone are too large.
+func prefixLinks(document ast.Node, prefix string) error {
+	size := 0
+	return ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if link, ok := node.(*ast.Link); ok && entering {
+			link.Destination = withPrefix(prefix, link.Destination)
+			size += len(link.Destination) + len(link.Title)
+		} else if image, ok := node.(*ast.Image); ok && entering {
+			image.Destination = withPrefix(prefix, image.Destination)
+			size += len(image.Destination) + len(image.Title)
+		}
+		if size > maxRendered {
+			return ast.WalkStop, errTooMuchHTML
+		}
+		return ast.WalkContinue, nil
+	})
+}
+
+// mostLinkScanning returns an upper bound on the bytes that are read to find where links' URLs end.
+func mostLinkScanning(source string) (scanned int) {
+	for line := range strings.Lines(source) {
+		scanned += strings.Count(line, "](") * len(line)
+	}
+	return scanned
 }
 
 // mostTableCells returns an upper bound on the cells of all tables. An empty line ends a table.

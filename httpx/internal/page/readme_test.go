@@ -36,6 +36,7 @@ func TestAReadmeAsPeopleSaveIt(t *testing.T) {
 func TestMarkdownThatExpandsIsShownAsText(t *testing.T) {
 	for name, source := range map[string]string{
 		"references": "[a]: /" + strings.Repeat("x", 10_000) + "\n\n" + strings.Repeat("[a] ", 100),
+		"open links": strings.Repeat("[a](", 16_000),
 		"table":      strings.Repeat("|a", 5000) + "\n" + strings.Repeat("|-", 5000) + "\n" + strings.Repeat("b\n", 5000),
 	} {
 		if shown := showMarkdown(source); shown.HTML != "" || shown.Text != source {
