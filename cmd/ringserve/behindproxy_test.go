@@ -196,3 +196,20 @@ func TestFormsAndProgramsUnderAPrefix(t *testing.T) {
 		t.Errorf("signing in leads to %q", got)
 	}
 }
+
+func TestBadPageAndURLFlagsAreNamed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	for flag, value := range map[string]string{"--base-path": "files", "--cors": "example.org", "--style": "site.css", "--error-page": "200=/a"} {
+		expectParts(t, f.ringserve(flag, value).start().expectExit(2).stderr.String(), flag, value)
+	}
+}
+
+func TestALinkToAListingShowsNoReadme(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	f.write("root/private/README", "for users")
+	p := f.protecting("--readme", "--secret-file", f.write("secret", linkSecret)).serve()
+	expectNoParts(t, p.dial().request(f.signed("/private/")).programOutput(), "for users")
+	expectParts(t, p.dial().request(f.signed("/private/", "--recursive")).programOutput(), "for users")
+}

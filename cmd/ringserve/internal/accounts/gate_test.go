@@ -19,7 +19,7 @@ func TestLocalTarget(t *testing.T) {
 		"/a%20b/?tar": "/a%20b/?tar", "": "/", "http://127.0.0.2/": "/", "//127.0.0.2": "/", "javascript:1": "/", " //127.0.0.2": "/",
 		`/\127.0.0.2`: "/%5C127.0.0.2", "/\t/127.0.0.2": "/%09/127.0.0.2", "/é\r\nA: b": "/%C3%A9%0D%0AA:%20b",
 	} {
-		if got := localTarget(next); got != want {
+		if got := localTarget("", next); got != want {
 			t.Errorf("%q leads to %q, want %q", next, got, want)
 		}
 	}
