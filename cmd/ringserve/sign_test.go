@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
+	"github.com/ringserve/ringserve/internal/signing"
 )
 
 const linkSecret = "0123456789abcdef0123456789abcdef"
@@ -42,7 +42,7 @@ func TestSignedLinks(t *testing.T) {
 
 		replica := f.protecting("--secret-file", f.path("secret"), "--accounts", f.withAda("users.db")).serve()
 		replica.get(link, 200, ten)
-		expired := sign.Secret(linkSecret).Link(name, false, time.Now().Add(-time.Minute))
+		expired := signing.Secret(linkSecret).Link(name, false, time.Now().Add(-time.Minute))
 		replica.get(expired, 403, "The link has expired. Ask for a new one.\n")
 		replica.dial().request(expired, basic("ada", adaPassword)).expect(200, ten)
 	})

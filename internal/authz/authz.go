@@ -31,6 +31,9 @@ type Link struct {
 
 	// SetCookie is a field value for the response. It may be empty.
 	SetCookie string
+
+	// Name is what the download is to be saved as. It may be empty.
+	Name string
 }
 
 type (
@@ -43,6 +46,9 @@ func WithTerms(r *http.Request) (*http.Request, *Terms) {
 	terms := &Terms{}
 	return r.WithContext(context.WithValue(r.Context(), termsKey{}, terms)), terms
 }
+
+// TakesTerms reports whether r is from WithTerms.
+func TakesTerms(r *http.Request) bool { return r.Context().Value(termsKey{}) != nil }
 
 // SetTerms is for Authorize. It panics if r is not from WithTerms, since the caller would ignore the terms.
 func SetTerms(r *http.Request, terms Terms) { *r.Context().Value(termsKey{}).(*Terms) = terms }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/archive"
+	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/internal/files"
 	"github.com/ringserve/ringserve/internal/loop"
@@ -38,7 +39,7 @@ func (x *Exchange) answerArchive(l layout) {
 
 	fields := x.answerWithPlan()
 	if x.plan.Succeeds() {
-		fields.Add("Content-Disposition", l.Disposition())
+		fields.Add("Content-Disposition", message.Attachment(l.Name()+".tar"))
 	}
 	if l.Unreadable > 0 {
 		fields.Add("Unreadable-Entries", strconv.Itoa(l.Unreadable))

@@ -148,7 +148,7 @@ func (x *Exchange) Step() Event {
 
 func (x *Exchange) yieldFinal(head *message.Head) Event {
 	if x.view.Authorized {
-		addGrantFields(&head.Fields, &x.view.Grant)
+		addGrantFields(head, &x.view.Grant)
 	}
 	addRuleFields(head, x.fields)
 	head.Close = head.Close || x.closes

@@ -12,11 +12,16 @@ const noStore = "private, no-store"
 
 // addGrantFields completes the fields of a response to an authorized request. It replaces
 // a handler's own Cache-Control, which could leave the response in a cache after a sign-out.
-func addGrantFields(fields *message.Fields, g *site.Grant) {
+func addGrantFields(head *message.Head, g *site.Grant) {
+	fields := &head.Fields
 	fields.Delete("Cache-Control")
 	fields.Add("Cache-Control", noStore)
 	if link := g.Terms.Link; link != nil && link.SetCookie != "" {
 		fields.Add("Set-Cookie", link.SetCookie)
+	}
+	if link := g.Terms.Link; link != nil && link.Name != "" && head.Status < http.StatusMultipleChoices {
+		fields.Delete("Content-Disposition")
+		fields.Add("Content-Disposition", message.Attachment(link.Name))
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/password"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/throttle"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
 	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/signing"
 )
 
 const waitingHashes = 32
@@ -30,8 +30,8 @@ type Gate struct {
 	RootIsProtected, NoListing bool
 
 	secretUnavailable bool
-	secret            sign.Secret  // Nil without links.
-	store             *store.Store // Nil without accounts.
+	secret            signing.Secret // Nil without links.
+	store             *store.Store   // Nil without accounts.
 	openRegistration  bool
 
 	origins             http.CrossOriginProtection
@@ -43,7 +43,7 @@ type Gate struct {
 }
 
 // New returns a gate that admits links, if there is a secret.
-func New(secret sign.Secret, openRegistration bool) *Gate {
+func New(secret signing.Secret, openRegistration bool) *Gate {
 	return &Gate{
 		secret: secret, openRegistration: openRegistration, limits: throttle.New(), cacheKey: []byte(rand.Text()),
 		hashing: password.NewQueue(min(max(runtime.GOMAXPROCS(0)/2, 1), 4), waitingHashes),
@@ -71,12 +71,12 @@ func (g *Gate) Authorize(r *http.Request) (user string, refused http.Handler) {
 		}
 	}
 	authz.SetTerms(r, authz.Terms{Link: link})
-	return linkUser, nil
+	return signing.User, nil
 }
 
 // refusalCause returns the link's error if there is a link, unless the request also tried to sign in.
 func refusalCause(userErr, linkErr error) error {
-	if !errors.Is(linkErr, sign.ErrUnsigned) && (errors.Is(userErr, errNoCredentials) || errors.Is(userErr, errNeedsLink)) {
+	if !errors.Is(linkErr, signing.ErrUnsigned) && (errors.Is(userErr, errNoCredentials) || errors.Is(userErr, errNeedsLink)) {
 		return linkErr
 	}
 	return userErr

@@ -8,12 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
 	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/signing"
 )
 
 const (
-	linkUser       = "(link)" // No account can have this name.
 	linkCookieName = "ringserve_link"
 	maxLinkCookies = 16
 )
@@ -25,20 +24,20 @@ var errNoSecret = errors.New("signed links are unavailable just now")
 func (g *Gate) checkLink(r *http.Request) (*authz.Link, error) {
 	switch {
 	case !isRead(r):
-		return nil, sign.ErrUnsigned
+		return nil, signing.ErrUnsigned
 	case g.secretUnavailable && (r.URL.Query().Has("signature") || len(linkCookies(r)) > 0):
 		return nil, errNoSecret
 	case g.secret == nil:
-		return nil, sign.ErrUnsigned
+		return nil, signing.ErrUnsigned
 	}
 	grant, err := g.secret.Verify(r.URL, time.Now())
 	switch {
-	case errors.Is(err, sign.ErrUnsigned):
+	case errors.Is(err, signing.ErrUnsigned):
 		return g.checkLinkCookies(r)
 	case err != nil:
 		return nil, err
 	case grant.Folder == "":
-		return &authz.Link{}, nil
+		return &authz.Link{Name: grant.Name}, nil
 	}
 	link := &authz.Link{Folder: grant.Folder}
 	// Wget keeps cookies, and would make the query part of each file's name.
@@ -61,7 +60,7 @@ func (g *Gate) checkLinkCookies(r *http.Request) (*authz.Link, error) {
 			return &authz.Link{Folder: grant.Folder}, nil
 		}
 	}
-	return nil, sign.ErrUnsigned
+	return nil, signing.ErrUnsigned
 }
 
 func linkCookies(r *http.Request) (queries []string) {

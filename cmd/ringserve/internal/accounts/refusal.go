@@ -12,7 +12,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/password"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/throttle"
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
+	"github.com/ringserve/ringserve/internal/signing"
 )
 
 // A refusal answers a request for something protected.
@@ -80,7 +80,7 @@ func explain(header http.Header, err error) (status int, text string) {
 		return http.StatusRequestEntityTooLarge, text
 	case errors.Is(err, store.ErrBadName), errors.Is(err, password.ErrUnfit), errors.Is(err, errBadForm), errors.Is(err, errPasswordsDiffer):
 		return http.StatusBadRequest, text
-	case errors.Is(err, sign.ErrExpired), errors.Is(err, sign.ErrAltered):
+	case errors.Is(err, signing.ErrExpired), errors.Is(err, signing.ErrAltered):
 		return http.StatusForbidden, text + " Ask for a new one."
 	}
 	return http.StatusForbidden, text

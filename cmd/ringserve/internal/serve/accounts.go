@@ -12,6 +12,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
 	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/signing"
 )
 
 // Accounts holds the flags that protect paths and grant access to them.
@@ -56,7 +57,7 @@ func (p *preparation) addAccounts() error {
 }
 
 // readSecret returns nil without --secret-file, and at a restart that cannot read the file.
-func (p *preparation) readSecret() (sign.Secret, error) {
+func (p *preparation) readSecret() (signing.Secret, error) {
 	file := p.Accounts.SecretFile
 	if file == "" {
 		return nil, nil
@@ -66,7 +67,7 @@ func (p *preparation) readSecret() (sign.Secret, error) {
 	if err != nil {
 		return nil, p.doWithoutFile(file, err, "signed links get 503")
 	}
-	if warning := secret.Warning(); warning != "" {
+	if warning := sign.Warning(secret); warning != "" {
 		p.service.Warnf("%s", warning)
 	}
 	return secret, nil

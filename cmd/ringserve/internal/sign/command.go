@@ -1,12 +1,15 @@
+// Package sign is the command that prints a signed link. It also reads the file of the secret.
 package sign
 
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/ringserve/ringserve/httpx"
 )
 
 // Command is "ringserve sign".
@@ -16,6 +19,8 @@ type Command struct {
 	Config     string        `placeholder:"FILE" shared:"" help:"Take --secret-file from the server's TOML file."`
 	Recursive  bool          `help:"Sign a folder with all the files beneath it."`
 	Expires    time.Duration `placeholder:"TIME" default:"1h" min:"1s" max:"3650d" help:"How long a download can begin or resume."`
+	Name       string        `placeholder:"NAME" help:"The name that the download is saved under."`
+	BaseURL    string        `name:"base-url" placeholder:"URL" help:"Print this before the link, such as https://example.org/files."`
 }
 
 // Help implements kong.HelpProvider.
@@ -23,28 +28,50 @@ func (*Command) Help() string {
 	return `Examples:
 
 	ringserve sign '/private/a b.iso' --secret-file secret --expires 7d
+	ringserve sign /private/8f3a --name report.pdf --base-url https://example.org --secret-file secret
 	ringserve sign /private/photos/ --recursive --secret-file secret
 	ringserve sign '/private/photos/?tar' --config /etc/ringserve/ringserve.toml`
 }
 
 func (c *Command) Run() error {
-	if strings.Contains(c.Path, "://") || slices.Contains(strings.Split(c.Path, "/"), "..") {
-		return errors.New(`sign: give the path alone, with no host and no "..", such as /private/big.iso`)
+	base, err := parseBaseURL(c.BaseURL)
+	if err != nil {
+		return err
 	}
 	secret, err := ReadSecret(c.SecretFile)
 	if err != nil {
 		return err
 	}
-	if warning := secret.Warning(); warning != "" {
+	if warning := Warning(secret); warning != "" {
 		fmt.Fprintln(os.Stderr, "Warning:", warning)
 	}
-	link, note, err := secret.linkFor(c.Path, c.Recursive, time.Now().Add(c.Expires))
+	signer, err := httpx.NewSigner(secret)
 	if err != nil {
 		return err
 	}
-	if note != "" {
-		fmt.Fprintln(os.Stderr, "ringserve:", note)
+	path, archive := strings.CutSuffix(c.Path, "?tar")
+	if c.Recursive && archive {
+		return errors.New("sign: a link made with --recursive includes the archive; leave out ?tar")
 	}
-	_, err = fmt.Println(link)
+	link, err := signer.Sign(httpx.Link{Path: path, Expires: time.Now().Add(c.Expires), Recursive: c.Recursive, Archive: archive, Name: c.Name})
+	if err != nil {
+		return fmt.Errorf("sign: %w", err)
+	}
+	if !c.Recursive && !archive && strings.HasSuffix(path, "/") {
+		fmt.Fprintln(os.Stderr, "ringserve: this link shows the folder's listing, but not its files; add --recursive for those")
+	}
+	_, err = fmt.Println(base + link)
 	return err
+}
+
+// parseBaseURL returns the encoded text that goes before a link.
+func parseBaseURL(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	base, err := url.Parse(text)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" || strings.ContainsAny(text, "?#") {
+		return "", fmt.Errorf("--base-url: %q is not an http or https URL without a query; write one such as https://example.org/files", text)
+	}
+	return strings.TrimRight(base.String(), "/"), nil
 }

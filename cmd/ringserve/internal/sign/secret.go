@@ -7,22 +7,17 @@ import (
 	"unicode/utf8"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/internal/signing"
 )
 
-const (
-	minSecret = 32
-	maxSecret = 4 << 10
-)
-
-// A Secret signs links.
-type Secret []byte
+const maxSecret = 4 << 10
 
 // ReadSecret ignores what editors add to a file: a byte order mark, and line ends at its end.
-func ReadSecret(path string) (Secret, error) {
+func ReadSecret(path string) (signing.Secret, error) {
 	text, err := cli.ReadAll(path, maxSecret)
 	text = bytes.TrimRight(bytes.TrimPrefix(text, []byte("\uFEFF")), "\r\n")
-	if err == nil && len(text) < minSecret {
-		err = fmt.Errorf("it has %d bytes, and needs %d", len(text), minSecret)
+	if err == nil && len(text) < signing.MinSecret {
+		err = fmt.Errorf("it has %d bytes, and needs %d", len(text), signing.MinSecret)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("--secret-file: cannot use %s: %w; make one with (umask 077; head -c 32 /dev/urandom | base64 > FILE)", path, cli.Cause(err))
@@ -32,7 +27,7 @@ func ReadSecret(path string) (Secret, error) {
 
 // Warning is empty unless the secret is text that begins or ends with a blank. The blank
 // stays part of the secret, so that the links already made with it still verify.
-func (s Secret) Warning() string {
+func Warning(s signing.Secret) string {
 	trimmed := bytes.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 	if len(trimmed) == len(s) || !utf8.Valid(s) {
 		return ""

@@ -1,8 +1,9 @@
-package sign
+package signing
 
 import (
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"net/url"
 	"path"
@@ -16,6 +17,9 @@ import (
 const (
 	v2Prefix  = "v2."
 	rightRead = "read"
+
+	rightArchive = "archive" // It gives the scope's ?tar, and nothing else.
+	namePrefix   = "name:"   // It is followed by the download's name, in hex.
 )
 
 // rightsPattern is the syntax of a list of rights. A right only ever adds to a link, and any
@@ -36,6 +40,28 @@ func (s Secret) FolderLink(name string, expires time.Time) string {
 	return link.String()
 }
 
+// NamedLink returns a version 2 link to one file or archive, which is to be saved under saveAs.
+func (s Secret) NamedLink(name string, archive bool, saveAs string, expires time.Time) string {
+	right := rightRead
+	if archive {
+		right = rightArchive
+	}
+	c := claims{strconv.FormatInt(expires.Unix(), 10), right + "," + namePrefix + hex.EncodeToString([]byte(saveAs)), path.Clean("/" + name)}
+	return formatLink(name, archive, s.queryV2(c))
+}
+
+// downloadName returns the name that a list of rights holds, or "".
+func downloadName(rights []string) string {
+	for _, right := range rights {
+		if encoded, isName := strings.CutPrefix(right, namePrefix); isName {
+			if name, err := hex.DecodeString(encoded); err == nil {
+				return string(name)
+			}
+		}
+	}
+	return ""
+}
+
 // asFolder cleans a path, and ends it with one slash.
 func asFolder(name string) string { return strings.TrimSuffix(path.Clean("/"+name), "/") + "/" }
 
@@ -54,13 +80,15 @@ func (s Secret) signatureV2(c claims) string {
 // verifyV2 checks everything but the time.
 func (s Secret) verifyV2(link *url.URL, query url.Values) (_ Grant, valid bool) {
 	c := claims{query.Get("expires"), query.Get("rights"), query.Get("scope")}
-	switch {
-	case !hmac.Equal([]byte(query.Get("signature")), []byte(s.signatureV2(c))):
+	if !hmac.Equal([]byte(query.Get("signature")), []byte(s.signatureV2(c))) || !rightsPattern.MatchString(c.rights) {
 		return Grant{}, false
-	case !rightsPattern.MatchString(c.rights) || !slices.Contains(strings.Split(c.rights, ","), rightRead):
-		return Grant{}, false
-	case strings.HasSuffix(c.scope, "/"):
+	}
+	rights, needed := strings.Split(c.rights, ","), rightRead
+	if slices.Contains(rights, rightRead) && strings.HasSuffix(c.scope, "/") {
 		return Grant{Folder: c.scope, Query: s.queryV2(c)}, strings.HasPrefix(asFolder(link.Path), c.scope)
 	}
-	return Grant{}, path.Clean("/"+link.Path) == c.scope && !asksForArchive(link.RawQuery)
+	if asksForArchive(link.RawQuery) {
+		needed = rightArchive
+	}
+	return Grant{Name: downloadName(rights)}, slices.Contains(rights, needed) && path.Clean("/"+link.Path) == c.scope
 }

@@ -1,5 +1,5 @@
-// Package sign makes and checks links that expire. They need only a shared secret.
-package sign
+// Package signing makes and checks links that expire. They need only a shared secret.
+package signing
 
 import (
 	"crypto/hmac"
@@ -13,6 +13,15 @@ import (
 	"time"
 )
 
+// MinSecret is the least number of bytes in a secret.
+const MinSecret = 32
+
+// User is who a request is from if a link admits it. No account can have this name.
+const User = "(link)"
+
+// A Secret signs links.
+type Secret []byte
+
 // These are the errors that Verify returns.
 var (
 	ErrUnsigned = errors.New("the link is not signed")
@@ -22,30 +31,20 @@ var (
 
 // Link returns a version 1 link: an encoded path with its query. With archive, it is for the folder's ?tar.
 func (s Secret) Link(name string, archive bool, expires time.Time) string {
-	link := url.URL{Path: path.Clean("/" + name)}
+	seconds := strconv.FormatInt(expires.Unix(), 10)
+	return formatLink(name, archive, "expires="+seconds+"&signature="+s.signature(name, archive, seconds))
+}
+
+// formatLink returns the link to one path, or to its archive, with a query that signs it.
+func formatLink(name string, archive bool, query string) string {
+	link := url.URL{Path: path.Clean("/" + name), RawQuery: query}
 	if link.Path != "/" && (archive || strings.HasSuffix(name, "/")) {
 		link.Path += "/"
 	}
 	if archive {
-		link.RawQuery = "tar&"
+		link.RawQuery = "tar&" + query
 	}
-	seconds := strconv.FormatInt(expires.Unix(), 10)
-	link.RawQuery += "expires=" + seconds + "&signature=" + s.signature(name, archive, seconds)
 	return link.String()
-}
-
-// linkFor makes the link that "ringserve sign" prints. The note, if there is one, is for whoever ran it.
-func (s Secret) linkFor(target string, recursive bool, expires time.Time) (link, note string, err error) {
-	name, archive := strings.CutSuffix(target, "?tar")
-	switch {
-	case recursive && archive:
-		return "", "", errors.New("sign: a link made with --recursive includes the archive; leave out ?tar")
-	case recursive:
-		return s.FolderLink(name, expires), "", nil
-	case !archive && strings.HasSuffix(name, "/"):
-		note = "this link shows the folder's listing, but not its files; add --recursive for those"
-	}
-	return s.Link(name, archive, expires), note, nil
 }
 
 // A Grant is what a valid link lets its holder read.
@@ -55,6 +54,9 @@ type Grant struct {
 
 	// Query is set with Folder. It signs any path beneath that.
 	Query string
+
+	// Name is what the download is to be saved as. It may be empty.
+	Name string
 }
 
 // Verify checks that a link lets its holder read its own path at the given time.

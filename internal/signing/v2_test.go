@@ -1,4 +1,4 @@
-package sign
+package signing
 
 import (
 	"errors"
@@ -43,8 +43,8 @@ func TestVerifyVersionTwo(t *testing.T) {
 		{"/private/a%20b?" + frozenFolderQuery, folder, nil},
 		{"/private/a%20b/c/d?other=1&" + frozenFolderQuery, folder, nil},
 		{"/private/a%20b/c/?tar&" + frozenFolderQuery, folder, nil},
-		{odd, Grant{"/100% +&;?#\xff\n/", oddQuery}, nil},
-		{"/any" + root, Grant{"/", root[2:]}, nil},
+		{odd, Grant{Folder: "/100% +&;?#\xff\n/", Query: oddQuery}, nil},
+		{"/any" + root, Grant{Folder: "/", Query: root[2:]}, nil},
 		{"/private/file?" + frozenMixedQuery, Grant{}, nil},
 
 		{secret.FolderLink("/a", now.Add(-time.Second)), Grant{}, ErrExpired},

@@ -1,4 +1,4 @@
-package archive
+package message
 
 import (
 	"mime"
@@ -7,13 +7,13 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/letters"
 )
 
-// Disposition returns the value of Content-Disposition. A name that needs filename* also gets
+// Attachment returns the Content-Disposition of a download. A name that needs filename* also gets
 // a filename in ASCII, for clients such as curl that read no other (RFC 6266 appendix D).
-func (a *Archive) Disposition() string {
+func Attachment(name string) string {
 	format := func(name string) string {
-		return mime.FormatMediaType("attachment", map[string]string{"filename": name + ".tar"})
+		return mime.FormatMediaType("attachment", map[string]string{"filename": name})
 	}
-	exact := format(strings.ToValidUTF8(a.Name(), "_"))
+	exact := format(strings.ToValidUTF8(name, "_"))
 	parameter, encoded := strings.CutPrefix(exact, "attachment; filename*=")
 	if !encoded {
 		return exact
@@ -23,6 +23,6 @@ func (a *Archive) Disposition() string {
 			return '_'
 		}
 		return r
-	}, letters.RemoveAccents(a.Name()))
+	}, letters.RemoveAccents(name))
 	return format(ascii) + "; filename*=" + parameter
 }

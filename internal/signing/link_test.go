@@ -1,10 +1,8 @@
-package sign
+package signing
 
 import (
 	"errors"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -42,21 +40,6 @@ func TestVerify(t *testing.T) {
 		}
 		if !errors.Is(err, want) {
 			t.Errorf("%s gives %v, want %v", link, err, want)
-		}
-	}
-}
-
-func TestEditorsDoNotChangeASecret(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "secret")
-	for text, want := range map[string]string{
-		frozenSecret: frozenSecret, frozenSecret + "\n": frozenSecret, "\uFEFF" + frozenSecret + "\r\n": frozenSecret,
-		frozenSecret[1:] + "\n": "", "": "",
-	} {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if got, err := ReadSecret(path); string(got) != want || (err != nil) != (want == "") {
-			t.Errorf("%q gives %q, error %v", text, got, err)
 		}
 	}
 }
