@@ -12,6 +12,7 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 // responseBufferSize is how much output is buffered before it is passed to the loop. A response that
@@ -58,6 +59,9 @@ func (w *response) WriteHeader(status int) {
 		if length, err := strconv.ParseUint(w.fields.Get("Content-Length"), 10, 63); err == nil {
 			w.declared = int64(length)
 		}
+		if redirect := findRedirect(status, w.fields); redirect != nil {
+			w.outcome = redirect
+		}
 	}
 }
 
@@ -70,6 +74,8 @@ func (w *response) answersHEAD() bool { return w.call.job.method == http.MethodH
 func (w *response) Write(p []byte) (n int, err error) {
 	w.WriteHeader(http.StatusOK)
 	switch {
+	case w.outcome != nil: // The loop will answer, so the body is discarded.
+		return len(p), w.call.ctx.Err()
 	case !w.allowsBody() && len(p) > 0:
 		return 0, http.ErrBodyNotAllowed
 	case w.declared >= 0 && int64(len(p)) > w.declared-w.written:
@@ -97,11 +103,13 @@ func (w *response) EnableFullDuplex() error { return nil }
 
 // finish completes the response after the handler has returned.
 func (w *response) finish() {
+	if w.outcome == nil {
+		w.WriteHeader(http.StatusOK) // This may find a redirect.
+	}
 	if w.outcome != nil {
 		_ = w.call.publish(func(o *Output) { o.End, o.Outcome = Resumed, w.outcome })
 		return
 	}
-	w.WriteHeader(http.StatusOK)
 	end := Complete
 	if w.declared > w.written && !w.answersHEAD() && w.allowsBody() {
 		w.call.job.Log.Error("handler wrote less than its Content-Length", "path", w.call.job.Path)
@@ -133,6 +141,9 @@ func (w *response) abort() {
 // pass gives the buffered output to the loop, preceded by the head if that was not passed yet.
 func (w *response) pass(end End) error {
 	w.WriteHeader(http.StatusOK)
+	if w.outcome != nil {
+		return w.call.ctx.Err()
+	}
 	var head *message.Head
 	if !w.headPassed {
 		head, w.headPassed = w.finalHead(), true
@@ -166,15 +177,15 @@ func (w *response) finalHead() *message.Head {
 	return newHead(w.status, fields, w.declared)
 }
 
-// framingFields are set by the protocol. A handler's own are dropped, in any letter case.
-var framingFields = []string{"Connection", "Content-Length", "Transfer-Encoding", "Trailer"}
+// droppedFields never pass from a handler to the client, in any letter case. The protocol sets those of framing itself.
+var droppedFields = []string{"Connection", "Content-Length", "Transfer-Encoding", "Trailer", authz.AccelRedirect}
 
 // newHead converts header to a Head. It drops invalid names and turns control bytes into spaces, so
 // that no name or value can inject a line break.
 func newHead(status int, header http.Header, length int64) *message.Head {
 	head := &message.Head{Status: status, Length: length}
 	for _, name := range slices.Sorted(maps.Keys(header)) {
-		if !parse.ValidField(name, "") || slices.Contains(framingFields, http.CanonicalHeaderKey(name)) {
+		if !parse.ValidField(name, "") || slices.Contains(droppedFields, http.CanonicalHeaderKey(name)) {
 			continue
 		}
 		for _, value := range header[name] {

@@ -75,6 +75,7 @@ type Exchange struct {
 	file      *files.File
 	relay     *relay
 	errorPage *errorPage
+	accel     *accelRedirect
 
 	plan    plan.Response
 	ownHead plan.Head
@@ -147,6 +148,9 @@ func (x *Exchange) Step() Event {
 }
 
 func (x *Exchange) yieldFinal(head *message.Head) Event {
+	if x.accel != nil {
+		x.accel.addFields(head, x.fields)
+	}
 	if x.view.Authorized {
 		addGrantFields(head, &x.view.Grant)
 	}
@@ -173,7 +177,7 @@ func (x *Exchange) Close(sent int64) {
 	}
 	x.closeFile()
 	x.stopRelay()
-	x.errorPage = nil
+	x.errorPage, x.accel = nil, nil
 
 	r := x.responder
 	r.responses[x.status]++

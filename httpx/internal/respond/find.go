@@ -38,7 +38,7 @@ func (x *Exchange) startFinding() {
 	switch {
 	case m.Unavailable():
 		x.answer(http.StatusServiceUnavailable)
-	case m.Only != "" && len(rest) == 0:
+	case m.Only != "" && len(rest) == 0 && !x.view.Internal:
 		// The redirect is temporary, since the next server on this port may serve another file.
 		x.name = site.AppendChild(x.name, m.Only)
 		x.redirect(http.StatusFound, "", false)
@@ -125,6 +125,8 @@ func (x *Exchange) findTarget() bool {
 	case x.folder:
 		file.Close()
 		x.answer(http.StatusNotFound)
+	case x.view.Internal: // The query was for the handler.
+		x.chooseEncoding(file, x.name)
 	case x.service.Digests != nil && x.request.Asks("sha256"):
 		x.answerDigest(file)
 		file.Close()
@@ -140,6 +142,9 @@ func (x *Exchange) findTarget() bool {
 func (x *Exchange) answerFolder() {
 	service, tar := x.service, x.request.Asks("tar")
 	switch {
+	case x.view.Internal:
+		x.answer(http.StatusNotFound)
+		return
 	case !x.folder:
 		x.redirect(http.StatusMovedPermanently, "", true)
 		return
@@ -227,6 +232,9 @@ func (x *Exchange) answerFile(file *files.File, encoding plan.Encoding) {
 	x.file = file
 	if x.finding.kind.Gzipped {
 		encoding = plan.Gzip
+	}
+	if x.accel != nil {
+		x.finding.kind.Name = x.accel.contentType(x.finding.kind.Name)
 	}
 	modTime := file.ModTime()
 	x.plan.File(x.request, plan.File{

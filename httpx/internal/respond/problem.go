@@ -53,6 +53,9 @@ func (x *Exchange) fail(status int, p problem) {
 // sendError sends the error that x.plan plans. A plain status for a client that is not a browser
 // allocates nothing.
 func (x *Exchange) sendError(p problem) {
+	if x.view.Internal {
+		x.abandonRedirect()
+	}
 	if x.plan.Status == http.StatusServiceUnavailable && p.retryAfter == 0 {
 		p.retryAfter = time.Second
 	}

@@ -101,6 +101,8 @@ func (x *Exchange) resume(outcome any) {
 		x.view.Grant = outcome
 		x.closeFile()
 		x.dispatch()
+	case *bridge.Redirect:
+		x.followRedirect(outcome)
 	case continuation:
 		outcome(x)
 	case bridge.Panicked:

@@ -122,7 +122,7 @@ func (v *View) checkLink(t *Target) error {
 	}
 	t.nameBuffer = AppendChild(append(t.nameBuffer[:0], m.prefix...), rest)
 	name := t.nameBuffer
-	if owner, _ := s.MountFor(name); !inside || owner != m || s.RouteFor(name, t.isDir) != nil {
+	if owner, _ := s.MountFor(name); !inside || owner != m || !v.Internal && s.RouteFor(name, t.isDir) != nil {
 		return errUnservedTarget
 	}
 	// The place counts too, since an internal prefix may itself be a link.

@@ -57,6 +57,9 @@ func (v *View) Bind(route http.Handler) http.Handler {
 	})
 }
 
+// IsBound reports whether a request has come through [View.Bind].
+func IsBound(r *http.Request) bool { return r.Context().Value(userKey{}) != nil }
+
 // User returns the user of the view that a request's handler is bound to, or "".
 func User(r *http.Request) string {
 	user, _ := r.Context().Value(userKey{}).(string)

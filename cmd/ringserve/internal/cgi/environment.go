@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 // environment returns the variables of RFC 3875 section 4.1, and the extensions that programs
@@ -63,7 +64,7 @@ func (x *exchange) environment(length int64) []string {
 	set("DOCUMENT_ROOT", x.config.Documents)
 	set("CONTENT_TYPE", r.Header.Get("Content-Type"))
 	set("HTTP_HOST", r.Host)
-	set("HTTP_COOKIE", programCookies(r.Header))
+	set("HTTP_COOKIE", authz.ApplicationCookies(r.Header))
 	if s.pathInfo != "" && x.config.Documents != "" {
 		set("PATH_TRANSLATED", strings.TrimSuffix(x.config.Documents, "/")+s.pathInfo)
 	}
@@ -85,19 +86,6 @@ func authType(r *http.Request, user string) string {
 		return "Basic"
 	}
 	return "Ringserve" // No standard scheme describes a session or a signed link.
-}
-
-// programCookies returns the request's cookies without the server's own, which would let a program
-// impersonate the user.
-func programCookies(header http.Header) string {
-	var kept []string
-	for cookie := range strings.SplitSeq(strings.Join(header["Cookie"], ";"), ";") {
-		cookie = strings.TrimSpace(cookie)
-		if cookie != "" && !strings.HasPrefix(strings.TrimPrefix(cookie, "__Host-"), "ringserve") {
-			kept = append(kept, cookie)
-		}
-	}
-	return strings.Join(kept, "; ")
 }
 
 func appendFields(env []string, header http.Header) []string {

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 const maxHead = 32 << 10
@@ -66,7 +68,7 @@ func interpret(fields http.Header) (head, error) {
 		return head{}, fmt.Errorf("%.80q is not a status from 200 to 599", status)
 	case fields.Get("Location") != "":
 		h.status = http.StatusFound // A local path is redirected too, so that every access rule applies to it.
-	case fields.Get("Content-Type") == "":
+	case fields.Get("Content-Type") == "" && fields.Get(authz.AccelRedirect) == "":
 		return head{}, errors.New("it has no Content-Type, Location or Status")
 	}
 	delete(fields, "Status")

@@ -16,13 +16,15 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 )
 
-// Programs holds the flags for CGI.
+// Programs holds the flags for CGI and for applications.
 type Programs struct {
 	CGI          cli.Mounts    `name:"cgi" placeholder:"PREFIX=DIR" sep:"none" help:"Run the programs in a folder for the URLs under a prefix. Their source is never served. Repeatable."`
 	CGITimeout   time.Duration `name:"cgi-timeout" placeholder:"TIME" default:"30s" min:"10ms" max:"168h" help:"Kill a program, and its children, after this long."`
 	CGIProcesses int           `name:"cgi-processes" placeholder:"N" default:"32" min:"1" max:"512" help:"Programs at once. A further request waits a second, and then gets 503."`
 	CGIRead      cli.Paths     `name:"cgi-read" placeholder:"PATH" sep:"none" help:"Let programs read this folder or file in the sandbox, such as /etc/cgitrc. Repeatable."`
 	CGIWrite     cli.Paths     `name:"cgi-write" placeholder:"PATH" sep:"none" help:"Let programs read and write this folder or file in the sandbox. Repeatable."`
+
+	Proxy cli.Applications `placeholder:"PREFIX=URL" sep:"none" help:"Pass the requests under a prefix to an application at http://HOST:PORT, https://HOST:PORT or unix:/PATH. Repeatable."`
 }
 
 func (p *preparation) addPrograms() error {

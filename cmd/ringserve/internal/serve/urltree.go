@@ -42,6 +42,8 @@ type urlNode struct {
 	mounted  map[int]bool // The sites that have a mount here, which hides what its parent holds.
 	programs bool         // It is, or is in, a folder of programs.
 
+	isApplication bool // Every path beneath it goes to a --proxy.
+
 	// The rest is set by list.
 	listed    bool
 	isProgram bool              // Every path beneath it goes to the program.
@@ -76,6 +78,9 @@ func (p *preparation) newURLTree(sites []httpx.Site, prefixes, maxNames int) *ur
 	}
 	for _, mount := range p.Programs.CGI {
 		t.addMount(mount.Prefix, source{everySite, mount.Dir})
+	}
+	for _, application := range p.Programs.Proxy {
+		t.insert(application.Prefix).isApplication = true
 	}
 	for route := range p.config.Routes {
 		t.insert(route)
@@ -239,7 +244,17 @@ func (t *urlTree) walk(names []string) (_ *urlNode, rest []string) {
 // serves reports whether a URL path leads to something.
 func (t *urlTree) serves(names []string) bool {
 	node, rest := t.walk(names)
-	return len(rest) == 0 || node.isProgram && !slices.ContainsFunc(rest, hasStrayCharacter)
+	return len(rest) == 0 || (node.isProgram || t.reachesApplication(names)) && !slices.ContainsFunc(rest, hasStrayCharacter)
+}
+
+// reachesApplication reports whether a URL path is beneath the prefix of a --proxy.
+func (t *urlTree) reachesApplication(names []string) bool {
+	for node := t.top; node != nil && len(names) > 0; node, names = node.children[names[0]], names[1:] {
+		if node.isApplication {
+			return true
+		}
+	}
+	return false
 }
 
 // foldedNames returns the names of a listed node's children, by their folded forms.

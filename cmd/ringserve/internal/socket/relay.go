@@ -10,6 +10,7 @@ import (
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
 	"github.com/ringserve/ringserve/conn"
@@ -46,8 +47,8 @@ func resolveTarget(target string) (net.Addr, sandbox.Allowance, error) {
 		return sandbox.Allowance{Reason: "relay widens it to " + what, Rules: []landlock.Rule{rule}}
 	}
 	if path, isUnix := strings.CutPrefix(target, "unix:"); isUnix {
-		if path == "" || path[0] == '@' || len(path) > maxSocketPath {
-			return nil, sandbox.Allowance{}, fmt.Errorf("the relay's target %q must be a socket's path, of at most %d bytes", target, maxSocketPath)
+		if path == "" || path[0] == '@' || len(path) > cli.MaxSocketPath {
+			return nil, sandbox.Allowance{}, fmt.Errorf("the relay's target %q must be a socket's path, of at most %d bytes", target, cli.MaxSocketPath)
 		}
 		absolute, err := filepath.Abs(path)
 		return &net.UnixAddr{Net: "unix", Name: path}, allow("the sockets in its target's folder", sandbox.SocketsBeside(absolute)), err
@@ -64,9 +65,6 @@ func resolveTarget(target string) (net.Addr, sandbox.Allowance, error) {
 	}
 	return to, allow(fmt.Sprint("connecting to port ", to.Port), landlock.ConnectTCP(uint16(to.Port))), nil
 }
-
-// maxSocketPath is what fits in a struct sockaddr_un.
-const maxSocketPath = 107
 
 // leadsTo reports whether connecting to target certainly reaches listener.
 func leadsTo(target, listener net.Addr) bool {
