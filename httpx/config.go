@@ -67,6 +67,7 @@ type Config struct {
 	// Routes maps paths to handlers, which come before files. A path that ends in a
 	// slash takes all beneath it, and the longest match wins. A handler sees the
 	// whole path, decoded, without empty and "." segments. At most 1024 run at once.
+	// One can leave a file to the server, with [ServeFile] or X-Accel-Redirect.
 	Routes map[string]http.Handler
 
 	Symlinks  conn.Symlinks

@@ -138,7 +138,7 @@ func TestBadProxySettingsAreNamed(t *testing.T) {
 		"/app": "a prefix and a URL", "app=http://127.0.0.1": "not a prefix", "/app=127.0.0.1:80": "http://HOST:PORT", "/app=unix:app": "absolute",
 		"/app=http://127.0.0.1/base": "keeps its own path", "/app=http://a:b@127.0.0.1": "password", "/app=http://127.0.0.1:70000": "65535",
 	} {
-		f.ringserve("check", "--proxy="+value).start().expectExit(1).stderr.await(t, remedy)
+		f.ringserve("check", "--proxy="+value).expectError(2, "--proxy: ", remedy)
 	}
 	f.ringserve("--proxy=/a=http://127.0.0.1", "--proxy=/a/=http://127.0.0.1").expectError(1, "--proxy: ", "give each its own")
 	f.ringserve("--proxy=/a=http://localhost", "--chroot").expectError(1, "--proxy: ", "--chroot")
