@@ -54,7 +54,7 @@ func TestProxyPassesRequestsOn(t *testing.T) {
 		p := f.ringserve("--proxy=/app=" + url).unprivileged().serve()
 		forged := []string{
 			"X-Forwarded-For: 192.0.2.1", "X-Forwarded-Host: forged", "X-Forwarded-Proto: https", "X-Forwarded-User: forged",
-			"X_Forwarded_For: forged", "X-Forwarded-Port: forged", "Forwarded: for=forged", "Proxy: forged", "X-Accel-Mapping: forged",
+			"X_Forwarded_For: forged", "X-Forwarded-Port: forged", "X-Forwarded-Prefix: /forged", "Forwarded: for=forged", "Proxy: forged", "X-Accel-Mapping: forged",
 		}
 		got := p.dial().request("/app/a%2Fb%20c?x=1;y=%", append(forged, basic("own", "own"), "Connection: Upgrade", "Upgrade: h2c")...).programOutput()
 		expectParts(t, got, "GET /app/a%2Fb%20c?x=1;y=% ", "Host: test", "X-Forwarded-For: 127.0.0.1\r", "X-Forwarded-Host: test", "X-Forwarded-Proto: http\r", basic("own", "own"))
@@ -76,10 +76,11 @@ func TestProxyPassesRequestsOn(t *testing.T) {
 		mark, _, _ = strings.Cut(mark, "\r")
 		p.dial().request("/app/", "Cdn-Loop: "+mark).expect(508, "")
 
-		behind := f.ringserve("--proxy=/app="+url, "--trusted-proxy=127.0.0.1", "--idle-timeout=1s").serve()
-		got = behind.dial().request("/app/", "X-Forwarded-For: 192.0.2.1", "X-Forwarded-Host: front", "X-Forwarded-Proto: https", "X-Forwarded-Port: 8443").programOutput()
+		behind := f.ringserve("--proxy=/app="+url, "--trusted-proxy=127.0.0.1", "--idle-timeout=1s", "--base-path=/files").serve()
+		got = behind.dial().request("/files/app/a%2Fb", "X-Forwarded-For: 192.0.2.1", "X-Forwarded-Host: front", "X-Forwarded-Proto: https", "X-Forwarded-Port: 8443").programOutput()
 		expectParts(t, got, "X-Forwarded-For: 192.0.2.1\r", "X-Forwarded-Host: front", "X-Forwarded-Proto: https", "X-Forwarded-Port: 8443")
-		behind.get("/app/stall", 504, "")
+		expectParts(t, got, "GET /app/a%2Fb ", "X-Forwarded-Prefix: /files\r")
+		behind.get("/files/app/stall", 504, "")
 		behind.stderr.await(t, "timeout awaiting response headers")
 	})
 }
@@ -106,6 +107,15 @@ func TestProxyOfEverythingBesideInternalFiles(t *testing.T) {
 		expectParts(t, got, "Cookie: theme=dark\r", "X-Forwarded-User: ada", "Bearer token")
 		expectNoParts(t, got, "ringserve_session")
 		expectNoParts(t, p.dial().request("/public", basic("ada", adaPassword)).programOutput(), "Authorization")
+	})
+}
+
+func TestRedirectedFilesCountAgainstTheQuota(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.write("root/store/file", noise()[:2<<20])
+		p := f.ringserve("--config", f.write("config.toml", internalRule), "--proxy=/app="+f.startApplication(), "--client-quota=1MiB/1h").serve()
+		p.get("/app/download", 200, noise()[:2<<20])
+		p.get("/app/download", 429, "")
 	})
 }
 

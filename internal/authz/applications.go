@@ -14,9 +14,6 @@ func Redirects(status int, target string) bool {
 	return target != "" && status < http.StatusMultipleChoices
 }
 
-// FromTrustedProxy reports whether a request's peer may name the client.
-func FromTrustedProxy(r *http.Request) bool { return r.Context().Value(forwardedHostKey{}) != nil }
-
 // ApplicationCookies returns a request's cookies without the server's own, with which a program or
 // an application could impersonate the user.
 func ApplicationCookies(header http.Header) string {

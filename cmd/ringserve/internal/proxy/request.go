@@ -22,10 +22,15 @@ func (rt *route) rewrite(request *httputil.ProxyRequest) {
 	// parameters that Go cannot parse, such as those that semicolons separate.
 	out.URL.Scheme, out.URL.Host, out.URL.RawQuery = rt.origin.Scheme, rt.origin.Host, in.URL.RawQuery
 
-	trusted := authz.FromTrustedProxy(in)
+	public := authz.PublicURLOf(in)
+	if out.URL.EscapedPath() != out.URL.RawPath {
+		// The client's encoding is used only if it matches the path, which has lost any base path.
+		out.URL.RawPath = strings.TrimPrefix(out.URL.RawPath, public.Prefix)
+	}
+
 	for name := range out.Header {
 		// Many applications read X_Forwarded_For as X-Forwarded-For.
-		if isProxyField(name) && (!trusted || strings.Contains(name, "_")) {
+		if isProxyField(name) && (!public.Proxied || strings.Contains(name, "_")) {
 			delete(out.Header, name)
 		}
 	}
@@ -33,7 +38,7 @@ func (rt *route) rewrite(request *httputil.ProxyRequest) {
 	out.Header.Del("Proxy")  // Many applications would take it for HTTP_PROXY.
 	out.Header.Add(loopField, rt.id)
 	rt.dropCredentials(out.Header)
-	describeClient(out.Header, in)
+	describeClient(out.Header, in, public)
 }
 
 // isProxyField reports whether applications believe a field because they expect a proxy to have set it.
@@ -57,20 +62,20 @@ func (p *Proxy) dropCredentials(header http.Header) {
 }
 
 // describeClient sets the fields that say who has asked, and for which origin.
-func describeClient(header http.Header, in *http.Request) {
+func describeClient(header http.Header, in *http.Request, public authz.PublicURL) {
 	if client, err := netip.ParseAddrPort(in.RemoteAddr); err == nil {
 		header.Set("X-Forwarded-For", client.Addr().String())
 	}
 	scheme := "http"
-	if in.TLS != nil {
+	if public.IsHTTPS(in) {
 		scheme = "https"
 	}
-	if authz.FromTrustedProxy(in) {
-		first, _, _ := strings.Cut(in.Header.Get("X-Forwarded-Proto"), ",")
-		scheme = cmp.Or(strings.TrimSpace(first), scheme)
-	}
 	header.Set("X-Forwarded-Proto", scheme)
-	header.Set("X-Forwarded-Host", cmp.Or(authz.ForwardedHost(in), in.Host))
+	header.Set("X-Forwarded-Host", cmp.Or(public.Host, in.Host))
+	header.Del("X-Forwarded-Prefix")
+	if public.Prefix != "" {
+		header.Set("X-Forwarded-Prefix", public.Prefix)
+	}
 
 	// Only this server names the user, since a proxy in front may pass on a client's own field.
 	header.Del("X-Forwarded-User")
