@@ -58,7 +58,7 @@ func (x *Exchange) abandonRedirect() {
 
 func (x *Exchange) setName(name []byte, folder bool) {
 	x.name, x.folder = append(x.name[:0], name...), folder
-	x.fields = x.view.Site.AppendFields(x.fields[:0], x.name)
+	x.applyRules(x.name)
 }
 
 // contentType returns the handler's media type, or else the file's own.

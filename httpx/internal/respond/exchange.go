@@ -77,6 +77,11 @@ type Exchange struct {
 	malformed bool // The protocol could not read the request.
 	errorFile errorFileSearch
 
+	clientRate int64 // The rate that a rule gives the client for a file or an archive, or zero.
+
+	actions site.Actions
+	refusal error // Why the client or its path was refused, for Config.Explain.
+
 	step      step
 	finding   finding
 	file      *files.File
@@ -116,6 +121,8 @@ func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request
 	x.responder, x.service, x.peer, x.opening = responder, responder.service, peer, peer.Opening()
 	x.request, x.began, x.fields = request, responder.now(), x.fields[:0]
 	x.step, x.admitted, x.closes, x.status = checkClient, false, refusal != 0, statusClientLeft
+	x.clientRate = 0
+	x.actions, x.refusal = site.Actions{}, nil
 	x.view.Reset(x.service.Sites.ForHost(nil))
 	x.identify()
 	x.choosePrefix()
@@ -169,6 +176,12 @@ func (x *Exchange) yieldFinal(head *message.Head) Event {
 	addRuleFields(head, x.fields)
 	if x.service.CORS != nil {
 		x.service.CORS.addFields(&head.Fields, x.request)
+	}
+	if x.view.VariesByAgent(x.admitted && x.folder) {
+		head.Fields.Add("Vary", "User-Agent")
+	}
+	if x.service.Explain != nil {
+		x.explain()
 	}
 	head.Close = head.Close || x.closes
 	x.head, x.status = head, head.Status
