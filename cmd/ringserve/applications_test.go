@@ -76,12 +76,14 @@ func TestProxyPassesRequestsOn(t *testing.T) {
 		mark, _, _ = strings.Cut(mark, "\r")
 		p.dial().request("/app/", "Cdn-Loop: "+mark).expect(508, "")
 
-		behind := f.ringserve("--proxy=/app="+url, "--trusted-proxy=127.0.0.1", "--idle-timeout=1s", "--base-path=/files").serve()
+		behind := f.ringserve("--proxy=/app="+url, "--trusted-proxy=127.0.0.1", "--base-path=/files").serve()
 		got = behind.dial().request("/files/app/a%2Fb", "X-Forwarded-For: 192.0.2.1", "X-Forwarded-Host: front", "X-Forwarded-Proto: https", "X-Forwarded-Port: 8443").programOutput()
 		expectParts(t, got, "X-Forwarded-For: 192.0.2.1\r", "X-Forwarded-Host: front", "X-Forwarded-Proto: https", "X-Forwarded-Port: 8443")
 		expectParts(t, got, "GET /app/a%2Fb ", "X-Forwarded-Prefix: /files\r")
-		behind.get("/files/app/stall", 504, "")
-		behind.stderr.await(t, "timeout awaiting response headers")
+
+		impatient := f.ringserve("--proxy=/app="+url, "--idle-timeout=1s").serve()
+		impatient.get("/app/stall", 504, "")
+		impatient.stderr.await(t, "an application did not answer")
 	})
 }
 
