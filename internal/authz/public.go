@@ -14,6 +14,9 @@ type PublicURL struct {
 
 	// Prefix goes before every path of the site. It is encoded, and has no slash at its end.
 	Prefix string
+
+	// Proxied says that the request's peer is a trusted proxy.
+	Proxied bool
 }
 
 type publicURLKey struct{}

@@ -19,7 +19,8 @@ func (x *Exchange) dispatch() {
 		if x.service.BasePath != "" && !x.cutBasePath() {
 			return
 		}
-		x.fields = x.view.Site.AppendFields(x.fields[:0], x.name)
+		x.view.SetAgent(r.UserAgent)
+		x.applyRules(x.name)
 		if x.service.CORS != nil && x.answerPreflight() {
 			return
 		}
@@ -30,6 +31,10 @@ func (x *Exchange) dispatch() {
 		// A browser's CORS preflight has no credentials, and the answer for a file reveals nothing.
 		if err != nil && (handler != nil || r.Method != parse.Options) {
 			x.refuse(err)
+			return
+		}
+		if err == nil && x.actions.Redirect != nil {
+			x.redirectByRule()
 			return
 		}
 		if handler != nil {

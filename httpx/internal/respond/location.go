@@ -103,7 +103,7 @@ func (x *Exchange) isHTTPS() bool {
 
 // withPublicURL tells a handler where the client sees the site.
 func (x *Exchange) withPublicURL(handler http.Handler) http.Handler {
-	public := authz.PublicURL{Scheme: x.forwardedScheme(), Host: x.forwardedHost(), Prefix: string(x.prefix)}
+	public := authz.PublicURL{Scheme: x.forwardedScheme(), Host: x.forwardedHost(), Prefix: string(x.prefix), Proxied: x.proxied}
 	if public == (authz.PublicURL{}) {
 		return handler
 	}

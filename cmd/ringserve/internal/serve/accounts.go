@@ -12,6 +12,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
 	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/signing"
 )
 
 // Accounts holds the flags that protect paths and grant access to them.
@@ -41,7 +42,6 @@ func (p *preparation) addAccounts() error {
 	}
 	// The printed settings omit the secret and the database's password, so a reload compares their hashes.
 	p.service.Stamps = append(p.service.Stamps, fmt.Sprintf("%x %x", sha256.Sum256(secret), sha256.Sum256([]byte(flags.Accounts))))
-	p.hooks.ReceivePaths = p.stampProtected
 	gate := accounts.New(secret, flags.OpenRegistration)
 	gate.NoListing = p.Files.NoListing
 	gate.RootIsProtected = slices.ContainsFunc(flags.Protect, func(prefix string) bool { return path.Clean(prefix) == "/" })
@@ -56,7 +56,7 @@ func (p *preparation) addAccounts() error {
 }
 
 // readSecret returns nil without --secret-file, and at a restart that cannot read the file.
-func (p *preparation) readSecret() (sign.Secret, error) {
+func (p *preparation) readSecret() (signing.Secret, error) {
 	file := p.Accounts.SecretFile
 	if file == "" {
 		return nil, nil
@@ -66,7 +66,7 @@ func (p *preparation) readSecret() (sign.Secret, error) {
 	if err != nil {
 		return nil, p.doWithoutFile(file, err, "signed links get 503")
 	}
-	if warning := secret.Warning(); warning != "" {
+	if warning := sign.Warning(secret); warning != "" {
 		p.service.Warnf("%s", warning)
 	}
 	return secret, nil

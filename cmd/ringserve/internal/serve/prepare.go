@@ -70,7 +70,7 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 	p.service.Banner.BasePath = p.config.BasePath
 	p.trees = trees{service: p.service, real: map[string]string{}, places: map[string]int{}}
 	for _, step := range []func() error{
-		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,
+		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.addApplications, p.checkPrefixesIfWhole, p.finish,
 	} {
 		if err := step(); err != nil {
 			return p, err
@@ -219,6 +219,7 @@ func (p *preparation) addSites() (err error) {
 }
 
 func (p *preparation) finish() (err error) {
+	p.hooks.ReceivePaths = p.stampProtected
 	private.Set(&p.config, p.hooks)
 	if err := p.config.Check(); err != nil {
 		return err
