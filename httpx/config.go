@@ -69,6 +69,7 @@ type Config struct {
 	// Routes maps paths to handlers, which come before files. A path that ends in a
 	// slash takes all beneath it, and the longest match wins. A handler sees the
 	// whole path, decoded, without empty and "." segments. At most 1024 run at once.
+	// One can leave a file to the server, with [ServeFile] or X-Accel-Redirect.
 	Routes map[string]http.Handler
 
 	Symlinks  conn.Symlinks
@@ -80,6 +81,24 @@ type Config struct {
 	// SymlinksInto is folders that links may also lead into, absolute ones too. A link must name
 	// one by this path or by its real one. They are confined as a root is. It needs SymlinksBeneath.
 	SymlinksInto []string
+
+	// Title names the site in its listings. Style is the path of a style sheet in the site, which
+	// listings load after their own. Readme shows a folder's README under its listing.
+	Title, Style string
+	Readme       bool
+
+	// ErrorPages maps a status from 400 to 599 to the path of a file in the site, which is then the
+	// body of the server's own responses with that status, for a client that may have the file.
+	ErrorPages map[int]string
+
+	// BasePath is where the site lies in URLs, such as "/files", percent-encoded. Other requests
+	// get 404. All other paths in the Config, and those that handlers see, are without it.
+	// In links and redirects, a trusted proxy's X-Forwarded-Prefix takes its place.
+	BasePath string
+
+	// CORS is the origins, such as "https://example.org", whose pages may read responses, also
+	// with a visitor's credentials. "*" lets all other pages read them without credentials.
+	CORS []string
 
 	// Digests gives each file's SHA-256, once it has been computed in the background.
 	// DigestFile, if it is set, keeps them. It must be open for reading and appending.

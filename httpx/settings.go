@@ -52,6 +52,9 @@ func newSettings(config Config) (*settings, error) {
 	if s.h1.MaxHead < 0 || s.h1.HeadTimeout < 0 || s.h1.KeepAliveTimeout < 0 {
 		return nil, errors.New("httpx: a limit in Config is negative")
 	}
+	if err := cmp.Or(config.setURLs(&s.answers), config.setPages(&s.answers)); err != nil {
+		return nil, err
+	}
 	var err error
 	s.logOutputs, s.answers.LogOutputs, err = config.logOutputs()
 	if err != nil {

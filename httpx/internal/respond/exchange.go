@@ -70,6 +70,13 @@ type Exchange struct {
 	admitted bool            // The client may be served, and the name and the site are this request's.
 	fields   []message.Field // What the rules add to the response.
 
+	proxied   bool   // The peer is a trusted proxy.
+	prefix    []byte // What the client's URLs have before the paths of the site. It is encoded.
+	prefixErr error  // Why the proxy's X-Forwarded-Prefix is not valid.
+
+	malformed bool // The protocol could not read the request.
+	errorFile errorFileSearch
+
 	clientRate int64 // The rate that a rule gives the client for a file or an archive, or zero.
 
 	actions site.Actions
@@ -80,6 +87,7 @@ type Exchange struct {
 	file      *files.File
 	relay     *relay
 	errorPage *errorPage
+	accel     *accelRedirect
 
 	plan    plan.Response
 	ownHead plan.Head
@@ -99,8 +107,9 @@ const (
 	findIndex
 	findTarget
 	findPrecompressed
-	findIdentity // No precompressed file will do, so the file itself is opened again.
-	findNearest  // The folder that an error page links to.
+	findIdentity  // No precompressed file will do, so the file itself is opened again.
+	findNearest   // The folder that an error page links to.
+	findErrorFile // The site's own file for an error.
 	relayHandler
 	yieldHead
 	finished
@@ -116,6 +125,8 @@ func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request
 	x.actions, x.refusal = site.Actions{}, nil
 	x.view.Reset(x.service.Sites.ForHost(nil))
 	x.identify()
+	x.choosePrefix()
+	x.malformed = refusal != 0
 	if refusal != 0 {
 		x.answer(refusal)
 	}
@@ -139,6 +150,8 @@ func (x *Exchange) Step() Event {
 			went = x.findIdentity()
 		case findNearest:
 			went = x.findNearest()
+		case findErrorFile:
+			went = x.findErrorFile()
 		case relayHandler:
 			if event, resumed := x.relayHandler(); !resumed {
 				return event
@@ -154,10 +167,16 @@ func (x *Exchange) Step() Event {
 }
 
 func (x *Exchange) yieldFinal(head *message.Head) Event {
+	if x.accel != nil {
+		x.accel.addFields(head, x.fields)
+	}
 	if x.view.Authorized {
-		addGrantFields(&head.Fields, &x.view.Grant)
+		addGrantFields(head, &x.view.Grant)
 	}
 	addRuleFields(head, x.fields)
+	if x.service.CORS != nil {
+		x.service.CORS.addFields(&head.Fields, x.request)
+	}
 	if x.view.VariesByAgent(x.admitted && x.folder) {
 		head.Fields.Add("Vary", "User-Agent")
 	}
@@ -186,7 +205,7 @@ func (x *Exchange) Close(sent int64) {
 	}
 	x.closeFile()
 	x.stopRelay()
-	x.errorPage = nil
+	x.errorPage, x.accel = nil, nil
 
 	r := x.responder
 	r.responses[x.status]++

@@ -62,9 +62,11 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 		Errors: s.Errors, Process: s.Process, Proxies: s.Proxies, KeepsAccessLog: !s.Logging.Quiet, AccessLog: s.Logging.AccessLog,
 		Protocols: s.protocols(), OmittedPlaces: map[int]error{}, Warnings: slices.Clone(invocation.Warnings),
 	}
+	s.setPagesAndURLs(&p.config)
+	p.service.Banner.BasePath = p.config.BasePath
 	p.trees = trees{service: p.service, real: map[string]string{}, places: map[string]int{}}
 	for _, step := range []func() error{
-		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addSymlinks, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,
+		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addSymlinks, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.addApplications, p.checkPrefixesIfWhole, p.finish,
 	} {
 		if err := step(); err != nil {
 			return p, err
