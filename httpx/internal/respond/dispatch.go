@@ -19,7 +19,6 @@ func (x *Exchange) dispatch() {
 		if x.service.BasePath != "" && !x.cutBasePath() {
 			return
 		}
-		x.view.SetAgent(r.UserAgent)
 		x.applyRules(x.name)
 		if x.service.CORS != nil && x.answerPreflight() {
 			return

@@ -124,6 +124,7 @@ func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request
 	x.clientRate = 0
 	x.actions, x.refusal = site.Actions{}, nil
 	x.view.Reset(x.service.Sites.ForHost(nil))
+	x.view.SetAgent(request.UserAgent)
 	x.identify()
 	x.choosePrefix()
 	x.malformed = refusal != 0

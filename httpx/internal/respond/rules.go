@@ -13,17 +13,18 @@ func (x *Exchange) applyRules(name []byte) { x.actions, x.fields = x.view.Action
 
 // redirectByRule answers with the redirect in x.actions.
 func (x *Exchange) redirectByRule() {
-	to, r := x.actions.Redirect, x.responder
+	to, r, request := x.actions.Redirect, x.responder, x.request
 	var folder bool
 	r.scratch, folder = to.AppendDestination(r.scratch[:0], x.name, x.folder)
-	if to.Origin == "" {
-		x.name = append(x.name[:0], r.scratch...)
-		x.redirect(to.Status, "", folder)
-		return
-	}
-	x.plan.Plain(x.request, to.Status)
+	x.plan.Plain(request, to.Status)
 	fields := x.answerWithText()
-	fields.End(resolve.AppendLocation(append(fields.Begin("Location"), to.Origin...), r.scratch, folder, x.request.Query, x.request.HasQuery))
+	location := fields.Begin("Location")
+	if to.Origin == "" {
+		location = x.appendLocation(location, r.scratch, folder, request.Query, request.HasQuery)
+	} else { // The base path is this site's, so a whole URL does not get it.
+		location = resolve.AppendLocation(append(location, to.Origin...), r.scratch, folder, request.Query, request.HasQuery)
+	}
+	fields.End(location)
 }
 
 // describeFile finds the media type of the file that was just opened, the coding that it is in, and its rate.

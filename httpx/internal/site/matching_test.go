@@ -1,9 +1,12 @@
 package site
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
+	"os"
 	"testing"
 )
 
@@ -58,6 +61,51 @@ func TestViewsThatARuleTellsApartHaveDifferentKeys(t *testing.T) {
 	}
 	if own := key("::1", "curl"); own == key("::1", "a Bot") || own == key("::2", "curl") || own != key("::1", "wget") {
 		t.Error("the keys do not follow the rules")
+	}
+}
+
+func TestAnInternalViewHasOnlyWhatIsInternal(t *testing.T) {
+	never := func(netip.Addr) bool { return false }
+	set := mustNew(t, Config{Root: t.TempDir(), Protect: []string{"/"}, Authorize: admitNobody, Rules: []Rule{
+		{Prefix: "/in", Internal: true, Hide: []string{"*.tmp"}}, {Match: "*.key", Admits: never},
+	}})
+	for name, want := range map[string][2]error{
+		"in/a":     {errInternal, nil},
+		"in/a.tmp": {errInternal, errHidden},
+		"in/a.key": {errInternal, ErrNotAdmitted},
+		"inn":      {ErrProtected, errNotInternal},
+	} {
+		for i, internal := range []bool{false, true} {
+			v := View{Site: set.ForHost(nil), Internal: internal}
+			if got := v.Check(Read, v.Target([]byte(name))); !errors.Is(got, want[i]) {
+				t.Errorf("%s, internal %v: %v", name, internal, got)
+			}
+		}
+	}
+}
+
+type programFolder struct {
+	http.Handler
+	path string
+}
+
+func (p programFolder) ProgramFolder() string { return p.path }
+
+func TestALinkToAProgramMeetsItsRules(t *testing.T) {
+	folder := "/" + realPlace(t.TempDir())
+	for _, name := range []string{"a.sh", "b.old", "c", "open"} {
+		if err := cmp.Or(os.WriteFile(folder+"/"+name, nil, 0o600), os.Symlink(name, folder+"/"+name+"-link")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	set := mustNew(t, Config{Root: t.TempDir(), Routes: map[string]http.Handler{"/cgi/": programFolder{path: folder}}, Rules: []Rule{
+		{Match: "/cgi/*.sh", Admits: netip.Addr.IsLoopback}, {Prefix: "/", Hide: []string{"*.old"}}, {Prefix: "/cgi/c", Internal: true},
+	}})
+	v := View{Site: set.ForHost(nil)}
+	for link, want := range map[string]bool{"a.sh-link": false, "b.old-link": false, "c-link": false, "open-link": true} {
+		if v.mayRun("/cgi/"+link, folder+"/"+link) != want {
+			t.Errorf("may run %s: %v", link, !want)
+		}
 	}
 }
 
