@@ -47,6 +47,7 @@ func TestExplain(t *testing.T) {
 	expectParts(t, explain("/pub/a.tmp"), "rules.toml:22 applies, by way of /a.tmp", "404 Not Found", "a rule hides it")
 	expectParts(t, explain("/ten", "--deny", "127.0.0.1"), "403 Forbidden", "Why ")
 	expectParts(t, explain("/files/old/a", "--base-path", "/files"), "Location: /files/pub/a")
+	expectParts(t, explain("/pub/../ten"), "403 Forbidden", `has a ".." segment`)
 	f.ringserve("explain", "a.iso").expectError(exitFailure, "is not a path")
 
 	printed := f.ringserve("check", "--config", config, "-p", "0").start().expectExit(0).stdout.String()
@@ -60,6 +61,7 @@ func TestABadRuleIsRefusedWithItsLineAndKey(t *testing.T) {
 	for keys, want := range map[string]string{
 		`match = "/**.iso"`:                  ":3: match: ",
 		`match = "/b/*.iso"`:                 ":3: match: ",
+		`user-agent = "*a*|*b*"`:             ":3: user-agent: ",
 		`user-agent = []`:                    ":3: user-agent: ",
 		`redirect = "/a/b"`:                  ":3: redirect: ",
 		`redirect = "//example.org"`:         ":3: redirect: ",

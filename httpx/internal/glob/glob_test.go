@@ -59,7 +59,7 @@ func TestPaths(t *testing.T) {
 			}
 		}
 	}
-	for _, bad := range []string{"/a**", "/[a", "/[z-a]", "/*.{a,b}", `\.iso$`, "/../a", "/a ", "/a\u200b", `a\`, strings.Repeat("a/", MaxLength)} {
+	for _, bad := range []string{"/a**", "/[a", "/[z-a]", "/*.{a,b}", `\.iso$`, "/../a", "*.a, *.b", "a|b", "/a ", "/a\u200b", `a\`, strings.Repeat("a/", MaxLength)} {
 		if _, err := ParsePath(bad); err == nil {
 			t.Errorf("%.20q is accepted", bad)
 		}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -13,6 +14,8 @@ import (
 
 // MaxLength is the most bytes that a pattern may have.
 const MaxLength = 1024
+
+var listSeparator = regexp.MustCompile(`,[ *.]|\|[^\]]`)
 
 // A Name is a pattern for one segment of a path.
 type Name []term
@@ -74,6 +77,8 @@ func checkText(pattern string) error {
 		return fmt.Errorf("it is over %d bytes", MaxLength)
 	case strings.ContainsFunc(pattern, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) }):
 		return errors.New("it has an invisible character")
+	case listSeparator.MatchString(pattern):
+		return errors.New("it looks like a list; give each pattern separately, or write [,] or [|] for that character")
 	case strings.TrimSpace(pattern) != pattern && !strings.HasSuffix(pattern, `\ `):
 		return errors.New("a name in it has a blank at one end; if that is meant, put a backslash before the blank")
 	}

@@ -43,6 +43,9 @@ func (p Path) CutFolder() (folder string, rest Path) {
 
 // Covers reports whether the pattern matches a path, or one of the folders that it is in.
 func (p Path) Covers(path []byte) bool {
+	if len(p) == 2 && p[0] == nil && p[1] != nil {
+		return p[1].MatchesAny(path)
+	}
 	var (
 		retry     Path // What follows the last **. Only that one ever needs to take more.
 		retryPath []byte
@@ -68,6 +71,18 @@ func (p Path) Covers(path []byte) bool {
 		}
 	}
 	return true
+}
+
+// MatchesAny reports whether the pattern matches any segment of a path. It tries the last one first.
+func (n Name) MatchesAny(path []byte) bool {
+	for len(path) > 0 {
+		slash := bytes.LastIndexByte(path, '/')
+		if n.Matches(path[slash+1:]) {
+			return true
+		}
+		path = path[:max(slash, 0)]
+	}
+	return false
 }
 
 // Ending returns the [Ending] that some segment of every covered path has, or "".

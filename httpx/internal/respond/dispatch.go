@@ -1,12 +1,15 @@
 package respond
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 )
+
+var errDotDot = errors.New(`the path has a ".." segment`)
 
 // dispatch sends a request to a handler or to the files.
 func (x *Exchange) dispatch() {
@@ -54,6 +57,7 @@ func (x *Exchange) dispatch() {
 	case r.Method == parse.Options:
 		x.answer(http.StatusNoContent)
 	case refusal != 0:
+		x.refusal = errDotDot
 		x.answer(refusal)
 	default:
 		x.startFinding()

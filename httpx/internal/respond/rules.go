@@ -2,6 +2,7 @@ package respond
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
@@ -56,7 +57,11 @@ func (x *Exchange) offersByName(name []byte) site.Offers {
 // explain tells the Explain hook how the response came about. It relies on the
 // responder's target, so the server must have only this request.
 func (x *Exchange) explain() {
+	x.chooseSite() // A request that was refused early has no site yet.
 	e := x.view.Explain(x.name, &x.responder.target)
 	e.Refusal, e.ClientRate = x.refusal, x.clientRate
+	if !x.admitted || errors.Is(x.refusal, errDotDot) { // The request was refused before it had a name.
+		e.Path, e.Rules = "", nil
+	}
 	x.service.Explain(e)
 }

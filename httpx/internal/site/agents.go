@@ -45,6 +45,9 @@ func (a *agentLists) add(texts []string) (agentList, error) {
 		if text == "" || len(text) > glob.MaxLength || unprintable || strings.TrimSpace(text) != text {
 			return 0, fmt.Errorf("%.80q is not a pattern such as *spider*, of up to %d printable ASCII characters without a blank at either end", text, glob.MaxLength)
 		}
+		if strings.Contains(text, "|") || strings.Contains(text, "*,") {
+			return 0, fmt.Errorf(`%.80q looks like a list; write one as ["*spider*", "*bot*"]`, text)
+		}
 		patterns = append(patterns, bytes.Split([]byte(strings.ToLower(text)), []byte("*")))
 	}
 	if a.byText == nil {

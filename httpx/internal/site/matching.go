@@ -109,7 +109,7 @@ func (sel *selector) covers(name, relative []byte) bool {
 	if _, within := CutFolder(name, sel.within); !within {
 		return false
 	}
-	return sel.match.Covers(relative) && (sel.hides == nil || glob.Path{nil, sel.hides}.Covers(relative))
+	return sel.match.Covers(relative) && (sel.hides == nil || sel.hides.MatchesAny(relative))
 }
 
 // appendApplying appends the site's rules of one kind that apply to a name and to the view's user agent.
