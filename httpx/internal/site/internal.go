@@ -41,19 +41,3 @@ func (v *View) checkInternal(name []byte) error {
 	}
 	return errNotInternal
 }
-
-// mapInternal finds the places that the internal rules name on any site. They are internal on all.
-func (s *Set) mapInternal(sites []*Site) placeIndex {
-	mapper := newPlaceMapper(internalRule)
-	for _, site := range sites {
-		for _, m := range site.mounts {
-			mapper.addMount(&s.shared, m)
-			mapper.addMount(&site.own, m)
-		}
-	}
-	mapper.resolve = s.resolveInRoots
-	mapper.followLinks()
-	mapper.addPublishedPlaces()
-	s.watchLinks(mapper)
-	return mapper.index()
-}

@@ -28,9 +28,9 @@ func (s *Set) protect(names *prefixIndex, prefixes []string) error {
 	return nil
 }
 
-// mapProtected finds the places that the protected prefixes name on any site. They are protected on all.
-func (s *Set) mapProtected(sites []*Site) placeIndex {
-	mapper := newPlaceMapper(protectedPrefix)
+// mapOnAllSites finds the places that the protected or the internal prefixes name on any site. They are so on all.
+func (s *Set) mapOnAllSites(sites []*Site, wanted kind) placeIndex {
+	mapper := newPlaceMapper(wanted)
 	for _, site := range sites {
 		for _, m := range site.mounts {
 			mapper.addMount(&s.shared, m)

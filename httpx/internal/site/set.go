@@ -66,9 +66,9 @@ func New(config Config) (*Set, error) {
 		s.Close()
 		return nil, err
 	}
-	withheld, protected := s.mapWithheld(config.Withhold), s.mapProtected(sites)
+	withheld, protected := s.mapWithheld(config.Withhold), s.mapOnAllSites(sites, protectedPrefix)
 	s.mapAliases(sites)
-	internal := s.mapInternal(sites)
+	internal := s.mapOnAllSites(sites, internalRule)
 	for _, site := range sites {
 		site.restrict(withheld, internal, protected)
 	}
