@@ -141,6 +141,11 @@ func (s controller) usage(records func(now time.Duration) []fair.Record) (usage 
 		return wall.Add(at - now)
 	}
 	for _, r := range records(now) {
+		if r.IsOfFile() {
+			repeats := &control.FileUsage{File: r.File, Sent: r.Used, PeriodEnd: when(r.PeriodEnd)}
+			usage = append(usage, control.ClientUsage{Client: r.Client, Repeats: repeats})
+			continue
+		}
 		usage = append(usage, control.ClientUsage{Client: r.Client, Used: r.Used, PeriodEnd: when(r.PeriodEnd), BannedUntil: when(r.BannedUntil)})
 	}
 	return usage
@@ -150,10 +155,14 @@ func (s controller) Adopt(usage []control.ClientUsage) {
 	wall, now := s.clock()
 	at := func(when time.Time) time.Duration { return now + max(when.Sub(wall), 0) }
 	for _, u := range usage {
-		s.clients.Adopt(fair.Record{
+		record := fair.Record{
 			Client: s.policy.ClientOf(u.Client), Used: u.Used,
 			PeriodEnd: at(u.PeriodEnd), BannedUntil: at(u.BannedUntil),
-		}, now)
+		}
+		if r := u.Repeats; r != nil {
+			record.File, record.Used, record.PeriodEnd = r.File, r.Sent, at(r.PeriodEnd)
+		}
+		s.clients.Adopt(record, now)
 	}
 }
 

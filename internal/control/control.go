@@ -6,6 +6,7 @@
 package control
 
 import (
+	"fmt"
 	"net/netip"
 	"time"
 )
@@ -63,7 +64,17 @@ type Limits struct {
 	Slots            int
 	MaxSegments      int
 	BanTime          time.Duration
+
+	ClientRequests, FileRepeats Frequency
 }
+
+// A Frequency is a number of events in a period. The zero value means no limit.
+type Frequency struct {
+	Count  int
+	Period time.Duration
+}
+
+func (f Frequency) String() string { return fmt.Sprintf("%d/%v", f.Count, f.Period) }
 
 // Sharing has the fields of conn.Sharing, which converts to it. This package cannot import conn. If
 // the two types come to differ, the conversions stop compiling, so a new limit cannot be overlooked.
@@ -77,6 +88,13 @@ type Sharing struct {
 	BanTime            time.Duration
 	PrefixV4, PrefixV6 int
 	Allow, Deny        []netip.Prefix
+
+	NetworkV4, NetworkV6 int
+	ClientRequests       int
+	RequestPeriod        time.Duration
+	FileRepeats          int
+	RepeatPeriod         time.Duration
+	Exempt               []netip.Prefix
 }
 
 // Limits returns the fields that can change while a server runs.
@@ -84,6 +102,7 @@ func (s Sharing) Limits() Limits {
 	return Limits{
 		Rate: s.Rate, ClientRate: s.ClientRate, ClientConns: s.ClientConns, Quota: s.Quota, QuotaPeriod: s.QuotaPeriod,
 		Slots: s.Slots, MaxSegments: s.MaxSegments, BanTime: s.BanTime,
+		ClientRequests: Frequency{s.ClientRequests, s.RequestPeriod}, FileRepeats: Frequency{s.FileRepeats, s.RepeatPeriod},
 	}
 }
 
@@ -92,7 +111,8 @@ func (l Limits) Paces() bool { return l.Rate > 0 || l.ClientRate > 0 }
 
 // Counts reports whether any limit needs per-client state. If none does, no request takes a lock.
 func (l Limits) Counts() bool {
-	return l.Paces() || l.ClientConns > 0 || l.Quota > 0 || l.Slots > 0 || l.MaxSegments > 0
+	return l.Paces() || l.ClientConns > 0 || l.Quota > 0 || l.Slots > 0 || l.MaxSegments > 0 ||
+		l.ClientRequests.Count > 0 || l.FileRepeats.Count > 0
 }
 
 // A Ban refuses a network for a time.
@@ -107,6 +127,22 @@ type ClientUsage struct {
 	Client                 netip.Addr
 	Used                   int64
 	PeriodEnd, BannedUntil time.Time
+
+	// If Repeats is set, only Client is set beside it. So a release that does not know it adopts nothing.
+	Repeats *FileUsage `json:",omitempty"`
+}
+
+// A FileUsage is how many bytes of one file a client has been sent. Sent is added to the receiver's count.
+type FileUsage struct {
+	File      FileVersion
+	Sent      int64
+	PeriodEnd time.Time
+}
+
+// A FileVersion identifies the contents of a file or an archive.
+type FileVersion struct {
+	Device, Inode  uint64
+	Size, Modified int64
 }
 
 // A Target selects every connection from Network, and the connection or the stream that carries Transfer.

@@ -3,8 +3,8 @@
 // into. One scheduler serves all loops, which call it for each chunk. It does no I/O, and
 // its callers pass in the time.
 //
-// A device has a few large reads in flight, and serves clients round-robin. Small spans
-// have a queue of their own. How a read is done depends on its client:
+// A device has a few large reads in flight, and serves networks, and the clients in each,
+// round-robin. Small spans have a queue of their own. How a read is done depends on its client:
 //
 //   - A client that receives a whole read at once gets the largest reads, with O_DIRECT,
 //     so that a one-off download bypasses the page cache.

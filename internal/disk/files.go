@@ -25,6 +25,7 @@ type FileID struct{ Device, Inode uint64 }
 // A Reader is one span of one file that is being read for one client.
 type Reader struct {
 	Client     netip.Addr // If it is not valid, the reader counts as a separate client.
+	Network    netip.Addr // Clients with the same value divide one turn. It need not be valid.
 	File       FileID
 	FileSize   int64
 	Start, End int64

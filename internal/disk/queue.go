@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/ringserve/ringserve/internal/fifo"
@@ -11,48 +12,88 @@ type queueID struct {
 	express bool
 }
 
-// A queue serves clients round-robin, and each client's requests in order. So a client gains nothing
-// by opening a second connection.
+// A queue serves networks round-robin, each network's clients round-robin, and each client's requests in
+// order. So a client gains nothing by opening a second connection, nor a network by using a second address.
 type queue struct {
 	queueID
-	link     fifo.Link[*queue]
+	link      fifo.Link[*queue]
+	rotation  fifo.Queue[*networkQueue]
+	byNetwork map[netip.Addr]*networkQueue
+	byClient  map[client]*clientQueue
+	reading   int
+	depth     depth
+	lastDone  time.Duration
+	lastTook  time.Duration
+	probes    ProbeBudget // Only the bulk queue's is used.
+}
+
+// A networkQueue holds one network's clients that have waiting requests. It exists while there are any.
+type networkQueue struct {
+	network  netip.Addr
+	link     fifo.Link[*networkQueue]
 	rotation fifo.Queue[*clientQueue]
-	byClient map[client]*clientQueue
-	reading  int
-	depth    depth
-	lastDone time.Duration
-	lastTook time.Duration
-	probes   ProbeBudget // Only the bulk queue's is used.
 }
 
 // A clientQueue holds one client's waiting requests. It exists while there are any.
 type clientQueue struct {
 	client  client
+	network *networkQueue
 	link    fifo.Link[*clientQueue]
 	waiting fifo.Queue[*Request]
 }
 
-func (q *queue) add(r *Request, spare *fifo.Spares[clientQueue]) {
-	client := r.Reader.client()
-	r.clientQueue = q.byClient[client]
-	if r.clientQueue == nil {
-		r.clientQueue = spare.Get()
-		r.clientQueue.client, q.byClient[client] = client, r.clientQueue
-		q.rotation.Push(&r.clientQueue.link, r.clientQueue)
-	}
-	r.clientQueue.waiting.Push(&r.link, r)
+type spareQueues struct {
+	networks fifo.Spares[networkQueue]
+	clients  fifo.Spares[clientQueue]
 }
 
-func (q *queue) remove(r *Request, spare *fifo.Spares[clientQueue]) {
-	t := r.clientQueue
-	if t == nil {
+func (q *queue) add(r *Request, spare *spareQueues) {
+	client := r.Reader.client()
+	c := q.byClient[client]
+	if c == nil {
+		c = spare.clients.Get()
+		c.client, c.network, q.byClient[client] = client, q.networkQueue(r.Reader.Network, spare), c
+		c.network.rotation.Push(&c.link, c)
+	}
+	r.clientQueue = c
+	c.waiting.Push(&r.link, r)
+}
+
+func (q *queue) networkQueue(network netip.Addr, spare *spareQueues) *networkQueue {
+	n := q.byNetwork[network]
+	if n == nil {
+		n = spare.networks.Get()
+		n.network, q.byNetwork[network] = network, n
+		q.rotation.Push(&n.link, n)
+	}
+	return n
+}
+
+// first returns the request whose turn it is. There must be one.
+func (q *queue) first() *Request { return q.rotation.First().rotation.First().waiting.First() }
+
+// endTurn sends a waiting request's client and network to the back of their rotations.
+func (q *queue) endTurn(r *Request) {
+	c, n := r.clientQueue, r.clientQueue.network
+	n.rotation.Push(&c.link, c)
+	q.rotation.Push(&n.link, n)
+}
+
+func (q *queue) remove(r *Request, spare *spareQueues) {
+	c := r.clientQueue
+	if c == nil {
 		return
 	}
 	r.link.Leave()
 	r.clientQueue = nil
-	if t.waiting.Len() == 0 {
-		t.link.Leave()
-		delete(q.byClient, t.client)
-		spare.Put(t)
+	if c.waiting.Len() == 0 {
+		c.link.Leave()
+		delete(q.byClient, c.client)
+		spare.clients.Put(c)
+	}
+	if n := c.network; n.rotation.Len() == 0 {
+		n.link.Leave()
+		delete(q.byNetwork, n.network)
+		spare.networks.Put(n)
 	}
 }

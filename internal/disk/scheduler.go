@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,13 +44,13 @@ type Scheduler struct {
 	config  Config
 	starved atomic.Bool
 
-	mu                sync.Mutex
-	pool              pool
-	queues            map[queueID]*queue
-	ready             [2]fifo.Queue[*queue] // Queues that could start a read: express first, then bulk.
-	spareClientQueues fifo.Spares[clientQueue]
-	files             files
-	cache             int64 // How much of the page cache all windows together may use.
+	mu     sync.Mutex
+	pool   pool
+	queues map[queueID]*queue
+	ready  [2]fifo.Queue[*queue] // Queues that could start a read: express first, then bulk.
+	spare  spareQueues
+	files  files
+	cache  int64 // How much of the page cache all windows together may use.
 }
 
 func New(config Config) (*Scheduler, error) {
@@ -68,14 +69,14 @@ func (s *Scheduler) Ask(r *Request, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r.queue = s.queue(queueID{r.Reader.File.Device, r.Reader.express()})
-	r.queue.add(r, &s.spareClientQueues)
+	r.queue.add(r, &s.spare)
 	s.grant(r.queue, now)
 }
 
 func (s *Scheduler) queue(id queueID) *queue {
 	q := s.queues[id]
 	if q == nil {
-		q = &queue{queueID: id, byClient: map[client]*clientQueue{}, depth: s.newDepth(id)}
+		q = &queue{queueID: id, byNetwork: map[netip.Addr]*networkQueue{}, byClient: map[client]*clientQueue{}, depth: s.newDepth(id)}
 		s.queues[id] = q
 	}
 	return q
@@ -105,7 +106,7 @@ func (s *Scheduler) ReadDone(r *Request, now time.Duration) {
 func (s *Scheduler) Release(r *Request, now time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r.queue.remove(r, &s.spareClientQueues)
+	r.queue.remove(r, &s.spare)
 	r.stopReading()
 	if r.granted.Swap(false) {
 		s.pool.give(r.unit, r.Size)
@@ -142,15 +143,14 @@ func (s *Scheduler) grant(changed *queue, now time.Duration) {
 }
 
 func (s *Scheduler) grantNext(q *queue, now time.Duration) bool {
-	t := q.rotation.First()
-	r := t.waiting.First()
+	r := q.first()
 	r.Plan = s.plan(r, now)
 	unit, ok := s.pool.take(r.Size, !q.express)
 	if !ok {
 		return false
 	}
-	q.rotation.Push(&t.link, t)
-	q.remove(r, &s.spareClientQueues)
+	q.endTurn(r)
+	q.remove(r, &s.spare)
 	q.reading++
 	q.link.Leave()
 	s.updateReady(q)

@@ -24,8 +24,8 @@ func (s *Scheduler) Snapshot() control.Disk {
 		if !q.express {
 			d.Depth = q.depth.limit()
 		}
-		for t := range q.rotation.All {
-			d.Waiting += t.waiting.Len()
+		for _, c := range q.byClient {
+			d.Waiting += c.waiting.Len()
 		}
 		devices[id.device] = d
 	}

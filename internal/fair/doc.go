@@ -1,5 +1,5 @@
 // Package fair shares a server between clients rather than connections: bandwidth,
-// transfer slots, quotas, the number of connections, and bans. It does no I/O.
+// transfer slots, quotas, the numbers of connections, requests and repeats, and bans. It does no I/O.
 //
 // One [Table] serves all loops, under a lock, and is told the time. Each loop reaches it
 // through its own [Limiter]. A connection has a [Seat], which counts towards its client's

@@ -1,15 +1,14 @@
 package fair
 
 import (
+	"cmp"
 	"math"
 	"time"
-
-	"github.com/ringserve/ringserve/internal/fifo"
 )
 
 // Bandwidth is granted in ticks. Each tick divides what the server's rate has
-// earned equally among the clients that are waiting, and a client's share goes to
-// its connections in turn. A client that cannot use more is not waiting, so what it
+// earned among the flows that are waiting, by way of a tree of rateNodes, and a flow's
+// share goes to its transfers in turn. A client that cannot use more is not waiting, so what it
 // leaves goes to the others.
 const (
 	tick = 10 * time.Millisecond
@@ -52,81 +51,74 @@ func (b *bucket) fill(rate int64, saving float64, now time.Duration) {
 }
 
 type pacer struct {
-	bucket         bucket
-	waitingClients fifo.Queue[*client]
-	lastTick       time.Duration
-	shared         float64 // The sum of the waiting clients' shares, which are still in the bucket.
+	bucket   bucket
+	rateRoot rateNode
+	lastTick time.Duration
+	shared   float64 // The sum of the waiting flows' shares, which are still in the bucket.
 }
 
+func (t *Table) anyoneWaits() bool { return t.rateRoot.waiting.Len() > 0 }
+
 func (t *Table) fillServerBucket(now time.Duration) {
-	if t.waitingClients.Len() == 0 {
+	if !t.anyoneWaits() {
 		t.shared = 0
 	}
 	t.bucket.fill(t.limits.Rate, t.shared, now)
 }
 
-func (t *Table) fillClientBucket(c *client, now time.Duration) {
+func (t *Table) fillFlowBucket(f *flow, now time.Duration) {
 	saving := 0.0
-	if c.rateQueue.Len() > 0 {
+	if f.rateQueue.Len() > 0 {
 		saving = leastGrant
 	}
-	c.bucket.fill(t.limits.ClientRate, saving, now)
+	f.bucket.fill(t.rateOf(f), saving, now)
 }
 
-// clientPacing is a client's state for rate limiting.
-type clientPacing struct {
-	bucket      bucket
-	share       float64 // Its ungranted share of the server's rate. It is negative after an overdraft.
-	rateQueue   rateQueue
-	waitingLink fifo.Link[*client]
-	lastGrant   time.Duration
-}
+func (t *Table) rateOf(f *flow) int64 { return cmp.Or(f.ruleRate, t.limitsOf(f.client).ClientRate) }
 
 // ask reports whether m may send want bytes now. If not, m is queued, and a later call of pace grants
 // it some of them.
 func (t *Table) ask(m *member, want int64, now time.Duration) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c, size := m.client, float64(want)
+	f, size := m.flow, float64(want)
 	t.fillServerBucket(now)
-	t.fillClientBucket(c, now)
+	t.fillFlowBucket(f, now)
 
-	uncontested := t.limits.Rate == 0 || t.waitingClients.Len() == 0
+	uncontested := t.limits.Rate == 0 || !t.anyoneWaits()
 	switch {
-	case uncontested && c.rateQueue.Len() == 0 && size <= min(t.bucket.bytes, c.bucket.bytes):
-	case t.mayOverdraw(c, size):
+	case uncontested && f.rateQueue.Len() == 0 && size <= min(t.bucket.bytes, f.bucket.bytes):
+	case t.mayOverdraw(f, size):
 		if t.limits.Rate > 0 {
-			c.share -= size
+			f.share -= size
 		}
 	default:
 		m.want = want
-		c.rateQueue.add(m)
-		if !c.waitingLink.Queued() {
-			t.waitingClients.Push(&c.waitingLink, c)
-		}
+		f.rateQueue.add(m)
+		f.rateNode.startWaiting()
 		return false
 	}
 	t.bucket.bytes -= size
-	c.bucket.bytes -= size
+	f.bucket.bytes -= size
 	return true
 }
 
-// mayOverdraw reports whether c may send size bytes ahead of the rates. The debt is limited to what
+// mayOverdraw reports whether f may send size bytes ahead of the rates. The debt is limited to what
 // each rate repays within a second.
-func (t *Table) mayOverdraw(c *client, size float64) bool {
+func (t *Table) mayOverdraw(f *flow, size float64) bool {
 	within := func(balance float64, rate int64) bool {
 		return rate == 0 || size-min(balance, 0) <= float64(min(overdraft, rate))
 	}
-	return size <= overdraft && within(c.bucket.bytes, t.limits.ClientRate) &&
-		within(c.share, t.limits.Rate) && within(t.bucket.bytes, t.limits.Rate)
+	return size <= overdraft && within(f.bucket.bytes, t.rateOf(f)) &&
+		within(f.share, t.limits.Rate) && within(t.bucket.bytes, t.limits.Rate)
 }
 
-func (t *Table) leaveRateQueue(m *member) {
-	c := m.client
+func (m *member) leaveRateQueue() {
 	m.rateLink.Leave()
-	if c.rateQueue.Len() == 0 {
-		c.waitingLink.Leave()
-		c.share = min(c.share, 0)
+	if f := m.flow; f != nil && f.rateQueue.Len() == 0 {
+		f.rateNode.stopWaiting()
+		// The flow keeps what rounding to whole segments has left, or small shares would lose up to a third.
+		f.share = min(f.share, segment)
 	}
 }
 
@@ -134,23 +126,23 @@ func (t *Table) leaveRateQueue(m *member) {
 func (t *Table) pace(now time.Duration) (again bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if now-t.lastTick < tick*3/4 || t.waitingClients.Len() == 0 {
-		return t.waitingClients.Len() > 0
+	if now-t.lastTick < tick*3/4 || !t.anyoneWaits() {
+		return t.anyoneWaits()
 	}
 	t.lastTick = now
 	t.fillServerBucket(now)
 	free := t.bucket.bytes
-	for c := range t.waitingClients.All {
-		free -= max(c.share, 0)
-	}
-	each := max(free, 0) / float64(t.waitingClients.Len())
+	t.rateRoot.measure(func(f *flow) (room float64) {
+		t.fillFlowBucket(f, now)
+		free -= max(f.share, 0)
+		return max(max(f.bucket.bytes, 0)-f.share, 0)
+	})
 	t.shared = 0
-	for c := range t.waitingClients.All {
-		t.fillClientBucket(c, now)
-		t.grantShare(c, min(c.share+each, max(c.bucket.bytes, 0)), now)
-		t.shared += max(c.share, 0)
-	}
-	return t.waitingClients.Len() > 0
+	t.rateRoot.divide(max(free, 0), func(f *flow, part float64) {
+		t.grantShare(f, min(f.share+part, max(f.bucket.bytes, 0)), now)
+		t.shared += max(f.share, 0)
+	})
+	return t.anyoneWaits()
 }
 
 // grantOf returns how many of want bytes to grant from a share, when the client's last grant was
@@ -168,20 +160,20 @@ func grantOf(share float64, want int64, sinceLast time.Duration, waiting int) fl
 	return 0
 }
 
-func (t *Table) grantShare(c *client, share float64, now time.Duration) {
-	c.share = share
-	for c.rateQueue.Len() > 0 {
-		m := c.rateQueue.first()
-		grant := grantOf(c.share, m.want, now-c.lastGrant, c.rateQueue.Len())
+func (t *Table) grantShare(f *flow, share float64, now time.Duration) {
+	f.share = share
+	for f.rateQueue.Len() > 0 {
+		m := f.rateQueue.first()
+		grant := grantOf(f.share, m.want, now-f.lastGrant, f.rateQueue.Len())
 		if grant < 1 {
 			return
 		}
-		c.share -= grant
-		c.bucket.bytes -= grant
+		f.share -= grant
+		f.bucket.bytes -= grant
 		t.bucket.bytes -= grant
-		c.lastGrant = now
-		c.rateQueue.nextClass()
-		t.leaveRateQueue(m)
+		f.lastGrant = now
+		f.rateQueue.nextClass()
+		m.leaveRateQueue()
 		m.granted.Add(int64(grant))
 		m.waker.Wake()
 	}

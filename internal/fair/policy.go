@@ -7,8 +7,11 @@ import (
 
 // A Policy says which addresses are served, and which count as one client. It never changes.
 type Policy struct {
-	PrefixV4, PrefixV6 int // Each must be a valid prefix length for its family.
-	Allow, Deny        Networks
+	PrefixV4, PrefixV6   int // Each must be a valid prefix length for its family.
+	NetworkV4, NetworkV6 int // Both are zero if all clients are in one network.
+
+	Allow, Deny, Exempt AddressSet
+	HasAllowList        bool // Addresses outside Allow are refused, even if it is empty.
 }
 
 // NetworkOf returns all the addresses that count as one client with this one.
@@ -25,11 +28,25 @@ func (p *Policy) NetworkOf(address netip.Addr) netip.Prefix {
 // in the Table and in the disk scheduler.
 func (p *Policy) ClientOf(address netip.Addr) netip.Addr { return p.NetworkOf(address).Addr() }
 
-func (p *Policy) denies(address netip.Addr) bool {
-	return address.IsValid() && (p.Deny.Contains(address) || len(p.Allow) > 0 && !p.Allow.Contains(address))
+// WiderNetworkOf returns the address that stands for all the clients with which this one divides a share
+// of the rate, the slots and the disk. It is not valid for a Unix socket, or if all clients are in one network.
+func (p *Policy) WiderNetworkOf(address netip.Addr) netip.Addr {
+	bits := p.NetworkV6
+	if address.Is4() {
+		bits = p.NetworkV4
+	}
+	if bits == 0 {
+		return netip.Addr{}
+	}
+	network, _ := address.Prefix(bits)
+	return network.Addr()
 }
 
-// Networks is a list of address prefixes.
+func (p *Policy) denies(address netip.Addr) bool {
+	return address.IsValid() && (p.Deny.Contains(address) || p.HasAllowList && !p.Allow.Contains(address))
+}
+
+// Networks is a short list of address prefixes. A long one belongs in an AddressSet.
 type Networks []netip.Prefix
 
 // Contains reports whether one of the networks covers address. It treats ::ffff:a.b.c.d as a.b.c.d, in

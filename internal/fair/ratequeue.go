@@ -6,7 +6,7 @@ import "github.com/ringserve/ringserve/internal/fifo"
 // first class.
 var classLimits = [...]int64{256 << 10, 4 << 20}
 
-// rateQueue holds a client's members that wait for bandwidth. The classes take turns, and so do the
+// rateQueue holds a flow's members that wait for bandwidth. The classes take turns, and so do the
 // members in each, so a short response never waits for a round of long ones.
 type rateQueue struct {
 	classes [len(classLimits) + 1]fifo.Queue[*member]

@@ -31,11 +31,21 @@ func (t *Table) SetLimits(limits control.Limits) {
 	}
 }
 
-// A Record is the part of a client's state that outlasts its connections.
+// A Record is the part of a client's state that outlasts its connections: its quota and its ban, or
+// else, if File is set, how many bytes of that file it has had.
 type Record struct {
 	Client                 netip.Addr
 	Used                   int64
 	PeriodEnd, BannedUntil time.Duration
+	File                   control.FileVersion
+}
+
+// IsOfFile reports whether the record counts the repeats of a file.
+func (r *Record) IsOfFile() bool { return r.File.Size > 0 }
+
+type recordKey struct {
+	client netip.Addr
+	file   control.FileVersion
 }
 
 // Records returns the records whose quota period or ban has not ended.
@@ -48,34 +58,46 @@ func (t *Table) Records(now time.Duration) []Record {
 func (t *Table) records(now time.Duration) (records []Record) {
 	for _, c := range t.clients {
 		if max(c.periodEnd, c.bannedUntil) > now {
-			records = append(records, Record{c.key, c.used, c.periodEnd, c.bannedUntil})
+			records = append(records, Record{Client: c.key.address, Used: c.used, PeriodEnd: c.periodEnd, BannedUntil: c.bannedUntil})
 		}
 	}
 	return records
 }
 
-// HandOver returns the same as Records on its first call, and only the changes on later calls. That
-// way, quota that a replaced server refunds for an unfinished download reaches the new server.
+// HandOver returns Records and the counts of repeats on its first call, and only the changes on later calls.
+// That way, quota that a replaced server refunds for an unfinished download reaches the new server.
 func (t *Table) HandOver(now time.Duration) []Record {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	changes := t.changes
-	t.changes = map[netip.Addr]Record{}
-	if changes == nil {
-		return t.records(now)
+	t.changes = map[recordKey]Record{}
+	if changes != nil {
+		return slices.Collect(maps.Values(changes))
 	}
-	return slices.Collect(maps.Values(changes))
+	records := t.records(now)
+	for d := range t.byLastUse.All {
+		if d.periodEnd > now && d.sent > 0 {
+			records = append(records, d.record(d.sent))
+		}
+	}
+	return records
 }
 
 // UsageChanged receives a value when HandOver has changes to return.
 func (t *Table) UsageChanged() <-chan struct{} { return t.usageChanged }
 
 func (t *Table) recordChange(c *client, used int64, bannedUntil time.Duration) {
-	if t.changes == nil || !c.key.IsValid() || used == 0 && bannedUntil == 0 {
+	t.addChange(Record{Client: c.key.address, Used: used, PeriodEnd: c.periodEnd, BannedUntil: bannedUntil})
+}
+
+func (t *Table) addChange(r Record) {
+	if t.changes == nil || !r.Client.IsValid() || r.Used == 0 && r.BannedUntil == 0 {
 		return
 	}
-	before := t.changes[c.key]
-	t.changes[c.key] = Record{c.key, before.Used + used, c.periodEnd, max(before.BannedUntil, bannedUntil)}
+	key := recordKey{r.Client, r.File}
+	before := t.changes[key]
+	r.Used, r.BannedUntil = before.Used+r.Used, max(before.BannedUntil, r.BannedUntil)
+	t.changes[key] = r
 	select {
 	case t.usageChanged <- struct{}{}:
 	default:
@@ -86,7 +108,13 @@ func (t *Table) recordChange(c *client, used int64, bannedUntil time.Duration) {
 func (t *Table) Adopt(r Record, now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c := t.client(r.Client)
+	if r.IsOfFile() {
+		if r.PeriodEnd > now {
+			t.addSent(t.downloadsOf(recordKey{r.Client, r.File}, r.PeriodEnd, now), r.Used)
+		}
+		return
+	}
+	c := t.client(clientKey{address: r.Client})
 	if r.PeriodEnd <= now {
 		r.Used = 0
 	} else if c.periodEnd <= now {
@@ -104,7 +132,7 @@ func (t *Table) LiftBans(chosen func(netip.Addr) bool, now time.Duration) (count
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, c := range t.clients {
-		if c.bannedUntil > now && chosen(c.key) {
+		if c.bannedUntil > now && chosen(c.key.address) {
 			count++
 			c.bannedUntil = 0
 			if c.link.Queued() {

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A Reason is why a client is refused. The values are those of conn.Reason.
+// A Reason is why a client is refused. The values up to OverQuota are those of conn.Reason.
 type Reason uint8
 
 const (
@@ -14,20 +14,27 @@ const (
 	Banned
 	TooManyConns
 	OverQuota
+	TooManyRequests
+	TooManyRepeats
 	reasons
 )
 
 // reasonNames are the labels of the counters.
-var reasonNames = [reasons]string{Denied: "denied", Banned: "banned", TooManyConns: "connections", OverQuota: "quota"}
-
-var reasonTexts = map[Reason]string{
-	Denied:       "this address is not allowed",
-	Banned:       "this client is banned for fetching too many parts of one file at once",
-	TooManyConns: "this client has too many connections",
-	OverQuota:    "this client has used up its download quota",
+var reasonNames = [reasons]string{
+	Denied: "denied", Banned: "banned", TooManyConns: "connections", OverQuota: "quota",
+	TooManyRequests: "requests", TooManyRepeats: "repeats",
 }
 
-// A Refusal is the error of Seat.Admit and Ticket.Begin. Its text is for the client.
+var reasonTexts = map[Reason]string{
+	Denied:          "this address is not allowed",
+	Banned:          "this client is banned for fetching too many parts of one file at once",
+	TooManyConns:    "this client has too many connections",
+	OverQuota:       "this client has used up its download quota",
+	TooManyRequests: "this client has made too many requests",
+	TooManyRepeats:  "this client has downloaded this file too many times",
+}
+
+// A Refusal is the error of Seat.Admit, Seat.ChargeRequest and Ticket.Begin. Its text is for the client.
 type Refusal struct {
 	Reason Reason
 	Until  time.Time // When the refusal ends, or zero if that is not known.

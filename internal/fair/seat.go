@@ -32,9 +32,15 @@ func (s *Seat) Take(address netip.Addr) {
 
 // FollowLimits starts to count the connection, if it is not counted yet and the limits now need that.
 func (s *Seat) FollowLimits() {
-	if l := s.limiter; s.entry == nil && l.Limits.Counts() {
+	if s.limiter.Limits.Counts() {
+		s.join()
+	}
+}
+
+func (s *Seat) join() {
+	if l := s.limiter; s.entry == nil {
 		s.entry = l.newEntry(s.task, s)
-		l.table.joinSeat(&s.entry.member, s.Client())
+		l.table.joinSeat(&s.entry.member, clientKey{s.Client(), l.Policy.Exempt.Contains(s.address)}, s.Network())
 	}
 }
 
@@ -52,6 +58,20 @@ func (s *Seat) Address() netip.Addr { return s.address }
 
 // Client returns the key of the client that the address counts as.
 func (s *Seat) Client() netip.Addr { return s.limiter.Policy.ClientOf(s.address) }
+
+// Network returns the key of the network with which the client divides its shares.
+func (s *Seat) Network() netip.Addr { return s.limiter.Policy.WiderNetworkOf(s.address) }
+
+// ChargeRequest counts a request as cost plain ones, of which an earlier call has charged paid. It returns
+// nil or a *Refusal.
+func (s *Seat) ChargeRequest(cost, paid int) error {
+	l := s.limiter
+	if l.Limits.ClientRequests.Count == 0 {
+		return nil
+	}
+	s.join()
+	return l.errorFor(l.table.chargeRequest(&s.entry.member, cost, paid, l.loop.Now))
+}
 
 // Admit says whether the client may be served, before each request. It returns nil,
 // a *Refusal, or loop.ErrPending while it waits for a free seat.

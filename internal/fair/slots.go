@@ -5,8 +5,17 @@ import "github.com/ringserve/ringserve/internal/fifo"
 // slots is the queue of large transfers.
 type slots struct {
 	running      int
-	awaitingSlot fifo.Queue[*client]
+	awaitingSlot fifo.Queue[*network]
 }
+
+// networkSlots is a network's clients that wait for a slot, and how many slots all its clients have.
+type networkSlots struct {
+	awaitingSlotLink fifo.Link[*network]
+	awaitingSlot     fifo.Queue[*client]
+	running          int
+}
+
+func (s *networkSlots) slotsHeld() int { return s.running }
 
 // slotQueue is a client's transfers that have a slot, or wait for one.
 type slotQueue struct {
@@ -15,56 +24,80 @@ type slotQueue struct {
 	running          int
 }
 
+func (s *slotQueue) slotsHeld() int { return s.running }
+
 func (t *Table) claimSlot(m *member) {
-	c := m.client
+	c, n := m.client, m.client.network
 	m.queued.Store(true)
 	c.queued.Push(&m.slotLink, m)
 	if !c.awaitingSlotLink.Queued() {
-		t.awaitingSlot.Push(&c.awaitingSlotLink, c)
+		n.awaitingSlot.Push(&c.awaitingSlotLink, c)
+	}
+	if !n.awaitingSlotLink.Queued() {
+		t.awaitingSlot.Push(&n.awaitingSlotLink, n)
 	}
 	t.fillSlots()
 }
 
 func (t *Table) freeSlot(m *member) {
 	t.unqueue(m)
-	if c := m.client; m.hasSlot {
+	if m.hasSlot {
 		m.hasSlot = false
-		c.running--
-		t.running--
-		if c.awaitingSlotLink.Queued() {
-			t.awaitingSlot.Push(&c.awaitingSlotLink, c) // The client has just had a slot, so it goes to the back.
-		}
+		t.countSlot(m.client, -1)
 		t.fillSlots()
 	}
 }
 
-func (t *Table) unqueue(m *member) {
-	m.queued.Store(false)
-	m.slotLink.Leave()
-	if m.client.queued.Len() == 0 {
-		m.client.awaitingSlotLink.Leave()
+// countSlot records that a client has taken or freed a slot. The client and its network go to the back
+// of their queues.
+func (t *Table) countSlot(c *client, change int) {
+	n := c.network
+	c.running += change
+	n.running += change
+	t.running += change
+	if c.awaitingSlotLink.Queued() {
+		n.awaitingSlot.Push(&c.awaitingSlotLink, c)
+	}
+	if n.awaitingSlotLink.Queued() {
+		t.awaitingSlot.Push(&n.awaitingSlotLink, n)
 	}
 }
 
-// fillSlots gives each free slot to the waiting client that has the fewest. Among equals, the one at
-// the front of the queue wins.
+func (t *Table) unqueue(m *member) {
+	c := m.client
+	m.queued.Store(false)
+	m.slotLink.Leave()
+	if c.queued.Len() == 0 {
+		c.awaitingSlotLink.Leave()
+	}
+	if c.network.awaitingSlot.Len() == 0 {
+		c.network.awaitingSlotLink.Leave()
+	}
+}
+
+// fillSlots gives each free slot to the waiting network that has the fewest, and within that to the
+// waiting client that has the fewest.
 func (t *Table) fillSlots() {
 	for (t.running < t.limits.Slots || t.limits.Slots == 0) && t.awaitingSlot.Len() > 0 {
-		next := t.awaitingSlot.First()
-		for c := range t.awaitingSlot.All {
-			if c.running < next.running {
-				next = c
-			}
-			if next.running == 0 {
-				break
-			}
-		}
-		m := next.queued.First()
-		t.awaitingSlot.Push(&next.awaitingSlotLink, next)
+		c := withFewestSlots(&withFewestSlots(&t.awaitingSlot).awaitingSlot)
+		m := c.queued.First()
 		t.unqueue(m)
 		m.hasSlot = true
-		next.running++
-		t.running++
+		t.countSlot(c, +1)
 		m.waker.Wake()
 	}
+}
+
+// withFewestSlots needs a queue that is not empty. Among equals, the one at the front wins.
+func withFewestSlots[T interface{ slotsHeld() int }](queue *fifo.Queue[T]) T {
+	fewest := queue.First()
+	for other := range queue.All {
+		if other.slotsHeld() < fewest.slotsHeld() {
+			fewest = other
+		}
+		if fewest.slotsHeld() == 0 {
+			break
+		}
+	}
+	return fewest
 }

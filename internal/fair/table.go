@@ -19,20 +19,40 @@ type waker interface{ Wake() }
 
 // A Table has the state of every client. Any goroutine may use it.
 type Table struct {
-	mu      sync.Mutex
-	limits  control.Limits
-	clients map[netip.Addr]*client
-	absent  fifo.Queue[*client] // Clients without a connection, the longest disconnected first.
-	banned  fifo.Queue[*client] // Banned clients without a connection.
+	mu       sync.Mutex
+	limits   control.Limits
+	clients  map[clientKey]*client
+	networks map[netip.Addr]*network
+	absent   fifo.Queue[*client] // Clients without a connection, the longest disconnected first.
+	banned   fifo.Queue[*client] // Banned clients without a connection.
+
+	spareNetworks fifo.Spares[network]
+
 	pacer
 	slots
+	repeats
 
-	changes      map[netip.Addr]Record // Nil until the first HandOver.
+	changes      map[recordKey]Record // Nil until the first HandOver.
 	usageChanged chan struct{}
 }
 
+// A clientKey keeps exempt addresses apart from the others within the same client prefix.
+type clientKey struct {
+	address netip.Addr
+	exempt  bool
+}
+
+// A network is the clients that divide one share of the rate and the slots. It exists while any of them has a member.
+type network struct {
+	key      netip.Addr
+	clients  int
+	rateNode rateNode
+	networkSlots
+}
+
 type client struct {
-	key     netip.Addr
+	key     clientKey
+	network *network // It is nil while the client has no members.
 	link    fifo.Link[*client]
 	members fifo.Queue[*member]
 	seated  int
@@ -41,6 +61,7 @@ type client struct {
 
 	clientPacing
 	usage
+	requests requestCount
 	slotQueue
 }
 
@@ -53,12 +74,14 @@ type member struct {
 	seated   bool // It is within the client's limit on connections.
 	seatLink fifo.Link[*member]
 
+	flow     *flow // It is nil for a connection.
 	want     int64
 	rateLink fifo.Link[*member]
 	granted  atomic.Int64
 
 	claim       Claim
 	period      time.Duration // The end of the quota period that it was charged to.
+	download    *downloads    // The count of repeats that it adds to, or nil.
 	slotLink    fifo.Link[*member]
 	hasSlot     bool
 	queued      atomic.Bool
@@ -66,33 +89,71 @@ type member struct {
 }
 
 func NewTable(limits control.Limits) *Table {
-	return &Table{limits: limits, clients: map[netip.Addr]*client{}, usageChanged: make(chan struct{}, 1)}
+	return &Table{
+		limits: limits, clients: map[clientKey]*client{}, networks: map[netip.Addr]*network{},
+		repeats: repeats{downloads: map[recordKey]*downloads{}}, usageChanged: make(chan struct{}, 1),
+	}
 }
 
-// joinTicket adds a transfer to the client of a connection.
-func (t *Table) joinTicket(m, connection *member) {
+// noLimits is what limitsOf returns for an exempt client.
+var noLimits control.Limits
+
+// limitsOf returns the limits on one client. Those on the whole server are always in t.limits.
+func (t *Table) limitsOf(c *client) *control.Limits {
+	if c.key.exempt {
+		return &noLimits
+	}
+	return &t.limits
+}
+
+// joinTicket adds a transfer to the client of a connection. A clientRate other than zero replaces that of the limits.
+func (t *Table) joinTicket(m, connection *member, clientRate int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	m.client = connection.client
+	m.flow = m.client.flowFor(clientRate)
 	m.client.members.Push(&m.link, m)
 }
 
-// joinSeat adds a connection. With a key that is not valid, it counts as a separate client.
-func (t *Table) joinSeat(m *member, key netip.Addr) {
+// joinSeat adds a connection. With an address that is not valid, it counts as a separate client.
+func (t *Table) joinSeat(m *member, key clientKey, networkKey netip.Addr) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c := t.client(key)
+	if c.network == nil {
+		t.joinNetwork(c, networkKey)
+	}
 	c.members.Push(&m.link, m)
 	m.client = c
 	t.seat(m)
 }
 
+func (t *Table) joinNetwork(c *client, key netip.Addr) {
+	n := t.networks[key]
+	if n == nil {
+		n = t.spareNetworks.Get()
+		n.key, n.rateNode.parent, t.networks[key] = key, &t.rateRoot, n
+	}
+	n.clients++
+	c.network, c.rateNode.parent = n, &n.rateNode
+}
+
+func (t *Table) leaveNetwork(c *client) {
+	n := c.network
+	c.network, c.rateNode.parent = nil, nil
+	n.clients--
+	if n.clients == 0 {
+		delete(t.networks, n.key)
+		t.spareNetworks.Put(n)
+	}
+}
+
 // client finds or creates a client, and removes it from the queues of disconnected clients.
-func (t *Table) client(key netip.Addr) *client {
+func (t *Table) client(key clientKey) *client {
 	c := t.clients[key]
 	if c == nil {
 		c = &client{key: key}
-		if key.IsValid() {
+		if key.address.IsValid() {
 			t.clients[key] = c
 		}
 	}
@@ -101,7 +162,8 @@ func (t *Table) client(key netip.Addr) *client {
 }
 
 func (t *Table) seat(m *member) bool {
-	if c := m.client; !m.seated && (t.limits.ClientConns == 0 || c.seated < t.limits.ClientConns) {
+	c := m.client
+	if limit := t.limitsOf(c).ClientConns; !m.seated && (limit == 0 || c.seated < limit) {
 		m.seated = true
 		m.seatLink.Leave()
 		c.seated++
@@ -125,17 +187,21 @@ func (t *Table) leave(m *member, now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c := m.client
-	t.leaveRateQueue(m)
+	m.leaveRateQueue()
 	m.link.Leave()
 	m.seatLink.Leave()
 	if m.seated {
 		c.seated--
 	}
 	t.seatWaiting(c)
-	m.client, m.seated = nil, false
+	m.client, m.flow, m.seated = nil, nil, false
 	m.granted.Store(0)
 	m.newlyBanned.Store(false)
-	if c.members.Len() == 0 && c.key.IsValid() {
+	if c.members.Len() > 0 {
+		return
+	}
+	t.leaveNetwork(c)
+	if c.key.address.IsValid() {
 		t.remember(c, now)
 	}
 }
@@ -149,7 +215,8 @@ func (t *Table) remember(c *client, now time.Duration) {
 	switch {
 	case c.bannedUntil > now && t.banned.Len() < maxRemembered:
 		t.banned.Push(&c.link, c)
-	case c.bannedUntil > now, c.periodEnd > now, c.excess > 0, t.limits.ClientRate > 0, c.share < 0:
+	case c.bannedUntil > now, c.periodEnd > now, c.excess > 0, c.requests.spent > 0,
+		t.limitsOf(c).ClientRate > 0, len(c.ruleFlows) > 0, c.ownFlow.share < 0:
 		t.keep(c)
 	default:
 		delete(t.clients, c.key)

@@ -22,7 +22,7 @@ func visit(table *Table, client int, now, stay time.Duration) Reason {
 	var members [2]member
 	for i := range members {
 		members[i].waker = ignoredWake{}
-		table.joinSeat(&members[i], address(client))
+		table.joinSeat(&members[i], clientKey{address: address(client)}, netip.Addr{})
 		reason, _ = table.begin(&members[i], Claim{Length: 1, Segment: true}, now)
 	}
 	for i := range members {
@@ -71,7 +71,7 @@ func TestAFreeSeatGoesToTheMemberThatHasAskedForIt(t *testing.T) {
 	var counters [3]wakeCounter
 	for i := range members {
 		members[i].waker = &counters[i]
-		table.joinSeat(&members[i], address(1))
+		table.joinSeat(&members[i], clientKey{address: address(1)}, netip.Addr{})
 	}
 	if reason, _ := table.admit(&members[2], 0); reason != TooManyConns {
 		t.Fatalf("the reason is %d", reason)
@@ -87,10 +87,10 @@ func BenchmarkLeaveAmongManyConnections(b *testing.B) {
 	table := NewTable(control.Limits{Rate: 1})
 	members := make([]member, 16384)
 	for i := range members {
-		table.joinSeat(&members[i], address(1))
+		table.joinSeat(&members[i], clientKey{address: address(1)}, netip.Addr{})
 	}
 	for b.Loop() {
 		table.leave(&members[0], 0)
-		table.joinSeat(&members[0], address(1))
+		table.joinSeat(&members[0], clientKey{address: address(1)}, netip.Addr{})
 	}
 }

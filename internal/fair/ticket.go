@@ -3,6 +3,7 @@ package fair
 import (
 	"time"
 
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/loop"
 )
 
@@ -21,7 +22,11 @@ type Claim struct {
 	Length  int64
 	Segment bool      // It is a range of a large file or of an archive.
 	File    [2]uint64 // The device and inode that it is a segment of.
+
+	Version control.FileVersion // What it sends all or part of. It is zero if repeats are not counted.
 }
+
+func (c *Claim) isWhole() bool { return c.Length >= c.Version.Size }
 
 // A Ticket is one transfer's quota, slot and rate. The transfer embeds it. Before Begin
 // and after End it has only a rate, which suits bytes that come from no file.
@@ -49,7 +54,7 @@ func (t *Ticket) SetClientRate(rate int64) { t.clientRate = rate }
 // Begin returns nil or a *Refusal. It charges the quota, and joins the queue for a slot if that is needed.
 func (t *Ticket) Begin(claim Claim) error {
 	l := t.seat.limiter
-	if !l.Limits.Counts() {
+	if !l.Limits.Counts() && t.clientRate == 0 {
 		return nil
 	}
 	t.join()
@@ -63,9 +68,9 @@ func (t *Ticket) Begin(claim Claim) error {
 
 func (t *Ticket) join() {
 	if l := t.seat.limiter; t.entry == nil {
-		t.seat.FollowLimits()
+		t.seat.join()
 		t.entry = l.newEntry(t.task, t)
-		l.table.joinTicket(&t.entry.member, &t.seat.entry.member)
+		l.table.joinTicket(&t.entry.member, &t.seat.entry.member, t.clientRate)
 	}
 }
 
@@ -94,7 +99,7 @@ func (t *Ticket) Allow(want int64) int64 {
 // AllowByRate is Allow for bytes that need not wait for the slot.
 func (t *Ticket) AllowByRate(want int64) int64 {
 	l := t.seat.limiter
-	if !l.Limits.Paces() {
+	if !t.isPaced() {
 		t.asking = false // The rate may just have been lifted.
 		return want
 	}
@@ -142,7 +147,9 @@ func (t *Ticket) Queued() bool { return t.claimed && t.entry.queued.Load() }
 func (t *Ticket) AwaitsRate() bool { return t.asking }
 
 // Limited reports whether a rate or the queue may keep the transfer below its client's speed.
-func (t *Ticket) Limited() bool { return t.seat.limiter.Limits.Paces() || t.Queued() }
+func (t *Ticket) Limited() bool { return t.isPaced() || t.Queued() }
+
+func (t *Ticket) isPaced() bool { return t.clientRate > 0 || t.seat.limiter.Limits.Paces() }
 
 // Banned reports whether the client has been banned for too many segments since Begin. The transfer
 // should then be aborted.

@@ -63,19 +63,22 @@ func (t *Table) refuses(m *member, now time.Duration) bool {
 func (t *Table) begin(m *member, claim Claim, now time.Duration) (reason Reason, until time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c := m.client
+	c, limits := m.client, t.limitsOf(m.client)
 	switch {
 	case t.isBanned(c, now):
 		return Banned, c.bannedUntil
-	case t.limits.Quota > 0 && c.periodEnd > now && c.used >= t.limits.Quota:
+	case limits.Quota > 0 && c.periodEnd > now && c.used >= limits.Quota:
 		return OverQuota, c.periodEnd
 	}
+	if reason, until := t.beginDownload(m, &claim, now); reason != Admitted {
+		return reason, until
+	}
 	m.newlyBanned.Store(false)
-	claim.Segment = claim.Segment && t.limits.MaxSegments > 0
+	claim.Segment = claim.Segment && limits.MaxSegments > 0
 	m.claim, m.period = claim, uncharged
-	if t.limits.Quota > 0 {
+	if limits.Quota > 0 {
 		if c.periodEnd <= now {
-			c.used, c.periodEnd = 0, now+t.limits.QuotaPeriod
+			c.used, c.periodEnd = 0, now+limits.QuotaPeriod
 		}
 		c.used += claim.Length
 		m.period = c.periodEnd
@@ -98,6 +101,7 @@ func (t *Table) end(m *member, unsent int64, now time.Duration) {
 		c.used -= refund
 		t.recordChange(c, -refund, 0)
 	}
+	t.endDownload(m, max(m.claim.Length-unsent, 0))
 	t.review(c, now)
 	t.countSegment(m, -1)
 	t.freeSlot(m)

@@ -79,7 +79,7 @@ func (t *Transfer) ensureStream() *stream {
 	*s = stream{transfer: t, manager: m, file: span.file, waker: t.task.Waker(), size: disk.MaxRead, lastActive: m.Loop.Now}
 	s.lease.Value = s
 	s.reader = disk.Reader{
-		Client: t.seat.Client(), Waker: &s.waker,
+		Client: t.seat.Client(), Network: t.seat.Network(), Waker: &s.waker,
 		File: span.file.ID, FileSize: span.file.Size, Start: span.start, End: span.offset + span.length, Bypass: span.bypass,
 	}
 	m.config.Disk.Join(&s.reader, m.Loop.Now)

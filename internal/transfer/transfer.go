@@ -131,6 +131,17 @@ func (t *Transfer) Admit(f *files.File, isRange bool) error {
 	return t.ticket.Begin(ClaimOf(f, t.length, isRange))
 }
 
+// AdmitDownload is Admit that also counts the client's repeats of f, or of an archive of the folder f.
+// The whole file or archive has size bytes.
+func (t *Transfer) AdmitDownload(f *files.File, size int64, isRange bool) error {
+	claim := ClaimOf(f, t.length, isRange)
+	claim.Version.Size = size
+	if f != nil {
+		claim.Version.Device, claim.Version.Inode, claim.Version.Modified = f.Device(), f.Inode(), f.ModTime().UnixNano()
+	}
+	return t.ticket.Begin(claim)
+}
+
 // ClaimOf returns the claim that Admit makes. Ranges of a small file do not count as segments.
 func ClaimOf(f *files.File, length int64, isRange bool) fair.Claim {
 	claim := fair.Claim{Length: length}

@@ -8,3 +8,6 @@ func (p *Response) Selection() (size int64, spans []Span) {
 	}
 	return p.file.Size, []Span{p.span}
 }
+
+// FileSize returns the size of the whole file, whatever part of it is sent.
+func (p *Response) FileSize() int64 { return p.file.Size }

@@ -9,12 +9,23 @@ import (
 	"github.com/ringserve/ringserve/internal/loop"
 )
 
+// These are what a request counts as against the limit on a client's requests.
+const (
+	requestCost = 1
+	listingCost = 10
+	archiveCost = 100
+)
+
 // checkClient asks whether this client may be served at all.
 func (x *Exchange) checkClient() bool {
 	if x.service.AnswerChallenge != nil && x.answerChallenge() {
 		return true
 	}
-	switch err := x.peer.Admit(); {
+	err := x.peer.Admit()
+	if err == nil {
+		err = x.peer.Seat().ChargeRequest(requestCost, 0)
+	}
+	switch {
 	case err == nil:
 		x.dispatch()
 	case errors.Is(err, loop.ErrPending):
@@ -23,6 +34,20 @@ func (x *Exchange) checkClient() bool {
 		x.refuseClient(err)
 	}
 	return true
+}
+
+// chargeFolder charges the further cost of a listing or an archive. If the client is refused, it responds
+// and returns false.
+func (x *Exchange) chargeFolder(isArchive bool) bool {
+	cost := listingCost
+	if isArchive {
+		cost = archiveCost
+	}
+	err := x.peer.Seat().ChargeRequest(cost, requestCost)
+	if err != nil {
+		x.refuseClient(err)
+	}
+	return err == nil
 }
 
 // refuseClient tells a client which limit refuses it, and until when.
@@ -40,7 +65,9 @@ func (x *Exchange) refuseClient(err error) {
 		p.retryAfter = (refusal.Until.Sub(now) + time.Second - 1).Truncate(time.Second)
 		p.until = now.Add(p.retryAfter)
 	}
-	// A client that is over its quota may still have listings.
-	x.closes, x.admitted = true, refusal.Reason == fair.OverQuota
+	// A client that is refused only downloads may still have listings.
+	x.admitted = refusal.Reason == fair.OverQuota || refusal.Reason == fair.TooManyRepeats
+	// These two leave the connection open, since other requests on it may succeed.
+	x.closes = x.closes || refusal.Reason != fair.TooManyRequests && refusal.Reason != fair.TooManyRepeats
 	x.fail(status, p)
 }

@@ -37,6 +37,7 @@ func (x *Exchange) answerArchive(l layout) {
 	x.closeFile()
 
 	fields := x.answerWithPlan()
+	fields.Add("X-Robots-Tag", "noindex, nofollow")
 	if x.plan.Succeeds() {
 		fields.Add("Content-Disposition", l.Disposition())
 	}

@@ -43,7 +43,7 @@ func (x *Exchange) admitBody() bool {
 	case p.Length > 0:
 		body := x.responder.transfers.New(x.peer.Seat(), p.Length)
 		body.SetClientRate(x.clientRate)
-		if err := body.Admit(x.file, p.Status == http.StatusPartialContent); err != nil {
+		if err := body.AdmitDownload(x.file, p.FileSize(), p.Status == http.StatusPartialContent); err != nil {
 			body.Close()
 			x.refuseClient(err)
 			return false

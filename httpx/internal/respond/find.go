@@ -147,6 +147,9 @@ func (x *Exchange) answerFolder() {
 		x.answer(http.StatusForbidden)
 		return
 	}
+	if !x.chargeFolder(tar) {
+		return
+	}
 	var device uint64
 	if x.file != nil {
 		device = x.file.Device()
