@@ -74,7 +74,12 @@ type Frequency struct {
 	Period time.Duration
 }
 
-func (f Frequency) String() string { return fmt.Sprintf("%d/%v", f.Count, f.Period) }
+func (f Frequency) String() string {
+	if f.Count == 0 {
+		return "none"
+	}
+	return fmt.Sprintf("%d/%v", f.Count, f.Period)
+}
 
 // Sharing has the fields of conn.Sharing, which converts to it. This package cannot import conn. If
 // the two types come to differ, the conversions stop compiling, so a new limit cannot be overlooked.

@@ -32,6 +32,7 @@ type networkQueue struct {
 	network  netip.Addr
 	link     fifo.Link[*networkQueue]
 	rotation fifo.Queue[*clientQueue]
+	hadTurn  bool
 }
 
 // A clientQueue holds one client's waiting requests. It exists while there are any.
@@ -63,20 +64,28 @@ func (q *queue) networkQueue(network netip.Addr, spare *spareQueues) *networkQue
 	n := q.byNetwork[network]
 	if n == nil {
 		n = spare.networks.Get()
-		n.network, q.byNetwork[network] = network, n
+		n.network, n.hadTurn, q.byNetwork[network] = network, false, n
 		q.rotation.Push(&n.link, n)
 	}
 	return n
 }
 
 // first returns the request whose turn it is. There must be one.
-func (q *queue) first() *Request { return q.rotation.First().rotation.First().waiting.First() }
+//
+// A network that has had its turn goes to the back only now, behind those that have arrived since. Otherwise
+// a network that always waits would get two turns for each of one that asks again only after its read.
+func (q *queue) first() *Request {
+	if n := q.rotation.First(); n.hadTurn {
+		n.hadTurn = false
+		q.rotation.Push(&n.link, n)
+	}
+	return q.rotation.First().rotation.First().waiting.First()
+}
 
-// endTurn sends a waiting request's client and network to the back of their rotations.
-func (q *queue) endTurn(r *Request) {
-	c, n := r.clientQueue, r.clientQueue.network
-	n.rotation.Push(&c.link, c)
-	q.rotation.Push(&n.link, n)
+// endTurn ends the turn of a client and of its network.
+func (c *clientQueue) endTurn() {
+	c.network.rotation.Push(&c.link, c)
+	c.network.hadTurn = true
 }
 
 func (q *queue) remove(r *Request, spare *spareQueues) {

@@ -149,7 +149,7 @@ func (s *Scheduler) grantNext(q *queue, now time.Duration) bool {
 	if !ok {
 		return false
 	}
-	q.endTurn(r)
+	r.clientQueue.endTurn()
 	q.remove(r, &s.spare)
 	q.reading++
 	q.link.Leave()

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -120,10 +121,23 @@ func (b Banner) sharing() string {
 	add(s.Quota > 0, "client-quota=%v/%v", cli.Size(s.Quota), s.QuotaPeriod)
 	add(s.Slots > 0, "slots=%d", s.Slots)
 	add(s.MaxSegments > 0, "max-segments=%d ban-time=%v", s.MaxSegments, s.BanTime)
+	add(s.ClientRequests > 0, "client-requests=%d/%v", s.ClientRequests, s.RequestPeriod)
+	add(s.FileRepeats > 0, "file-repeats=%d/%v", s.FileRepeats, s.RepeatPeriod)
+	add(s.NetworkV4 > 0, "network-prefix=%d,%d", s.NetworkV4, s.NetworkV6)
 	add(len(words) > 0, "client-prefix=%d,%d", s.PrefixV4, s.PrefixV6)
-	add(len(s.Allow) > 0, "allow=%v", s.Allow)
-	add(len(s.Deny) > 0, "deny=%v", s.Deny)
+	add(len(s.Allow) > 0, "allow=%s", networksText(s.Allow))
+	add(len(s.Deny) > 0, "deny=%s", networksText(s.Deny))
+	add(len(s.Exempt) > 0, "exempt=%s", networksText(s.Exempt))
 	return strings.Join(words, " ")
+}
+
+// networksText gives only the length of a long list.
+func networksText(networks []netip.Prefix) string {
+	const maxShown = 16
+	if len(networks) > maxShown {
+		return fmt.Sprintf("[%d networks]", len(networks))
+	}
+	return fmt.Sprint(networks)
 }
 
 func (b Banner) engine() string {

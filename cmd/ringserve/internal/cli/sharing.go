@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/fair"
 )
 
@@ -20,8 +21,11 @@ type Sharing struct {
 	ClientRate   Rate         `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
 	ClientConns  int          `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
 	ClientPrefix ClientPrefix `placeholder:"V4,V6" commas:"" default:"32,64" help:"How many bits of an address make one client."`
-	Allow        Networks     `placeholder:"CIDR" sep:"none" help:"Serve only these addresses. Repeatable."`
-	Deny         Networks     `placeholder:"CIDR" sep:"none" help:"Refuse these addresses, even if they are allowed. Repeatable."`
+	Allow        Networks     `placeholder:"CIDR" sep:"none" help:"Serve only these addresses, or those in @FILE. Repeatable."`
+	Deny         Networks     `placeholder:"CIDR" sep:"none" help:"Refuse these addresses, or those in @FILE, even if they are allowed. Repeatable."`
+
+	Exempt        Networks     `placeholder:"CIDR" sep:"none" help:"Free these addresses, or those in @FILE, from the limits on one client. Repeatable."`
+	NetworkPrefix ClientPrefix `placeholder:"V4,V6" commas:"" unset:"none" help:"How many bits make one network, such as 24,48. Shares then go first to networks."`
 }
 
 // Transfers limits what a client can take of files.
@@ -30,16 +34,30 @@ type Transfers struct {
 	Slots       int           `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Transfers of 1MiB or more at once. The rest queue, and clients take turns."`
 	MaxSegments int           `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Parallel ranges of one file for one client. Five seconds above it earn a ban."`
 	BanTime     time.Duration `live:"" placeholder:"TIME" default:"10m" min:"1s" max:"8760h" help:"How long that ban lasts."`
+
+	ClientRequests Frequency `live:"" placeholder:"N/TIME" unset:"none" help:"Requests for one client, such as 100/s. A listing counts as 10 and an archive as 100. Then 429."`
+	FileRepeats    Frequency `live:"" placeholder:"N/TIME" unset:"none" help:"Downloads of one file of 1MiB or more by one client, such as 5/24h. Then 429."`
 }
 
-// SharingConfig converts the sharing and transfer flags to a conn.Sharing.
+// SharingConfig converts the sharing and transfer flags to a conn.Sharing, except for the lists of networks,
+// which NetworkFiles.Apply adds.
 func SharingConfig(s Sharing, t Transfers) conn.Sharing {
 	return conn.Sharing{
 		Rate: int64(s.Rate), ClientRate: int64(s.ClientRate), ClientConns: s.ClientConns,
-		PrefixV4: s.ClientPrefix.v4, PrefixV6: s.ClientPrefix.v6, Allow: s.Allow, Deny: s.Deny,
+		PrefixV4: s.ClientPrefix.v4, PrefixV6: s.ClientPrefix.v6, NetworkV4: s.NetworkPrefix.v4, NetworkV6: s.NetworkPrefix.v6,
 		Quota: t.ClientQuota.size, QuotaPeriod: t.ClientQuota.period,
 		Slots: t.Slots, MaxSegments: t.MaxSegments, BanTime: t.BanTime,
+		ClientRequests: t.ClientRequests.Count, RequestPeriod: t.ClientRequests.Period,
+		FileRepeats: t.FileRepeats.Count, RepeatPeriod: t.FileRepeats.Period,
 	}
+}
+
+// Check reports a contradiction between the flags.
+func (s *Sharing) Check() error {
+	if network, client := s.NetworkPrefix, s.ClientPrefix; network.v4 > client.v4 || network.v6 > client.v6 {
+		return fmt.Errorf("--network-prefix: %v is longer than --client-prefix, %v; a network must hold whole clients", network, client)
+	}
+	return nil
 }
 
 // Rate is bytes a second, written as 20MiB/s.
@@ -63,17 +81,61 @@ func (q *Quota) Decode(ctx *kong.DecodeContext) error {
 		return err
 	}
 	size, period, _ := strings.Cut(text, "/")
-	period = strings.TrimSpace(period)
-	if period != "" && (period[0] < '0' || period[0] > '9') {
-		period = "1" + period // As in 50GiB/h.
-	}
 	bytes, badSize := sizes.parse(strings.TrimSpace(size))
-	length, badPeriod := times.parse(period)
-	if badSize != nil || badPeriod != nil || bytes < 1 || length < int64(time.Millisecond) {
+	length, isPeriod := parsePeriod(period)
+	if badSize != nil || !isPeriod || bytes < 1 {
 		return fmt.Errorf("%q is not a size and a time, such as 50GiB/24h", text)
 	}
-	*q = Quota{bytes, time.Duration(length)}
+	*q = Quota{bytes, length}
 	return nil
+}
+
+// parsePeriod parses the time after a slash, which must be at least a millisecond.
+func parsePeriod(text string) (period time.Duration, ok bool) {
+	text = strings.TrimSpace(text)
+	if text != "" && (text[0] < '0' || text[0] > '9') {
+		text = "1" + text // As in 50GiB/h.
+	}
+	length, err := times.parse(text)
+	return time.Duration(length), err == nil && length >= int64(time.Millisecond)
+}
+
+const (
+	maxFrequencyCount  = 1_000_000
+	maxFrequencyPeriod = 8760 * time.Hour
+)
+
+// Frequency is a count in a period, written as 100/s.
+type Frequency struct{ control.Frequency }
+
+func (f *Frequency) Decode(ctx *kong.DecodeContext) error {
+	text, err := popText(ctx)
+	if err == nil {
+		f.Frequency, err = parseFrequency(text)
+	}
+	return err
+}
+
+func parseFrequency(text string) (control.Frequency, error) {
+	number, periodText, _ := strings.Cut(text, "/")
+	count, badCount := strconv.Atoi(strings.TrimSpace(number))
+	period, isPeriod := parsePeriod(periodText)
+	if badCount != nil || !isPeriod || count < 1 || count > maxFrequencyCount || period > maxFrequencyPeriod {
+		return control.Frequency{}, fmt.Errorf("%q is not a count of 1 to %d and a time of 1ms to 8760h, such as 100/s or 5/24h", text, maxFrequencyCount)
+	}
+	return control.Frequency{Count: count, Period: period}, nil
+}
+
+// ParseFrequencyLimit is ParseLimit for a count in a period.
+func ParseFrequencyLimit(text string) (control.Frequency, error) {
+	if meansNoLimit(text) {
+		return control.Frequency{}, nil
+	}
+	return parseFrequency(text)
+}
+
+func meansNoLimit(text string) bool {
+	return slices.Contains([]string{"none", "off", "0"}, strings.ToLower(text))
 }
 
 // ClientPrefix is a length for IPv4 and one for IPv6.
@@ -98,11 +160,6 @@ func (p *ClientPrefix) Decode(ctx *kong.DecodeContext) error {
 	return nil
 }
 
-// Networks is a list of address ranges.
-type Networks []netip.Prefix
-
-func (n *Networks) Decode(ctx *kong.DecodeContext) error { return appendWords(ctx, n, ParseNetwork) }
-
 // ParseNetwork parses a network or a single address. It converts ::ffff:a.b.c.d to IPv4, which is how
 // clients' addresses are compared.
 func ParseNetwork(word string) (netip.Prefix, error) {
@@ -118,7 +175,7 @@ func ParseNetwork(word string) (netip.Prefix, error) {
 
 // ParseLimit parses a value for one of the flags that "ctl set" changes. "none" gives zero.
 func ParseLimit(flag, text string) (int64, error) {
-	if word := strings.ToLower(text); word == "none" || word == "off" || word == "0" {
+	if meansNoLimit(text) {
 		return 0, nil
 	}
 	flags := kong.Must(&struct {

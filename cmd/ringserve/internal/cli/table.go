@@ -132,6 +132,9 @@ func (t *table) token(flag *kong.Flag, value any) (token any, err error) {
 // resolveValue makes any path in a value relative to the file's folder, so that the working folder
 // does not matter.
 func (t *table) resolveValue(flag *kong.Flag, text string) string {
+	if path, ok := strings.CutPrefix(text, "@"); ok && flag.Target.Type() == reflect.TypeFor[Networks]() {
+		return "@" + t.resolvePath(path)
+	}
 	switch flag.PlaceHolder {
 	case "FILE", "PATH", "DIR":
 		return t.resolvePath(text)

@@ -16,6 +16,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/status"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/plural"
 )
 
@@ -120,32 +121,44 @@ func (u *unbanCommand) Run(c *Command) error {
 }
 
 type setCommand struct {
-	Settings []string `arg:"" name:"name=value" help:"rate, client-rate, client-conns or slots, with a value as for the flag, or none."`
+	Settings []string `arg:"" name:"name=value" help:"rate, client-rate, client-conns, client-requests, file-repeats or slots, with a value as for the flag, or none."`
 }
 
 func (s *setCommand) Run(c *Command) error {
 	var change wire.LimitsUpdate
 	limits := map[string]**int64{"rate": &change.Rate, "client-rate": &change.ClientRate, "client-conns": &change.ClientConns, "slots": &change.Slots}
+	frequencies := map[string]**control.Frequency{"client-requests": &change.ClientRequests, "file-repeats": &change.FileRepeats}
 	for words := s.Settings; len(words) > 0; words = words[1:] {
 		name, text, joined := strings.Cut(words[0], "=")
 		if !joined && len(words) > 1 {
 			text, words = words[1], words[1:]
 		}
 		name = strings.ToLower(name)
-		if limits[name] == nil {
-			return fmt.Errorf("%q cannot be set; use rate, client-rate, client-conns or slots, as in rate=20MiB/s", name)
+		var err error
+		switch {
+		case limits[name] != nil:
+			*limits[name] = new(int64)
+			**limits[name], err = cli.ParseLimit(name, text)
+		case frequencies[name] != nil:
+			*frequencies[name] = new(control.Frequency)
+			**frequencies[name], err = cli.ParseFrequencyLimit(text)
+		default:
+			return fmt.Errorf("%q cannot be set; use rate, client-rate, client-conns, client-requests, file-repeats or slots, as in rate=20MiB/s", name)
 		}
-		value, err := cli.ParseLimit(name, text)
 		if err != nil {
 			return fmt.Errorf("%s: %w, or none", name, err)
 		}
-		*limits[name] = &value
 	}
 	now, err := ask(c, wire.Set, change)
-	if err == nil {
-		fmt.Println(limitsText(status.LimitsOf(now)))
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Println(limitsText(status.LimitsOf(now)))
+	ignored := func(asked *control.Frequency, got control.Frequency) bool { return asked != nil && *asked != got }
+	if ignored(change.ClientRequests, now.ClientRequests) || ignored(change.FileRepeats, now.FileRepeats) {
+		return errors.New("the supervisor is too old to set client-requests or file-repeats; use the configuration and a reload, or restart it")
+	}
+	return nil
 }
 
 type (

@@ -168,7 +168,14 @@ func limitsText(l status.Limits) string {
 		}
 		return "none"
 	}
+	ifSet := func(name string, f *status.Frequency) string {
+		if f == nil {
+			return ""
+		}
+		return fmt.Sprintf(" %s=%d/%v", name, f.Count, time.Duration(f.Seconds*float64(time.Second)).Round(time.Microsecond))
+	}
 	return fmt.Sprintf("rate=%s client-rate=%s client-conns=%s slots=%s",
 		orNone(l.Rate > 0, cli.Size(l.Rate).String()+"/s"), orNone(l.ClientRate > 0, cli.Size(l.ClientRate).String()+"/s"),
-		orNone(l.ClientConns > 0, strconv.Itoa(l.ClientConns)), orNone(l.Slots > 0, strconv.Itoa(l.Slots)))
+		orNone(l.ClientConns > 0, strconv.Itoa(l.ClientConns)), orNone(l.Slots > 0, strconv.Itoa(l.Slots))) +
+		ifSet("client-requests", l.ClientRequests) + ifSet("file-repeats", l.FileRepeats)
 }

@@ -27,6 +27,8 @@ import (
 // A preparation turns settings into a service, and checks what they name on disk.
 type preparation struct {
 	*Settings
+	networkFiles cli.NetworkFiles
+
 	invocation  *cli.Invocation
 	service     *serving.Service
 	config      httpx.Config // Its paths are as the user gave them, until relocate.
@@ -68,7 +70,7 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 	}
 	p.trees = trees{service: p.service, real: map[string]string{}, places: map[string]int{}}
 	for _, step := range []func() error{
-		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.addRoot, p.addSites, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,
+		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.loadNetworks, p.addRoot, p.addSites, p.addACME, p.addDigests, p.addAccounts, p.addPrograms, p.checkPrefixesIfWhole, p.finish,
 	} {
 		if err := step(); err != nil {
 			return p, err

@@ -74,6 +74,7 @@ func (p *preparation) rule(r *cli.Rule) httpx.Rule {
 		return rule
 	}
 	countries := p.countries
+	allowed, denied := p.networkFiles.Matcher(cli.AllowKey, r.Allow), p.networkFiles.Matcher(cli.DenyKey, r.Deny)
 	rule.Admits = func(client netip.Addr) bool {
 		if countries == nil && len(r.DenyCountry) > 0 {
 			return false // A restart found no database, and any client could be from a refused country.
@@ -82,10 +83,10 @@ func (p *preparation) rule(r *cli.Rule) httpx.Rule {
 		if byCountry && countries != nil && client.IsValid() {
 			country = countries.Country(client)
 		}
-		listed := func(networks cli.Networks, codes cli.Countries) bool {
-			return slices.Contains(codes, country) || slices.ContainsFunc(networks, func(n netip.Prefix) bool { return n.Contains(client) })
+		listed := func(covers func(netip.Addr) bool, codes cli.Countries) bool {
+			return slices.Contains(codes, country) || covers(client)
 		}
-		return !listed(r.Deny, r.DenyCountry) && (!hasAllowList || listed(r.Allow, r.AllowCountry))
+		return !listed(denied, r.DenyCountry) && (!hasAllowList || listed(allowed, r.AllowCountry))
 	}
 	return rule
 }

@@ -33,7 +33,7 @@ func (p *process) handlers() link.Handlers {
 	handleQuery(p, h, wire.Describe, p.describe)
 	handleQuery(p, h, wire.Drain, p.stop)
 
-	handleCommand(p, h, wire.SetLimits, func(limits control.Limits) { p.control.SetLimits(limits) })
+	handleCommand(p, h, wire.SetLimits, func(limits control.Limits) { p.control.SetLimits(p.completeLimits(limits)) })
 	handleCommand(p, h, wire.SetBans, func(bans []control.Ban) { p.control.SetBans(bans) })
 	handleCommand(p, h, wire.AddBan, func(ban control.Ban) { p.control.AddBan(ban) })
 	handleCommand(p, h, wire.Adopt, func(usage []control.ClientUsage) { p.control.Adopt(usage) })

@@ -39,6 +39,9 @@ type process struct {
 	kept       []wire.Secret
 	restarted  bool
 
+	// ownLimits is set if the supervisor is too old to pass on the limits on requests and repeats.
+	ownLimits *control.Limits
+
 	// The rest is set before started is closed.
 	started       chan struct{}
 	log           *slog.Logger

@@ -18,6 +18,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/connapi"
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/private"
 )
 
@@ -48,7 +49,20 @@ func (p *process) prepare(request wire.PrepareRequest) (plan wire.Plan, err erro
 		// Start may yet leave something out, so the next reload must not keep this process.
 		p.service.Stamps = append(p.service.Stamps, "restarted")
 	}
+	if !request.KeepsFrequencies {
+		// Only a new process can then change these two limits.
+		p.ownLimits = new(control.Sharing(p.service.Sharing).Limits())
+		p.service.Stamps = append(p.service.Stamps, fmt.Sprint(p.ownLimits.ClientRequests, p.ownLimits.FileRepeats))
+	}
 	return p.service.plan(p.invocation), nil
+}
+
+// completeLimits restores what an old supervisor has dropped from the limits.
+func (p *process) completeLimits(limits control.Limits) control.Limits {
+	if own := p.ownLimits; own != nil {
+		limits.ClientRequests, limits.FileRepeats = own.ClientRequests, own.FileRepeats
+	}
+	return limits
 }
 
 // readConfig parses the configuration. On a reload, a file that is momentarily empty, or a pipe that
@@ -98,8 +112,10 @@ func (p *process) startServer(request wire.StartRequest) error {
 	if err != nil {
 		return err
 	}
-	limits := request.Limits // After a crash they are as "ctl set" left them.
+	limits := p.completeLimits(request.Limits) // After a crash they are as "ctl set" left them.
 	s.Sharing.Rate, s.Sharing.ClientRate, s.Sharing.ClientConns, s.Sharing.Slots = limits.Rate, limits.ClientRate, limits.ClientConns, limits.Slots
+	s.Sharing.ClientRequests, s.Sharing.RequestPeriod = limits.ClientRequests.Count, limits.ClientRequests.Period
+	s.Sharing.FileRepeats, s.Sharing.RepeatPeriod = limits.FileRepeats.Count, limits.FileRepeats.Period
 	config := cli.ConnConfig(s.Engine, s.Limits, p.log)
 	config.Sharing, config.Proxies = s.Sharing, s.Proxies.Config()
 	config.KernelTLS = s.Listening.KernelTLS

@@ -41,6 +41,14 @@ func (c *Command) Prepare(*cli.Invocation) (*serving.Service, error) {
 		},
 		Errors: c.Errors, Process: c.Process, Start: c.start,
 	}
+	if err := c.Sharing.Check(); err != nil {
+		return nil, err
+	}
+	var files cli.NetworkFiles
+	if err := files.Apply(&c.Sharing, &service.Sharing); err != nil {
+		return nil, err
+	}
+	service.Stamps, service.Warnings = files.Stamps, files.Warnings
 	switch {
 	case c.Protocol == "relay":
 		return service, prepareRelay(service, c.Target)

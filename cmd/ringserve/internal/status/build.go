@@ -60,7 +60,16 @@ func Build(all wire.ServerState) Status {
 	return b.Status
 }
 
-func LimitsOf(l control.Limits) Limits { return Limits{l.Rate, l.ClientRate, l.ClientConns, l.Slots} }
+func LimitsOf(l control.Limits) Limits {
+	return Limits{l.Rate, l.ClientRate, l.ClientConns, l.Slots, frequencyOf(l.ClientRequests), frequencyOf(l.FileRepeats)}
+}
+
+func frequencyOf(f control.Frequency) *Frequency {
+	if f.Count == 0 {
+		return nil
+	}
+	return &Frequency{f.Count, f.Period.Seconds()}
+}
 
 func totalsOf(counters control.Counters) Totals {
 	labelled := func(prefix string) map[string]uint64 {

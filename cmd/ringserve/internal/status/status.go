@@ -53,12 +53,21 @@ const (
 	Down      State = "down"      // The serving process has ended, or does not answer.
 )
 
-// Limits holds the limits that "ctl set" can change. Zero means no limit.
+// Limits holds the limits that "ctl set" can change. Zero or nil means no limit.
 type Limits struct {
 	Rate        int64 `json:"rate"`
 	ClientRate  int64 `json:"client_rate"`
 	ClientConns int   `json:"client_conns"`
 	Slots       int   `json:"slots"`
+
+	ClientRequests *Frequency `json:"client_requests,omitempty"`
+	FileRepeats    *Frequency `json:"file_repeats,omitempty"`
+}
+
+// A Frequency is a limit on the number of events in a period.
+type Frequency struct {
+	Count   int     `json:"count"`
+	Seconds float64 `json:"seconds"`
 }
 
 // Totals count from the supervisor's start, across reloads and upgrades.

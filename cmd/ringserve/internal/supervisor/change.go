@@ -156,6 +156,8 @@ func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
 		}
 	}()
 	plan, err := wire.Prepare.Call(ctx, next.link, wire.PrepareRequest{
+		KeepsFrequencies: true,
+
 		Config: c.config, Previous: s.plan.Config, Activated: s.listeners.activatedRoles(),
 		Reason: c.startReason(), Renewal: c.renewal, Places: s.plan.Places, Folder: wire.Path(s.folder),
 	})

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,10 +89,13 @@ func (s *supervisor) set(change wire.LimitsUpdate) (control.Limits, error) {
 	assign(&s.limits.ClientRate, change.ClientRate)
 	assign(&s.limits.ClientConns, change.ClientConns)
 	assign(&s.limits.Slots, change.Slots)
+	s.limits.ClientRequests = *cmp.Or(change.ClientRequests, &s.limits.ClientRequests)
+	s.limits.FileRepeats = *cmp.Or(change.FileRepeats, &s.limits.FileRepeats)
 	limits := s.limits
 	s.mu.Unlock()
 	s.divideLimits()
-	s.log.Info("limits set by the operator", "rate", limits.Rate, "client-rate", limits.ClientRate, "client-conns", limits.ClientConns, "slots", limits.Slots)
+	s.log.Info("limits set by the operator", "rate", limits.Rate, "client-rate", limits.ClientRate, "client-conns", limits.ClientConns, "slots", limits.Slots,
+		"client-requests", limits.ClientRequests, "file-repeats", limits.FileRepeats)
 	return limits, nil
 }
 

@@ -77,6 +77,8 @@ type BanRequest struct {
 // A LimitsUpdate sets the limits that are not nil.
 type LimitsUpdate struct {
 	Rate, ClientRate, ClientConns, Slots *int64
+
+	ClientRequests, FileRepeats *control.Frequency
 }
 
 // A ProfileRequest names one of runtime/pprof's profiles, or "cpu".

@@ -95,6 +95,10 @@ type PrepareRequest struct {
 	Renewal bool        // With Restart, it means that the previous process is still serving.
 	Places  []Place     // The places of the last plan that worked.
 	Folder  Path        // The name of the current folder when the supervisor started.
+
+	// KeepsFrequencies says that the supervisor knows ClientRequests and FileRepeats of control.Limits. An
+	// earlier one drops them from the limits that it passes on.
+	KeepsFrequencies bool
 }
 
 // A StartReason says why a serving process is started.
