@@ -41,11 +41,11 @@ func TestABadListOfNetworksIsRefused(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "auto")
 	bad, empty := f.write("bad", "# One\r\n\r\n10.0.0.1\r\n10.0.0.256\r\n"), f.write("empty", "# Nobody\n")
-	f.ringserve("--deny", "@"+bad).expectError(2, "--deny", bad+":4:", "10.0.0.256")
-	f.ringserve("socket", "echo", "--allow", "@"+empty).expectError(2, "--allow", empty, "no networks")
-	f.ringserve("--exempt", "@missing").expectError(2, "--exempt", "missing")
-	f.ringserve("--config", f.write("c.toml", "root = 'root'\n[[rule]]\nprefix = '/a'\ndeny = '@bad'")).expectError(2, "c.toml:4: deny:", "bad:4:")
-	f.ringserve("--network-prefix", "24,96").expectError(2, "--network-prefix", "--client-prefix")
+	f.ringserve("--deny", "@"+bad).expectError(1, "--deny", bad+":4:", "10.0.0.256")
+	f.ringserve("socket", "echo", "--allow", "@"+empty).expectError(1, "--allow", empty, "no networks")
+	f.ringserve("--exempt", "@missing").expectError(1, "--exempt", "missing")
+	f.ringserve("--config", f.write("c.toml", "root = 'root'\n[[rule]]\nprefix = '/a'\ndeny = '@bad'")).expectError(1, "c.toml:4: deny:", "bad:4:")
+	f.ringserve("--network-prefix", "24,96").expectError(1, "--network-prefix", "--client-prefix")
 	f.ringserve("--client-requests", "100").expectError(2, "--client-requests", "100/s")
 }
 
