@@ -11,7 +11,6 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/authz"
-	"github.com/ringserve/ringserve/internal/files"
 	"github.com/ringserve/ringserve/internal/private"
 )
 
@@ -21,6 +20,9 @@ type LogFormat string
 const (
 	LogCombined LogFormat = "combined" // That of Apache and nginx. The default.
 	LogJSON     LogFormat = "json"     // An object a line.
+
+	// LogExtended is LogCombined, followed by the host, the duration in seconds and the protocol.
+	LogExtended LogFormat = "extended"
 )
 
 // Config says what to serve. A zero field means its default.
@@ -60,7 +62,7 @@ type Config struct {
 	// Withhold is files and folders on disk that are never served, listed or archived.
 	Withhold []string
 
-	// Unavailable is paths in Root, Mounts and Sites that are not opened, such as a disk
+	// Unavailable is paths in Root, Mounts, SymlinksInto and Sites that are not opened, such as a disk
 	// that is missing. Requests for them get 503, and so does an archive that would hold one.
 	Unavailable []string
 
@@ -74,6 +76,10 @@ type Config struct {
 	NoListing bool   // Answer 403 for a folder without an index file.
 	NoArchive bool   // Answer 403 for DIR/?tar, as NoListing does too.
 	Index     string // A folder's own page, by default index.html.
+
+	// SymlinksInto is folders that links may also lead into, absolute ones too. A link must name
+	// one by this path or by its real one. They are confined as a root is. It needs SymlinksBeneath.
+	SymlinksInto []string
 
 	// Digests gives each file's SHA-256, once it has been computed in the background.
 	// DigestFile, if it is set, keeps them. It must be open for reading and appending.
@@ -115,17 +121,45 @@ type Config struct {
 // hooksAccess carries the command's hooks.
 type hooksAccess = private.Value[authz.Hooks]
 
-// A Site is a tree for some hosts. All else in the Config applies to it, but for Mounts.
+// A Site is a tree for some hosts. All else in the Config applies to it, but for Mounts
+// and what the site sets for itself.
 type Site struct {
 	Hosts  []string // Such as "example.org", or "*.example.org" for all names beneath it.
 	Root   string
 	Mounts map[string]string
 	Rules  []Rule
+
+	// Protect adds to Config.Protect. The places on disk that it names are protected on every site.
+	Protect []string
+
+	// Each of these replaces the Config's field, unless it is zero.
+	Index                string
+	NoListing, NoArchive *bool
+	AccessLog            io.Writer
+	LogFormat            LogFormat
+
+	// A site that sets either of these does not get Config.SymlinksInto.
+	Symlinks     conn.Symlinks
+	SymlinksInto []string
+
+	// NoAccessLog keeps the site's requests out of every access log.
+	NoAccessLog bool
 }
 
-// A Rule applies to a path and all beneath it, by whole segments.
+// A Rule applies to a path and all beneath it, by whole segments. Where several rules set
+// one value, the longest prefix wins, and then the last rule.
 type Rule struct {
+	// Prefix may be empty, for "/", if Match or UserAgent is set.
 	Prefix string
+
+	// Match narrows the rule to the paths that match a pattern, such as "/pub/**/*.iso", and all
+	// beneath them. Without a first slash it is relative to Prefix, and one name matches at any depth.
+	// Its first folders that have no wildcard count as the rule's prefix.
+	Match string
+
+	// UserAgent narrows the rule to requests whose whole User-Agent matches one of these, in any
+	// letter case. A * stands for any text, and "-" for a request without the field.
+	UserAgent []string
 
 	// Admits, if it is set, says who may have these paths, also by way of a link. Others
 	// get 403. Every rule that applies must admit a client. It is called on the loops, and
@@ -135,6 +169,31 @@ type Rule struct {
 	// Header is added to responses that lack its fields, though Cache-Control and Expires
 	// not to errors. It replaces a shorter rule's fields by name; an empty value removes one.
 	Header http.Header
+
+	// Redirect is a path or a URL that replaces the prefix. The rest of the path and the query
+	// are kept. RedirectStatus is 301, the default, or 302, 303, 307 or 308.
+	Redirect       string
+	RedirectStatus int
+
+	// Type is the files' media type. Encoding declares that they are stored in "gzip", "br" or
+	// "zstd", or with "identity" in none.
+	Type, Encoding string
+
+	// Hide is patterns of names beneath the prefix that are treated as missing.
+	Hide []string
+
+	// DotNames is patterns of names with a leading dot that are served without Config.Hidden.
+	DotNames []string
+
+	// Listing and Archive, unless they are nil, turn those on or off. An archive needs a listing.
+	Listing, Archive *bool
+
+	// ClientRate is the bytes a second that one client may take of these paths.
+	ClientRate int64
+
+	// Internal keeps the prefix for responses that name a file in X-Accel-Redirect. A client that asks
+	// for it gets 404, whichever link, mount or site leads there.
+	Internal bool
 }
 
 // Check returns what Start would say of the trees, sites, rules and routes.
@@ -158,10 +217,14 @@ func (c Config) newSites() (*site.Set, error) {
 	config := site.Config{
 		Root: c.Root, Mounts: c.Mounts, VirtualHosts: c.VirtualHosts, Rules: siteRules(c.Rules), Routes: c.Routes,
 		Protect: c.Protect, Authorize: c.Authorize, SignInPath: c.SignInPath,
-		Withhold: c.Withhold, Unavailable: c.Unavailable, Symlinks: files.Symlinks(c.Symlinks), Hidden: c.Hidden,
+		Withhold: c.Withhold, Unavailable: c.Unavailable, Hidden: c.Hidden,
+		Settings: c.settingsOf(Site{}), Chroot: private.Get(&c).Chroot, Aliases: private.Get(&c).Aliases,
 	}
+	config.Explains = private.Get(&c).Explain != nil
 	for _, s := range c.Sites {
-		config.Sites = append(config.Sites, site.SiteConfig{Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules)})
+		config.Sites = append(config.Sites, site.SiteConfig{
+			Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules), Protect: s.Protect, Settings: c.settingsOf(s),
+		})
 	}
 	return site.New(config)
 }

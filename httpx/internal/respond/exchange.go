@@ -72,6 +72,9 @@ type Exchange struct {
 
 	clientRate int64 // The rate that a rule gives the client for a file or an archive, or zero.
 
+	actions site.Actions
+	refusal error // Why the client or its path was refused, for Config.Explain.
+
 	step      step
 	finding   finding
 	file      *files.File
@@ -110,6 +113,7 @@ func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request
 	x.request, x.began, x.fields = request, responder.now(), x.fields[:0]
 	x.step, x.admitted, x.closes, x.status = checkClient, false, refusal != 0, statusClientLeft
 	x.clientRate = 0
+	x.actions, x.refusal = site.Actions{}, nil
 	x.view.Reset(x.service.Sites.ForHost(nil))
 	x.identify()
 	if refusal != 0 {
@@ -154,6 +158,12 @@ func (x *Exchange) yieldFinal(head *message.Head) Event {
 		addGrantFields(&head.Fields, &x.view.Grant)
 	}
 	addRuleFields(head, x.fields)
+	if x.view.VariesByAgent(x.admitted && x.folder) {
+		head.Fields.Add("Vary", "User-Agent")
+	}
+	if x.service.Explain != nil {
+		x.explain()
+	}
 	head.Close = head.Close || x.closes
 	x.head, x.status = head, head.Status
 	return Head
@@ -181,12 +191,25 @@ func (x *Exchange) Close(sent int64) {
 	r := x.responder
 	r.responses[x.status]++
 	r.requests[protocolOf(x.request)]++
-	if r.accessLog != nil {
+	if output := x.logOutput(); output != NoLog {
 		r.accessLog.Add(&accesslog.Entry{
+			Output: output,
 			Client: x.view.Client, Time: r.now(), Duration: r.now().Sub(x.began),
 			Request: x.request, User: x.view.User, Status: x.status, Bytes: sent,
 		})
 	}
+}
+
+// logOutput returns the output of the access log that gets the exchange's line, or NoLog.
+func (x *Exchange) logOutput() int {
+	switch {
+	case x.responder.accessLog == nil:
+		return NoLog
+	case x.service.LogOutputs == nil:
+		return 0
+	}
+	x.chooseSite() // A request that was refused early has no site yet.
+	return x.service.LogOutputs[x.view.Site.Number]
 }
 
 func (x *Exchange) closeFile() {

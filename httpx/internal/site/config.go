@@ -16,13 +16,28 @@ type Config struct {
 	Rules        []Rule
 	Routes       map[string]http.Handler
 
+	Explains bool // View.Explain will be called.
+
 	Protect    []string
 	Authorize  func(*http.Request) (user string, refusal http.Handler)
 	SignInPath string
 
 	Withhold, Unavailable []string
-	Symlinks              files.Symlinks
 	Hidden                bool
+
+	Settings // For Root.
+
+	// These are the fields of authz.Hooks.
+	Chroot  string
+	Aliases map[string][]string
+}
+
+// Settings are what each site may choose for itself. Nothing in them is inherited here.
+type Settings struct {
+	Index             string
+	Listing, Archives bool
+	Symlinks          files.Symlinks
+	SymlinksInto      []string
 }
 
 // A SiteConfig is httpx.Site.
@@ -31,11 +46,25 @@ type SiteConfig struct {
 	Root   string
 	Mounts map[string]string
 	Rules  []Rule
+
+	Protect []string
+	Settings
 }
 
 // A Rule is httpx.Rule.
 type Rule struct {
-	Prefix string
+	Prefix, Match string
+	UserAgent     []string
+
 	Admits func(client netip.Addr) bool
 	Header http.Header
+
+	Redirect         string
+	RedirectStatus   int
+	Type, Encoding   string
+	Hide             []string
+	DotNames         []string
+	Listing, Archive *bool
+	ClientRate       int64
+	Internal         bool
 }

@@ -290,13 +290,14 @@ func compareRequest(t *testing.T, g *generator, set *Set, o *oracle) error {
 	if got := v.Site.LeadsToMount(name); got != leads {
 		t.Errorf("site %d: LeadsToMount(%s) = %v", site, path, got)
 	}
-	if got, want := v.Site.AppendFields(nil, name), o.fields(site, path); !slices.Equal(got, want) {
+	_, fields := v.Actions(name, nil)
+	if got, want := fields, o.fields(site, path); !slices.Equal(got, want) {
 		t.Errorf("site %d: %s has the fields %v, want %v", site, path, got, want)
 	}
 	if got, want := set.RouteFor(name, folder), o.route(path, folder); got != want {
 		t.Errorf("%s, folder %v, has the route %v, want %v", path, folder, got, want)
 	}
-	relative, absolute := target.Mount.restrictions.check(target.Path, v.Client), v.Site.restrictions.check([]byte(place[1:]), v.Client)
+	relative, absolute := target.Mount.restrictions.check(target.Path, v), v.Site.restrictions.check([]byte(place[1:]), v)
 	if !errors.Is(relative, absolute) {
 		t.Errorf("site %d: %s gets %v in its mount, and %v by its absolute path", site, place, relative, absolute)
 	}

@@ -1,12 +1,13 @@
 package site
 
 import (
+	"bytes"
 	"net/http"
 	"net/netip"
 )
 
 // A prefixIndex is an index of names. A Set has one for the rules, protected prefixes
-// and routes that all sites share, and each Site has one for its own rules and mounts.
+// and routes that all sites share, and each Site has one for its own rules, protected prefixes and mounts.
 type prefixIndex = index[prefix]
 
 // A prefix is what the configuration says about one name and all beneath it.
@@ -14,7 +15,7 @@ type prefix struct {
 	name []byte
 
 	admits []func(netip.Addr) bool
-	fields []field
+	rules  []ruleSet
 
 	exactRoute, subtreeRoute http.Handler
 	mount                    *Mount
@@ -22,6 +23,10 @@ type prefix struct {
 
 func addPrefix(prefixes *prefixIndex, name string, entry kind) *prefix {
 	p := &prefixes.add(name, entry).value
-	p.name = []byte(name)
+	// The folders on the way are named too, since one of them may be a link.
+	whole := []byte(name)
+	for n, rest := prefixes, whole; n != nil; n, rest = n.next(rest, entry) {
+		n.value.name = bytes.TrimSuffix(whole[:len(whole)-len(rest)], []byte("/"))
+	}
 	return p
 }

@@ -21,27 +21,44 @@ type Set struct {
 	protectedPaths authz.ProtectedPaths
 	programs       []*Mount // The folders of routes that run programs.
 
+	aliases  aliasIndex
+	agents   agentLists
+	hasRates bool // Some rule sets a client's rate.
+	explains bool
+
 	authorize                            func(*http.Request) (string, http.Handler)
 	signInPath, signInName, signInFolder string
 
 	hidden, virtualHosts bool
-	symlinks             files.Symlinks
+
+	linkRoots map[string][]*files.Root // By place, the roots whose links may lead into named folders.
 }
 
 // A Site is what some hosts serve.
 type Site struct {
 	*Set
+	Settings
+
+	// Number is 0 for the fallback, and counts Config.Sites from 1.
+	Number int
+
+	targets      *linkTargets // Nil without SymlinksInto.
+	hasProtected bool
 
 	mounts       []*Mount
-	own          prefixIndex  // Its own rules, and its mounts.
+	own          prefixIndex  // Its own rules and protected prefixes, and its mounts.
 	restrictions restrictions // For absolute places.
 	unrestricted bool         // There are none.
 }
 
+// index returns the site's place in Config.Sites, or authz.NoSite.
+func (s *Site) index() int { return s.Number - 1 }
+
 // New checks a Config and opens its roots.
 func New(config Config) (*Set, error) {
-	s := &Set{byHost: map[string]*Site{}, hidden: config.Hidden, symlinks: config.Symlinks, virtualHosts: config.VirtualHosts}
-	if err := cmp.Or(s.addRoutes(config.Routes), s.addProtected(config), addRules(&s.shared, config.Rules)); err != nil {
+	s := &Set{byHost: map[string]*Site{}, hidden: config.Hidden, virtualHosts: config.VirtualHosts}
+	s.explains = config.Explains
+	if err := cmp.Or(s.addRoutes(config.Routes), s.addProtected(config), s.addRules(&s.shared, config.Rules, authz.NoSite)); err != nil {
 		return nil, err
 	}
 	sites, err := s.addSites(config)
@@ -50,8 +67,10 @@ func New(config Config) (*Set, error) {
 		return nil, err
 	}
 	withheld, protected := s.mapWithheld(config.Withhold), s.mapProtected(sites)
+	s.mapAliases(sites)
+	internal := s.mapInternal(sites)
 	for _, site := range sites {
-		site.restrict(withheld, protected)
+		site.restrict(withheld, internal, protected)
 	}
 	return s, nil
 }
@@ -63,7 +82,7 @@ func (s *Set) Close() {
 	}
 }
 
-// Shows reports whether a name may be asked for at all. One with a leading dot in a segment needs Config.Hidden.
+// Shows reports whether a name needs no rule to be asked for. One with a leading dot in a segment needs Config.Hidden.
 func (s *Set) Shows(name []byte) bool { return s.hidden || !resolve.Hidden(name) }
 
 // addSites returns the fallback and the configured sites.
@@ -73,8 +92,8 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	} else if config.Root == "" && (config.VirtualHosts || len(config.Mounts) > 0) {
 		return nil, errors.New("httpx: beside Sites, VirtualHosts and Mounts need a Root")
 	}
-	opener := newMountOpener(s, config.Unavailable)
-	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts}, opener)
+	opener := newMountOpener(s, config)
+	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts, Settings: config.Settings}, 0, opener)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +107,7 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	s.fallback = fallback
 	sites := []*Site{fallback}
 	for _, siteConfig := range config.Sites {
-		site, err := s.newSite(siteConfig, opener)
+		site, err := s.newSite(siteConfig, len(sites), opener)
 		if err == nil {
 			err = s.addHosts(site, siteConfig)
 		}
@@ -100,9 +119,12 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	return sites, nil
 }
 
-func (s *Set) newSite(config SiteConfig, opener *mountOpener) (*Site, error) {
-	site := &Site{Set: s}
-	if err := addRules(&site.own, config.Rules); err != nil || config.Root == "" {
+func (s *Set) newSite(config SiteConfig, number int, opener *mountOpener) (*Site, error) {
+	site := &Site{Set: s, Settings: config.Settings, Number: number}
+	if err := cmp.Or(config.Settings.check(), s.protect(&site.own, config.Protect)); err != nil {
+		return nil, err
+	}
+	if err := s.addRules(&site.own, config.Rules, site.index()); err != nil || config.Root == "" {
 		return site, err
 	}
 	return site, site.addMounts(config, opener)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
 )
 
@@ -19,18 +20,42 @@ type Site struct {
 	Mount  Mounts `placeholder:"PREFIX=DIR"`
 	Header Headers
 
+	// A key that is left out is zero here, and the site then gets the top-level setting.
+	Index        string
+	NoListing    *bool
+	NoArchive    *bool
+	Symlinks     *conn.Symlinks `enum:"beneath,never,follow"`
+	SymlinksInto Paths          `placeholder:"DIR"`
+	Protect      Prefixes
+	AccessLog    string           `placeholder:"FILE"`
+	LogFormat    *httpx.LogFormat `enum:"combined,extended,json"`
+	Quiet        *bool
+
 	Rules  []*Rule `kong:"-"`
 	*table `kong:"-"`
 }
 
 // A Rule is a [[rule]] or a [[site.rule]] table.
 type Rule struct {
-	Prefix       string `needed:"\"/private\""`
+	Prefix       string
 	Allow        Networks
 	Deny         Networks
 	AllowCountry Countries
 	DenyCountry  Countries
 	Header       Headers
+
+	Match          string
+	UserAgent      Patterns
+	Redirect       string
+	RedirectStatus int `min:"301" max:"308"`
+	Type           string
+	Encoding       string
+	Hide           Patterns
+	DotNames       Patterns
+	Listing        *bool
+	Archive        *bool
+	ClientRate     Rate `min:"1KiB/s" max:"1TiB/s"`
+	Internal       bool `omitempty:""`
 
 	*table `kong:"-"`
 }
@@ -49,6 +74,9 @@ func (in *Invocation) readTables(top *table) error {
 		}
 		if err := t.fill(site); err != nil {
 			return err
+		}
+		if t.values["symlinks-into"] != nil && len(site.SymlinksInto) == 0 {
+			return t.Blame("symlinks-into", errors.New(`name a folder; to keep the site's links inside its root, write symlinks = "beneath" instead`))
 		}
 		for _, host := range site.Hosts {
 			if other := taken[host]; other != nil && other != t {
@@ -69,8 +97,8 @@ func readRules(parent *table) (rules []*Rule, err error) {
 		if err := t.fill(rule); err != nil {
 			return nil, err
 		}
-		if err := CheckPrefix(rule.Prefix); err != nil {
-			return nil, t.Blame("prefix", err)
+		if err := rule.check(); err != nil {
+			return nil, err
 		}
 		rules = append(rules, rule)
 	}
