@@ -11,6 +11,7 @@ import (
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/private"
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 // retriesAfter allows for the time that the test has taken.
@@ -74,5 +75,29 @@ func TestRepeatsAndRequestsAreCountedForTheClientThatAProxyNames(t *testing.T) {
 		c.close()
 		f.expectRefusals("repeats", 1)
 		f.expectRefusals("requests", 1)
+	})
+}
+
+func TestARulesRateHoldsWithoutAnyOtherLimit(t *testing.T) {
+	rules := []httpx.Rule{{Prefix: "/slow", ClientRate: 1 << 10}}
+	serve(t, httpx.Config{Rules: rules}, func(t *testing.T, f *fixture) {
+		f.sparse("slow", 1<<20)
+		f.sparse("fast", 1<<20)
+		slow := f.dial()
+		slow.send(head("GET", "/slow"))
+		testenv.Eventually(t, "the rate holds the download back", func() bool {
+			transfers := private.Get(f.Server).Snapshot().Transfers
+			return len(transfers) == 1 && transfers[0].Hold == control.HeldByLimit && transfers[0].Sent > 0 && transfers[0].Sent < 64<<10
+		})
+		f.get("/fast").status(200) // At the rule's rate it would take 17 minutes.
+		slow.reset()
+	})
+}
+
+func TestARulesRateMayExceedTheClientRate(t *testing.T) {
+	rules := []httpx.Rule{{Prefix: "/fast", ClientRate: 1 << 30}}
+	serve(t, httpx.Config{Rules: rules, Conn: conn.Config{Sharing: conn.Sharing{ClientRate: 4 << 10}}}, func(_ *testing.T, f *fixture) {
+		f.write("fast", noise()[:2<<20])
+		f.get("/fast").is(200, noise()[:2<<20])
 	})
 }

@@ -120,6 +120,9 @@ func (l Limits) Counts() bool {
 		l.ClientRequests.Count > 0 || l.FileRepeats.Count > 0
 }
 
+// A RuleID identifies a rule by the positions of its site and of itself in the configuration.
+type RuleID struct{ Site, Index int }
+
 // A Ban refuses a network for a time.
 type Ban struct {
 	Network netip.Prefix

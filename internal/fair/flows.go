@@ -1,14 +1,27 @@
 package fair
 
 import (
+	"maps"
 	"time"
 
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/fifo"
 )
+
+// maxIdleFlows is how many flows a client may have before those without a transfer are dropped.
+const maxIdleFlows = 8
+
+// A RuleRate is the rate that a client gets over all its transfers under one rule, in place of the
+// limits' ClientRate. A zero Rate stands for no rule.
+type RuleRate struct {
+	Rule control.RuleID
+	Rate int64
+}
 
 // A flow is those of a client's transfers that are under one rate: the limits' ClientRate, or a rule's.
 type flow struct {
 	client    *client
+	members   int
 	ruleRate  int64 // It is zero for the limits' ClientRate.
 	bucket    bucket
 	share     float64 // Its ungranted share of the server's rate. It is negative after an overdraft.
@@ -21,23 +34,31 @@ type flow struct {
 type clientPacing struct {
 	rateNode  rateNode
 	ownFlow   flow
-	ruleFlows map[int64]*flow // By rate, so the configuration bounds their number.
+	ruleFlows map[RuleRate]*flow
 }
 
-// flowFor returns the client's flow for a rule's rate, or for the limits' if that is zero.
-func (c *client) flowFor(ruleRate int64) *flow {
+// flowFor returns the client's flow for a rule's rate, or for the limits'.
+func (c *client) flowFor(rate RuleRate) *flow {
 	f := &c.ownFlow
-	if ruleRate > 0 && !c.key.exempt {
-		if c.ruleFlows == nil {
-			c.ruleFlows = map[int64]*flow{}
-		}
-		if c.ruleFlows[ruleRate] == nil {
-			c.ruleFlows[ruleRate] = &flow{ruleRate: ruleRate}
-		}
-		f = c.ruleFlows[ruleRate]
+	if rate.Rate > 0 && !c.key.exempt {
+		f = c.ruleFlow(rate)
 	}
 	f.client, f.rateNode.flow, f.rateNode.parent = c, f, &c.rateNode
 	return f
+}
+
+func (c *client) ruleFlow(rate RuleRate) *flow {
+	if f := c.ruleFlows[rate]; f != nil {
+		return f
+	}
+	if c.ruleFlows == nil {
+		c.ruleFlows = map[RuleRate]*flow{}
+	}
+	if len(c.ruleFlows) >= maxIdleFlows {
+		maps.DeleteFunc(c.ruleFlows, func(_ RuleRate, f *flow) bool { return f.members == 0 })
+	}
+	c.ruleFlows[rate] = &flow{ruleRate: rate.Rate}
+	return c.ruleFlows[rate]
 }
 
 // A rateNode is a place in the tree that divides the server's rate. The root's children are networks,

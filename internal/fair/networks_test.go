@@ -18,7 +18,7 @@ const elsewhere = 1000
 func newTransfer(table *Table, policy *Policy, client int, ruleRate int64) *member {
 	seat, m, from := &member{waker: ignoredWake{}}, &member{waker: ignoredWake{}}, address(client)
 	table.joinSeat(seat, clientKey{from, policy.Exempt.Contains(from)}, policy.WiderNetworkOf(from))
-	table.joinTicket(m, seat, ruleRate)
+	table.joinTicket(m, seat, RuleRate{Rate: ruleRate})
 	return m
 }
 
@@ -111,6 +111,12 @@ func TestARulesRateReplacesTheClientRate(t *testing.T) {
 	expectRate(t, "one under a slow rule", m, rates[2])
 	expectRate(t, "one under no rule", 2*m, rates[3])
 	expectRate(t, "another client", 8*m, rates[4])
+
+	// Two rules with the same rate count separately.
+	table = NewTable(control.Limits{})
+	first, second := newTransfer(table, by24, 3, m), &member{waker: ignoredWake{}}
+	table.joinTicket(second, first, RuleRate{Rule: control.RuleID{Index: 1}, Rate: m})
+	expectRate(t, "transfers under two rules", 2*m, ratesOf(table, first, second)...)
 
 	// Rules neither raise nor lower a client's share of the server's rate.
 	table = NewTable(control.Limits{Rate: 10 * m})

@@ -115,7 +115,7 @@ func (t *Table) mayOverdraw(f *flow, size float64) bool {
 
 func (m *member) leaveRateQueue() {
 	m.rateLink.Leave()
-	if f := m.flow; f != nil && f.rateQueue.Len() == 0 {
+	if f := m.flow; f.rateQueue.Len() == 0 {
 		f.rateNode.stopWaiting()
 		// The flow keeps what rounding to whole segments has left, or small shares would lose up to a third.
 		f.share = min(f.share, segment)

@@ -106,12 +106,13 @@ func (t *Table) limitsOf(c *client) *control.Limits {
 	return &t.limits
 }
 
-// joinTicket adds a transfer to the client of a connection. A clientRate other than zero replaces that of the limits.
-func (t *Table) joinTicket(m, connection *member, clientRate int64) {
+// joinTicket adds a transfer to the client of a connection.
+func (t *Table) joinTicket(m, connection *member, rate RuleRate) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	m.client = connection.client
-	m.flow = m.client.flowFor(clientRate)
+	m.flow = m.client.flowFor(rate)
+	m.flow.members++
 	m.client.members.Push(&m.link, m)
 }
 
@@ -187,7 +188,10 @@ func (t *Table) leave(m *member, now time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c := m.client
-	m.leaveRateQueue()
+	if m.flow != nil {
+		m.leaveRateQueue()
+		m.flow.members--
+	}
 	m.link.Leave()
 	m.seatLink.Leave()
 	if m.seated {

@@ -35,7 +35,7 @@ type Ticket struct {
 	task  *loop.Task
 	entry *entry // It is nil unless there is a claim to count or a rate to apply.
 
-	clientRate int64 // It replaces the limits' ClientRate, unless it is zero.
+	ruleRate RuleRate
 
 	claimed     bool
 	asking      bool  // It waits for bandwidth.
@@ -48,13 +48,13 @@ type Ticket struct {
 // is run when Allow may give more, or when the client is banned.
 func (t *Ticket) Init(seat *Seat, task *loop.Task) { *t = Ticket{seat: seat, task: task} }
 
-// SetClientRate replaces the limits' ClientRate until End, unless rate is zero. It must come before Begin.
-func (t *Ticket) SetClientRate(rate int64) { t.clientRate = rate }
+// SetRuleRate puts the transfer under a rule's rate until End. It must come before Begin.
+func (t *Ticket) SetRuleRate(rate RuleRate) { t.ruleRate = rate }
 
 // Begin returns nil or a *Refusal. It charges the quota, and joins the queue for a slot if that is needed.
 func (t *Ticket) Begin(claim Claim) error {
 	l := t.seat.limiter
-	if !l.Limits.Counts() && t.clientRate == 0 {
+	if !l.Limits.Counts() && t.ruleRate.Rate == 0 {
 		return nil
 	}
 	t.join()
@@ -70,7 +70,7 @@ func (t *Ticket) join() {
 	if l := t.seat.limiter; t.entry == nil {
 		t.seat.join()
 		t.entry = l.newEntry(t.task, t)
-		l.table.joinTicket(&t.entry.member, &t.seat.entry.member, t.clientRate)
+		l.table.joinTicket(&t.entry.member, &t.seat.entry.member, t.ruleRate)
 	}
 }
 
@@ -149,7 +149,7 @@ func (t *Ticket) AwaitsRate() bool { return t.asking }
 // Limited reports whether a rate or the queue may keep the transfer below its client's speed.
 func (t *Ticket) Limited() bool { return t.isPaced() || t.Queued() }
 
-func (t *Ticket) isPaced() bool { return t.clientRate > 0 || t.seat.limiter.Limits.Paces() }
+func (t *Ticket) isPaced() bool { return t.ruleRate.Rate > 0 || t.seat.limiter.Limits.Paces() }
 
 // Banned reports whether the client has been banned for too many segments since Begin. The transfer
 // should then be aborted.

@@ -121,8 +121,8 @@ func (m *Manager) New(seat *fair.Seat, length int64) *Transfer {
 	return t
 }
 
-// SetClientRate replaces the limits' ClientRate for this transfer, unless rate is zero. It must come before Admit.
-func (t *Transfer) SetClientRate(rate int64) { t.ownTicket.SetClientRate(rate) }
+// SetRuleRate puts the transfer under a rule's rate. It must come before Admit.
+func (t *Transfer) SetRuleRate(rate fair.RuleRate) { t.ownTicket.SetRuleRate(rate) }
 
 // Admit charges the transfer to its client's quota, and queues it for a slot if it needs
 // one. It returns nil or a *fair.Refusal. The body comes from f, or from a range of it.

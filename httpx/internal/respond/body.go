@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/transfer"
 )
 
@@ -42,7 +43,7 @@ func (x *Exchange) admitBody() bool {
 		return false
 	case p.Length > 0:
 		body := x.responder.transfers.New(x.peer.Seat(), p.Length)
-		body.SetClientRate(x.clientRate)
+		body.SetRuleRate(fair.RuleRate{Rule: x.rateRule, Rate: x.clientRate})
 		if err := body.AdmitDownload(x.file, p.FileSize(), p.Status == http.StatusPartialContent); err != nil {
 			body.Close()
 			x.refuseClient(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/files"
 	"github.com/ringserve/ringserve/internal/transfer"
@@ -70,7 +71,8 @@ type Exchange struct {
 	admitted bool            // The client may be served, and the name and the site are this request's.
 	fields   []message.Field // What the rules add to the response.
 
-	clientRate int64 // The rate that a rule gives the client for a file or an archive, or zero.
+	clientRate int64          // The rate that a rule gives the client for a file or an archive, or zero.
+	rateRule   control.RuleID // That rule.
 
 	actions site.Actions
 	refusal error // Why the client or its path was refused, for Config.Explain.

@@ -169,7 +169,7 @@ func (x *Exchange) answerFolder() {
 	}
 	f := &folderRequest{x.view.Detached(), service.filesystem(device), service, bytes.Clone(x.name), x.request.Asks("json")}
 	if tar {
-		x.clientRate = x.view.ClientRate(&x.responder.target)
+		x.clientRate, x.rateRule = x.view.ClientRate(&x.responder.target)
 		x.suspend(http.HandlerFunc(f.layOut), f.handlers)
 	} else {
 		x.startHandler(http.HandlerFunc(f.list), f.handlers)

@@ -29,7 +29,7 @@ func (x *Exchange) redirectByRule() {
 // describeFile finds the media type of the file that was just opened, the coding that it is in, and its rate.
 func (x *Exchange) describeFile(name []byte) {
 	f, a := &x.finding, &x.actions
-	x.clientRate = x.view.ClientRate(&x.responder.target)
+	x.clientRate, x.rateRule = x.view.ClientRate(&x.responder.target)
 	if a.Encoding != nil {
 		name = bytes.TrimSuffix(name, []byte(a.Encoding.Suffix())) // Once it is decoded, a.json.gz is JSON.
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
+	"github.com/ringserve/ringserve/internal/control"
 )
 
 // The bounds of a rule's rate are those of the server's own limit on a client.
@@ -98,25 +99,27 @@ func (v *View) Actions(name []byte, buffer []message.Field) (a Actions, fields [
 	return a, fields
 }
 
-// ClientRate returns the lowest rate that the rules give any name of a target, or zero.
-func (v *View) ClientRate(t *Target) int64 {
+// ClientRate returns the lowest rate that the rules give any name of a target, or zero, and the rule that gives it.
+func (v *View) ClientRate(t *Target) (rate int64, by control.RuleID) {
 	if !v.Site.hasRates {
-		return 0
+		return 0, by
 	}
-	rate := v.rateOf(t.Name)
+	rate, by = v.rateOf(t.Name)
 	v.eachOtherName(t, func(name []byte) {
-		if other := v.rateOf(name); other > 0 {
-			rate = min(cmp.Or(rate, other), other)
+		if other, otherBy := v.rateOf(name); other > 0 && (rate == 0 || other < rate) {
+			rate, by = other, otherBy
 		}
 	})
-	return rate
+	return rate, by
 }
 
-func (v *View) rateOf(name []byte) (rate int64) {
+func (v *View) rateOf(name []byte) (rate int64, by control.RuleID) {
 	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
-		rate = cmp.Or(r.values.clientRate, rate)
+		if r.values.clientRate > 0 {
+			rate, by = r.values.clientRate, control.RuleID{Site: r.site, Index: r.index}
+		}
 	}
-	return rate
+	return rate, by
 }
 
 // Offers says in which forms a folder can be had.
