@@ -114,6 +114,25 @@ func TestUpgradeFromTheReleasedBinaryAndBack(t *testing.T) {
 			eachEngine(t, func(t *testing.T, f *fixture) { testUpgradeAndRollBack(f, programs[0], programs[1]) })
 		})
 	}
+	t.Run("limits that the released supervisor does not know", func(t *testing.T) { testNewLimits(newFixture(t, "auto"), released) })
+}
+
+func testNewLimits(f *fixture, released string) {
+	s := &installation{process: f.program(f.installFrom(released), "root",
+		"-p0", "--config", f.write("c.toml", "slots = 1"), "--control", f.path("control")).serve()}
+	f.installFrom(binary)
+	for i, command := range []string{"upgrade", "reload"} {
+		requests := i + 1
+		f.write("c.toml", fmt.Sprintf("client-requests = '%d/h'", requests))
+		s.installedCtl(command)
+		s.installedCtl("set", "slots=2")
+		c := s.newClient()
+		for range requests {
+			c.request("/ten").expect(200, ten)
+		}
+		c.request("/ten", closeAfter).expect(429, "")
+	}
+	s.stop()
 }
 
 func testUpgradeAndRollBack(f *fixture, first, second string) {
