@@ -121,14 +121,25 @@ func (m *Manager) New(seat *fair.Seat, length int64) *Transfer {
 	return t
 }
 
-// SetClientRate replaces the limits' ClientRate for this transfer, unless rate is zero. It must come before Admit.
-func (t *Transfer) SetClientRate(rate int64) { t.ownTicket.SetClientRate(rate) }
+// SetRuleRate puts the transfer under a rule's rate. It must come before Admit.
+func (t *Transfer) SetRuleRate(rate fair.RuleRate) { t.ownTicket.SetRuleRate(rate) }
 
 // Admit charges the transfer to its client's quota, and queues it for a slot if it needs
 // one. It returns nil or a *fair.Refusal. The body comes from f, or from a range of it.
 // If it comes from many files, f is their folder or nil.
 func (t *Transfer) Admit(f *files.File, isRange bool) error {
 	return t.ticket.Begin(ClaimOf(f, t.length, isRange))
+}
+
+// AdmitDownload is Admit that also counts the client's repeats of f, or of an archive of the folder f.
+// The whole file or archive has size bytes.
+func (t *Transfer) AdmitDownload(f *files.File, size int64, isRange bool) error {
+	claim := ClaimOf(f, t.length, isRange)
+	claim.Version.Size = size
+	if f != nil {
+		claim.Version.Device, claim.Version.Inode, claim.Version.Modified = f.Device(), f.Inode(), f.ModTime().UnixNano()
+	}
+	return t.ticket.Begin(claim)
 }
 
 // ClaimOf returns the claim that Admit makes. Ranges of a small file do not count as segments.

@@ -165,13 +165,16 @@ func (x *Exchange) answerFolder() {
 		x.answer(http.StatusForbidden)
 		return
 	}
+	if !x.chargeFolder(tar) {
+		return
+	}
 	var device uint64
 	if x.file != nil {
 		device = x.file.Device()
 	}
 	f := &folderRequest{x.view.Detached(), service.filesystem(device), service, bytes.Clone(x.name), x.request.Asks("json")}
 	if tar {
-		x.clientRate = x.view.ClientRate(&x.responder.target, &x.actions)
+		x.clientRate, x.rateRule = x.view.ClientRate(&x.responder.target, &x.actions)
 		x.suspend(http.HandlerFunc(f.layOut), f.handlers)
 	} else {
 		x.startHandler(http.HandlerFunc(f.list), f.handlers)

@@ -10,6 +10,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
+	"github.com/ringserve/ringserve/internal/control"
 )
 
 // The bounds of a rule's rate are those of the server's own limit on a client.
@@ -29,7 +30,9 @@ type Actions struct {
 	Type     *media.Type
 	Encoding *plan.Encoding // The coding that the file is in already.
 
-	clientRate int64 // View.ClientRate completes it.
+	// View.ClientRate completes these.
+	clientRate int64
+	rateRule   control.RuleID
 }
 
 func (v *values) empty() bool {
@@ -92,32 +95,42 @@ func (v *View) Actions(name []byte, buffer []message.Field) (a Actions, fields [
 		return a, fields
 	}
 	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
-		set := &r.values
-		a = Actions{cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding), cmp.Or(set.clientRate, a.clientRate)}
-		fields = replaceFields(fields, set.fields)
+		a.apply(r)
+		fields = replaceFields(fields, r.values.fields)
 	}
 	return a, fields
 }
 
-// ClientRate returns the lowest rate that the rules give any name of a target, or zero. a is for its own name.
-func (v *View) ClientRate(t *Target, a *Actions) int64 {
-	if !v.Site.hasRates {
-		return 0
+// apply replaces what a later rule sets.
+func (a *Actions) apply(r *rule) {
+	set := &r.values
+	a.Redirect, a.Type, a.Encoding = cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding)
+	if set.clientRate > 0 {
+		a.clientRate, a.rateRule = set.clientRate, control.RuleID{Site: r.site, Index: r.index}
 	}
-	rate := a.clientRate
-	v.eachOtherName(t, func(name []byte) {
-		if other := v.rateOf(name); other > 0 {
-			rate = min(cmp.Or(rate, other), other)
-		}
-	})
-	return rate
 }
 
-func (v *View) rateOf(name []byte) (rate int64) {
-	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
-		rate = cmp.Or(r.values.clientRate, rate)
+// ClientRate returns the lowest rate that the rules give any name of a target, or zero, and the rule that gives it.
+// a is for its own name.
+func (v *View) ClientRate(t *Target, a *Actions) (rate int64, by control.RuleID) {
+	if !v.Site.hasRates {
+		return 0, by
 	}
-	return rate
+	rate, by = a.clientRate, a.rateRule
+	v.eachOtherName(t, func(name []byte) {
+		if other, otherBy := v.rateOf(name); other > 0 && (rate == 0 || other < rate) {
+			rate, by = other, otherBy
+		}
+	})
+	return rate, by
+}
+
+func (v *View) rateOf(name []byte) (rate int64, by control.RuleID) {
+	var a Actions
+	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
+		a.apply(r)
+	}
+	return a.clientRate, a.rateRule
 }
 
 // Offers says in which forms a folder can be had.
