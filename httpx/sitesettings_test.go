@@ -24,6 +24,7 @@ func TestASiteHasItsOwnSettings(t *testing.T) {
 			on("same", httpx.Site{}),
 			on("closed", httpx.Site{Index: "start.txt", NoListing: new(true), Symlinks: conn.SymlinksNever}),
 			on("open", httpx.Site{NoArchive: new(false), Symlinks: conn.SymlinksFollow}),
+			on("ruled", httpx.Site{NoListing: new(true), Rules: []httpx.Rule{{Prefix: "/dir", Listing: new(true), Archive: new(true)}}}),
 			on("beneath", httpx.Site{Symlinks: conn.SymlinksBeneath}),
 			on("two", httpx.Site{SymlinksInto: []string{f.path("../two")}}),
 		}})
@@ -33,6 +34,7 @@ func TestASiteHasItsOwnSettings(t *testing.T) {
 			"same":    {200, 403, 200, 200, 403},
 			"closed":  {403, 403, 403, 403, 403},
 			"open":    {200, 200, 200, 200, 200},
+			"ruled":   {200, 200, 200, 200, 403},
 			"beneath": {200, 403, 200, 403, 403},
 			"two":     {200, 403, 200, 403, 200},
 		} {

@@ -6,6 +6,9 @@ type Hooks struct {
 	// ReceivePaths is called by the Config's Check.
 	ReceivePaths func(ProtectedPaths)
 
+	// Explain is called on a loop just before a response is sent. It is for a server that gets one request.
+	Explain func(Explanation)
+
 	// Chroot is the former path of "/", if the process has changed its root.
 	Chroot string
 

@@ -70,6 +70,11 @@ type Exchange struct {
 	admitted bool            // The client may be served, and the name and the site are this request's.
 	fields   []message.Field // What the rules add to the response.
 
+	clientRate int64 // The rate that a rule gives the client for a file or an archive, or zero.
+
+	actions site.Actions
+	refusal error // Why the client or its path was refused, for Config.Explain.
+
 	step      step
 	finding   finding
 	file      *files.File
@@ -107,6 +112,8 @@ func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request
 	x.responder, x.service, x.peer, x.opening = responder, responder.service, peer, peer.Opening()
 	x.request, x.began, x.fields = request, responder.now(), x.fields[:0]
 	x.step, x.admitted, x.closes, x.status = checkClient, false, refusal != 0, statusClientLeft
+	x.clientRate = 0
+	x.actions, x.refusal = site.Actions{}, nil
 	x.view.Reset(x.service.Sites.ForHost(nil))
 	x.identify()
 	if refusal != 0 {
@@ -151,6 +158,12 @@ func (x *Exchange) yieldFinal(head *message.Head) Event {
 		addGrantFields(&head.Fields, &x.view.Grant)
 	}
 	addRuleFields(head, x.fields)
+	if x.view.VariesByAgent(x.admitted && x.folder) {
+		head.Fields.Add("Vary", "User-Agent")
+	}
+	if x.service.Explain != nil {
+		x.explain()
+	}
 	head.Close = head.Close || x.closes
 	x.head, x.status = head, head.Status
 	return Head
@@ -196,7 +209,7 @@ func (x *Exchange) logOutput() int {
 		return 0
 	}
 	x.chooseSite() // A request that was refused early has no site yet.
-	return x.service.LogOutputs[x.view.Site.Number]
+	return x.service.LogOutputs[x.view.Site.Number()]
 }
 
 func (x *Exchange) closeFile() {

@@ -30,9 +30,9 @@ type placeMapper struct {
 
 	links []string // What followLinks has found, each as "LINK -> TARGET".
 
-	// These are for followLinks, and may be nil.
-	resolve func(link string) (places []string) // It adds to where the kernel says that a link leads.
-	skips   func(place []byte) bool             // Such a place is searched for further links, but not mapped.
+	// These are for followLinks.
+	set   *Set
+	skips func(place []byte) bool // Such a place is searched for further links, but not mapped. It may be nil.
 }
 
 func newPlaceMapper(wanted kind) *placeMapper {

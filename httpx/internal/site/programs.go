@@ -19,11 +19,18 @@ func (v *View) checkProgram(place []byte) error {
 			mapper.addMount(&v.Site.shared, folder)
 			mapper.addMount(&v.Site.own, folder)
 		}
-		mapper.followLinks()
+		mapper.followLinks(v.Site.Set)
 		places := mapper.index()
 		return places.restricts(place, v.Client)
 	}
-	switch {
+	var aliases aliasIndex
+	aliases.add(v.Site.Set, &v.Site.shared, v.Site.programs)
+	aliases.add(v.Site.Set, &v.Site.own, v.Site.programs)
+	switch limit := v.checkAliases(&aliases, &Target{}, place); {
+	case restricted(internalRule):
+		return errInternal
+	case limit != nil:
+		return limit
 	case restricted(accessRule):
 		return ErrNotAdmitted
 	case !v.coversPlace(place) && restricted(protectedPrefix):
