@@ -1,6 +1,7 @@
 package httpx_test
 
 import (
+	"net/netip"
 	"regexp"
 	"strings"
 	"testing"
@@ -65,6 +66,19 @@ func TestASiteProtectsItsOwnPrefixes(t *testing.T) {
 		expectLinks(f.getFrom("a", "/"), "open", "private/", "common/")
 		f.getFrom("b", "/a/private/file").status(401)
 		expectMembers(f.getFrom("b", "/a/?tar"), "a/", "a/open")
+	})
+}
+
+func TestARefusedClientIsInItsSitesLog(t *testing.T) {
+	t.Parallel()
+	eachTransport(t, []string{plain}, func(t *testing.T, f *fixture) {
+		var own logBuffer
+		f.start(httpx.Config{
+			Sites: []httpx.Site{{Hosts: []string{"own"}, Root: f.root, AccessLog: &own}},
+			Conn:  conn.Config{Sharing: conn.Sharing{Deny: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}},
+		})
+		f.getFrom("own", "/ten").status(403)
+		own.awaitLine(t, `"GET /ten HTTP/1.1" 403`)
 	})
 }
 

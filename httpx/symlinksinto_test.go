@@ -58,7 +58,7 @@ func TestLinksLeadIntoNamedFoldersAndNowhereElse(t *testing.T) {
 
 func TestALinkToAnotherFileSystem(t *testing.T) {
 	t.Parallel()
-	disk, err := os.MkdirTemp("/dev/shm", "ringserve") //nolint:usetesting // It must be on another file system.
+	disk, err := os.MkdirTemp("/dev/shm", "ringserve") // It is not on the file system of the root.
 	if err != nil {
 		testenv.Missing(t, "needs /dev/shm: %v", err)
 	}
