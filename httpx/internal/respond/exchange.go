@@ -209,7 +209,7 @@ func (x *Exchange) logOutput() int {
 		return 0
 	}
 	x.chooseSite() // A request that was refused early has no site yet.
-	return x.service.LogOutputs[x.view.Site.Number()]
+	return x.service.LogOutputs[x.view.Site.Number]
 }
 
 func (x *Exchange) closeFile() {

@@ -150,7 +150,7 @@ func (x *Exchange) findTarget() bool {
 
 func (x *Exchange) answerFolder() {
 	service, tar := x.service, x.request.Asks("tar")
-	offers := offersOf(&x.view, &x.responder.target)
+	offers := x.view.Offers(&x.responder.target)
 	switch {
 	case !x.folder:
 		x.redirect(http.StatusMovedPermanently, "", true)

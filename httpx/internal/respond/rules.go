@@ -45,16 +45,11 @@ func (x *Exchange) describeFile(name []byte) {
 	}
 }
 
-// offersOf returns the forms in which a view may have a folder.
-func offersOf(v *site.View, folder *site.Target) site.Offers {
-	return v.Offers(folder, site.Offers{Listing: v.Site.Listing, Archive: v.Site.Archives})
-}
-
-// offersByName is offersOf for a folder that has not been opened.
+// offersByName returns the forms in which a folder can be had, before it is opened.
 func (x *Exchange) offersByName(name []byte) site.Offers {
 	t := &x.responder.unopened
 	t.Name = name
-	return offersOf(&x.view, t)
+	return x.view.Offers(t)
 }
 
 // explain tells the Explain hook how the response came about. It relies on the

@@ -40,13 +40,13 @@ func (s *Set) mapAliases(sites []*Site) {
 
 func (s *Set) addAliases(rules *prefixIndex, mounts []*Mount) {
 	if rules.holds(aliasKinds) {
-		s.watchLinks(s.aliases.add(s, rules, mounts))
+		s.watchLinks(s.aliases.add(rules, mounts, s.resolveInRoots))
 	}
 }
 
 // add records the names that mounts give, and those of links on the way to a limit rule's folder.
 // It returns the mapper that has found the links. It blocks.
-func (x *aliasIndex) add(set *Set, rules *prefixIndex, mounts []*Mount) *placeMapper {
+func (x *aliasIndex) add(rules *prefixIndex, mounts []*Mount, resolve func(link string) (places []string)) *placeMapper {
 	type key struct {
 		place, name string
 		byHost      bool
@@ -61,7 +61,8 @@ func (x *aliasIndex) add(set *Set, rules *prefixIndex, mounts []*Mount) *placeMa
 		origins[k].mounts = append(origins[k].mounts, m)
 		mapper.addMount(rules, m)
 	}
-	mapper.followLinks(set)
+	mapper.resolve = resolve
+	mapper.followLinks()
 	for _, m := range mapper.mappings {
 		if from := mapper.origins[m]; len(from.linked) > 0 {
 			x.insert(m.place, &alias{string(m.prefix.value.name), rules, false, from})

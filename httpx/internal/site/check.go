@@ -123,6 +123,11 @@ func (v *View) isChallengeFile(t *Target, path []byte) bool {
 func (v *View) checkLink(t *Target) error {
 	s, m := v.Site, t.Mount
 	rest, inside := v.nameInMount(m, t.real)
+	if !inside {
+		if err := v.checkOutsideName(t); err != nil {
+			return err
+		}
+	}
 	if !inside && s.Symlinks == files.SymlinksFollow {
 		return v.checkPlace(t, t.real)
 	}

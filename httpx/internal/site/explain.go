@@ -10,7 +10,7 @@ import (
 // what was last opened for it, and has no mount if nothing was. It needs Config.Explains.
 func (v *View) Explain(name []byte, t *Target) authz.Explanation {
 	s := v.Site
-	e := authz.Explanation{Site: s.index, Path: "/" + string(name)}
+	e := authz.Explanation{Site: s.index(), Path: "/" + string(name)}
 	var listed []*rule
 	list := func(name []byte, found []*rule) {
 		slices.SortFunc(found, comparePrecedence)

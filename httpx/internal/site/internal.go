@@ -51,7 +51,8 @@ func (s *Set) mapInternal(sites []*Site) placeIndex {
 			mapper.addMount(&site.own, m)
 		}
 	}
-	mapper.followLinks(s)
+	mapper.resolve = s.resolveInRoots
+	mapper.followLinks()
 	mapper.addPublishedPlaces()
 	s.watchLinks(mapper)
 	return mapper.index()

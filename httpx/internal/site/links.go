@@ -16,8 +16,7 @@ const maxProbes = 8
 
 // followLinks also maps each prefix that is a symbolic link, or lies beneath one, to where the
 // link leads now. It blocks.
-func (p *placeMapper) followLinks(set *Set) {
-	p.set = set
+func (p *placeMapper) followLinks() {
 	for i := 0; i < len(p.readable); i++ { // The list grows as links are found.
 		m := p.readable[i]
 		if m.extent == wholeSubtree {
@@ -56,7 +55,9 @@ func (p *placeMapper) followEntry(place string, n *prefixIndex, from *origin) {
 
 // targetsOf returns the places that a link leads to. There is usually one, or none.
 func (p *placeMapper) targetsOf(link string) (places []string) {
-	places = p.set.resolveInRoots(link)
+	if p.resolve != nil {
+		places = p.resolve(link)
+	}
 	if target, err := filepath.EvalSymlinks("/" + link); err == nil {
 		places = append(places, nameOf(target))
 	}

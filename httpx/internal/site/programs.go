@@ -19,13 +19,13 @@ func (v *View) checkProgram(place []byte) error {
 			mapper.addMount(&v.Site.shared, folder)
 			mapper.addMount(&v.Site.own, folder)
 		}
-		mapper.followLinks(v.Site.Set)
+		mapper.followLinks()
 		places := mapper.index()
 		return places.restricts(place, v.Client)
 	}
 	var aliases aliasIndex
-	aliases.add(v.Site.Set, &v.Site.shared, v.Site.programs)
-	aliases.add(v.Site.Set, &v.Site.own, v.Site.programs)
+	aliases.add(&v.Site.shared, v.Site.programs, nil)
+	aliases.add(&v.Site.own, v.Site.programs, nil)
 	switch limit := v.checkAliases(&aliases, &Target{}, place); {
 	case restricted(internalRule):
 		return errInternal

@@ -37,7 +37,8 @@ func (s *Set) mapProtected(sites []*Site) placeIndex {
 			mapper.addMount(&site.own, m)
 		}
 	}
-	mapper.followLinks(s)
+	mapper.resolve = s.resolveInRoots
+	mapper.followLinks()
 	mapper.addPublishedPlaces()
 	s.watchLinks(mapper)
 	return mapper.index()

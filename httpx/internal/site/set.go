@@ -37,9 +37,11 @@ type Set struct {
 // A Site is what some hosts serve.
 type Site struct {
 	*Set
-	index int // In Config.Sites, or authz.NoSite.
-
 	Settings
+
+	// Number is 0 for the fallback, and counts Config.Sites from 1.
+	Number int
+
 	targets      *linkTargets // Nil without SymlinksInto.
 	hasProtected bool
 
@@ -48,6 +50,9 @@ type Site struct {
 	restrictions restrictions // For absolute places.
 	unrestricted bool         // There are none.
 }
+
+// index returns the site's place in Config.Sites, or authz.NoSite.
+func (s *Site) index() int { return s.Number - 1 }
 
 // New checks a Config and opens its roots.
 func New(config Config) (*Set, error) {
@@ -70,9 +75,6 @@ func New(config Config) (*Set, error) {
 	return s, nil
 }
 
-// Number is 0 for the fallback, and counts Config.Sites from 1.
-func (s *Site) Number() int { return s.index - authz.NoSite }
-
 // Close closes the roots.
 func (s *Set) Close() {
 	for _, root := range s.roots {
@@ -91,7 +93,7 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 		return nil, errors.New("httpx: beside Sites, VirtualHosts and Mounts need a Root")
 	}
 	opener := newMountOpener(s, config)
-	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts, Settings: config.Settings}, authz.NoSite, opener)
+	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts, Settings: config.Settings}, 0, opener)
 	if err != nil {
 		return nil, err
 	}
@@ -104,8 +106,8 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	}
 	s.fallback = fallback
 	sites := []*Site{fallback}
-	for i, siteConfig := range config.Sites {
-		site, err := s.newSite(siteConfig, i, opener)
+	for _, siteConfig := range config.Sites {
+		site, err := s.newSite(siteConfig, len(sites), opener)
 		if err == nil {
 			err = s.addHosts(site, siteConfig)
 		}
@@ -117,12 +119,12 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	return sites, nil
 }
 
-func (s *Set) newSite(config SiteConfig, index int, opener *mountOpener) (*Site, error) {
-	site := &Site{Set: s, index: index, Settings: config.Settings}
+func (s *Set) newSite(config SiteConfig, number int, opener *mountOpener) (*Site, error) {
+	site := &Site{Set: s, Settings: config.Settings, Number: number}
 	if err := cmp.Or(config.Settings.check(), s.protect(&site.own, config.Protect)); err != nil {
 		return nil, err
 	}
-	if err := s.addRules(&site.own, config.Rules, index); err != nil || config.Root == "" {
+	if err := s.addRules(&site.own, config.Rules, site.index()); err != nil || config.Root == "" {
 		return site, err
 	}
 	return site, site.addMounts(config, opener)

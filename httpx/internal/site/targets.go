@@ -130,11 +130,12 @@ func (s *Site) followRuleLinks(mapper *placeMapper) {
 	for _, m := range s.mounts {
 		mounted.add(joinName(m.place, string(m.OnDisk)), diskPlace)
 	}
+	mapper.resolve = s.resolveInRoots
 	mapper.skips = func(place []byte) bool {
 		_, inside := s.targets.cut(place)
 		return !inside || mounted.covers(place, diskPlace)
 	}
-	mapper.followLinks(s.Set)
+	mapper.followLinks()
 	mapper.addPublishedPlaces()
 	s.watchLinks(mapper)
 }

@@ -64,8 +64,6 @@ func plain(value reflect.Value) any {
 	switch v := value.Interface().(type) {
 	case bool, int:
 		return v
-	case Override:
-		return *v.value
 	case Size:
 		return v.exact()
 	case Rate:

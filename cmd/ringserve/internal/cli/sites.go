@@ -52,8 +52,8 @@ type Rule struct {
 	Encoding       string
 	Hide           Patterns
 	DotNames       Patterns
-	Listing        Override
-	Archive        Override
+	Listing        *bool
+	Archive        *bool
 	ClientRate     Rate `min:"1KiB/s" max:"1TiB/s"`
 	Internal       bool `omitempty:""`
 
