@@ -1,6 +1,7 @@
 package httpx_test
 
 import (
+	"net/netip"
 	"regexp"
 	"strings"
 	"testing"
@@ -24,6 +25,7 @@ func TestASiteHasItsOwnSettings(t *testing.T) {
 			on("same", httpx.Site{}),
 			on("closed", httpx.Site{Index: "start.txt", NoListing: new(true), Symlinks: conn.SymlinksNever}),
 			on("open", httpx.Site{NoArchive: new(false), Symlinks: conn.SymlinksFollow}),
+			on("ruled", httpx.Site{NoListing: new(true), Rules: []httpx.Rule{{Prefix: "/dir", Listing: new(true), Archive: new(true)}}}),
 			on("beneath", httpx.Site{Symlinks: conn.SymlinksBeneath}),
 			on("two", httpx.Site{SymlinksInto: []string{f.path("../two")}}),
 		}})
@@ -33,6 +35,7 @@ func TestASiteHasItsOwnSettings(t *testing.T) {
 			"same":    {200, 403, 200, 200, 403},
 			"closed":  {403, 403, 403, 403, 403},
 			"open":    {200, 200, 200, 200, 200},
+			"ruled":   {200, 200, 200, 200, 403},
 			"beneath": {200, 403, 200, 403, 403},
 			"two":     {200, 403, 200, 403, 200},
 		} {
@@ -63,6 +66,19 @@ func TestASiteProtectsItsOwnPrefixes(t *testing.T) {
 		expectLinks(f.getFrom("a", "/"), "open", "private/", "common/")
 		f.getFrom("b", "/a/private/file").status(401)
 		expectMembers(f.getFrom("b", "/a/?tar"), "a/", "a/open")
+	})
+}
+
+func TestARefusedClientIsInItsSitesLog(t *testing.T) {
+	t.Parallel()
+	eachTransport(t, []string{plain}, func(t *testing.T, f *fixture) {
+		var own logBuffer
+		f.start(httpx.Config{
+			Sites: []httpx.Site{{Hosts: []string{"own"}, Root: f.root, AccessLog: &own}},
+			Conn:  conn.Config{Sharing: conn.Sharing{Deny: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}},
+		})
+		f.getFrom("own", "/ten").status(403)
+		own.awaitLine(t, `"GET /ten HTTP/1.1" 403`)
 	})
 }
 

@@ -58,7 +58,7 @@ func TestLinksLeadIntoNamedFoldersAndNowhereElse(t *testing.T) {
 
 func TestALinkToAnotherFileSystem(t *testing.T) {
 	t.Parallel()
-	disk, err := os.MkdirTemp("/dev/shm", "ringserve") //nolint:usetesting // It must be on another file system.
+	disk, err := os.MkdirTemp("/dev/shm", "ringserve") // It is not on the file system of the root.
 	if err != nil {
 		testenv.Missing(t, "needs /dev/shm: %v", err)
 	}
@@ -96,6 +96,29 @@ func TestRulesAndProtectionHoldInNamedFolders(t *testing.T) {
 		f.get("/all/private/file", friend).is(200, ten)
 		f.expectStatus(403, "/staging/file", "/all/staging/file", "/all/deep/file", "/all/mounted/closed/file")
 		expectMembers(f.get("/all/?tar"), "all/", "all/mounted/", "all/open/", "all/open/file")
+	})
+}
+
+func TestPatternsAndInternalRulesHoldInNamedFolders(t *testing.T) {
+	t.Parallel()
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		for _, name := range []string{"a.iso", "a.img", "open", "drafts/file", "kept/file", "zarr/.zarray", "zarr/.env"} {
+			f.write("../disk/"+name, ten)
+		}
+		disk := f.path("../disk")
+		f.links(map[string]string{
+			"all": disk, "latest": disk + "/a.iso", "top/latest": disk + "/a.img", "work": disk + "/drafts", "kept": disk + "/kept",
+		})
+		nobody := func(netip.Addr) bool { return false }
+		f.start(httpx.Config{SymlinksInto: []string{disk}, Rules: []httpx.Rule{
+			{Match: "**/*.iso", Admits: nobody},
+			{Match: "/top/*.img", Admits: nobody},
+			{Prefix: "/", Hide: []string{"drafts"}, DotNames: []string{".zarray"}},
+			{Prefix: "/kept", Internal: true},
+		}})
+		f.expectTen("/all/open", "/all/a.img", "/all/zarr/.zarray")
+		f.expectStatus(403, "/all/a.iso", "/latest", "/top/latest", "/all/zarr/.env")
+		f.expectStatus(404, "/work/file", "/all/kept/file")
 	})
 }
 

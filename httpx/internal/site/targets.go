@@ -74,11 +74,26 @@ func (v *View) checkLinkTarget(t *Target) error {
 	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], t.real)
 	rest, inside := v.Site.targets.cut(t.placeBuffer)
 	// The segments that are also the last of the name in the URL have been checked there.
-	rest = trimCommonEnd(rest, t.Name)
-	if !inside || !v.Site.Shows(rest) && !v.Site.Shows(publishedName(rest)) {
+	unchecked := trimCommonEnd(rest, t.Name)
+	if !inside || !v.Site.Shows(unchecked) && !v.Site.Shows(publishedName(unchecked)) {
 		return errUnservedTarget
 	}
+	if err := v.checkPatterns(t, rest); err != nil {
+		return err
+	}
 	return v.checkPlace(t, t.real)
+}
+
+// checkPatterns keeps a link from getting round a pattern by giving another name to something in a target.
+// That has no name in URLs, so its path in the target is tried beneath the link, and a file's name beside it.
+func (v *View) checkPatterns(t *Target, inTarget []byte) error {
+	t.nameBuffer = AppendChild(append(t.nameBuffer[:0], t.Name...), inTarget)
+	if err := v.checkLimits(t.nameBuffer); err != nil || t.isDir {
+		return err
+	}
+	folder := t.nameBuffer[:bytes.LastIndexByte(t.Name, '/')+1]
+	t.nameBuffer = append(folder, inTarget[bytes.LastIndexByte(inTarget, '/')+1:]...)
+	return v.checkLimits(t.nameBuffer)
 }
 
 // trimCommonEnd returns name without the last segments that it shares with other.
@@ -122,6 +137,5 @@ func (s *Site) followRuleLinks(mapper *placeMapper) {
 	}
 	mapper.followLinks()
 	mapper.addPublishedPlaces()
-	slices.Sort(mapper.links)
-	s.protectedPaths.Links = append(s.protectedPaths.Links, mapper.links...)
+	s.watchLinks(mapper)
 }
