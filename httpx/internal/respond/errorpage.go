@@ -90,7 +90,7 @@ func (x *Exchange) findNearest() bool {
 
 // tryFolder returns nil if the candidate has a listing or an index file that the view may have.
 func (x *Exchange) tryFolder(e *errorPage) error {
-	s, service := x.view.Site, x.service
+	s := x.view.Site
 	m, rest := s.MountFor(e.candidate)
 	// The folder that was asked for is a candidate only if a query, such as ?tar, may have caused the error.
 	justFailed := x.folder && len(e.candidate) == len(x.name) && !x.request.HasQuery
@@ -109,7 +109,7 @@ func (x *Exchange) tryFolder(e *errorPage) error {
 	}
 	listing := x.offersByName(e.candidate).Listing
 	if !listing {
-		rest = site.AppendChild(bytes.Clone(rest), service.Index)
+		rest = site.AppendChild(bytes.Clone(rest), s.Index)
 	}
 	file, err := x.open(rest)
 	if listing && site.IsMissing(err) && s.LeadsToMount(e.candidate) {
@@ -118,7 +118,7 @@ func (x *Exchange) tryFolder(e *errorPage) error {
 		return err
 	}
 	defer file.Close()
-	if file.IsDir() != listing || listing && !service.offers(&x.view, &x.responder.target).Listing {
+	if file.IsDir() != listing || listing && !x.view.Offers(&x.responder.target).Listing {
 		return fs.ErrNotExist
 	}
 	return nil

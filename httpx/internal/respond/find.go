@@ -101,13 +101,13 @@ func (x *Exchange) openHome() error {
 
 func (x *Exchange) findIndex() bool {
 	f, r := &x.finding, x.responder
-	r.scratch = site.AppendChild(append(r.scratch[:0], f.name...), x.service.Index)
+	r.scratch = site.AppendChild(append(r.scratch[:0], f.name...), x.view.Site.Index)
 	file, err := x.open(r.scratch)
 	switch {
 	case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 		return false
 	case err == nil && !file.IsDir():
-		f.name = site.AppendChild(f.name, x.service.Index)
+		f.name = site.AppendChild(f.name, x.view.Site.Index)
 		x.applyRules(r.target.Name)
 		x.chooseEncoding(file, f.name)
 	case err == nil:
@@ -152,7 +152,7 @@ func (x *Exchange) findTarget() bool {
 
 func (x *Exchange) answerFolder() {
 	service, tar := x.service, x.request.Asks("tar")
-	offers := service.offers(&x.view, &x.responder.target)
+	offers := x.view.Offers(&x.responder.target)
 	switch {
 	case x.view.Internal:
 		x.answer(http.StatusNotFound)

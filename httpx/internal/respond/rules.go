@@ -45,16 +45,11 @@ func (x *Exchange) describeFile(name []byte) {
 	}
 }
 
-// offers returns the forms in which a view may have a folder.
-func (s *Service) offers(v *site.View, folder *site.Target) site.Offers {
-	return v.Offers(folder, site.Offers{Listing: s.Listing, Archive: s.Archives})
-}
-
-// offersByName is offers for a folder that has not been opened.
+// offersByName returns the forms in which a folder can be had, before it is opened.
 func (x *Exchange) offersByName(name []byte) site.Offers {
 	t := &x.responder.unopened
 	t.Name = name
-	return x.service.offers(&x.view, t)
+	return x.view.Offers(t)
 }
 
 // explain tells the Explain hook how the response came about. It relies on the

@@ -51,6 +51,7 @@ func (s *Set) mapInternal(sites []*Site) placeIndex {
 			mapper.addMount(&site.own, m)
 		}
 	}
+	mapper.resolve = s.resolveInRoots
 	mapper.followLinks()
 	mapper.addPublishedPlaces()
 	s.watchLinks(mapper)

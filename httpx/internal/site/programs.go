@@ -24,8 +24,8 @@ func (v *View) checkProgram(place []byte) error {
 		return places.restricts(place, v.Client)
 	}
 	var aliases aliasIndex
-	aliases.add(&v.Site.shared, v.Site.programs)
-	aliases.add(&v.Site.own, v.Site.programs)
+	aliases.add(&v.Site.shared, v.Site.programs, nil)
+	aliases.add(&v.Site.own, v.Site.programs, nil)
 	switch limit := v.checkAliases(&aliases, &Target{}, place); {
 	case restricted(internalRule):
 		return errInternal

@@ -31,6 +31,9 @@ func (s *Site) restrict(withheld, internal, protected placeIndex) {
 		mapper.addMount(&s.shared, m)
 		mapper.addMount(&s.own, m)
 	}
+	if s.targets != nil {
+		s.followRuleLinks(mapper)
+	}
 	ruled := mapper.index()
 	s.restrictions = restrictions{withheld, ruled, internal, protected}
 	s.unrestricted = s.restrictions.empty()
@@ -38,6 +41,7 @@ func (s *Site) restrict(withheld, internal, protected placeIndex) {
 		root := []byte(m.place)
 		m.restrictions = restrictions{withheld.beneath(root), ruled.beneath(root), internal.beneath(root), protected.beneath(root)}
 	}
+	s.hasProtected = s.reachesProtected()
 }
 
 // mapWithheld returns an index that has a rule against every client at each of the paths.

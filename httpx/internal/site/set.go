@@ -30,23 +30,33 @@ type Set struct {
 	signInPath, signInName, signInFolder string
 
 	hidden, virtualHosts bool
-	symlinks             files.Symlinks
+
+	linkRoots map[string][]*files.Root // By place, the roots whose links may lead into named folders.
 }
 
 // A Site is what some hosts serve.
 type Site struct {
 	*Set
-	index int // In Config.Sites, or authz.NoSite.
+	Settings
+
+	// Number is 0 for the fallback, and counts Config.Sites from 1.
+	Number int
+
+	targets      *linkTargets // Nil without SymlinksInto.
+	hasProtected bool
 
 	mounts       []*Mount
-	own          prefixIndex  // Its own rules, and its mounts.
+	own          prefixIndex  // Its own rules and protected prefixes, and its mounts.
 	restrictions restrictions // For absolute places.
 	unrestricted bool         // There are none.
 }
 
+// index returns the site's place in Config.Sites, or authz.NoSite.
+func (s *Site) index() int { return s.Number - 1 }
+
 // New checks a Config and opens its roots.
 func New(config Config) (*Set, error) {
-	s := &Set{byHost: map[string]*Site{}, hidden: config.Hidden, symlinks: config.Symlinks, virtualHosts: config.VirtualHosts}
+	s := &Set{byHost: map[string]*Site{}, hidden: config.Hidden, virtualHosts: config.VirtualHosts}
 	s.explains = config.Explains
 	if err := cmp.Or(s.addRoutes(config.Routes), s.addProtected(config), s.addRules(&s.shared, config.Rules, authz.NoSite)); err != nil {
 		return nil, err
@@ -82,8 +92,8 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	} else if config.Root == "" && (config.VirtualHosts || len(config.Mounts) > 0) {
 		return nil, errors.New("httpx: beside Sites, VirtualHosts and Mounts need a Root")
 	}
-	opener := newMountOpener(s, config.Unavailable)
-	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts}, authz.NoSite, opener)
+	opener := newMountOpener(s, config)
+	fallback, err := s.newSite(SiteConfig{Root: config.Root, Mounts: config.Mounts, Settings: config.Settings}, 0, opener)
 	if err != nil {
 		return nil, err
 	}
@@ -96,8 +106,8 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	}
 	s.fallback = fallback
 	sites := []*Site{fallback}
-	for i, siteConfig := range config.Sites {
-		site, err := s.newSite(siteConfig, i, opener)
+	for _, siteConfig := range config.Sites {
+		site, err := s.newSite(siteConfig, len(sites), opener)
 		if err == nil {
 			err = s.addHosts(site, siteConfig)
 		}
@@ -109,9 +119,12 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 	return sites, nil
 }
 
-func (s *Set) newSite(config SiteConfig, index int, opener *mountOpener) (*Site, error) {
-	site := &Site{Set: s, index: index}
-	if err := s.addRules(&site.own, config.Rules, index); err != nil || config.Root == "" {
+func (s *Set) newSite(config SiteConfig, number int, opener *mountOpener) (*Site, error) {
+	site := &Site{Set: s, Settings: config.Settings, Number: number}
+	if err := cmp.Or(config.Settings.check(), s.protect(&site.own, config.Protect)); err != nil {
+		return nil, err
+	}
+	if err := s.addRules(&site.own, config.Rules, site.index()); err != nil || config.Root == "" {
 		return site, err
 	}
 	return site, site.addMounts(config, opener)

@@ -46,13 +46,16 @@ func (in *Invocation) print(wanted func(*kong.Flag) bool) string {
 }
 
 func printValue(out *strings.Builder, v *kong.Value) {
+	if v.Target.Kind() == reflect.Pointer && v.Target.IsNil() {
+		return
+	}
 	if target := v.Target; target.IsZero() && !v.HasDefault && (!v.IsBool() || v.Tag.Has("omitempty")) || target.Kind() == reflect.Slice && target.Len() == 0 {
 		if v.Tag.Has("unset") {
 			fmt.Fprintf(out, "# %s: %s\n", v.Name, v.Tag.Get("unset"))
 		}
 		return
 	}
-	line, _ := toml.Marshal(map[string]any{v.Name: plain(v.Target)}) // Marshal cannot fail for what plain returns.
+	line, _ := toml.Marshal(map[string]any{v.Name: plain(reflect.Indirect(v.Target))}) // Marshal cannot fail for what plain returns.
 	out.Write(line)
 }
 
@@ -61,8 +64,6 @@ func plain(value reflect.Value) any {
 	switch v := value.Interface().(type) {
 	case bool, int:
 		return v
-	case Override:
-		return *v.value
 	case Size:
 		return v.exact()
 	case Rate:

@@ -17,7 +17,7 @@ func (r *Rule) HTTP() httpx.Rule {
 	return httpx.Rule{
 		Prefix: r.Prefix, Match: r.Match, UserAgent: r.UserAgent, Header: r.Header.HTTP(),
 		Redirect: r.Redirect, RedirectStatus: r.RedirectStatus, Type: r.Type, Encoding: r.Encoding,
-		Hide: r.Hide, DotNames: r.DotNames, Listing: r.Listing.value, Archive: r.Archive.value,
+		Hide: r.Hide, DotNames: r.DotNames, Listing: r.Listing, Archive: r.Archive,
 		ClientRate: int64(r.ClientRate), Internal: r.Internal,
 	}
 }
@@ -87,23 +87,4 @@ type Patterns []string
 
 func (p *Patterns) Decode(ctx *kong.DecodeContext) error {
 	return appendValues(ctx, p, func(text string) (string, error) { return text, nil })
-}
-
-// An Override is true, false, or not given.
-type Override struct{ value *bool }
-
-func (o *Override) Decode(ctx *kong.DecodeContext) error {
-	text, err := popText(ctx)
-	if err != nil {
-		return err
-	}
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "true", "yes", "on", "1":
-		o.value = new(true)
-	case "false", "no", "off", "0":
-		o.value = new(false)
-	default:
-		return fmt.Errorf("%q is not true or false", text)
-	}
-	return nil
 }
