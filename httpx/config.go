@@ -194,6 +194,9 @@ type Rule struct {
 	Redirect       string
 	RedirectStatus int
 
+	// Exact narrows a rule that redirects to the prefix itself, without what is beneath it.
+	Exact bool
+
 	// Type is the files' media type. Encoding declares that they are stored in "gzip", "br" or
 	// "zstd", or with "identity" in none.
 	Type, Encoding string

@@ -42,7 +42,7 @@ func (f *fixture) proxyAddresses() (addresses [2]string) {
 	return addresses
 }
 
-func (f *fixture) awaitListeners(addresses [2]string) {
+func (f *fixture) awaitListeners(addresses ...string) {
 	for _, address := range addresses {
 		testenv.Eventually(f.t, "the proxy listens", func() bool {
 			stream, err := net.Dial("tcp", address)
@@ -54,17 +54,23 @@ func (f *fixture) awaitListeners(addresses [2]string) {
 	}
 }
 
-func (f *fixture) nginxBefore(passed, stripped *process) [2]string {
-	addresses, config := f.proxyAddresses(), "daemon off; master_process off; pid nginx.pid; events {} http { access_log off;\n"
+// nginx starts nginx with the contents of an http block, and waits until it listens on the addresses.
+func (f *fixture) nginx(folder, servers string, addresses ...string) {
+	config := "daemon off; master_process off; pid nginx.pid; events {} http { access_log off;\n"
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		config += kind + "_temp_path temp;\n"
 	}
-	for i, snippet := range f.proxySnippets("nginx", passed, stripped) {
-		config += fmt.Sprintf("server { listen %s;\n%s}\n", addresses[i], snippet)
-	}
 	// Debian keeps it outside an ordinary user's PATH.
-	f.tool("/usr/sbin/nginx", "-e", "stderr", "-p", f.path("nginx"), "-c", f.write("nginx/nginx.conf", config+"}\n")).start()
-	f.awaitListeners(addresses)
+	f.tool("/usr/sbin/nginx", "-e", "stderr", "-p", f.path(folder), "-c", f.write(folder+"/nginx.conf", config+servers+"}\n")).start()
+	f.awaitListeners(addresses...)
+}
+
+func (f *fixture) nginxBefore(passed, stripped *process) [2]string {
+	addresses, servers := f.proxyAddresses(), ""
+	for i, snippet := range f.proxySnippets("nginx", passed, stripped) {
+		servers += fmt.Sprintf("server { listen %s;\n%s}\n", addresses[i], snippet)
+	}
+	f.nginx("nginx", servers, addresses[:]...)
 	return addresses
 }
 
@@ -74,7 +80,7 @@ func (f *fixture) caddyBefore(passed, stripped *process) [2]string {
 		config += fmt.Sprintf("http://%s {\nbind 127.0.0.1\n%s}\n", addresses[i], snippet)
 	}
 	f.tool("caddy", "run", "--adapter=caddyfile", "--config", f.write("Caddyfile", config)).start()
-	f.awaitListeners(addresses)
+	f.awaitListeners(addresses[:]...)
 	return addresses
 }
 

@@ -62,7 +62,10 @@ func (x *Exchange) findErrorFile() bool {
 
 func (x *Exchange) openErrorFile() (*files.File, error) {
 	s, search := x.view.Site, &x.errorFile
-	if !s.HasMounts() || s.RouteFor(search.file.Name, false) != nil {
+	wasInternal := x.view.Internal
+	defer func() { x.view.Internal = wasInternal }()
+	x.view.Internal = s.IsInternal(search.file.Name) // The operator has named the file, and not the client.
+	if !s.HasMounts() || !x.view.Internal && s.RouteFor(search.file.Name, false) != nil {
 		return nil, site.ErrNotAdmitted
 	}
 	m, rest := s.MountFor(search.file.Name)

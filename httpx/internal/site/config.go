@@ -61,6 +61,7 @@ type Rule struct {
 
 	Redirect         string
 	RedirectStatus   int
+	Exact            bool
 	Type, Encoding   string
 	Hide             []string
 	DotNames         []string

@@ -77,7 +77,7 @@ func appendIfCovering(found, rules []*rule, name, relative []byte) []*rule {
 }
 
 func (sel *selector) covers(name, relative []byte) bool {
-	if _, within := CutFolder(name, sel.within); !within {
+	if _, within := CutFolder(name, sel.within); !within || sel.exact && len(relative) > 0 {
 		return false
 	}
 	return sel.match.Covers(relative) && (sel.hides == nil || glob.Path{nil, sel.hides}.Covers(relative))

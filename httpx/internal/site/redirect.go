@@ -36,7 +36,7 @@ func newRedirect(config Rule, sel *selector) (*Redirect, error) {
 		return nil, badKey("redirect-status", fmt.Errorf("%d is not a redirect's status; use 301, 302, 303, 307 or 308", status))
 	}
 	r := &Redirect{Status: status, from: cmp.Or(sel.within, sel.folder)}
-	if err := r.setDestination(config.Redirect, sel.match == nil); err != nil {
+	if err := r.setDestination(config.Redirect, sel.match == nil && !sel.exact); err != nil {
 		return nil, badKey("redirect", fmt.Errorf("cannot redirect to %.80q: %w", config.Redirect, err))
 	}
 	return r, nil

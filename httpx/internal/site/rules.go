@@ -29,6 +29,7 @@ type selector struct {
 	match  glob.Path // It is relative to folder.
 	within string    // A prefix that must cover the name too.
 	hides  glob.Name // If it is set, a segment beneath folder must match it, and the name is hidden.
+	exact  bool      // Nothing beneath folder is covered.
 	agents agentList
 }
 
@@ -103,7 +104,10 @@ func (s *Set) newSelector(config Rule) (sel selector, err error) {
 	if !strings.HasPrefix(config.Prefix, "/") && (config.Prefix != "" || !optional) {
 		return sel, badKey("prefix", fmt.Errorf("rule %q needs a prefix that starts with a slash", config.Prefix))
 	}
-	sel.folder = nameOf(config.Prefix)
+	if config.Exact && (config.Redirect == "" || config.Match != "" || config.Admits != nil || len(config.Hide) > 0) {
+		return sel, badKey("exact", errors.New("it is for a redirect of one path, so the rule needs a redirect, and takes no match, hide or list of clients"))
+	}
+	sel.folder, sel.exact = nameOf(config.Prefix), config.Exact
 	if config.Match != "" {
 		if err := sel.setMatch(config.Match); err != nil {
 			return sel, badPattern("match", config.Match, err)

@@ -16,7 +16,7 @@ import (
 func (r *Rule) HTTP() httpx.Rule {
 	return httpx.Rule{
 		Prefix: r.Prefix, Match: r.Match, UserAgent: r.UserAgent, Header: r.Header.HTTP(),
-		Redirect: r.Redirect, RedirectStatus: r.RedirectStatus, Type: r.Type, Encoding: r.Encoding,
+		Redirect: r.Redirect, RedirectStatus: r.RedirectStatus, Exact: r.Exact, Type: r.Type, Encoding: r.Encoding,
 		Hide: r.Hide, DotNames: r.DotNames, Listing: r.Listing, Archive: r.Archive,
 		ClientRate: int64(r.ClientRate), Internal: r.Internal,
 	}

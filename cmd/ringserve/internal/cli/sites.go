@@ -47,7 +47,8 @@ type Rule struct {
 	Match          string
 	UserAgent      Patterns
 	Redirect       string
-	RedirectStatus int `min:"301" max:"308"`
+	RedirectStatus int  `min:"301" max:"308"`
+	Exact          bool `omitempty:""`
 	Type           string
 	Encoding       string
 	Hide           Patterns
