@@ -1,6 +1,7 @@
 package httpx_test
 
 import (
+	"net/http"
 	"net/netip"
 	"strings"
 	"testing"
@@ -29,6 +30,20 @@ func TestOwnErrorPages(t *testing.T) {
 		f.write("private/403.html", "for users")
 		f.get("/.env", browserAccept).errorPage(403).omits("for users")
 		f.get("/private/.env", "Authorization: yes").is(403, "for users")
+	})
+}
+
+func TestAnErrorPageMayBeInternal(t *testing.T) {
+	redirect := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("X-Accel-Redirect", "/errors/missing") })
+	config := httpx.Config{
+		ErrorPages: map[int]string{404: "/errors/404.html"}, Rules: []httpx.Rule{{Prefix: "/errors", Internal: true}},
+		Routes: map[string]http.Handler{"/": redirect},
+	}
+	serve(t, config, func(t *testing.T, f *fixture) {
+		f.write("errors/404.html", "gone")
+		f.write("errors/other", "kept")
+		f.get("/application").is(404, "gone")
+		f.get("/errors/other").is(404, "gone")
 	})
 }
 

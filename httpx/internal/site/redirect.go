@@ -23,6 +23,7 @@ type Redirect struct {
 
 	from, to string
 	toFolder bool // The destination was written with a slash at its end.
+	exact    bool // The destination is used as it was written.
 }
 
 func newRedirect(config Rule, sel *selector) (*Redirect, error) {
@@ -35,7 +36,7 @@ func newRedirect(config Rule, sel *selector) (*Redirect, error) {
 	case !slices.Contains(redirectStatuses, status):
 		return nil, badKey("redirect-status", fmt.Errorf("%d is not a redirect's status; use 301, 302, 303, 307 or 308", status))
 	}
-	r := &Redirect{Status: status, from: cmp.Or(sel.within, sel.folder)}
+	r := &Redirect{Status: status, from: cmp.Or(sel.within, sel.folder), exact: sel.exact}
 	if err := r.setDestination(config.Redirect, sel.match == nil && !sel.exact); err != nil {
 		return nil, badKey("redirect", fmt.Errorf("cannot redirect to %.80q: %w", config.Redirect, err))
 	}
@@ -67,5 +68,5 @@ func (r *Redirect) setDestination(text string, wholePrefix bool) error {
 // AppendDestination appends where a name that the rule covers is sent. folder says whether a path ends in a slash.
 func (r *Redirect) AppendDestination(dst, name []byte, folder bool) (_ []byte, toFolder bool) {
 	rest, _ := CutFolder(name, r.from)
-	return AppendChild(append(dst, r.to...), rest), folder || len(rest) == 0 && r.toFolder
+	return AppendChild(append(dst, r.to...), rest), folder && !r.exact || len(rest) == 0 && r.toFolder
 }
