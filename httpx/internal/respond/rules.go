@@ -2,6 +2,7 @@ package respond
 
 import (
 	"bytes"
+	"errors"
 
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
@@ -13,23 +14,24 @@ func (x *Exchange) applyRules(name []byte) { x.actions, x.fields = x.view.Action
 
 // redirectByRule answers with the redirect in x.actions.
 func (x *Exchange) redirectByRule() {
-	to, r := x.actions.Redirect, x.responder
+	to, r, request := x.actions.Redirect, x.responder, x.request
 	var folder bool
 	r.scratch, folder = to.AppendDestination(r.scratch[:0], x.name, x.folder)
-	if to.Origin == "" {
-		x.name = append(x.name[:0], r.scratch...)
-		x.redirect(to.Status, "", folder)
-		return
-	}
-	x.plan.Plain(x.request, to.Status)
+	x.plan.Plain(request, to.Status)
 	fields := x.answerWithText()
-	fields.End(resolve.AppendLocation(append(fields.Begin("Location"), to.Origin...), r.scratch, folder, x.request.Query, x.request.HasQuery))
+	location := fields.Begin("Location")
+	if to.Origin == "" {
+		location = x.appendLocation(location, r.scratch, folder, request.Query, request.HasQuery)
+	} else { // The base path is this site's, so a whole URL does not get it.
+		location = resolve.AppendLocation(append(location, to.Origin...), r.scratch, folder, request.Query, request.HasQuery)
+	}
+	fields.End(location)
 }
 
 // describeFile finds the media type of the file that was just opened, the coding that it is in, and its rate.
 func (x *Exchange) describeFile(name []byte) {
 	f, a := &x.finding, &x.actions
-	x.clientRate, x.rateRule = x.view.ClientRate(&x.responder.target)
+	x.clientRate, x.rateRule = x.view.ClientRate(&x.responder.target, &x.actions)
 	if a.Encoding != nil {
 		name = bytes.TrimSuffix(name, []byte(a.Encoding.Suffix())) // Once it is decoded, a.json.gz is JSON.
 	}
@@ -55,7 +57,11 @@ func (x *Exchange) offersByName(name []byte) site.Offers {
 // explain tells the Explain hook how the response came about. It relies on the
 // responder's target, so the server must have only this request.
 func (x *Exchange) explain() {
+	x.chooseSite() // A request that was refused early has no site yet.
 	e := x.view.Explain(x.name, &x.responder.target)
 	e.Refusal, e.ClientRate = x.refusal, x.clientRate
+	if !x.admitted || errors.Is(x.refusal, errDotDot) { // The request was refused before it had a name.
+		e.Path, e.Rules = "", nil
+	}
 	x.service.Explain(e)
 }

@@ -22,7 +22,6 @@ type values struct {
 	fields           []field
 	dotNames         []glob.Name
 	listing, archive *bool
-	clientRate       int64
 }
 
 // Actions are what the rules say about the response for a name. A nil field means that none sets it.
@@ -30,10 +29,14 @@ type Actions struct {
 	Redirect *Redirect
 	Type     *media.Type
 	Encoding *plan.Encoding // The coding that the file is in already.
+
+	// View.ClientRate completes these.
+	clientRate int64
+	rateRule   control.RuleID
 }
 
 func (v *values) empty() bool {
-	return v.Actions == Actions{} && len(v.fields)+len(v.dotNames) == 0 && v.listing == nil && v.archive == nil && v.clientRate == 0
+	return v.Actions == Actions{} && len(v.fields)+len(v.dotNames) == 0 && v.listing == nil && v.archive == nil
 }
 
 func newValues(config Rule, sel *selector) (v values, err error) {
@@ -93,18 +96,22 @@ func (v *View) Actions(name []byte, buffer []message.Field) (a Actions, fields [
 	}
 	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
 		set := &r.values
-		a = Actions{cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding)}
+		a.Redirect, a.Type, a.Encoding = cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding)
+		if set.clientRate > 0 {
+			a.clientRate, a.rateRule = set.clientRate, control.RuleID{Site: r.site, Index: r.index}
+		}
 		fields = replaceFields(fields, set.fields)
 	}
 	return a, fields
 }
 
 // ClientRate returns the lowest rate that the rules give any name of a target, or zero, and the rule that gives it.
-func (v *View) ClientRate(t *Target) (rate int64, by control.RuleID) {
+// a is for its own name.
+func (v *View) ClientRate(t *Target, a *Actions) (rate int64, by control.RuleID) {
 	if !v.Site.hasRates {
 		return 0, by
 	}
-	rate, by = v.rateOf(t.Name)
+	rate, by = a.clientRate, a.rateRule
 	v.eachOtherName(t, func(name []byte) {
 		if other, otherBy := v.rateOf(name); other > 0 && (rate == 0 || other < rate) {
 			rate, by = other, otherBy
