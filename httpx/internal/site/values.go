@@ -95,19 +95,14 @@ func (v *View) Actions(name []byte, buffer []message.Field) (a Actions, fields [
 		return a, fields
 	}
 	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
-		a.apply(r)
-		fields = replaceFields(fields, r.values.fields)
+		set := &r.values
+		a.Redirect, a.Type, a.Encoding = cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding)
+		if set.clientRate > 0 {
+			a.clientRate, a.rateRule = set.clientRate, control.RuleID{Site: r.site, Index: r.index}
+		}
+		fields = replaceFields(fields, set.fields)
 	}
 	return a, fields
-}
-
-// apply replaces what a later rule sets.
-func (a *Actions) apply(r *rule) {
-	set := &r.values
-	a.Redirect, a.Type, a.Encoding = cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding)
-	if set.clientRate > 0 {
-		a.clientRate, a.rateRule = set.clientRate, control.RuleID{Site: r.site, Index: r.index}
-	}
 }
 
 // ClientRate returns the lowest rate that the rules give any name of a target, or zero, and the rule that gives it.
@@ -126,11 +121,12 @@ func (v *View) ClientRate(t *Target, a *Actions) (rate int64, by control.RuleID)
 }
 
 func (v *View) rateOf(name []byte) (rate int64, by control.RuleID) {
-	var a Actions
 	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
-		a.apply(r)
+		if r.values.clientRate > 0 {
+			rate, by = r.values.clientRate, control.RuleID{Site: r.site, Index: r.index}
+		}
 	}
-	return a.clientRate, a.rateRule
+	return rate, by
 }
 
 // Offers says in which forms a folder can be had.
