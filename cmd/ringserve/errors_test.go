@@ -44,7 +44,7 @@ func TestBadValues(t *testing.T) {
 		"--mount=dir":              "/PREFIX=DIR",
 		"--mount=/a/../b=dir":      "/PREFIX=DIR",
 		"--mount=/=dir":            "ROOT",
-		"--log-format=xml":         "combined, json",
+		"--log-format=xml":         "combined, extended, json",
 	} {
 		name, _, _ := strings.Cut(flag, "=")
 		f.ringserve(flag).expectError(exitUsage, name, remedy)
