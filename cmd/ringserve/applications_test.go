@@ -80,6 +80,8 @@ func TestProxyPassesRequestsOn(t *testing.T) {
 		got = behind.dial().request("/files/app/a%2Fb", "X-Forwarded-For: 192.0.2.1", "X-Forwarded-Host: front", "X-Forwarded-Proto: https", "X-Forwarded-Port: 8443").programOutput()
 		expectParts(t, got, "X-Forwarded-For: 192.0.2.1\r", "X-Forwarded-Host: front", "X-Forwarded-Proto: https", "X-Forwarded-Port: 8443")
 		expectParts(t, got, "GET /app/a%2Fb ", "X-Forwarded-Prefix: /files\r")
+		expectParts(t, behind.dial().request("/files%2Fapp/a").programOutput(), "GET /app/a ")
+		expectParts(t, behind.dial().request("/%66iles/app/a%2Fb", "X-Forwarded-Prefix: /other").programOutput(), "GET /app/a%2Fb ")
 
 		impatient := f.ringserve("--proxy=/app="+url, "--idle-timeout=1s").serve()
 		impatient.get("/app/stall", 504, "")

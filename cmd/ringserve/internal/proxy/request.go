@@ -21,13 +21,9 @@ func (rt *route) rewrite(request *httputil.ProxyRequest) {
 	// The path stays the one that the rules were applied to. ReverseProxy drops the
 	// parameters that Go cannot parse, such as those that semicolons separate.
 	out.URL.Scheme, out.URL.Host, out.URL.RawQuery = rt.origin.Scheme, rt.origin.Host, in.URL.RawQuery
+	out.URL.RawPath = encodedEnd(out.URL.RawPath, len(out.URL.Path))
 
 	public := authz.PublicURLOf(in)
-	if out.URL.EscapedPath() != out.URL.RawPath {
-		// The client's encoding is used only if it matches the path, which has lost any base path.
-		out.URL.RawPath = strings.TrimPrefix(out.URL.RawPath, public.Prefix)
-	}
-
 	for name := range out.Header {
 		// Many applications read X_Forwarded_For as X-Forwarded-For.
 		if isProxyField(name) && (!public.Proxied || strings.Contains(name, "_")) {
@@ -39,6 +35,22 @@ func (rt *route) rewrite(request *httputil.ProxyRequest) {
 	out.Header.Add(loopField, rt.id)
 	rt.dropCredentials(out.Header)
 	describeClient(out.Header, in, public)
+}
+
+// encodedEnd returns the end of an encoded path that decodes to length bytes, which leaves out any base
+// path. It is empty unless it starts with a slash. A URL uses it only if it is an encoding of its path.
+func encodedEnd(encoded string, length int) string {
+	start := len(encoded)
+	for ; length > 0 && start > 0; length-- {
+		start--
+		if start >= 2 && encoded[start-2] == '%' {
+			start -= 2
+		}
+	}
+	if !strings.HasPrefix(encoded[start:], "/") {
+		return ""
+	}
+	return encoded[start:]
 }
 
 // isProxyField reports whether applications believe a field because they expect a proxy to have set it.
