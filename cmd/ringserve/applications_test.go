@@ -55,6 +55,7 @@ func TestProxyPassesRequestsOn(t *testing.T) {
 		forged := []string{
 			"X-Forwarded-For: 192.0.2.1", "X-Forwarded-Host: forged", "X-Forwarded-Proto: https", "X-Forwarded-User: forged",
 			"X_Forwarded_For: forged", "X-Forwarded-Port: forged", "X-Forwarded-Prefix: /forged", "Forwarded: for=forged", "Proxy: forged", "X-Accel-Mapping: forged",
+			"X.Forwarded.User: forged", "X-Real~IP: forged",
 		}
 		got := p.dial().request("/app/a%2Fb%20c?x=1;y=%", append(forged, basic("own", "own"), "Connection: Upgrade", "Upgrade: h2c")...).programOutput()
 		expectParts(t, got, "GET /app/a%2Fb%20c?x=1;y=% ", "Host: test", "X-Forwarded-For: 127.0.0.1\r", "X-Forwarded-Host: test", "X-Forwarded-Proto: http\r", basic("own", "own"))
@@ -82,6 +83,7 @@ func TestProxyPassesRequestsOn(t *testing.T) {
 		expectParts(t, got, "GET /app/a%2Fb ", "X-Forwarded-Prefix: /files\r")
 		expectParts(t, behind.dial().request("/files%2Fapp/a").programOutput(), "GET /app/a ")
 		expectParts(t, behind.dial().request("/%66iles/app/a%2Fb", "X-Forwarded-Prefix: /other").programOutput(), "GET /app/a%2Fb ")
+		expectNoParts(t, behind.dial().request("/files/app/", "X_Forwarded_User: forged", "X-Forwarded.User: forged").programOutput(), "forged")
 
 		impatient := f.ringserve("--proxy=/app="+url, "--idle-timeout=1s").serve()
 		impatient.get("/app/stall", 504, "")

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/authz"
@@ -25,8 +26,8 @@ func (rt *route) rewrite(request *httputil.ProxyRequest) {
 
 	public := authz.PublicURLOf(in)
 	for name := range out.Header {
-		// Many applications read X_Forwarded_For as X-Forwarded-For.
-		if isProxyField(name) && (!public.Proxied || strings.Contains(name, "_")) {
+		// Many applications read X_Forwarded_For as X-Forwarded-For, and some read X.Forwarded.For so too.
+		if plain := withHyphens(name); isProxyField(plain) && (!public.Proxied || plain != name) {
 			delete(out.Header, name)
 		}
 	}
@@ -53,9 +54,19 @@ func encodedEnd(encoded string, length int) string {
 	return encoded[start:]
 }
 
+// withHyphens returns a field's name with a hyphen for each character that is not a letter or a digit.
+func withHyphens(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return '-'
+	}, name)
+}
+
 // isProxyField reports whether applications believe a field because they expect a proxy to have set it.
 func isProxyField(name string) bool {
-	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	name = strings.ToLower(name)
 	return strings.HasPrefix(name, "x-forwarded-") || strings.HasPrefix(name, "x-accel-") || name == "x-real-ip" || name == "x-sendfile-type"
 }
 
