@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/authz"
@@ -21,16 +22,12 @@ func (rt *route) rewrite(request *httputil.ProxyRequest) {
 	// The path stays the one that the rules were applied to. ReverseProxy drops the
 	// parameters that Go cannot parse, such as those that semicolons separate.
 	out.URL.Scheme, out.URL.Host, out.URL.RawQuery = rt.origin.Scheme, rt.origin.Host, in.URL.RawQuery
+	out.URL.RawPath = encodedEnd(out.URL.RawPath, len(out.URL.Path))
 
 	public := authz.PublicURLOf(in)
-	if out.URL.EscapedPath() != out.URL.RawPath {
-		// The client's encoding is used only if it matches the path, which has lost any base path.
-		out.URL.RawPath = strings.TrimPrefix(out.URL.RawPath, public.Prefix)
-	}
-
 	for name := range out.Header {
-		// Many applications read X_Forwarded_For as X-Forwarded-For.
-		if isProxyField(name) && (!public.Proxied || strings.Contains(name, "_")) {
+		// Many applications read X_Forwarded_For as X-Forwarded-For, and some read X.Forwarded.For so too.
+		if plain := withHyphens(name); isProxyField(plain) && (!public.Proxied || plain != name) {
 			delete(out.Header, name)
 		}
 	}
@@ -41,9 +38,35 @@ func (rt *route) rewrite(request *httputil.ProxyRequest) {
 	describeClient(out.Header, in, public)
 }
 
+// encodedEnd returns the end of an encoded path that decodes to length bytes, which leaves out any base
+// path. It is empty unless it starts with a slash. A URL uses it only if it is an encoding of its path.
+func encodedEnd(encoded string, length int) string {
+	start := len(encoded)
+	for ; length > 0 && start > 0; length-- {
+		start--
+		if start >= 2 && encoded[start-2] == '%' {
+			start -= 2
+		}
+	}
+	if !strings.HasPrefix(encoded[start:], "/") {
+		return ""
+	}
+	return encoded[start:]
+}
+
+// withHyphens returns a field's name with a hyphen for each character that is not a letter or a digit.
+func withHyphens(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return '-'
+	}, name)
+}
+
 // isProxyField reports whether applications believe a field because they expect a proxy to have set it.
 func isProxyField(name string) bool {
-	name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
+	name = strings.ToLower(name)
 	return strings.HasPrefix(name, "x-forwarded-") || strings.HasPrefix(name, "x-accel-") || name == "x-real-ip" || name == "x-sendfile-type"
 }
 
