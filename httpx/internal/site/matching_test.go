@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"os"
 	"testing"
+
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 // mirrorConfig has n rules, of which a tenth are patterns that apply to the whole tree.
@@ -82,6 +84,28 @@ func TestAnInternalViewHasOnlyWhatIsInternal(t *testing.T) {
 			}
 		}
 	}
+}
+
+// expectBadKey checks that each rule is refused for the key, or accepted if the key is empty.
+func expectBadKey(t *testing.T, key string, rules ...Rule) {
+	t.Helper()
+	for _, rule := range rules {
+		err := rule.Check()
+		if bad, ok := errors.AsType[*authz.RuleError](err); ok && bad.Key != key || !ok && (err != nil || key != "") {
+			t.Errorf("%+v: got %v, want a refusal of the key %q", rule, err, key)
+		}
+	}
+}
+
+func TestExactIsOnlyForARedirect(t *testing.T) {
+	expectBadKey(t, "", Rule{Prefix: "/", Exact: true, Redirect: "/home"})
+	expectBadKey(t, "exact",
+		Rule{Prefix: "/a", Exact: true},
+		Rule{Prefix: "/a", Exact: true, Internal: true},
+		Rule{Prefix: "/a", Exact: true, Redirect: "/b", Match: "*.iso"},
+		Rule{Prefix: "/a", Exact: true, Redirect: "/b", Hide: []string{"*.tmp"}},
+		Rule{Prefix: "/a", Exact: true, Redirect: "/b", Admits: netip.Addr.IsLoopback})
+	expectBadKey(t, "redirect", Rule{Prefix: "/a", Exact: true, Redirect: "/a/"})
 }
 
 type programFolder struct {
