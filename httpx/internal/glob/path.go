@@ -41,6 +41,9 @@ func (p Path) CutFolder() (folder string, rest Path) {
 	return strings.Join(names, "/"), p
 }
 
+// StartsAtAnyDepth reports whether the pattern begins with **.
+func (p Path) StartsAtAnyDepth() bool { return len(p) > 0 && p[0] == nil }
+
 // Covers reports whether the pattern matches a path, or one of the folders that it is in.
 func (p Path) Covers(path []byte) bool {
 	if len(p) == 2 && p[0] == nil && p[1] != nil {

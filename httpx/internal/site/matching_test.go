@@ -108,6 +108,11 @@ func TestExactIsOnlyForARedirect(t *testing.T) {
 	expectBadKey(t, "redirect", Rule{Prefix: "/a", Exact: true, Redirect: "/a/"})
 }
 
+func TestAPatternMayNotRedirectToItself(t *testing.T) {
+	expectBadKey(t, "redirect", Rule{Match: "*.iso", Redirect: "/iso"}, Rule{Match: "/pub/**/*.iso", Redirect: "/pub/iso"})
+	expectBadKey(t, "", Rule{Match: "/*.iso", Redirect: "/iso"}, Rule{Match: "/pub/**/*.iso", Redirect: "/iso"})
+}
+
 type programFolder struct {
 	http.Handler
 	path string

@@ -37,13 +37,18 @@ func newRedirect(config Rule, sel *selector) (*Redirect, error) {
 		return nil, badKey("redirect-status", fmt.Errorf("%d is not a redirect's status; use 301, 302, 303, 307 or 308", status))
 	}
 	r := &Redirect{Status: status, from: cmp.Or(sel.within, sel.folder), exact: sel.exact}
-	if err := r.setDestination(config.Redirect, sel.match == nil && !sel.exact); err != nil {
+	if err := r.setDestination(config.Redirect, sel.coversAnyDepth()); err != nil {
 		return nil, badKey("redirect", fmt.Errorf("cannot redirect to %.80q: %w", config.Redirect, err))
 	}
 	return r, nil
 }
 
-func (r *Redirect) setDestination(text string, wholePrefix bool) error {
+// coversAnyDepth reports whether a name stays covered when folders are inserted after the prefix.
+func (sel *selector) coversAnyDepth() bool {
+	return !sel.exact && (sel.match == nil || sel.within == "" && sel.match.StartsAtAnyDepth())
+}
+
+func (r *Redirect) setDestination(text string, anyDepth bool) error {
 	address, err := url.Parse(text)
 	isPath := strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//")
 	switch {
@@ -59,7 +64,7 @@ func (r *Redirect) setDestination(text string, wholePrefix bool) error {
 	r.to, r.toFolder = nameOf(address.Path), strings.HasSuffix(address.Path, "/")
 	if !isPath {
 		r.Origin = address.Scheme + "://" + address.Host
-	} else if _, beneath := CutFolder([]byte(r.to), r.from); r.to == r.from || beneath && wholePrefix {
+	} else if _, beneath := CutFolder([]byte(r.to), r.from); r.to == r.from || beneath && anyDepth {
 		return errors.New("the rule covers that too, so clients would be redirected for ever")
 	}
 	return nil
