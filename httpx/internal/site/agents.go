@@ -3,6 +3,7 @@ package site
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/ringserve/ringserve/httpx/internal/glob"
@@ -12,6 +13,9 @@ const (
 	maxAgentLists  = 256  // The most different lists of user agents in all the rules.
 	maxAgentLength = 1024 // Only this much of a User-Agent field is compared.
 )
+
+// regexpSyntax matches how regular expressions begin or end. As a pattern, one would silently match no client.
+var regexpSyntax = regexp.MustCompile(`^([~^]|\.[*+]|\(\?)|\$$`)
 
 // An agentList is a rule's list of user agents, as one more than its index in agentLists.patterns.
 type agentList int
@@ -47,6 +51,9 @@ func (a *agentLists) add(texts []string) (agentList, error) {
 		}
 		if strings.Contains(text, "|") || strings.Contains(text, "*,") {
 			return 0, fmt.Errorf(`%.80q looks like a list; write one as ["*spider*", "*bot*"]`, text)
+		}
+		if regexpSyntax.MatchString(text) {
+			return 0, fmt.Errorf("%.80q looks like a regular expression; * is the only wildcard, as in *bot*", text)
 		}
 		patterns = append(patterns, bytes.Split([]byte(strings.ToLower(text)), []byte("*")))
 	}

@@ -113,6 +113,13 @@ func TestAPatternMayNotRedirectToItself(t *testing.T) {
 	expectBadKey(t, "", Rule{Match: "/*.iso", Redirect: "/iso"}, Rule{Match: "/pub/**/*.iso", Redirect: "/iso"})
 }
 
+func TestAUserAgentIsNoRegularExpression(t *testing.T) {
+	for _, text := range []string{"~*bot", ".*bot.*", "^Wget", "(?i)bot", "*bot$"} {
+		expectBadKey(t, "user-agent", Rule{UserAgent: []string{text}})
+	}
+	expectBadKey(t, "", Rule{UserAgent: []string{"Wget/1.*", "*(compatible; *", "*.example.org*"}})
+}
+
 type programFolder struct {
 	http.Handler
 	path string
