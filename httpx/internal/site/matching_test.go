@@ -120,6 +120,11 @@ func TestAUserAgentIsNoRegularExpression(t *testing.T) {
 	expectBadKey(t, "", Rule{UserAgent: []string{"Wget/1.*", "*(compatible; *", "*.example.org*"}})
 }
 
+func TestAHiddenNameIsNotPercentEncoded(t *testing.T) {
+	expectBadKey(t, "hide", Rule{Prefix: "/", Hide: []string{"old%20keys"}})
+	expectBadKey(t, "", Rule{Prefix: "/", Hide: []string{"old keys", `*\%3a*`, "100%"}})
+}
+
 type programFolder struct {
 	http.Handler
 	path string

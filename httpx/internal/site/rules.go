@@ -82,7 +82,7 @@ func (s *Set) addRule(prefixes *prefixIndex, r *rule, config Rule) error {
 	}
 	for _, pattern := range config.Hide {
 		name, err := glob.ParseName(pattern)
-		if err != nil {
+		if err := cmp.Or(err, checkNotEncoded(pattern)); err != nil {
 			return badPattern("hide", pattern, err)
 		}
 		hiding := &rule{selector: r.selector}
@@ -120,10 +120,17 @@ func (s *Set) newSelector(config Rule) (sel selector, err error) {
 	return sel, badKey("user-agent", err)
 }
 
+func checkNotEncoded(pattern string) error {
+	if decoded, err := url.PathUnescape(pattern); err == nil && decoded != pattern && !strings.Contains(pattern, `\%`) {
+		return errors.New(`it is percent-encoded; write the names as they are on disk, with \% for a percent sign`)
+	}
+	return nil
+}
+
 // setMatch narrows a selector that has a prefix. A pattern without a first slash is relative to that.
 func (sel *selector) setMatch(pattern string) error {
-	if decoded, err := url.PathUnescape(pattern); err == nil && decoded != pattern && !strings.Contains(pattern, `\%`) {
-		return errors.New("it is percent-encoded; write the names as they are on disk")
+	if err := checkNotEncoded(pattern); err != nil {
+		return err
 	}
 	if strings.Contains(pattern, "://") || strings.HasPrefix(pattern, "^") || strings.HasPrefix(pattern, "~ ") {
 		return errors.New("write a path with wildcards, such as /**/*.iso, and not a URL or a regular expression")
