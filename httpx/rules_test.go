@@ -74,12 +74,13 @@ func TestRulesAct(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		for _, name := range []string{
 			"data/.zarray", "data/.git/config", "data/a.tmp", "data/closed/a", "data/closed/open/a", "data/whole/a", ".zarray",
-			"logs/a.json.gz", "logs/a.out", "logs/raw/a.out", "docs/index.html", "v2/a.key", "shadow/keys/a.key", "../keys/b",
+			"logs/a.json.gz", "logs/a.out", "logs/raw/a.out", "docs/index.html", "v2/a.key", "shadow/keys/a.key", "../keys/b", "v3/a",
 		} {
 			f.write(name, name)
 		}
 		f.link("closed", "data/closed")
 		f.link("latest", "v2")
+		f.link("next", "v3")
 		f.start(httpx.Config{Mounts: map[string]string{"/shadow/keys": f.path("../keys"), "/all": f.path("shadow")}, Rules: []httpx.Rule{
 			{Prefix: "/old", Redirect: "/new place"},
 			{Match: "/iso/**/*.iso", Redirect: "https://cdn.test/pub/", RedirectStatus: 307},
@@ -94,6 +95,7 @@ func TestRulesAct(t *testing.T) {
 			{Match: "/logs/*.gz", Encoding: "gzip"},
 			{Match: "*.html", Header: http.Header{"Cache-Control": {"no-cache"}}},
 			{Match: "/latest/*.key", Admits: refuseAll},
+			{Match: "/next/", Admits: refuseAll},
 			{Match: "/shadow/keys/*.key", Admits: refuseAll},
 		}})
 		f.get("/old/a%20b/%0d%0a/?x=1").status(301).has("Location", "/new%20place/a%20b/%0D%0A/?x=1")
@@ -119,6 +121,7 @@ func TestRulesAct(t *testing.T) {
 		f.get("/docs/").has("Cache-Control", "no-cache")
 
 		f.get("/v2/a.key").status(403)
+		f.get("/v3/a").status(403)
 		f.get("/all/keys/a.key").status(200) // The rule's path leads to a mount, and not to this file.
 	})
 }

@@ -55,6 +55,14 @@ func TestExplain(t *testing.T) {
 	expectNoParts(t, printed, "internal", "\narchive")
 }
 
+func TestAMatchWithoutAWildcardIsCheckedAsAPrefix(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	f.write("root/pub/a.iso", "image")
+	config := f.write("rules.toml", "root = 'root'\n[[rule]]\nmatch = '/Pub/'\ndeny = ['0.0.0.0/0']\n")
+	f.ringserve("explain", "/pub/a.iso", "--config", config).expectError(exitFailure, `did you mean "/pub"?`)
+}
+
 func TestABadRuleIsRefusedWithItsLineAndKey(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "auto")

@@ -41,6 +41,14 @@ func (p Path) CutFolder() (folder string, rest Path) {
 	return strings.Join(names, "/"), p
 }
 
+// Literal returns the pattern's text if it is one name without a wildcard, or else "".
+func (p Path) Literal() string {
+	if len(p) != 1 {
+		return ""
+	}
+	return p[0].literal()
+}
+
 // StartsAtAnyDepth reports whether the pattern begins with **.
 func (p Path) StartsAtAnyDepth() bool { return len(p) > 0 && p[0] == nil }
 

@@ -80,6 +80,9 @@ func (s *Set) addRule(prefixes *prefixIndex, r *rule, config Rule) error {
 	} else if r.admits != nil {
 		fileRule(prefixes, limitRule, r)
 	}
+	if last := r.match.Literal(); r.limits && last != "" {
+		addPrefix(prefixes, joinName(r.folder, last), limitRule) // It may be a link, which is then followed as a prefix is.
+	}
 	for _, pattern := range config.Hide {
 		name, err := glob.ParseName(pattern)
 		if err := cmp.Or(err, checkNotEncoded(pattern)); err != nil {

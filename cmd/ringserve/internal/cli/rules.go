@@ -44,9 +44,10 @@ func (r *Rule) check() error {
 func (r *Rule) Folder() (folder, key string) {
 	fixed := strings.TrimRight(r.Match, "/")
 	if i := strings.IndexAny(fixed, `*?[\`); i >= 0 {
-		fixed = fixed[:i]
+		fixed, _ = path.Split(fixed[:i])
+	} else if !strings.Contains(fixed, "/") {
+		fixed = "" // One name matches at any depth.
 	}
-	fixed, _ = path.Split(fixed)
 	switch {
 	case fixed != "" && !strings.HasPrefix(fixed, "/"):
 		return path.Join("/", r.Prefix, fixed), "match"
