@@ -42,6 +42,7 @@ func TestExplain(t *testing.T) {
 		"rules.toml:8 is for other user agents", "client-conns = 7", "1MiB/s for this client", "200 OK", "Content-Length: 5")
 	expectParts(t, explain("/pub/a.iso", "--user-agent", "A Spider"), "rules.toml:8 refuses this client", "403 Forbidden")
 	expectParts(t, explain("/pub/a.iso", "--user-agent", "A Spider", "--client", "10.1.1.1"), "rules.toml:8 applies", "200 OK")
+	expectParts(t, explain("/latest", "--user-agent", "A Spider", "--error-page", "403=/ten"), "Leads to  "+image, "rules.toml:8 refuses this client")
 	expectParts(t, explain("/old/a?b"), "Path      /old/a", "rules.toml:13 applies", "308 Permanent Redirect", "Location: /pub/a?b")
 	expectParts(t, explain("http://b.test/"), "Site      b.test", "403 Forbidden", "listings or archives are off")
 	expectParts(t, explain("/pub/a.tmp"), "rules.toml:22 applies, by way of /a.tmp", "404 Not Found", "a rule hides it")

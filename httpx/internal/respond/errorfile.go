@@ -39,6 +39,9 @@ func (x *Exchange) startErrorFile(p problem) bool {
 	if !x.admitted {
 		x.chooseSite()
 	}
+	if x.service.Explain != nil {
+		x.explain() // The search replaces the request's own target.
+	}
 	x.errorFile, x.step = errorFileSearch{file: file, problem: p}, findErrorFile
 	return true
 }

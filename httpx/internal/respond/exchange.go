@@ -183,7 +183,7 @@ func (x *Exchange) yieldFinal(head *message.Head) Event {
 	if x.view.VariesByAgent(x.admitted && x.folder) {
 		head.Fields.Add("Vary", "User-Agent")
 	}
-	if x.service.Explain != nil {
+	if x.service.Explain != nil && x.errorFile.file == nil {
 		x.explain()
 	}
 	head.Close = head.Close || x.closes
