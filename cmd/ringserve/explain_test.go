@@ -42,6 +42,7 @@ func TestExplain(t *testing.T) {
 		"rules.toml:8 is for other user agents", "client-conns = 7", "1MiB/s for this client", "200 OK", "Content-Length: 5")
 	expectParts(t, explain("/pub/a.iso", "--user-agent", "A Spider"), "rules.toml:8 refuses this client", "403 Forbidden")
 	expectParts(t, explain("/pub/a.iso", "--user-agent", "A Spider", "--client", "10.1.1.1"), "rules.toml:8 applies", "200 OK")
+	expectParts(t, explain("/latest", "--user-agent", "A Spider", "--error-page", "403=/ten"), "Leads to  "+image, "rules.toml:8 refuses this client")
 	expectParts(t, explain("/old/a?b"), "Path      /old/a", "rules.toml:13 applies", "308 Permanent Redirect", "Location: /pub/a?b")
 	expectParts(t, explain("http://b.test/"), "Site      b.test", "403 Forbidden", "listings or archives are off")
 	expectParts(t, explain("/pub/a.tmp"), "rules.toml:22 applies, by way of /a.tmp", "404 Not Found", "a rule hides it")
@@ -53,6 +54,14 @@ func TestExplain(t *testing.T) {
 	printed := f.ringserve("check", "--config", config, "-p", "0").start().expectExit(0).stdout.String()
 	expectParts(t, printed, "listing = false", "redirect-status = 308", "KHTML, like Gecko")
 	expectNoParts(t, printed, "internal", "\narchive")
+}
+
+func TestAMatchWithoutAWildcardIsCheckedAsAPrefix(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	f.write("root/pub/a.iso", "image")
+	config := f.write("rules.toml", "root = 'root'\n[[rule]]\nmatch = '/Pub/'\ndeny = ['0.0.0.0/0']\n")
+	f.ringserve("explain", "/pub/a.iso", "--config", config).expectError(exitFailure, `did you mean "/pub"?`)
 }
 
 func TestABadRuleIsRefusedWithItsLineAndKey(t *testing.T) {
