@@ -232,3 +232,18 @@ func (w bytewise) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
+
+func TestBlockMayBeginWithTwoTableSizes(t *testing.T) {
+	servePlain(t, httpx.Config{}, func(_ *testing.T, f *fixture) {
+		c := f.dial(0)
+		for _, smallest := range []uint32{2000, 100, 30, 0} {
+			c.expectUsable() // The table is not empty.
+			c.encoder.SetMaxDynamicTableSize(smallest)
+			c.encoder.SetMaxDynamicTableSize(4096)
+			c.expectUsable()
+		}
+		const sizeOf4096 = "\x3f\xe1\x1f"
+		c.writeBlock(c.nextID, []byte(sizeOf4096+"\x82"+sizeOf4096), true) // No size may follow a field.
+		c.expectFailure(http2.ErrCodeCompression)
+	})
+}
