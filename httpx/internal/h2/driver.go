@@ -107,7 +107,10 @@ func (d *Driver) Serve(c *conn.Conn) {
 	switch {
 	case s.budget.spent():
 		s.fail(errFlood)
-	case c.InputEnded():
+	case c.InputEnded(): // The client can open no window any more, so it counts as gone.
+		if s.streams.Len() > 0 {
+			s.stopAccepting()
+		}
 		s.close()
 	case s.streams.Len() == 0 && s.shutdown.step == finishing:
 		s.close()

@@ -135,3 +135,12 @@ func TestVanishingClientsLeaveNothingBehind(t *testing.T) {
 		}
 	})
 }
+
+func TestHalfCloseWithAnOpenStreamGetsGoAway(t *testing.T) {
+	serve(t, httpx.Config{}, func(_ *testing.T, f *fixture) {
+		c := f.dial(0)
+		open := c.get("/ten").head("200")
+		f.must(c.socket.(interface{ CloseWrite() error }).CloseWrite())
+		c.expectEnd(goAway{last: open.id})
+	})
+}
