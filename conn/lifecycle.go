@@ -112,6 +112,9 @@ func (c *Conn) advance() {
 	if c.needsServe && c.mayServe() {
 		c.serve()
 	}
+	if c.streams != nil && c.phase == flushing {
+		c.streams.CloseAll() // After a TLS error they are still open, and what they write would be dropped.
+	}
 	c.in.keep()
 	c.out.startSend()
 	c.out.finishHalfClose()

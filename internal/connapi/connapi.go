@@ -38,7 +38,7 @@ type Conn interface {
 
 // Streams is the requests of a multiplexed connection.
 type Streams interface {
-	// CloseAll is called when the connection will send no more, before it leaves its seat.
+	// CloseAll is called when the connection takes no more output, before it leaves its seat. It may be called again.
 	CloseAll()
 
 	// Reset ends the streams of the chosen clients, and returns how many there were.

@@ -2,12 +2,16 @@ package h2_test
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"io"
+	"strings"
 	"testing"
 
 	"golang.org/x/net/http2"
 
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
@@ -142,5 +146,34 @@ func TestHalfCloseWithAnOpenStreamGetsGoAway(t *testing.T) {
 		open := c.get("/ten").head("200")
 		f.must(c.socket.(interface{ CloseWrite() error }).CloseWrite())
 		c.expectEnd(goAway{last: open.id})
+	})
+}
+
+// The client reads nothing, so the connection itself outlasts the error.
+func TestTLSErrorEndsStreamsAtOnce(t *testing.T) {
+	serveOver(t, []string{"tls"}, httpx.Config{}, func(t *testing.T, f *fixture) {
+		c := f.dial(openWindow)
+		c.get("/huge").head("200")
+		var sent int64
+		testenv.Eventually(t, "the socket is full", func() bool {
+			before := sent
+			for _, transfer := range f.control.Snapshot().Transfers {
+				sent = transfer.Sent
+			}
+			return sent > 0 && sent == before
+		})
+		_, err := io.WriteString(c.socket.(*tls.Conn).NetConn(), "This is not a record.")
+		f.must(err)
+		f.awaitStreams(0)
+		var total uint64
+		for name, n := range f.control.Counters() {
+			if strings.HasPrefix(name, control.SentBy) {
+				total += n
+			}
+		}
+		if total > hugeSize/2 {
+			t.Errorf("%d bytes were read for a client that took none", total)
+		}
+		_ = c.socket.Close()
 	})
 }
