@@ -65,3 +65,12 @@ func TestBackOff(t *testing.T) {
 		t.Errorf("in an outage it waits %v", got)
 	}
 }
+
+// The renewer has no authority, so a request would panic.
+func TestNoAdviceIsAskedForAnExpiredCertificate(t *testing.T) {
+	d := &domain{record: record{leaf: &x509.Certificate{NotAfter: time.Now().Add(-time.Second)}, RetryAt: time.Now().Add(time.Hour)}}
+	new(renewer).askAdvice(d)
+	if got := d.nextStep(); !got.Equal(d.RetryAt) {
+		t.Errorf("the next step is at %v, want the order at %v", got, d.RetryAt)
+	}
+}

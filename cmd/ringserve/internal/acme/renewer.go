@@ -145,12 +145,14 @@ func (r *renewer) order(d *domain) {
 	d.scheduleNew(time.Now().UTC())
 }
 
-// askAdvice keeps the schedule if the authority gives no advice.
+// askAdvice keeps the schedule if the authority gives no advice. A client must not ask about a
+// certificate that has expired (RFC 9773, section 4.3).
 func (r *renewer) askAdvice(d *domain) {
-	advice, err := r.authority.advise(d.leaf)
-	if err != nil {
-		d.AdviceAt = time.Now().UTC().Add(defaultAdviceWait)
-		return
+	if time.Now().Before(d.leaf.NotAfter) {
+		if advice, err := r.authority.advise(d.leaf); err == nil {
+			d.follow(advice, time.Now().UTC())
+			return
+		}
 	}
-	d.follow(advice, time.Now().UTC())
+	d.AdviceAt = time.Now().UTC().Add(defaultAdviceWait)
 }
