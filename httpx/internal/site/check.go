@@ -28,6 +28,12 @@ const (
 	// Read covers downloading, listing, archiving and hashing.
 	Read Verb = iota
 
+	// Add covers making a name that does not exist yet.
+	Add
+
+	// Change covers replacing, renaming and removing what exists.
+	Change
+
 	// run is for a CGI program. Its target has a name and an absolute real path, and Check blocks.
 	run
 )
