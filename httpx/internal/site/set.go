@@ -121,7 +121,7 @@ func (s *Set) addSites(config Config) ([]*Site, error) {
 
 func (s *Set) newSite(config SiteConfig, number int, opener *mountOpener) (*Site, error) {
 	site := &Site{Set: s, Settings: config.Settings, Number: number}
-	if err := cmp.Or(config.Settings.check(), s.protect(&site.own, config.Protect)); err != nil {
+	if err := cmp.Or(config.check(), s.protect(&site.own, config.Protect)); err != nil {
 		return nil, err
 	}
 	if err := s.addRules(&site.own, config.Rules, site.index()); err != nil || config.Root == "" {

@@ -65,7 +65,7 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 		Protocols: s.protocols(), OmittedPlaces: map[int]error{}, Warnings: slices.Clone(invocation.Warnings),
 	}
 	s.setPagesAndURLs(&p.config)
-	p.service.Banner.BasePath = p.config.BasePath
+	p.service.BasePath = p.config.BasePath
 	p.trees = trees{service: p.service, real: map[string]string{}, places: map[string]int{}}
 	for _, step := range []func() error{
 		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.loadNetworks, p.addRoot, p.addSites, p.addSymlinks, p.addACME, p.addDigests,
