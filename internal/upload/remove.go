@@ -1,0 +1,140 @@
+package upload
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// MaxEntries limits what one removal or move may cover.
+const MaxEntries = 100_000
+
+// ErrTooMany is the error for a folder that is beyond MaxEntries or MaxDepth.
+var ErrTooMany = fmt.Errorf("the folder holds more than %d names, or is more than %d deep; take its parts one at a time", MaxEntries, MaxDepth)
+
+// A Guard says whether an existing name may be changed. Each field may be nil.
+type Guard struct {
+	Condition Condition
+
+	// Allows is asked about everything beneath a folder, by its name relative to that, before anything changes.
+	Allows func(name string) error
+}
+
+// An entry is something that a removal or a move covers.
+type entry struct {
+	name string // It is relative to what was named, and empty for that itself.
+	Info
+}
+
+// Remove removes a file, or a folder with all in it, and returns when that is on disk.
+func (t *Tree) Remove(name string, guard Guard) error {
+	p, err := t.locate(name, nil)
+	if errors.Is(err, ErrNoFolder) {
+		return fs.ErrNotExist
+	} else if err != nil {
+		return err
+	}
+	defer p.close()
+	entries, err := p.survey(guard)
+	switch {
+	case err != nil:
+		return err
+	case len(entries) == 0:
+		return fs.ErrNotExist
+	}
+	return p.remove(entries, guard.Condition)
+}
+
+// survey lists the name and all beneath it, each folder before its entries. It lists nothing for a missing name.
+func (p position) survey(guard Guard) ([]entry, error) {
+	info, err := p.test(guard.Condition)
+	if err != nil || info.Kind == Missing {
+		return nil, err
+	}
+	s := surveyor{entries: []entry{{"", info}}, allows: guard.Allows}
+	if info.Kind == Folder {
+		err = s.enter(p.folder, p.base, s.entries[0])
+	}
+	return s.entries, err
+}
+
+type surveyor struct {
+	entries []entry
+	allows  func(name string) error
+}
+
+func (s *surveyor) enter(parent Node, base string, e entry) error {
+	if above, err := parent.Stat(); err != nil {
+		return err
+	} else if above.Device != e.Device {
+		return ErrSpecial
+	}
+	folder, err := parent.OpenFolder(base)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	return folder.Entries(func(child string, _ bool) error {
+		err := s.add(folder, child, path.Join(e.name, child))
+		if errors.Is(err, fs.ErrNotExist) && IsStaged([]byte(child)) {
+			return ErrInUse // It has just been published or discarded.
+		}
+		return err
+	})
+}
+
+func (s *surveyor) add(folder Node, base, name string) error {
+	switch {
+	case IsStaged([]byte(base)):
+		return removeUnused(folder, base, func(Info) bool { return strings.HasPrefix(base, temporaryPrefix) })
+	case len(s.entries) > MaxEntries || strings.Count(name, "/") >= MaxDepth:
+		return ErrTooMany
+	case s.allows != nil:
+		if err := s.allows(name); err != nil {
+			return err
+		}
+	}
+	info, err := position{folder: folder, base: base}.test(nil)
+	if err != nil || info.Kind == Missing {
+		return err
+	}
+	s.entries = append(s.entries, entry{name, info})
+	if info.Kind == Folder {
+		return s.enter(folder, base, entry{name, info})
+	}
+	return nil
+}
+
+// remove removes only what the survey has checked. A name that was added since then keeps its folder, with ENOTEMPTY.
+func (p position) remove(entries []entry, condition Condition) error {
+	for _, e := range slices.Backward(entries[1:]) {
+		if err := p.tree.unlink(path.Join(p.name, e.name), e.Kind); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if entries[0].Kind == Folder {
+		condition = nil // Emptying the folder has changed its time.
+	}
+	err := withLock(func() error {
+		if _, err := p.test(condition); err != nil {
+			return err
+		}
+		return p.folder.Remove(p.base, entries[0].Kind)
+	}, p.folder)
+	if err != nil {
+		return err
+	}
+	return p.sync()
+}
+
+func (t *Tree) unlink(name string, kind Kind) error {
+	p, err := t.locate(name, nil)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	return p.folder.Remove(p.base, kind)
+}
