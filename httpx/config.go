@@ -59,6 +59,18 @@ type Config struct {
 	// SignInPath is a page that listings offer, with their own path as its "next" parameter.
 	SignInPath string
 
+	// Upload is prefixes beneath which PUT, MKCOL, DELETE and MOVE work, for those whom Authorize admits.
+	// Each must name a folder without a link on the way. A mount beneath a prefix needs a prefix of its own.
+	// Files there are served in a CSP sandbox, and never as index files or precompressed copies.
+	Upload []string
+
+	// OpenUpload lets anyone add files and folders there, but not replace, move or remove them.
+	OpenUpload bool
+
+	// MaxUpload limits the bytes of one file. MinFree is the bytes that uploads leave free on a disk:
+	// by default 1 GiB, or a twentieth of the disk if that is less. A negative MinFree means none.
+	MaxUpload, MinFree int64
+
 	// Withhold is files and folders on disk that are never served, listed or archived.
 	Withhold []string
 
@@ -151,6 +163,9 @@ type Site struct {
 	// Protect adds to Config.Protect. The places on disk that it names are protected on every site.
 	Protect []string
 
+	// Upload adds to Config.Upload, for this site.
+	Upload []string
+
 	// Each of these replaces the Config's field, unless it is zero.
 	Index                string
 	NoListing, NoArchive *bool
@@ -228,6 +243,9 @@ func (c Config) Check() error {
 	if receive := private.Get(&c).ReceivePaths; receive != nil {
 		receive(settings.answers.Sites.ProtectedPaths())
 	}
+	if receive := private.Get(&c).ReceiveUploadFolders; receive != nil {
+		receive(uploadFolders(settings.answers.Sites))
+	}
 	return nil
 }
 
@@ -242,10 +260,12 @@ func (c Config) newSites() (*site.Set, error) {
 		Withhold: c.Withhold, Unavailable: c.Unavailable, Hidden: c.Hidden,
 		Settings: c.settingsOf(Site{}), Chroot: private.Get(&c).Chroot, Aliases: private.Get(&c).Aliases,
 	}
+	config.Upload, config.OpenUpload, config.UploadsMayBeMissing = c.Upload, c.OpenUpload, private.Get(&c).UploadsMayBeMissing
 	config.Explains = private.Get(&c).Explain != nil
 	for _, s := range c.Sites {
 		config.Sites = append(config.Sites, site.SiteConfig{
 			Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules), Protect: s.Protect, Settings: c.settingsOf(s),
+			Upload: s.Upload,
 		})
 	}
 	return site.New(config)

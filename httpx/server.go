@@ -111,6 +111,9 @@ func (s *Server) start(config Config, log *slog.Logger, listeners []*conn.Listen
 		return err
 	}
 	private.Set(s, private.Get(s.sockets))
+	if answers.Uploads != nil && !private.Get(&config).Trial {
+		answers.Uploads.StartSweeping(answers.Sites)
+	}
 	return nil
 }
 
@@ -137,6 +140,9 @@ func (s *Server) close() {
 	answers := &s.settings.answers
 	if answers.Digests != nil {
 		answers.Digests.Close()
+	}
+	if answers.Uploads != nil {
+		answers.Uploads.Close()
 	}
 	answers.Sites.Close()
 	if answers.AccessLog != nil {

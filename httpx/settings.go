@@ -68,6 +68,10 @@ func newSettings(config Config) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := config.setUploads(&s.answers); err != nil {
+		s.answers.Sites.Close()
+		return nil, err
+	}
 	return s, nil
 }
 

@@ -6,6 +6,15 @@ type Hooks struct {
 	// ReceivePaths is called by the Config's Check.
 	ReceivePaths func(ProtectedPaths)
 
+	// ReceiveUploadFolders is called by the Config's Check, with the real path of each upload folder that exists.
+	ReceiveUploadFolders func([]string)
+
+	// UploadsMayBeMissing lets a server start although an upload prefix has no folder.
+	UploadsMayBeMissing bool
+
+	// Trial says that the server is started only to test its Config, and must change no file.
+	Trial bool
+
 	// Explain is called on a loop just before a response is sent. It is for a server that gets one request.
 	Explain func(Explanation)
 

@@ -34,7 +34,7 @@ var (
 	// belowConn is what a protocol uses without a socket.
 	belowConn = slices.Concat(helpers, []string{"internal/transfer", "internal/files", "internal/fair", "internal/loop"})
 
-	belowHTTP = slices.Concat(belowConn, []string{"httpx/internal/", "internal/authz", "internal/digestfile", "internal/signing", "internal/siteurl"})
+	belowHTTP = slices.Concat(belowConn, []string{"httpx/internal/", "internal/authz", "internal/digestfile", "internal/signing", "internal/siteurl", "internal/upload"})
 	onConn    = slices.Concat(belowHTTP, []string{"conn", "internal/connapi"})
 )
 

@@ -100,3 +100,15 @@ func (p *Response) addStatusFields(fields *message.Fields) {
 		}
 	}
 }
+
+// ListsMethods reports whether the response has an Allow field.
+func (p *Response) ListsMethods() bool {
+	return p.Status == http.StatusNoContent || p.Status == http.StatusMethodNotAllowed
+}
+
+// SetAllow replaces the Allow field that FillHead has written. The next response formats its fields anew.
+func (h *Head) SetAllow(methods string) {
+	h.Fields.Delete("Allow")
+	h.Fields.Add("Allow", methods)
+	h.source = fieldSource{}
+}

@@ -14,6 +14,9 @@ import (
 // to.
 func (x *Exchange) answerWithPlan() *message.Fields {
 	x.plan.FillHead(&x.ownHead, x.responder.date())
+	if x.service.Uploads != nil && x.plan.ListsMethods() && x.admitted && x.isWritable() {
+		x.ownHead.SetAllow(x.allowedMethods())
+	}
 	x.step = yieldHead
 	return &x.ownHead.Fields
 }

@@ -29,6 +29,10 @@ func (x *Exchange) dispatch() {
 		if x.service.HTTPSPort != 0 && x.redirectToHTTPS() {
 			return
 		}
+		if x.isWrite() && x.isWritable() {
+			x.startWrite()
+			return
+		}
 		handler, err := x.view.Site.RouteFor(x.name, x.folder), x.view.Check(site.Read, &site.Target{Name: x.name})
 		// A browser's CORS preflight has no credentials, and the answer for a file reveals nothing.
 		if err != nil && (handler != nil || r.Method != parse.Options) {
@@ -50,6 +54,10 @@ func (x *Exchange) dispatch() {
 	case refusal == http.StatusBadRequest && !aboutServer, r.HasBody() && x.peer.BodyIsMalformed():
 		x.closes = true
 		x.answer(http.StatusBadRequest)
+	case refusal == http.StatusForbidden && x.isWrite():
+		x.fail(http.StatusBadRequest, problem{why: errDotDot})
+	case x.isWrite():
+		x.fail(http.StatusMethodNotAllowed, problem{why: errNotWritable})
 	case r.Method == parse.Unknown:
 		x.answer(http.StatusNotImplemented)
 	case r.Method == parse.OtherKnown:

@@ -13,7 +13,7 @@ import (
 // maxErrorFile limits a body that no quota, rate or queue applies to.
 const maxErrorFile = 256 << 10
 
-var errUnfitErrorFile = errors.New("it is not a file of at most 256 KiB")
+var errUnfitErrorFile = errors.New("it is not a file of at most 256 KiB outside the upload folders")
 
 // An ErrorFile is a file of the site that is sent in place of the built-in response for a status.
 type ErrorFile struct {
@@ -83,7 +83,7 @@ func (x *Exchange) openErrorFile() (*files.File, error) {
 		search.hasHome = true
 	}
 	file, err := x.open(rest)
-	if err == nil && (file.IsDir() || file.Size() > maxErrorFile) {
+	if err == nil && (file.IsDir() || file.Size() > maxErrorFile || x.isUploaded()) {
 		file.Close()
 		return nil, errUnfitErrorFile
 	}

@@ -118,7 +118,7 @@ func (x *Exchange) tryFolder(e *errorPage) error {
 		return err
 	}
 	defer file.Close()
-	if file.IsDir() != listing || listing && !x.view.Offers(&x.responder.target).Listing {
+	if file.IsDir() != listing || !listing && x.isUploaded() || listing && !x.view.Offers(&x.responder.target).Listing {
 		return fs.ErrNotExist
 	}
 	return nil

@@ -106,7 +106,7 @@ func (x *Exchange) findIndex() bool {
 	switch {
 	case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 		return false
-	case err == nil && !file.IsDir():
+	case err == nil && !file.IsDir() && !x.isUploaded():
 		f.name = site.AppendChild(f.name, x.view.Site.Index)
 		x.applyRules(r.target.Name)
 		x.chooseEncoding(file, f.name)
@@ -210,7 +210,7 @@ func (x *Exchange) findPrecompressed() bool {
 		case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 			return false
 		case err != nil:
-		case compressed.IsDir() || isStale(compressed.ModTime(), f.modTime):
+		case compressed.IsDir() || x.isUploaded() || isStale(compressed.ModTime(), f.modTime):
 			compressed.Close()
 		default:
 			x.answerFile(compressed, encoding)
@@ -265,6 +265,9 @@ func (x *Exchange) answerFile(file *files.File, encoding plan.Encoding) {
 		return
 	}
 	fields := x.answerWithPlan()
+	if x.isUploaded() {
+		addSandbox(fields, x.finding.kind.Name)
+	}
 	if x.service.Digests != nil && x.plan.Succeeds() {
 		x.addDigest(fields)
 	}

@@ -53,6 +53,8 @@ type Config struct {
 	// LogOutputs has the access log's output for each site.Site.Number, or NoLog. If it is nil, all use the first.
 	LogOutputs []int
 
+	Uploads *Uploads // It is nil unless a site has an upload prefix.
+
 	Digests   *digest.Digests // It may be nil.
 	AccessLog *accesslog.Log  // It may be nil.
 	Log       *slog.Logger    // It must not block.

@@ -43,6 +43,9 @@ const (
 // It returns nil, ErrNotAdmitted, ErrProtected, an error that wraps files.ErrSymlink, or one
 // that IsMissing accepts.
 func (v *View) Check(verb Verb, t *Target) error {
+	if v.Site.HasUploads() && t.isStaged() {
+		return errStaged
+	}
 	if err := v.checkInternal(t.Name); err != nil {
 		return err
 	}
@@ -53,7 +56,7 @@ func (v *View) Check(verb Verb, t *Target) error {
 	case verb == run:
 		return v.checkProgram(bytes.TrimPrefix(t.real, []byte("/")))
 	case verb != Read:
-		return ErrNotAdmitted
+		return v.checkWrite(verb, t)
 	case t.Mount == nil:
 		return nil
 	}

@@ -25,11 +25,16 @@ type Config struct {
 	Withhold, Unavailable []string
 	Hidden                bool
 
+	Upload     []string
+	OpenUpload bool
+
 	Settings // For Root.
 
 	// These are the fields of authz.Hooks.
 	Chroot  string
 	Aliases map[string][]string
+
+	UploadsMayBeMissing bool
 }
 
 // Settings are what each site may choose for itself. Nothing in them is inherited here.
@@ -48,6 +53,7 @@ type SiteConfig struct {
 	Rules  []Rule
 
 	Protect []string
+	Upload  []string
 	Settings
 }
 

@@ -31,6 +31,10 @@ type Set struct {
 
 	hidden, virtualHosts bool
 
+	sites                           []*Site
+	allUploads                      []*UploadFolder
+	openUpload, uploadsMayBeMissing bool
+
 	linkRoots map[string][]*files.Root // By place, the roots whose links may lead into named folders.
 }
 
@@ -44,6 +48,8 @@ type Site struct {
 
 	targets      *linkTargets // Nil without SymlinksInto.
 	hasProtected bool
+
+	uploads []*UploadFolder
 
 	mounts       []*Mount
 	own          prefixIndex  // Its own rules and protected prefixes, and its mounts.
@@ -62,6 +68,9 @@ func New(config Config) (*Set, error) {
 		return nil, err
 	}
 	sites, err := s.addSites(config)
+	if err == nil {
+		err = s.addUploads(sites, config)
+	}
 	if err != nil {
 		s.Close()
 		return nil, err

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"os"
 	"time"
+
+	"github.com/ringserve/ringserve/internal/authz"
 )
 
 // These limits keep slowly sent forms from occupying all of the server's handlers.
@@ -24,7 +26,7 @@ var (
 )
 
 func (g *Gate) readForm(w http.ResponseWriter, r *http.Request) error {
-	if err := g.checkOrigin(r); err != nil {
+	if err := authz.CheckOrigin(r); err != nil {
 		return err
 	}
 	defer g.formsReading.Add(-1)

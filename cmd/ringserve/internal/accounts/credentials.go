@@ -21,7 +21,7 @@ var (
 // identify authenticates a request by its session cookie, and then by Basic. If it has neither, the
 // database is not used.
 func (g *Gate) identify(r *http.Request) (name string, err error) {
-	if err := g.checkOrigin(r); err != nil { // A protected program may take a POST.
+	if err := authz.CheckOrigin(r); err != nil { // A protected program may take a POST.
 		return "", err
 	}
 	if g.store == nil {

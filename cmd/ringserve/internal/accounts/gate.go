@@ -34,7 +34,6 @@ type Gate struct {
 	store             *store.Store   // Nil without accounts.
 	openRegistration  bool
 
-	origins             http.CrossOriginProtection
 	formsReading        atomic.Int32 // Forms being read.
 	limits              *throttle.Limits
 	hashing             *password.Queue

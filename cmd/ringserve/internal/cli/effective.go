@@ -64,6 +64,8 @@ func plain(value reflect.Value) any {
 	switch v := value.Interface().(type) {
 	case bool, int:
 		return v
+	case Floor:
+		return Size(max(v, 0)).exact()
 	case Size:
 		return v.exact()
 	case Rate:

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -81,6 +82,9 @@ type NetworkFiles struct {
 
 	byPath map[string]*networkFile
 }
+
+// Paths returns the files that have been read.
+func (f *NetworkFiles) Paths() []string { return slices.Sorted(maps.Keys(f.byPath)) }
 
 type networkFile struct {
 	networks []netip.Prefix

@@ -27,6 +27,7 @@ type Site struct {
 	Symlinks     *conn.Symlinks `enum:"beneath,never,follow"`
 	SymlinksInto Paths          `placeholder:"DIR"`
 	Protect      Prefixes
+	Upload       Prefixes
 	AccessLog    string           `placeholder:"FILE"`
 	LogFormat    *httpx.LogFormat `enum:"combined,extended,json"`
 	Quiet        *bool

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -19,6 +20,17 @@ type Size int64
 // String gives a form that a flag accepts, rounded to one decimal.
 func (s Size) String() string {
 	return strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.IBytes(uint64(s)))
+}
+
+// A Floor is a Size whose default is not a fixed number. It is 0 if it is not given, and -1 if it is given as 0.
+type Floor int64
+
+// Decode implements kong.MapperValue.
+func (f *Floor) Decode(ctx *kong.DecodeContext) error {
+	var size Size
+	err := sizes.Decode(ctx, reflect.ValueOf(&size).Elem())
+	*f = Floor(cmp.Or(size, -1))
+	return err
 }
 
 // quantity decodes a kind of number, within the flag's bounds.

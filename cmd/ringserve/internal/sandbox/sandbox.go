@@ -88,6 +88,18 @@ func AnyFile(reason string) Allowance {
 	return Allowance{reason, []landlock.Rule{PathAccess(read, "/")}}
 }
 
+// Writable allows making, writing, renaming and removing files and folders beneath some folders.
+// It allows no link, device or socket to be made, and nothing to be run.
+func Writable(reason string, folders ...string) Allowance {
+	var access landlock.AccessFSSet = read | ll.AccessFSWriteFile | ll.AccessFSTruncate |
+		ll.AccessFSMakeReg | ll.AccessFSMakeDir | ll.AccessFSRemoveFile | ll.AccessFSRemoveDir
+	// The first version of Landlock cannot allow renames across folders. If it is asked to, the library enforces nothing at all.
+	if abi, _ := ll.LandlockGetABIVersion(); abi >= 2 {
+		access |= ll.AccessFSRefer
+	}
+	return Allowance{reason, []landlock.Rule{PathAccess(access, folders...)}}
+}
+
 // Port allows binding one TCP port.
 func Port(reason string, port int) Allowance {
 	return Allowance{reason, []landlock.Rule{landlock.BindTCP(uint16(port))}}

@@ -36,7 +36,7 @@ func (p *preparation) addAccounts() error {
 		return protecting.Blame("protect", errors.New("nobody could be let in; above the first table, add accounts for passwords, or secret-file for signed links"))
 	case noCredentials:
 		return nil
-	case len(flags.Protect) == 0 && protecting == nil:
+	case len(flags.Protect) == 0 && protecting == nil && !p.hasUploads():
 		p.service.Warnf("everything is public, since --accounts and --secret-file apply only to what --protect names")
 	}
 	secret, err := p.readSecret()

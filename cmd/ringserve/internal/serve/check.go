@@ -20,6 +20,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/supervisor"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/internal/digestfile"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
 // Check is "ringserve check". It runs each start-up step that changes nothing. For the other steps, it
@@ -61,6 +62,8 @@ func (c *Check) check(invocation *cli.Invocation) (warnings []string, err error)
 		return nil, err
 	}
 	p.config.RedirectHTTPS = false // The trial has no TLS port.
+	p.hooks.Trial = true
+	private.Set(&p.config, p.hooks)
 	if err := p.service.TryStart(len(plan.Addresses) + len(invocation.Activated)); err != nil {
 		return nil, err
 	}

@@ -104,6 +104,7 @@ func (p *preparation) ask(request *http.Request) (*outcome, error) {
 	}
 	hooks := p.hooks
 	hooks.AnswerChallenge, hooks.Explain = nil, func(e authz.Explanation) { o.Explanation = e }
+	hooks.Trial = true
 	private.Set(&config, hooks)
 	config.RedirectHTTPS = false // It needs a TLS listener.
 	config.Conn = cli.ConnConfig(p.Engine, p.Limits, slog.New(slog.DiscardHandler))

@@ -38,6 +38,8 @@ type preparation struct {
 	restart     bool                  // At a restart, missing things are omitted instead of failing. See tolerate.
 	previous    map[string]wire.Place // At a restart, the served places of the last process, by path.
 	hungDevices []uint64
+
+	uploadFolders []string // Their real paths, from before any chroot.
 }
 
 // Prepare implements serving.Command.
@@ -69,7 +71,7 @@ func (s *Settings) prepare(invocation *cli.Invocation, restart bool, previous ..
 	p.trees = trees{service: p.service, real: map[string]string{}, places: map[string]int{}}
 	for _, step := range []func() error{
 		p.checkFlags, p.loadMediaTypes, p.loadCountries, p.loadNetworks, p.addRoot, p.addSites, p.addSymlinks, p.addACME, p.addDigests,
-		p.addAccounts, p.addPrograms, p.addApplications, p.checkPrefixesIfWhole, p.finish,
+		p.addAccounts, p.addPrograms, p.addApplications, p.addUploads, p.checkPrefixesIfWhole, p.finish,
 	} {
 		if err := step(); err != nil {
 			return p, err
@@ -225,6 +227,9 @@ func (p *preparation) finish() (err error) {
 	p.hooks.ReceivePaths = p.stampProtected
 	private.Set(&p.config, p.hooks)
 	if err := p.config.Check(); err != nil {
+		return err
+	}
+	if err := p.openUploadFolders(); err != nil {
 		return err
 	}
 	if p.Chroot {

@@ -22,6 +22,7 @@ type Settings struct {
 	Files         Files         `embed:"" group:"Files:"`
 	Pages         Pages         `embed:"" group:"Pages:"`
 	Accounts      Accounts      `embed:"" group:"Protected folders:"`
+	Uploads       Uploads       `embed:"" group:"Uploads:"`
 	Programs      Programs      `embed:"" group:"Programs:"`
 	Limits        cli.Limits    `embed:"" group:"Limits:"`
 	Requests      Requests      `embed:"" group:"Limits:"`

@@ -25,6 +25,7 @@ func (p *preparation) applySiteSettings(site *httpx.Site, table *cli.Site) error
 		return table.Blame("index", err)
 	}
 	site.Index, site.NoListing, site.NoArchive, site.Protect = table.Index, table.NoListing, table.NoArchive, table.Protect
+	site.Upload = table.Upload
 	if table.LogFormat != nil {
 		site.LogFormat = *table.LogFormat
 	}

@@ -1,12 +1,10 @@
-package accounts
+package authz
 
 import (
 	"errors"
 	"net/http"
 	"net/url"
 	"strings"
-
-	"github.com/ringserve/ringserve/internal/authz"
 )
 
 var (
@@ -15,13 +13,16 @@ var (
 		"such a proxy must be a --trusted-proxy, and send X-Forwarded-Host with the port")
 )
 
-// checkOrigin refuses a POST that a browser sends for another site. One with neither
+// origins trusts no other origin.
+var origins http.CrossOriginProtection
+
+// CheckOrigin refuses a request with an unsafe method that a browser sends for another site. One with neither
 // Origin nor Sec-Fetch-Site passes: no browser sent it, so no other site did.
-func (g *Gate) checkOrigin(r *http.Request) error {
+func CheckOrigin(r *http.Request) error {
 	public := *r
 	public.Host = publicHost(r)
 	switch {
-	case g.origins.Check(&public) == nil:
+	case origins.Check(&public) == nil:
 		return nil
 	case r.Header.Get("Sec-Fetch-Site") == "": // Browsers leave it out over plain HTTP, and then the hosts are compared.
 		return errOtherHost
@@ -33,7 +34,7 @@ func (g *Gate) checkOrigin(r *http.Request) error {
 func publicHost(r *http.Request) string {
 	host := strings.ToLower(r.Host)
 	// A forwarded host that only lacks the port of Host is the less exact of the two.
-	if forwarded := strings.ToLower(authz.PublicURLOf(r).Host); forwarded != "" && !strings.HasPrefix(host, forwarded+":") {
+	if forwarded := strings.ToLower(PublicURLOf(r).Host); forwarded != "" && !strings.HasPrefix(host, forwarded+":") {
 		host = forwarded
 	}
 	origin, err := url.Parse(r.Header.Get("Origin"))

@@ -1,0 +1,115 @@
+package respond
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/upload"
+)
+
+var (
+	errPutFolder  = &refusedWrite{http.StatusBadRequest, "a file's name cannot end in a slash; MKCOL makes a folder"}
+	errPutRange   = &refusedWrite{http.StatusBadRequest, "PUT takes a whole file, so it cannot have a Content-Range"}
+	errPutEncoded = &refusedWrite{http.StatusUnsupportedMediaType, "a file is stored as it is sent, so it cannot have a Content-Encoding"}
+)
+
+// put stores the body under the request's name. Every refusal that does not depend on the body comes before that is read.
+func (q *writeRequest) put(w http.ResponseWriter, r *http.Request) error {
+	tree, name, err := q.open(site.Add, q.name)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	if err := q.checkPutFields(r); err != nil {
+		return err
+	}
+	digests, err := parseBodyDigests(r.Header)
+	if err != nil {
+		return err
+	}
+	staged, err := tree.Stage(name, upload.Options{Condition: q.mayStore, MakeFolders: true})
+	if err != nil {
+		return err
+	}
+	defer staged.Close()
+	if err := q.receive(w, r, staged, digests); err != nil {
+		return err
+	}
+	awaitDisk(w)
+	stored, err := staged.Publish(q.mayStore, time.Time{})
+	if err != nil {
+		return err
+	}
+	if tag := plan.Stored(stored.Size, stored.ModTime).ETag(); tag != "" {
+		w.Header().Set("ETag", tag)
+	}
+	acknowledge(w, stored.Replaced)
+	return nil
+}
+
+func (q *writeRequest) checkPutFields(r *http.Request) error {
+	switch coding := r.Header.Get("Content-Encoding"); {
+	case q.folder:
+		return errPutFolder
+	case len(r.Header.Values("Content-Range")) > 0: // RFC 9110 section 14.5.
+		return errPutRange
+	case coding != "" && !strings.EqualFold(coding, "identity"):
+		return errPutEncoded
+	case r.ContentLength > q.service.Uploads.maxSize:
+		return q.tooLarge()
+	}
+	return nil
+}
+
+func (q *writeRequest) tooLarge() error {
+	return &refusedWrite{http.StatusRequestEntityTooLarge, fmt.Sprintf("an upload may have at most %d bytes", q.service.Uploads.maxSize)}
+}
+
+// mayStore is the upload.Condition of a PUT. A client that may only add is refused if the name has appeared meanwhile.
+func (q *writeRequest) mayStore(existing upload.Info) error {
+	if existing.Kind != upload.Missing && string(q.conditions.IfNoneMatch) != "*" {
+		if err := q.may(site.Change, q.name); errors.Is(err, site.ErrProtected) && q.refusal != nil {
+			return err
+		} else if err != nil {
+			return errOnlyAdd
+		}
+	}
+	return q.meetsConditions(existing)
+}
+
+// receive writes the body to a staged file. Only a user's announced size is reserved: anyone else
+// takes space only by sending bytes.
+func (q *writeRequest) receive(w http.ResponseWriter, r *http.Request, staged *upload.Staged, digests bodyDigests) error {
+	room, err := staged.Room()
+	switch {
+	case err != nil:
+	case r.ContentLength > room:
+		err = upload.ErrNoSpace
+	case r.ContentLength > 0 && q.Authorized && q.Terms.Link == nil:
+		err = staged.Reserve(r.ContentLength)
+	}
+	if err != nil {
+		return err
+	}
+	maxSize := q.service.Uploads.maxSize
+	written, err := bridge.ReceiveBody(r.Context(), w, r, bridge.Destination{
+		File: staged.File(), Limit: min(maxSize, room), Hash: digests.writer(), Check: staged.CheckSpace,
+	})
+	switch {
+	case errors.Is(err, bridge.ErrTooLarge) && room < maxSize:
+		return upload.ErrNoSpace
+	case errors.Is(err, bridge.ErrTooLarge):
+		return q.tooLarge()
+	case err != nil && r.Context().Err() != nil, err == nil && written < r.ContentLength:
+		return bridge.ErrIncomplete
+	case err != nil:
+		return err
+	}
+	return digests.verify()
+}

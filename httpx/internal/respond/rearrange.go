@@ -1,0 +1,153 @@
+package respond
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/ringserve/ringserve/httpx/internal/resolve"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/upload"
+)
+
+// This file has MKCOL, DELETE and MOVE, from sections 9.3, 9.6 and 9.9 of RFC 4918.
+
+var (
+	errFolderBody  = &refusedWrite{http.StatusUnsupportedMediaType, "MKCOL takes no body"}
+	errDepth       = &refusedWrite{http.StatusBadRequest, "a folder is taken with all in it, so Depth must be infinity"}
+	errFragment    = &refusedWrite{http.StatusBadRequest, "a # in a name must be written as %23"}
+	errNotAFolder  = &refusedWrite{http.StatusNotFound, "the path ends in a slash, and names a file"}
+	errOverwrite   = &refusedWrite{http.StatusBadRequest, "Overwrite must be T or F"}
+	errTaken       = &refusedWrite{http.StatusPreconditionFailed, "the destination exists already"}
+	errDestination = &refusedWrite{http.StatusBadRequest, `Destination must be one URL or absolute path, without ".."`}
+	errOtherServer = &refusedWrite{http.StatusBadGateway, "the destination is not on this site"}
+)
+
+func (q *writeRequest) makeFolder(w http.ResponseWriter, r *http.Request) error {
+	tree, name, err := q.open(site.Add, q.name)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	if n, _ := r.Body.Read(make([]byte, 1)); n > 0 {
+		return errFolderBody
+	}
+	if err := q.meetsConditions(upload.Info{}); err != nil {
+		return err
+	}
+	awaitDisk(w)
+	if err := tree.MakeFolder(name); err != nil {
+		return err
+	}
+	acknowledge(w, false)
+	return nil
+}
+
+func (q *writeRequest) delete(w http.ResponseWriter, r *http.Request) error {
+	tree, name, err := q.open(site.Change, q.name)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	awaitDisk(w)
+	if err := tree.Remove(name, upload.Guard{Condition: q.mayTake(r), Allows: q.mayBeneath(q.name, site.Change)}); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// mayTake returns the upload.Condition for removing or moving the request's name.
+func (q *writeRequest) mayTake(r *http.Request) upload.Condition {
+	return func(existing upload.Info) error {
+		switch depth := r.Header.Get("Depth"); {
+		case existing.Kind == upload.Missing:
+			return nil // The answer is 404, whatever the conditions.
+		case existing.Kind == upload.File && q.folder:
+			return errNotAFolder
+		case existing.Kind == upload.Folder && depth != "" && !strings.EqualFold(depth, "infinity"):
+			return errDepth
+		}
+		return q.meetsConditions(existing)
+	}
+}
+
+// move needs the right to read what it moves, since the destination may be readable.
+func (q *writeRequest) move(w http.ResponseWriter, r *http.Request) (err error) {
+	var from, to upload.End
+	if from.Tree, from.Name, err = q.open(site.Change, q.name); err != nil {
+		return err
+	}
+	defer from.Tree.Close()
+	destination, err := destinationOf(r)
+	if err := cmp.Or(q.may(site.Read, q.name), err); err != nil {
+		return err
+	}
+	if to.Tree, to.Name, err = q.open(site.Add, destination); err != nil {
+		return err
+	}
+	defer to.Tree.Close()
+	if to.Guard, err = q.destinationGuard(r, destination); err != nil {
+		return err
+	}
+	mayLeave, mayArrive := q.mayBeneath(q.name, site.Change, site.Read), q.mayBeneath(destination, site.Add)
+	from.Guard = upload.Guard{Condition: q.mayTake(r), Allows: func(name string) error { return cmp.Or(mayLeave(name), mayArrive(name)) }}
+	awaitDisk(w)
+	replaced, err := upload.Move(from, to)
+	if err != nil {
+		return err
+	}
+	acknowledge(w, replaced)
+	return nil
+}
+
+// destinationGuard says whether what exists at a destination may be replaced.
+func (q *writeRequest) destinationGuard(r *http.Request, destination []byte) (upload.Guard, error) {
+	overwrite := strings.ToUpper(cmp.Or(r.Header.Get("Overwrite"), "T"))
+	if overwrite != "T" && overwrite != "F" {
+		return upload.Guard{}, errOverwrite
+	}
+	return upload.Guard{Allows: q.mayBeneath(destination, site.Change), Condition: func(existing upload.Info) error {
+		switch {
+		case existing.Kind == upload.Missing:
+			return nil
+		case overwrite == "F":
+			return errTaken
+		}
+		return q.may(site.Change, destination)
+	}}, nil
+}
+
+// destinationOf returns the name in the site that a Destination field stands for. The client has
+// written it as it sees the site, so it has the base path or a proxy's prefix.
+func destinationOf(r *http.Request) ([]byte, error) {
+	values := r.Header.Values("Destination")
+	if len(values) != 1 {
+		return nil, errDestination
+	}
+	if strings.Contains(values[0], "#") {
+		return nil, errFragment
+	}
+	target, err := url.Parse(values[0])
+	if err != nil {
+		return nil, errDestination
+	}
+	name, _, refusal := resolve.Path(nil, []byte(target.EscapedPath()))
+	if refusal != 0 {
+		return nil, errDestination
+	}
+	public := authz.PublicURLOf(r)
+	prefix, _, _ := resolve.Path(nil, []byte(public.Prefix))
+	name, inside := site.CutFolder(name, prefix)
+	if !inside || target.Host != "" && !sameHost(target.Host, r.Host) && !sameHost(target.Host, public.Host) {
+		return nil, errOtherServer
+	}
+	return name, nil
+}
+
+// sameHost ignores the ports, which proxies often drop or change.
+func sameHost(a, b string) bool {
+	return strings.EqualFold((&url.URL{Host: a}).Hostname(), (&url.URL{Host: b}).Hostname())
+}

@@ -1,0 +1,63 @@
+package respond
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/upload"
+)
+
+// sweepInterval is for what a process leaves that is killed while a newer one runs.
+const sweepInterval = 6 * time.Hour
+
+// Uploads is what the requests that write share.
+type Uploads struct {
+	maxSize  int64
+	space    upload.Space
+	handlers *bridge.Pool
+
+	stopSweeping context.CancelFunc
+}
+
+// NewUploads takes the fields of httpx.Config. maxSize is positive.
+func NewUploads(maxSize, minFree int64) *Uploads {
+	return &Uploads{maxSize: maxSize, space: upload.Space{MinFree: minFree}, handlers: bridge.NewPool(maxCalls), stopSweeping: func() {}}
+}
+
+// StartSweeping removes the staged files of dead processes in the background, now and from time to time.
+func (u *Uploads) StartSweeping(sites *site.Set) {
+	ctx, cancel := context.WithCancel(context.Background())
+	u.stopSweeping = cancel
+	go func() {
+		for ctx.Err() == nil {
+			for _, dir := range sites.UploadFolders {
+				tree := upload.NewTree(upload.Host(dir), &u.space)
+				tree.Sweep(ctx, nil)
+				tree.Close()
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(sweepInterval):
+			}
+		}
+	}()
+}
+
+// Close does not wait for a sweep, since its file system may hang.
+func (u *Uploads) Close() { u.stopSweeping() }
+
+// isUploaded reports whether what was last opened lies in an upload folder.
+func (x *Exchange) isUploaded() bool { return x.view.Site.IsUploaded(&x.responder.target) }
+
+// addSandbox gives an uploaded file an origin of its own, without scripts or forms. A rule's fields never replace
+// the response's own. Browsers' viewers of PDF, sound and video fail in a sandbox, and run nothing in the site's origin.
+func addSandbox(fields *message.Fields, mediaType string) {
+	isPlayed := strings.HasPrefix(mediaType, "audio/") || strings.HasPrefix(mediaType, "video/")
+	if mediaType != "application/pdf" && (!isPlayed || strings.Contains(mediaType, "xml")) {
+		fields.Add("Content-Security-Policy", "sandbox")
+	}
+}
