@@ -225,6 +225,8 @@ func (n *crashNode) Rename(name string, to upload.Node, newName string, replace 
 	switch err := n.disk.step(); {
 	case err != nil:
 		return err
+	case n.entries[name] == nil:
+		return syscall.ENOENT
 	case n.disk.refusesMoves && target != n.crashInode:
 		return syscall.EXDEV
 	case !replace && target.entries[newName] != nil:
