@@ -44,6 +44,7 @@ func (s controller) Snapshot() control.Snapshot {
 	s.onEachLoop(func(l *socketLoop) {
 		snapshot.Conns += l.slots.open()
 		snapshot.Streams += l.openStreams()
+		snapshot.Uploads += l.transfers.Receivers()
 		snapshot.Draining = snapshot.Draining || l.stage >= draining
 		snapshot.Transfers = l.transfers.Describe(snapshot.Transfers)
 	})

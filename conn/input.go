@@ -25,6 +25,7 @@ type input struct {
 
 	inFlight bool
 	ended    bool
+	paused   bool
 }
 
 // Input returns the bytes received and not yet consumed. The slice is valid until Serve returns.
@@ -49,6 +50,9 @@ func (c *Conn) InputCut() bool {
 func (in *input) startReceive() {
 	c, l := in.conn, in.conn.loop
 	if in.inFlight || in.ended || c.connecting != nil || len(in.unread) >= l.server.config.MaxInput || len(c.out.sealed) > 2*sealBatch {
+		return
+	}
+	if in.paused && c.phase == active {
 		return
 	}
 	if l.keptInput > tightInput && len(in.unread) > 0 && !in.needsMore() {

@@ -160,7 +160,7 @@ func (c *Conn) mayServe() bool {
 }
 
 func (c *Conn) serve() {
-	c.needsServe = false
+	c.needsServe, c.in.paused = false, false
 	c.clock.excuseWait()
 	if c.awaitsProxy && !c.readProxyHeader() {
 		return
@@ -267,7 +267,7 @@ func (c *Conn) join() {
 // vacate frees the connection's slot, once its socket is closed.
 func (c *Conn) vacate() {
 	c.phase, c.State, c.duplex, c.streams = vacant, nil, false, nil
-	c.in.ended = false
+	c.in.ended, c.in.paused = false, false
 	c.out.totals = totals{}
 	c.clock.deadline, c.clock.delivery = 0, delivery{}
 	if c.group == nil {

@@ -68,7 +68,10 @@ func newSocketLoop(s *Server, index int, handler Handler) (*socketLoop, error) {
 // and the ring's kernel workers exit with the thread.
 func (l *socketLoop) open(newEngine aio.Factory) error {
 	runtime.LockOSThread()
-	engine, err := newEngine(aio.Config{Loop: l.Index, Loops: l.Count, Slots: len(l.slots.all), Listeners: len(l.server.listeners)})
+	engine, err := newEngine(aio.Config{
+		Loop: l.Index, Loops: l.Count, Slots: len(l.slots.all), Listeners: len(l.server.listeners),
+		Writes: l.loopUser != nil && l.loopUser.WritesFiles(),
+	})
 	if err != nil {
 		return err
 	}
@@ -124,7 +127,7 @@ func (l *socketLoop) Finished() bool {
 		return false
 	}
 	_, waiting := l.abandon.When()
-	idle := l.slots.open() == 0 && l.InFlight() == 0 && l.requestsWithoutSockets() == 0
+	idle := l.slots.open() == 0 && l.InFlight() == 0 && l.requestsWithoutSockets() == 0 && l.transfers.Receivers() == 0
 	return idle || l.stage == aborting && !waiting
 }
 

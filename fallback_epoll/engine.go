@@ -82,6 +82,10 @@ func New(config aio.Config, tuning aio.Tuning) (aio.Engine, error) {
 }
 
 func (e *engine) Submit(op *aio.Op) {
+	if op.Kind == aio.Write && !e.config.Writes {
+		e.results.Finish(op, -int(unix.EACCES))
+		return
+	}
 	if op.Lane != nil {
 		e.results.Offload(op)
 		return

@@ -64,6 +64,14 @@ func (e *engine) receiveAll() {
 	}
 }
 
+func (e *engine) RecvNow(socket aio.Socket, buf []byte) int {
+	s := &e.sockets[socket.Slot]
+	e.performed[aio.Recv]++
+	n := host.RecvNow(socket, buf)
+	s.readable = n == len(buf) || s.endPending
+	return n
+}
+
 func (e *engine) send(op *aio.Op) {
 	var res int
 	if len(op.Head) > 0 {

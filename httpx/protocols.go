@@ -18,6 +18,8 @@ type loopHandler struct {
 	h1  *h1.Driver
 	h2  *h2.Driver
 	h2c bool
+
+	writes bool
 }
 
 var _ connapi.LoopUser = (*loopHandler)(nil)
@@ -27,6 +29,7 @@ func (s *Server) newLoopHandler() conn.Handler {
 	return &loopHandler{
 		Loop: s.handler.AddLoop(responder), Responder: responder,
 		h1: h1.NewDriver(&s.settings.h1, responder), h2: h2.NewDriver(&s.settings.h2, responder), h2c: s.settings.h2c,
+		writes: s.settings.writes,
 	}
 }
 
@@ -59,3 +62,5 @@ func (l *loopHandler) Count(counters control.Counters) {
 }
 
 func (l *loopHandler) Streams() int { return l.h2.Streams() }
+
+func (l *loopHandler) WritesFiles() bool { return l.writes }

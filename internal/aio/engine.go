@@ -32,10 +32,14 @@ type Engine interface {
 	// Wake ends the current or next Wait. Any goroutine may call it, even after Close.
 	Wake()
 
-	// Register tells the engine of the pool that large reads go into, and returns
-	// how much of it the engine will pin. Reads work with any buffer. It is
+	// Register tells the engine of the pool that large reads and writes use, and returns
+	// how much of it the engine will pin. Both work with any buffer. It is
 	// called once, after every loop has made its engine.
 	Register(pool []byte) int
+
+	// RecvNow moves bytes that have arrived on s into buf, without waiting, and returns how many. It may
+	// return zero at any time, and leaves the end of the stream for a Recv. s must have no Recv in flight.
+	RecvNow(s Socket, buf []byte) int
 
 	// LimitRecv sets the most that a Recv returns from now on, for those in flight too.
 	// The rest stays for the socket's next Recv. Zero lifts the limit.
@@ -118,6 +122,8 @@ type Config struct {
 	Loop, Loops int // This loop's index, and how many there are.
 	Slots       int // Socket.Slot of a connection is below this.
 	Listeners   int // Socket.Slot of a listener is below this.
+
+	Writes bool // The engine may write to files.
 }
 
 // A Factory makes an engine, on the thread that will use it.

@@ -59,13 +59,17 @@ const (
 	// Call runs Func in Lane. If it ends with an error, Func has not run.
 	Call
 
+	// Write puts Buf in File at Offset. It may write fewer bytes. It needs a Lane, and
+	// gives EACCES unless the engine was made with Config.Writes.
+	Write
+
 	// Kinds is the number of kinds.
 	Kinds
 )
 
 var kindNames = [Kinds]string{
 	"accept", "recv", "send", "send-zerocopy", "writable", "sendfile",
-	"splice", "close", "open", "read", "evict", "close-file", "call",
+	"splice", "close", "open", "read", "evict", "close-file", "call", "write",
 }
 
 func (k Kind) String() string { return kindNames[k] }

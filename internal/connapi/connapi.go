@@ -28,6 +28,13 @@ type Conn interface {
 	// ExpectInput says, before Close, that the peer has not finished sending a message.
 	ExpectInput()
 
+	// ReadNow moves input that is still in the socket into buf, without waiting, and returns how much. It
+	// may return zero at any time, and always does under TLS or while Input is not empty.
+	ReadNow(buf []byte) int
+
+	// PauseInput leaves further input in the socket, until Serve is next called.
+	PauseInput()
+
 	// NegotiatedProtocol returns what TLS has chosen by ALPN, or "".
 	NegotiatedProtocol() string
 
@@ -71,6 +78,9 @@ type Output interface {
 type LoopUser interface {
 	// Attach is called once, before the loop runs.
 	Attach(*transfer.Manager)
+
+	// WritesFiles reports whether the loop's engine must be able to write to files.
+	WritesFiles() bool
 
 	// Requests counts that work. Each counts as a busy connection, and a draining loop waits for them.
 	Requests() int

@@ -14,6 +14,7 @@ const (
 	SentBy    = "sent:"      // Bytes, by way of sending.
 	DiskBytes = "disk-bytes" // Read by the disk scheduler.
 	DiskReads = "disk-reads"
+	Uploaded  = "uploaded"   // Bytes of request bodies that were received for files.
 	Lookups   = "lookups"    // Opens of a name.
 	CacheHits = "cache-hits" // Names that the cache of files has answered.
 	Refused   = "refused:"   // Requests, by reason.
@@ -34,6 +35,7 @@ type Snapshot struct {
 	Draining  bool // It is stopping, and only finishes what is under way.
 	Conns     int
 	Streams   int // Open streams of HTTP/2.
+	Uploads   int // Bodies that are being written to files.
 	Transfers []Transfer
 	Bans      []Ban // Only the automatic bans, and not the operator's.
 	Disk      Disk

@@ -12,4 +12,6 @@
 //     that. It gets a window of the page cache, sized by its rate and by the available
 //     memory. Pages are evicted once they are sent.
 //   - A file that is requested twice is read through the page cache, and stays there.
+//
+// The writes of uploads take their turns in the same queue, and borrow from a share of the same pool.
 package disk

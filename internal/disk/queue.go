@@ -20,11 +20,16 @@ type queue struct {
 	rotation  fifo.Queue[*networkQueue]
 	byNetwork map[netip.Addr]*networkQueue
 	byClient  map[client]*clientQueue
-	reading   int
+	writes    fifo.Queue[*Request] // Those of its waiting requests that are writes.
+	reading   int                  // The reads and writes in flight.
 	depth     depth
 	lastDone  time.Duration
 	lastTook  time.Duration
 	probes    ProbeBudget // Only the bulk queue's is used.
+}
+
+func newQueue(id queueID) *queue {
+	return &queue{queueID: id, byNetwork: map[netip.Addr]*networkQueue{}, byClient: map[client]*clientQueue{}}
 }
 
 // A networkQueue holds one network's clients that have waiting requests. It exists while there are any.

@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +14,7 @@ import (
 type Waker interface{ Wake() }
 
 // A Request is one scheduled read. It waits in a device's queue, is then granted a buffer to read
-// into, and holds that buffer until Release.
+// into, and holds that buffer until Release. Borrow and AskToWrite use it for the two steps of a write.
 type Request struct {
 	Reader *Reader
 	Offset int64
@@ -26,6 +25,7 @@ type Request struct {
 	Plan
 
 	link        fifo.Link[*Request]
+	writeLink   fifo.Link[*Request]
 	queue       *queue
 	clientQueue *clientQueue // It is set while the request waits.
 	unit        int
@@ -48,6 +48,8 @@ type Scheduler struct {
 	pool   pool
 	queues map[queueID]*queue
 	ready  [2]fifo.Queue[*queue] // Queues that could start a read: express first, then bulk.
+	loans  *queue                // The writes that wait for a buffer.
+	lent   int64                 // How much of the pool writes hold.
 	spare  spareQueues
 	files  files
 	cache  int64 // How much of the page cache all windows together may use.
@@ -55,7 +57,7 @@ type Scheduler struct {
 
 func New(config Config) (*Scheduler, error) {
 	pool, err := newPool(config.Pool)
-	return &Scheduler{config: config, pool: pool, queues: map[queueID]*queue{}, files: files{byID: map[FileID]*file{}}}, err
+	return &Scheduler{config: config, pool: pool, loans: newQueue(queueID{}), queues: map[queueID]*queue{}, files: files{byID: map[FileID]*file{}}}, err
 }
 
 // Memory returns the whole pool.
@@ -76,10 +78,19 @@ func (s *Scheduler) Ask(r *Request, now time.Duration) {
 func (s *Scheduler) queue(id queueID) *queue {
 	q := s.queues[id]
 	if q == nil {
-		q = &queue{queueID: id, byNetwork: map[netip.Addr]*networkQueue{}, byClient: map[client]*clientQueue{}, depth: s.newDepth(id)}
+		q = newQueue(id)
+		q.depth = s.newDepth(id)
 		s.queues[id] = q
 	}
 	return q
+}
+
+// Granted reports whether r's wait is over.
+func (r *Request) Granted() bool { return r.granted.Load() }
+
+func (r *Request) announce() {
+	r.granted.Store(true)
+	r.Reader.Waker.Wake()
 }
 
 // Buffer returns the memory lent to r, or nil while r waits.
@@ -114,7 +125,7 @@ func (s *Scheduler) Release(r *Request, now time.Duration) {
 	s.grant(r.queue, now)
 }
 
-// Starved reports whether a device could start a read but no buffer is free.
+// Starved reports whether a device could start a read, or a write could borrow a buffer, but none is free.
 func (s *Scheduler) Starved() bool { return s.starved.Load() }
 
 // Moving reports whether r's device is making progress: it has finished a read since the given time,
@@ -132,18 +143,29 @@ func (r *Request) stopReading() {
 	}
 }
 
-// grant starts every read that can start, after a change to one queue.
+// grant starts all that can start, after a change to one queue.
 func (s *Scheduler) grant(changed *queue, now time.Duration) {
 	s.updateReady(changed)
+	s.grantAll(now)
+}
+
+func (s *Scheduler) grantAll(now time.Duration) {
+	starved := s.grantLoans()
 	for i := range s.ready {
 		for s.ready[i].Len() > 0 && s.grantNext(s.ready[i].First(), now) {
 		}
 	}
-	s.starved.Store(s.ready[0].Len()+s.ready[1].Len() > 0)
+	s.grantBlockedWrites()
+	s.starved.Store(starved || s.ready[0].Len()+s.ready[1].Len() > 0)
 }
 
 func (s *Scheduler) grantNext(q *queue, now time.Duration) bool {
 	r := q.first()
+	if r.writeLink.Queued() {
+		q.link.Leave()
+		s.grantWrite(q, r)
+		return true
+	}
 	r.Plan = s.plan(r, now)
 	unit, ok := s.pool.take(r.Size, !q.express)
 	if !ok {
@@ -160,8 +182,7 @@ func (s *Scheduler) grantNext(q *queue, now time.Duration) bool {
 		r.Direct, r.Keep = false, true
 	}
 	r.unit, r.reading, r.started = unit, true, now
-	r.granted.Store(true)
-	r.Reader.Waker.Wake()
+	r.announce()
 	return true
 }
 

@@ -6,5 +6,7 @@
 // body's quota, slot, rate and meter. Each loop has a [Manager], which gives its transfers
 // turns, so that a small request never waits long for many downloads.
 //
-// Everything here belongs to one loop, and is pooled.
+// A [Receiver] takes a body the other way, from a source to a file.
+//
+// Everything here belongs to one loop. What a download uses is pooled.
 package transfer

@@ -73,6 +73,12 @@ type Manager struct {
 	diskReads, diskBytes uint64
 	sent                 [ways]uint64
 
+	receivers       int
+	receiveBudget   int
+	smallBlockBytes int
+	received        uint64
+
+	spareBlocks    fifo.Spares[block]
 	spareTransfers fifo.Spares[Transfer]
 	spareReads     fifo.Spares[cacheRead]
 	spareStreams   fifo.Spares[stream]
@@ -90,6 +96,7 @@ func NewManager(l *loop.Loop, table *files.Table, limiter *fair.Limiter, config 
 // GiveTurns calls the sinks of transfers that have a span to send, in order, until the
 // turn's budget is spent. It is called at the end of each turn.
 func (m *Manager) GiveTurns() {
+	m.receiveBudget = receiveBudget
 	for m.budget = turnBudget; m.budget > 0 && m.awaitingTurn.Len() > 0; {
 		t := m.awaitingTurn.Pop()
 		t.hasTurn = true
@@ -104,7 +111,10 @@ func (m *Manager) AwaitsTurn() bool { return m.awaitingTurn.Len() > 0 }
 // Open returns how many transfers have not been closed.
 func (m *Manager) Open() int { return m.open }
 
-// Chunks returns how many reads into the pool are queued, in flight or being sent.
+// Receivers returns how many bodies are being received, or still being written.
+func (m *Manager) Receivers() int { return m.receivers }
+
+// Chunks returns how many reads into the pool are queued, in flight or being sent, and how many blocks the receivers have.
 func (m *Manager) Chunks() int { return m.chunksHeld }
 
 // CountInline records bytes that a sink has sent from no transfer, such as heads.
@@ -112,6 +122,7 @@ func (m *Manager) CountInline(n int) { m.sent[Inline] += uint64(n) }
 
 // Count adds what the loop has sent and read to counters.
 func (m *Manager) Count(counters control.Counters) {
+	counters[control.Uploaded] += m.received
 	counters[control.DiskReads] += m.diskReads
 	counters[control.DiskBytes] += m.diskBytes
 	for way, n := range m.sent {

@@ -70,11 +70,11 @@ func (e *engine) Submit(op *aio.Op) {
 	}
 }
 
-// offloaded reports whether op runs in its lane. Reads and splices run on the kernel's workers
+// offloaded reports whether op runs in its lane. Reads, writes and splices run on the kernel's workers
 // instead, unless other system calls must come first. A close uses the lane, since the ring may run it on the
 // loop's thread.
 func offloaded(op *aio.Op) bool {
-	return op.Lane != nil && (op.Kind != aio.Read && op.Kind != aio.Splice || op.Flags&(aio.IfResident|aio.HugePage) != 0)
+	return op.Lane != nil && (op.Kind != aio.Read && op.Kind != aio.Write && op.Kind != aio.Splice || op.Flags&(aio.IfResident|aio.HugePage) != 0)
 }
 
 func (e *engine) Cancel(op *aio.Op) {

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/aio/host"
 	"github.com/ringserve/ringserve/ring"
 )
 
@@ -45,6 +46,18 @@ func (e *engine) receive(op *aio.Op) {
 	}
 }
 
+// RecvNow returns zero until the kernel has no receive for the socket, and all earlier results are claimed.
+func (e *engine) RecvNow(socket aio.Socket, buf []byte) int {
+	s := &e.sockets[socket.Slot]
+	s.singleShot = true
+	if s.state != idle || len(s.unclaimedChunks) > 0 {
+		e.stopReceiving(s)
+		return 0
+	}
+	e.counts[labelRecvNow]++
+	return host.RecvNow(socket, buf)
+}
+
 func (s *socket) token() uint64 { return newToken(forReceive, s.Slot, 0) }
 
 func (e *engine) arm(s *socket) {
@@ -54,7 +67,7 @@ func (e *engine) arm(s *socket) {
 	}
 	fd, flags := e.target(s.Socket)
 	var sqe *ring.SQE
-	if e.features.Has(aio.Multishot) {
+	if e.features.Has(aio.Multishot) && !s.singleShot {
 		sqe = e.sqe(labelRecvMultishot).RecvMultishot(fd, bufferGroup, 0)
 	} else {
 		sqe = e.sqe(labelRecvProvided).RecvSelect(fd, bufferGroup, 0).PollFirst()

@@ -78,6 +78,8 @@ func (e *engine) issue(r *request) {
 		sqe = e.sqe(labelOpen).Openat2(op.File, &op.Opening.Path[0], &op.Opening.How)
 	case aio.Read:
 		sqe = e.read(op)
+	case aio.Write:
+		sqe = e.write(op)
 	case aio.Close:
 		sqe = e.sqe(labelClose).Close(int(op.Socket.FD))
 	case aio.CloseFile:
@@ -100,6 +102,14 @@ func (e *engine) read(op *aio.Op) (sqe *ring.SQE) {
 		flags |= ring.Async
 	}
 	return sqe.Flags(flags)
+}
+
+// write always uses a kernel worker, since even starting a write can wait for the journal.
+func (e *engine) write(op *aio.Op) *ring.SQE {
+	if index, ok := e.fixedIndex(op.Buf); ok {
+		return e.sqe(labelWriteFixed).WriteFixed(op.File, op.Buf, op.Offset, index, 0).Flags(ring.Async)
+	}
+	return e.sqe(labelWrite).Write(op.File, op.Buf, op.Offset, 0).Flags(ring.Async)
 }
 
 func (e *engine) requestDone(r *request, cqe ring.CQE) {

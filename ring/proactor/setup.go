@@ -136,6 +136,9 @@ func (e *engine) restrict() error {
 	if allowed.Files {
 		allowed.Flags |= ring.FixedFile
 	}
+	if e.config.Writes {
+		allowed.Ops = append(allowed.Ops, ring.OpWrite, ring.OpWriteFixed)
+	}
 	if e.features.Has(aio.RingSplice) {
 		allowed.Ops, allowed.Flags = append(allowed.Ops, ring.OpSplice), allowed.Flags|ring.HardLink
 	}

@@ -17,6 +17,7 @@ type socket struct {
 	scratch         buffer // What a plain receive is filling.
 	state           receiveState
 	fixed           bool // It is in the ring's file table, at its slot.
+	singleShot      bool // It has used RecvNow, which a multishot receive could overtake.
 }
 
 // target returns how an entry should name a socket.

@@ -18,6 +18,9 @@ const (
 	labelOpen
 	labelRead
 	labelReadFixed
+	labelWrite
+	labelWriteFixed
+	labelRecvNow
 	labelSplice
 	labelClose
 	labelCancel
@@ -44,6 +47,9 @@ var labelNames = [...]string{
 	labelOpen:            "OPENAT2",
 	labelRead:            "READ",
 	labelReadFixed:       "READ_FIXED",
+	labelWrite:           "WRITE",
+	labelWriteFixed:      "WRITE_FIXED",
+	labelRecvNow:         "recv",
 	labelSplice:          "SPLICE",
 	labelClose:           "CLOSE",
 	labelCancel:          "ASYNC_CANCEL",

@@ -15,11 +15,13 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/fifo"
+	"github.com/ringserve/ringserve/internal/transfer"
 )
 
 // window is how much of a body waits between the two sides, in each direction.
-const window = 64 << 10
+const window = transfer.SmallBlock
 
 // maxInterim is how many interim responses wait for the loop.
 const maxInterim = 16
@@ -32,6 +34,11 @@ type Job struct {
 
 	// Wake tells the loop that there is output to take, or room for input.
 	Wake func()
+
+	// These are for ReceiveBody. Only the loop uses the first two.
+	Transfers   *transfer.Manager
+	Seat        *fair.Seat
+	IdleTimeout time.Duration
 }
 
 // Output is what a handler has produced since the loop last asked, in the order of its fields.
@@ -67,13 +74,17 @@ type Call struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	mu       sync.Mutex
-	changed  sync.Cond
-	input    []byte
-	inputErr error // The error that a read returns once input is empty.
-	output   Output
-	taken    []byte // The Body that the loop last took, whose memory is reused.
-	started  bool   // It no longer waits in the pool.
+	receiver *transfer.Receiver // Only the loop uses it. Once it is set, it takes the place of input.
+
+	mu        sync.Mutex
+	changed   sync.Cond
+	input     []byte
+	inputErr  error // The error that a read returns once input is empty.
+	output    Output
+	taken     []byte // The Body that the loop last took, whose memory is reused.
+	started   bool   // It no longer waits in the pool.
+	stopped   bool
+	reception *reception
 
 	readDeadline, writeDeadline deadline
 }
@@ -81,6 +92,9 @@ type Call struct {
 // Room returns how much more of the request body Feed will take. A call that waits
 // in the pool takes none, so the memory for bodies is bounded by the pool's width.
 func (c *Call) Room() int {
+	if c.receiver != nil {
+		return c.receiver.Room()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.started {
@@ -91,16 +105,24 @@ func (c *Call) Room() int {
 
 // Feed passes on a copy of part of the request body.
 func (c *Call) Feed(data []byte) {
+	if c.receiver != nil {
+		c.receiver.Write(data)
+		return
+	}
 	c.change(func() { c.input = append(c.input, data...) })
 }
 
 // EndInput ends the request body. err is io.EOF if the body was complete.
 func (c *Call) EndInput(err error) {
 	c.change(func() { c.inputErr = err })
+	if c.receiver != nil {
+		c.receiver.End(endOfBody(err))
+	}
 }
 
 // Take returns the handler's output, which is valid until the next Take.
 func (c *Call) Take() (output Output) {
+	c.serveReception()
 	c.change(func() {
 		output, c.output = c.output, Output{Body: c.taken[:0]}
 		c.taken, output.Deadline = output.Body, c.lastDeadline()
@@ -112,7 +134,9 @@ func (c *Call) Take() (output Output) {
 // fail.
 func (c *Call) Stop() {
 	c.pool.withdraw(c)
+	c.stopReception()
 	c.change(func() {
+		c.stopped = true
 		c.cancel()
 		c.readDeadline.stop()
 		c.writeDeadline.stop()

@@ -86,7 +86,7 @@ func (w *response) newRequest() *http.Request {
 	switch {
 	case from.length == 0 || from.NoBody:
 	case from.Body != nil:
-		r.Body = io.NopCloser(from.Body)
+		r.Body = ownBody{w.call}
 	default:
 		r.Body = fedBody{w}
 		w.continueUnsent.Store(from.expectContinue)
@@ -94,12 +94,24 @@ func (w *response) newRequest() *http.Request {
 	return r.WithContext(w.call.ctx)
 }
 
+// ownBody reads the job's Body.
+type ownBody struct{ call *Call }
+
+func (b ownBody) Read(p []byte) (int, error) { return b.call.job.Body.Read(p) }
+
+func (ownBody) Close() error { return nil }
+
 // fedBody reads what Call.Feed passes on.
 type fedBody struct{ w *response }
 
 // Read sends any "100 Continue" at the first read, so that a handler can refuse a body before the
 // client sends it.
 func (b fedBody) Read(p []byte) (int, error) {
+	b.sendContinue()
+	return b.w.call.read(p)
+}
+
+func (b fedBody) sendContinue() {
 	if b.w.continueUnsent.Load() {
 		_ = b.w.call.publish(func(o *Output) { // If the client has gone, the read says so.
 			if b.w.continueUnsent.Swap(false) {
@@ -107,7 +119,6 @@ func (b fedBody) Read(p []byte) (int, error) {
 			}
 		})
 	}
-	return b.w.call.read(p)
 }
 
 func (fedBody) Close() error { return nil }

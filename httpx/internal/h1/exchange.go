@@ -5,12 +5,16 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 	"github.com/ringserve/ringserve/httpx/internal/respond"
 	"github.com/ringserve/ringserve/internal/fifo"
 )
+
+// diskRecheck is how often a request whose body waits for the disk renews its deadline.
+const diskRecheck = time.Second
 
 // An exchange is the framing of one request and its response.
 type exchange struct {
@@ -68,6 +72,9 @@ func (x *exchange) proceed() bool {
 				continue
 			}
 			x.setDeadline()
+			if len(c.Input()) > 0 && x.response.AwaitsDisk() {
+				x.session.PauseInput()
+			}
 			return false
 		case respond.Interim:
 			x.writeInterim(x.response.Head())
@@ -99,6 +106,9 @@ func (x *exchange) proceed() bool {
 func (x *exchange) setDeadline() {
 	c := x.session.conn
 	deadline, inHandler := x.response.HandlerDeadline()
+	if recheck := c.Now().Add(diskRecheck); x.response.AwaitsDisk() && deadline.Before(recheck) {
+		deadline = recheck
+	}
 	switch {
 	case inHandler:
 		wait := x.probeClient().Sub(c.Now())
@@ -127,6 +137,9 @@ func (x *exchange) feedBody() (ended bool) {
 		data, consumed, err := x.body.Next(input[:min(len(input), room)])
 		x.response.FeedBody(data)
 		c.Consume(consumed)
+		if consumed > 0 {
+			x.receiveInPlace()
+		}
 		switch {
 		case err != nil:
 		case x.body.Done():
@@ -143,6 +156,20 @@ func (x *exchange) feedBody() (ended bool) {
 		return true
 	}
 	return false
+}
+
+// receiveInPlace moves body data from the socket straight to the buffer that it will be written from.
+func (x *exchange) receiveInPlace() {
+	r := x.response.Receiver()
+	if r == nil {
+		return
+	}
+	space := r.Space()
+	space = space[:min(int64(len(space)), x.body.DataAhead())]
+	if n := x.session.ReadNow(space); n > 0 {
+		_, _, _ = x.body.Next(space[:n]) // It is all data.
+		r.Filled(n)
+	}
 }
 
 // writeInterim writes nothing for HTTP/1.0, which has no interim responses (RFC 9110 section 15.2).

@@ -134,11 +134,11 @@ func (st *stream) checkTimeouts() {
 }
 
 // waitedUntil returns the latest time at which the stream was held back by something other than its
-// own client, handler or disk: a queue, a limit, the other streams or the socket.
+// own client, handler or disk: a queue, a limit, the other streams or the socket. An upload's disk counts as a queue.
 func (st *stream) waitedUntil() time.Duration {
 	s, until := st.session, st.opening.WaitedUntil()
 	switch {
-	case st.awaitsSeat, st.ready && (st.body == nil || s.window > 0):
+	case st.awaitsSeat, st.response.AwaitsDisk(), st.ready && (st.body == nil || s.window > 0):
 		return s.loop.Now
 	case st.body == nil:
 		return until

@@ -110,9 +110,16 @@ func (st *stream) store(data []byte) {
 
 // feed returns how much of data the handler has taken.
 func (st *stream) feed(data []byte) int {
-	n := min(len(data), st.response.BodyRoom())
+	n := 0
+	for n < len(data) {
+		part := min(len(data)-n, st.response.BodyRoom())
+		if part == 0 {
+			break
+		}
+		st.response.FeedBody(data[n:][:part])
+		n += part
+	}
 	if n > 0 {
-		st.response.FeedBody(data[:n])
 		st.upload.consumed += n
 		st.lastProgress = st.session.loop.Now
 		if n >= usefulData && !st.session.full() { // As in receive.
@@ -177,6 +184,9 @@ func (st *stream) dropBuffered() {
 func (st *stream) discardUpload() {
 	u := &st.upload
 	u.unwanted = true
+	if r := st.response.Receiver(); r != nil {
+		r.Salvage(u.buffered[u.taken:])
+	}
 	st.dropBuffered()
 	if u.wide {
 		u.wide = false

@@ -207,3 +207,11 @@ func CheckBody(r *Request, input []byte) error {
 		input = input[consumed:]
 	}
 }
+
+// DataAhead returns how many of the next bytes are known to be data, with no framing among them.
+func (b *Body) DataAhead() int64 {
+	if b.state != inData {
+		return 0
+	}
+	return b.remaining
+}

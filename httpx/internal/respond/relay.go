@@ -8,6 +8,7 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/transfer"
 )
 
 // A relay is the loop's side of a call to an http.Handler.
@@ -42,6 +43,7 @@ func (x *Exchange) startRelay(handler http.Handler, pool *bridge.Pool, readsBody
 	if job.Remote.Addr() != x.view.Client {
 		job.Remote = netip.AddrPortFrom(x.view.Client, 0)
 	}
+	job.Transfers, job.Seat, job.IdleTimeout = x.responder.transfers, x.peer.Seat(), x.service.IdleTimeout
 	x.peer.DescribeJob(&job)
 	x.relay, x.step = &relay{call: pool.Start(job), readsBody: readsBody, awaitsBody: readsBody && x.request.HasBody()}, relayHandler
 }
@@ -134,6 +136,20 @@ func (x *Exchange) BodyRoom() int {
 		return 0
 	}
 	return x.relay.call.Room()
+}
+
+// Receiver returns what writes the request's body to a file, or nil. FeedBody and EndBody go to it.
+func (x *Exchange) Receiver() *transfer.Receiver {
+	if x.relay == nil {
+		return nil
+	}
+	return x.relay.call.Receiver()
+}
+
+// AwaitsDisk reports whether the request's body is held back by the disk. That time does not count as idle.
+func (x *Exchange) AwaitsDisk() bool {
+	r := x.Receiver()
+	return r != nil && r.AwaitsDisk()
 }
 
 // FeedBody passes on a copy of at most BodyRoom bytes.

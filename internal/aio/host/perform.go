@@ -41,6 +41,8 @@ func (b *Inbox) attempt(op *aio.Op) (int, error) {
 			readHugePage(op.File, op.Offset)
 		}
 		return read(op.File, op.Buf, op.Offset, ReadFlags(op))
+	case aio.Write:
+		return unix.Pwrite(op.File, op.Buf, op.Offset)
 	case aio.Open:
 		return open(op.File, op.Opening)
 	case aio.Evict:

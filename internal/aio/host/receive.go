@@ -1,5 +1,20 @@
 package host
 
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ringserve/ringserve/internal/aio"
+)
+
+// RecvNow is the system call of an engine's RecvNow. After an error, the socket's next Recv finds the stream ended.
+func RecvNow(s aio.Socket, buf []byte) int {
+	// The wrapper in unix allocates an address.
+	n, _ := result(unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(s.FD), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)), unix.MSG_DONTWAIT, 0, 0))
+	return n
+}
+
 // A RecvLimit implements an engine's LimitRecv. The zero value is no limit.
 type RecvLimit struct{ limit int }
 

@@ -17,6 +17,7 @@ const poisonByte = 0xDB
 type engine struct {
 	host.RecvLimit
 	world    *World
+	writes   bool
 	watcher  *watcher
 	slots    []*Client
 	pending  map[*aio.Op]*pendingOp
@@ -35,7 +36,7 @@ type pendingOp struct {
 	engine    *engine
 	op        *aio.Op
 	submitted aio.Op // A copy of op as it was submitted.
-	checksum  uint32 // The checksum of a send's buffer when it was submitted.
+	checksum  uint32 // The checksum of a send's or a write's buffer when it was submitted.
 	socket    *Client
 	parked    bool // It waits for a peer.
 	started   bool // It has reached a disk, or has its result.
@@ -55,7 +56,7 @@ func (e *engine) Submit(op *aio.Op) {
 	}
 	p := &pendingOp{engine: e, op: op, submitted: *op}
 	switch op.Kind {
-	case aio.Send, aio.SendZeroCopy:
+	case aio.Send, aio.SendZeroCopy, aio.Write:
 		p.checksum = crc32.ChecksumIEEE(bytesToSend(op))
 	case aio.Read:
 		poison(op.Buf)
@@ -65,13 +66,13 @@ func (e *engine) Submit(op *aio.Op) {
 	e.commands = append(e.commands, func() { w.After(w.jitter(), p.attempt) })
 }
 
-var usesFile = map[aio.Kind]bool{aio.Read: true, aio.SendFile: true, aio.Splice: true, aio.Evict: true, aio.CloseFile: true}
+var usesFile = map[aio.Kind]bool{aio.Read: true, aio.Write: true, aio.SendFile: true, aio.Splice: true, aio.Evict: true, aio.CloseFile: true}
 
 // register checks a new operation against those in flight.
 func (e *engine) register(p *pendingOp) {
 	w, op := e.world, p.op
 	switch op.Kind {
-	case aio.Accept, aio.Open, aio.Read, aio.Evict, aio.Call:
+	case aio.Accept, aio.Open, aio.Read, aio.Write, aio.Evict, aio.Call:
 	case aio.CloseFile:
 		for _, other := range e.pending {
 			if kind := other.submitted.Kind; other.submitted.File == op.File && usesFile[kind] && (kind != aio.CloseFile || !other.started) {
@@ -132,7 +133,7 @@ func (p *pendingOp) attempt() {
 	switch p.submitted.Kind {
 	case aio.Accept:
 		w.accept(p)
-	case aio.Open, aio.Read, aio.Evict, aio.Call, aio.CloseFile:
+	case aio.Open, aio.Read, aio.Write, aio.Evict, aio.Call, aio.CloseFile:
 		w.useFile(p)
 	default:
 		if p.socket == nil {

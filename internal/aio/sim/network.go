@@ -167,6 +167,19 @@ func (e *engine) ConnectError(s aio.Socket) error {
 	return nil
 }
 
+func (e *engine) RecvNow(s aio.Socket, buf []byte) int {
+	c := e.socket(s)
+	if c.incoming != nil {
+		e.world.Fail("RecvNow was called with a Recv in flight")
+	}
+	if c.reset {
+		return 0
+	}
+	n := copy(buf, c.toServer[:e.world.shorten(min(len(c.toServer), len(buf)))])
+	c.toServer = c.toServer[n:]
+	return n
+}
+
 func (c *Client) side(p *pendingOp) **pendingOp {
 	if p.submitted.Kind == aio.Recv {
 		return &c.incoming

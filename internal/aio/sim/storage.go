@@ -15,19 +15,22 @@ import (
 
 const pageSize = 4 << 10
 
-// Disk describes the one device that all files are on. It serves one read at a time.
+// Disk describes the one device that all files are on. It serves one read or write at a time.
 type Disk struct {
 	BytesPerSecond, ReadsPerSecond int   // Zero for no limit.
 	Memory                         int64 // The memory that the engine reports. The page cache never fills.
 
 	Cold          bool // No file starts in the page cache.
 	HideResidency bool // Residency is Unknown, as for a user who does not own the files.
-	NoDirect      bool // Direct reads are refused.
+	NoDirect      bool // Direct reads and writes are refused.
 
 	// These count the reads so far.
 	Reads     int
 	BytesRead int64
 	LoopWaits int // Sends and reads that made a loop wait for the disk.
+
+	DirectWrites int
+	BytesWritten int64
 }
 
 type storage struct {
@@ -162,9 +165,14 @@ func (w *World) fetch(f *file, offset int64, length int, direct bool, done func(
 }
 
 func (w *World) cost(bytes int) time.Duration {
+	w.Disk.Reads++
+	w.Disk.BytesRead += int64(bytes)
+	return w.duration(bytes)
+}
+
+// duration returns how long the disk takes over one read or write.
+func (w *World) duration(bytes int) time.Duration {
 	d, cost := &w.Disk, w.jitter()
-	d.Reads++
-	d.BytesRead += int64(bytes)
 	if d.ReadsPerSecond > 0 {
 		cost = time.Second / time.Duration(d.ReadsPerSecond)
 	}
@@ -278,6 +286,8 @@ func (w *World) useFile(p *pendingOp) {
 	switch kind := p.submitted.Kind; {
 	case kind == aio.Read:
 		w.read(p)
+	case kind == aio.Write:
+		w.write(p)
 	case kind == aio.Evict:
 		clear(w.file(op.File).pages(op.Offset, op.Length))
 		w.evicted = true

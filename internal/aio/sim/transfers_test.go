@@ -93,7 +93,7 @@ func newSharedSink(r *run, tr *tree, root *files.Root) *sharedSink {
 
 	var err error
 	s.loop.Count, s.loop.Log = 1, slog.New(slog.DiscardHandler)
-	s.loop.Engine, err = r.NewEngine(aio.Config{Loops: 1})
+	s.loop.Engine, err = r.NewEngine(aio.Config{Loops: 1, Writes: true})
 	must(r.t, err)
 	s.disk, err = disk.New(disk.Config{Pool: pick[int64](r, 2*MiB, 8*MiB), Depth: pick(r, 0, 1)})
 	must(r.t, err)

@@ -145,7 +145,7 @@ func (w *World) NewEngine(config aio.Config) (aio.Engine, error) {
 	if w.engines == nil {
 		w.engines = make([]*engine, config.Loops)
 	}
-	e := &engine{world: w, slots: make([]*Client, config.Slots), pending: map[*aio.Op]*pendingOp{}}
+	e := &engine{world: w, writes: config.Writes, slots: make([]*Client, config.Slots), pending: map[*aio.Op]*pendingOp{}}
 	w.engines[config.Loop] = e
 	return e, nil
 }

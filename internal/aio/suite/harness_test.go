@@ -26,7 +26,7 @@ const (
 	waitTimeout = 30 * time.Second
 )
 
-var config = aio.Config{Loops: 1, Slots: slots, Listeners: 1}
+var config = aio.Config{Loops: 1, Slots: slots, Listeners: 1, Writes: true}
 
 // A peer is the client's end of a connection. No method waits.
 type peer interface {
@@ -50,7 +50,9 @@ type harness struct {
 	open     map[aio.Socket]bool
 }
 
-func eachEngine(t *testing.T, test func(*harness)) {
+func eachEngine(t *testing.T, test func(*harness)) { eachEngineWith(t, config, test) }
+
+func eachEngineWith(t *testing.T, config aio.Config, test func(*harness)) {
 	variants := map[string]engines.Request{
 		"epoll":            {Name: engines.Epoll},
 		"epoll-level":      {Name: engines.Epoll, LevelTriggered: true},
@@ -64,9 +66,9 @@ func eachEngine(t *testing.T, test func(*harness)) {
 		"uring-7.2":        {Name: engines.Uring, RingFeatures: "+fixed-send,+incremental-buffers,-multishot", IOFeatures: "+vectored-send,+mptcp"},
 	}
 	for name, request := range variants {
-		t.Run(name, func(t *testing.T) { realHarness(t, request).run(test) })
+		t.Run(name, func(t *testing.T) { realHarness(t, config, request).run(test) })
 	}
-	t.Run("sim", func(t *testing.T) { simHarness(t).run(test) })
+	t.Run("sim", func(t *testing.T) { simHarness(t, config).run(test) })
 }
 
 func (h *harness) run(test func(*harness)) {
@@ -82,7 +84,7 @@ func (h *harness) run(test func(*harness)) {
 	h.Close()
 }
 
-func realHarness(t *testing.T, request engines.Request) *harness {
+func realHarness(t *testing.T, config aio.Config, request engines.Request) *harness {
 	runtime.LockOSThread()
 	h := &harness{t: t}
 	if request.Name == engines.Uring {
@@ -182,7 +184,7 @@ func (p *realPeer) Reset() {
 	p.h.must(unix.Dup3(p.h.socket(0), p.fd, unix.O_CLOEXEC))
 }
 
-func simHarness(t *testing.T) *harness {
+func simHarness(t *testing.T, config aio.Config) *harness {
 	world := sim.New(1)
 	world.Faults = sim.Faults{Short: 0.3, LostCancel: 0.5, Jitter: 100 * time.Microsecond}
 	world.Idle = func() { time.Sleep(time.Millisecond) }

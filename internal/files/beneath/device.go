@@ -70,6 +70,7 @@ type Device struct {
 	Lookups *aio.Lane // For opens, closes and reads of small files.
 	Sends   *aio.Lane // For sending spans that are expected to be cached.
 	Reads   *aio.Lane // For the disk scheduler's reads, which the scheduler limits further.
+	Writes  *aio.Lane // For its writes, and for writing back.
 }
 
 var devices sync.Map // The key is the ID. The kernel reuses device numbers, so the map stays small.
@@ -82,6 +83,7 @@ func DeviceOf(id uint64) *Device {
 			Lookups: aio.NewLane(16),
 			Sends:   aio.NewLane(2 * runtime.NumCPU()),
 			Reads:   aio.NewLane(64),
+			Writes:  aio.NewLane(64),
 		})
 	}
 	return device.(*Device)

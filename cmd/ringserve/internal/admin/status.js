@@ -55,11 +55,12 @@ function showOverview() {
   const texts = {
     "about": `${status.version} · ${status.engine} · up ${duration(status.uptime_seconds)}`,
     "sent": last ? rate(last.sent) : "–",
-    "sent-detail": `${size(totals.sent)} in all`,
+    "sent-detail": `${size(totals.sent)} in all` + (totals.uploaded ? ` · ${size(totals.uploaded)} received` : ""),
     "read": last ? rate(last.disk_read) : "–",
     "read-detail": `${size(totals.disk_read)} in all`,
     "connections": count(status.connections),
-    "connections-detail": `of ${count(status.max_connections)} allowed` + (status.streams ? ` · ${plural(status.streams, "stream")}` : ""),
+    "connections-detail": `of ${count(status.max_connections)} allowed` + (status.streams ? ` · ${plural(status.streams, "stream")}` : "") +
+      (status.uploads ? ` · ${plural(status.uploads, "upload")}` : ""),
     "queue": `${count(queue.waiting)} waiting`,
     "queue-detail": limits.slots ? `${count(queue.running)} of ${plural(limits.slots, "slot")} running` : `${count(queue.running)} running, no slot limit`,
   };

@@ -83,7 +83,8 @@ func totalsOf(counters control.Counters) Totals {
 	}
 	t := Totals{
 		Connections: counters[control.Accepted], DiskRead: counters[control.DiskBytes], DiskReads: counters[control.DiskReads],
-		Lookups: counters[control.Lookups], CacheHits: counters[control.CacheHits],
+		Uploaded: counters[control.Uploaded],
+		Lookups:  counters[control.Lookups], CacheHits: counters[control.CacheHits],
 		SentBy: labelled(control.SentBy), Responses: labelled(control.Responses), Refused: labelled(control.Refused),
 		Requests: labelled(control.Requests), Floods: counters[control.Floods],
 		Reloads: counters[wire.Reloads], Upgrades: counters[wire.Upgrades], RefusedChanges: counters[wire.Refusals], Crashes: counters[wire.Crashes],
@@ -121,6 +122,7 @@ func (b *builder) addProcess(process wire.Process) {
 	b.Processes = append(b.Processes, Process{process.PID, part.Version, state, process.Replaced, part.Conns, len(part.Transfers), part.Streams})
 	b.Connections += part.Conns
 	b.Streams += part.Streams
+	b.Uploads += part.Uploads
 	b.Pool = Pool{b.Pool.Size + part.Disk.PoolSize, b.Pool.Used + part.Disk.PoolUsed}
 	for _, d := range part.Disk.Devices {
 		name := fmt.Sprintf("%d:%d", d.Major, d.Minor)

@@ -22,6 +22,7 @@ type Status struct {
 	Connections    int    `json:"connections"`
 	MaxConnections int    `json:"max_connections"`
 	Streams        int    `json:"streams"` // Requests under way over HTTP/2.
+	Uploads        int    `json:"uploads"` // Bodies that are being written to files.
 	Limits         Limits `json:"limits"`
 	Totals         Totals `json:"totals"`
 
@@ -77,6 +78,7 @@ type Totals struct {
 	SentBy         map[string]uint64 `json:"sent_by"` // By way of sending.
 	DiskRead       uint64            `json:"disk_read"`
 	DiskReads      uint64            `json:"disk_reads"`
+	Uploaded       uint64            `json:"uploaded"`
 	Lookups        uint64            `json:"lookups"`
 	CacheHits      uint64            `json:"file_cache_hits"`
 	Responses      map[string]uint64 `json:"responses"` // By status.
