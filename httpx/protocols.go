@@ -19,7 +19,7 @@ type loopHandler struct {
 	h2  *h2.Driver
 	h2c bool
 
-	writes bool
+	writes bool // Some site takes uploads. Otherwise the engine refuses to write to files.
 }
 
 var _ connapi.LoopUser = (*loopHandler)(nil)
@@ -29,7 +29,7 @@ func (s *Server) newLoopHandler() conn.Handler {
 	return &loopHandler{
 		Loop: s.handler.AddLoop(responder), Responder: responder,
 		h1: h1.NewDriver(&s.settings.h1, responder), h2: h2.NewDriver(&s.settings.h2, responder), h2c: s.settings.h2c,
-		writes: s.settings.writes,
+		writes: s.settings.answers.Uploads != nil,
 	}
 }
 

@@ -18,7 +18,6 @@ import (
 
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
-	"github.com/ringserve/ringserve/internal/authz"
 	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/private"
 	"github.com/ringserve/ringserve/internal/testenv"
@@ -43,7 +42,8 @@ func eachReceivingRoute(t *testing.T, cfg httpx.Config, body func(*testing.T, *r
 	eachTransport(t, []string{plain, overTLS, behindNetHTTP, overHTTP2}, func(t *testing.T, f *fixture) {
 		route := &receivingRoute{fixture: f, file: filepath.Join(t.TempDir(), "file"), results: make(chan received, 1)}
 		cfg.Routes = map[string]http.Handler{"/in": route}
-		private.Set(&cfg, authz.Hooks{WritesFiles: true})
+		f.write("up/ten", ten)
+		cfg.Upload, cfg.OpenUpload, cfg.MinFree = []string{"/up"}, true, 1
 		f.start(cfg)
 		body(t, route)
 	})
@@ -120,6 +120,18 @@ func TestABodyIsReceivedIntoAFile(t *testing.T) {
 		c.expectUsable()
 		if got, want := route.counter(control.Uploaded), uint64(4<<20+77+2*len(ten)); got != want {
 			t.Errorf("the loops received %d bytes of %d", got, want)
+		}
+	})
+}
+
+func TestPUTIsWrittenByTheLoops(t *testing.T) {
+	content := noise()[:1<<20+5]
+	eachReceivingRoute(t, httpx.Config{}, func(t *testing.T, route *receivingRoute) {
+		c := route.dial()
+		c.exchange(head("PUT", "/up/new", lengthField(len(content))) + content).status(201)
+		c.ask("GET", "/up/new").is(200, content)
+		if got := route.counter(control.Uploaded); got != uint64(len(content)) {
+			t.Errorf("the loops received %d bytes", got)
 		}
 	})
 }

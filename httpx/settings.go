@@ -22,7 +22,6 @@ type settings struct {
 	h1      h1.Config
 	h2      h2.Config
 	h2c     bool
-	writes  bool // The loops may write to files. Otherwise bridge.ReceiveBody gives EACCES.
 	answers respond.Config
 
 	logOutputs []accesslog.Output
@@ -45,7 +44,6 @@ func newSettings(config Config) (*settings, error) {
 	s.h1.Proxies.Trusted = slices.Clone(s.h1.Proxies.Trusted)
 	s.answers.TrustsProxy = s.h1.Proxies.Trusts
 	s.answers.AnswerChallenge = private.Get(&config).AnswerChallenge
-	s.writes = private.Get(&config).WritesFiles
 	s.answers.Explain = private.Get(&config).Explain
 	s.h2 = h2.Config{
 		MaxHead: s.h1.MaxHead, HeadTimeout: s.h1.HeadTimeout, KeepAliveTimeout: s.h1.KeepAliveTimeout,

@@ -18,9 +18,6 @@ type Hooks struct {
 	// Explain is called on a loop just before a response is sent. It is for a server that gets one request.
 	Explain func(Explanation)
 
-	// WritesFiles lets the loops write request bodies to files.
-	WritesFiles bool
-
 	// Chroot is the former path of "/", if the process has changed its root.
 	Chroot string
 
