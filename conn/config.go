@@ -72,7 +72,7 @@ type Config struct {
 	// stops reading from connections that have both unconsumed input and unsent output.
 	MaxInput int
 
-	// BufferMemory is the size of the pool for disk reads, rounded up to 2 MiB.
+	// BufferMemory is the size of the pool for disk reads and uploads, rounded up to 2 MiB.
 	// The default is 8 MiB a loop and at least 32 MiB, but at most an eighth of the
 	// memory that the machine or the process's control group allows.
 	BufferMemory int64

@@ -200,14 +200,20 @@ func TestOnlyAStalledClientTimesOutOfAnUpload(t *testing.T) {
 	var cfg httpx.Config
 	cfg.Conn.IdleTimeout = 2 * brief
 	eachReceivingRoute(t, cfg, func(t *testing.T, route *receivingRoute) {
+		t.Parallel()
 		route.adjust = func(ctx context.Context, d *bridge.Destination) context.Context {
 			d.Hash = &lateWriter{Writer: d.Hash, delay: 3 * brief}
 			return ctx
 		}
 		content := noise()[:3<<20] // It is more than the server takes while the hash is late.
 		c := route.dial()
-		c.send(head("PUT", "/in", lengthField(len(content)+1)) + content)
-		route.expect(0, content, bridge.ErrIncomplete)
+		c.send(head("PUT", "/in", lengthField(len(content)+len(ten)+1)) + content)
+		route.awaitReceived(len(content))
+		for _, digit := range ten { // Together these take longer than the timeout.
+			c.send(string(digit))
+			time.Sleep(brief / 4)
+		}
+		route.expect(0, content+ten, bridge.ErrIncomplete)
 		c.close()
 	})
 }

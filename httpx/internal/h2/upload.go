@@ -153,10 +153,18 @@ func (st *stream) feedUpload() (ended bool) {
 		u.delivered = true
 		st.response.EndBody(io.EOF)
 		return true
-	case !u.ended && u.consumed >= defaultWindow/2:
+	case !u.ended && u.consumed >= st.windowStep():
 		st.reopenWindow()
 	}
 	return false
+}
+
+// windowStep returns the least that a WINDOW_UPDATE gives back. Each costs a send, so a body that goes to a file gets few.
+func (st *stream) windowStep() int {
+	if st.upload.wide && st.response.Receiver() != nil {
+		return wideWindow / 8
+	}
+	return defaultWindow / 2
 }
 
 func (st *stream) reopenWindow() {

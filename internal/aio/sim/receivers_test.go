@@ -16,6 +16,7 @@ import (
 
 	"github.com/ringserve/ringserve/internal/aio/sim"
 	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/files/beneath"
 	"github.com/ringserve/ringserve/internal/transfer"
 )
 
@@ -214,9 +215,19 @@ func TestMoreUploadsGainAClientNothing(t *testing.T) {
 			single = s.newUpload(folder, 2*MiB)
 			single.start(1)
 		})
+		if r.Disk.DirectWrites == 0 && onDisk(t, folder) {
+			t.Error("no write bypassed the page cache")
+		}
 		// All of them take 2.6 seconds.
 		if single.doneAt > 1300*time.Millisecond {
 			t.Errorf("the other client's upload took %v", single.doneAt)
 		}
 	})
+}
+
+func onDisk(t *testing.T, folder string) bool {
+	dir, err := os.Open(folder)
+	must(t, err)
+	defer dir.Close()
+	return beneath.Classify(int(dir.Fd())) == beneath.Local
 }

@@ -30,7 +30,6 @@ type Disk struct {
 	LoopWaits int // Sends and reads that made a loop wait for the disk.
 
 	DirectWrites int
-	BytesWritten int64
 }
 
 type storage struct {

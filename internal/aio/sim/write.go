@@ -51,6 +51,5 @@ func (w *World) store(fd, flags int, data []byte, offset int64) (int, unix.Errno
 	if err != nil {
 		return 0, err.(unix.Errno) //nolint:errorlint // System calls return an unwrapped Errno.
 	}
-	w.Disk.BytesWritten += int64(n)
 	return n, 0
 }
