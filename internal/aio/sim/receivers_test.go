@@ -215,7 +215,7 @@ func TestMoreUploadsGainAClientNothing(t *testing.T) {
 			single = s.newUpload(folder, 2*MiB)
 			single.start(1)
 		})
-		if r.Disk.DirectWrites == 0 && onDisk(t, folder) {
+		if r.Disk.DirectWrites == 0 && hasLocalDisk(t, folder) {
 			t.Error("no write bypassed the page cache")
 		}
 		// All of them take 2.6 seconds.
@@ -225,7 +225,7 @@ func TestMoreUploadsGainAClientNothing(t *testing.T) {
 	})
 }
 
-func onDisk(t *testing.T, folder string) bool {
+func hasLocalDisk(t *testing.T, folder string) bool {
 	dir, err := os.Open(folder)
 	must(t, err)
 	defer dir.Close()
