@@ -28,8 +28,8 @@ var uploadData = sync.OnceValue(func() []byte {
 
 var errChecked = errors.New("the check has refused")
 
-// An upload is the source of a Receiver, and checks what becomes of it.
-type upload struct {
+// A bodySource is the source of a Receiver, and checks what becomes of it.
+type bodySource struct {
 	*sharedSink
 	receiver *transfer.Receiver
 	file     *os.File
@@ -47,22 +47,22 @@ type upload struct {
 	doneAt        time.Duration
 }
 
-func (s *sharedSink) newUpload(folder string, size int) *upload {
+func (s *sharedSink) newUpload(folder string, size int) *bodySource {
 	file, err := os.Create(filepath.Join(folder, strconv.Itoa(s.unfinished)))
 	must(s.t, err)
 	s.unfinished++
-	u := &upload{sharedSink: s, file: file, data: uploadData()[s.Rand.IntN(MiB/2):][:size], burst: size, stopAt: size}
+	u := &bodySource{sharedSink: s, file: file, data: uploadData()[s.Rand.IntN(MiB/2):][:size], burst: size, stopAt: size}
 	u.to = transfer.Destination{FD: int(file.Fd()), Limit: int64(size)}
 	return u
 }
 
-func (u *upload) start(client int) {
+func (u *bodySource) start(client int) {
 	must(u.t, u.to.Inspect())
 	u.receiver = u.manager.Receive(&u.seats[client], u.to, func() { u.after(0, u.send) }, u.check)
 	u.nextBurst()
 }
 
-func (u *upload) nextBurst() {
+func (u *bodySource) nextBurst() {
 	u.allowed = min(u.allowed+u.burst, u.stopAt)
 	u.send()
 	if u.allowed < u.stopAt {
@@ -70,7 +70,7 @@ func (u *upload) nextBurst() {
 	}
 }
 
-func (u *upload) send() {
+func (u *bodySource) send() {
 	r := u.receiver
 	for u.sent < u.allowed && r.Room() > 0 {
 		part := u.data[u.sent:u.allowed]
@@ -94,7 +94,7 @@ func (u *upload) send() {
 	}
 }
 
-func (u *upload) vanish() {
+func (u *bodySource) vanish() {
 	rest := u.data[u.sent:]
 	rest = rest[:min(len(rest), pick(u.run, 0, 100_000))]
 	u.sent += len(rest)
@@ -102,7 +102,7 @@ func (u *upload) vanish() {
 	u.receiver.End(io.ErrUnexpectedEOF)
 }
 
-func (u *upload) check(written int64, err error) {
+func (u *bodySource) check(written int64, err error) {
 	u.unfinished--
 	u.doneAt, u.lastTaken = u.loop.Now, u.loop.Now
 	switch faulty := errors.Is(err, unix.EIO) || errors.Is(err, unix.ENOSPC); {
@@ -162,7 +162,7 @@ func TestUploadsAmongDownloadsAreWrittenExactly(t *testing.T) {
 	})
 }
 
-func (u *upload) drawBehaviour() {
+func (u *bodySource) drawBehaviour() {
 	r, size := u.run, len(u.data)
 	u.to.Offset = pick(r, 0, 8192, r.Rand.Int64N(MiB))
 	u.burst, u.pause = size/pick(r, 1, 5, 30)+1, pick(r, time.Millisecond, 200*time.Millisecond, time.Second)
@@ -206,7 +206,7 @@ func TestStalledUploadsHoldNothing(t *testing.T) {
 func TestMoreUploadsGainAClientNothing(t *testing.T) {
 	tr, folder := downloadTree(t), t.TempDir()
 	eachSeed(t, 100, func(r *run) {
-		var single *upload
+		var single *bodySource
 		simulateUploads(r, tr, func(s *sharedSink) {
 			r.Faults, r.Disk = sim.Faults{}, sim.Disk{BytesPerSecond: 10 * MiB}
 			for range 12 {
