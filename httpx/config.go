@@ -189,6 +189,12 @@ type Rule struct {
 	// not to errors. It replaces a shorter rule's fields by name; an empty value removes one.
 	Header http.Header
 
+	// Read and Write, unless they are nil, name the users who may have these paths and who may upload
+	// to them, as Config.Authorize spells them. Every rule that covers any name of a file, on any site, must
+	// admit the user. "*" is any user. "{user}" may also be a segment of Prefix, and is then the user
+	// whose name is there in the path. Without Write, only those in Read may upload.
+	Read, Write []string
+
 	// Redirect is a path or a URL that replaces the prefix. The rest of the path and the query
 	// are kept. RedirectStatus is 301, the default, or 302, 303, 307 or 308.
 	Redirect       string

@@ -35,11 +35,14 @@ func NewSigner(secret []byte) (*Signer, error) {
 // A Link says what a signed link gives.
 type Link struct {
 	Path    string    // The site's own path, not encoded.
-	Expires time.Time // After this, no download can begin or resume.
+	Expires time.Time // After this, no transfer can begin or resume.
 
 	Recursive bool   // Path is a folder, and the link gives all beneath it, archives too.
 	Archive   bool   // Path is a folder, and the link gives only its archive.
 	Name      string // What a file or an archive is saved as. It may be empty.
+
+	// Upload makes a link that creates Path by PUT. It neither replaces nor reads a file.
+	Upload bool
 }
 
 // Sign returns an encoded path with its query. The caller puts the site's URL before it.
@@ -49,6 +52,8 @@ func (s *Signer) Sign(link Link) (string, error) {
 		return "", err
 	case len(s.secret) == 0:
 		return "", errors.New("httpx: the Signer is not from NewSigner")
+	case link.Upload:
+		return s.secret.UploadLink(link.Path, link.Expires), nil
 	case link.Recursive:
 		return s.secret.FolderLink(link.Path, link.Expires), nil
 	case link.Name != "":
@@ -64,6 +69,8 @@ func (l Link) check() error {
 		return errors.New(`give the path alone, with no host and no "..", such as /private/big.iso`)
 	case l.Expires.IsZero():
 		return errors.New("a link needs a time at which it expires")
+	case l.Upload && (isFolder || l.Recursive || l.Archive || l.Name != ""):
+		return errors.New("an upload link creates one file; give its whole path, such as /inbox/report.pdf, and ask for no folder, archive or name")
 	case l.Recursive && l.Archive:
 		return errors.New("a recursive link includes the archive; ask for only one of them")
 	case l.Name == "":
@@ -78,13 +85,15 @@ func (l Link) check() error {
 	return nil
 }
 
-// Authorize admits a GET or HEAD whose URL is a valid link, as the user "(link)". Its refusal is a 403.
+// Authorize admits a GET or HEAD whose URL is a valid link, and a PUT whose URL is a valid upload link,
+// as the user "(link)". Its refusal is a 403.
 //
 // Use it as Config.Authorize, or call it from there with the same request. The server then keeps a
-// recursive link inside its folder, and sends a link's Name. Called elsewhere, it only checks the URL.
+// recursive link inside its folder, and sends a link's Name. Called elsewhere, it only checks the URL,
+// and refuses a PUT, since nothing would keep that from replacing a file.
 func (s *Signer) Authorize(r *http.Request) (user string, refusal http.Handler) {
-	grant, err := s.secret.Verify(r.URL, time.Now())
-	if len(s.secret) == 0 || r.Method != http.MethodGet && r.Method != http.MethodHead {
+	grant, err := s.secret.VerifyRequest(r, time.Now())
+	if len(s.secret) == 0 || grant.Upload && !authz.TakesTerms(r) {
 		err = signing.ErrUnsigned
 	}
 	if err != nil {
@@ -94,7 +103,7 @@ func (s *Signer) Authorize(r *http.Request) (user string, refusal http.Handler) 
 		})
 	}
 	if authz.TakesTerms(r) {
-		authz.SetTerms(r, authz.Terms{Link: &authz.Link{Folder: grant.Folder, Query: grant.Query, Name: grant.Name}})
+		authz.SetTerms(r, authz.Terms{Link: &authz.Link{Folder: grant.Folder, Query: grant.Query, Name: grant.Name, Upload: grant.Upload}})
 	}
 	return signing.User, nil
 }

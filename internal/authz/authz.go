@@ -3,6 +3,7 @@
 package authz
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -12,13 +13,24 @@ import (
 const Timeout = 2 * time.Minute
 
 // Terms restrict or describe a request that Authorize admits. The zero value is a user who may access
-// everything.
+// everything but what a rule keeps for others.
 type Terms struct {
 	// SignOutPath takes a POST that ends the user's session. It is empty if there is no session.
 	SignOutPath string
 
 	// Link is set if the request is admitted by a signed link.
 	Link *Link
+
+	// AlsoLink is a valid link that a signed-in user has sent. It may give what a rule keeps from that user.
+	AlsoLink *Link
+}
+
+// LinkCookie returns the Set-Cookie value that the request's link asks for, or "".
+func (t *Terms) LinkCookie() string {
+	if link := cmp.Or(t.Link, t.AlsoLink); link != nil {
+		return link.SetCookie
+	}
+	return ""
 }
 
 // A Link is a signed link. One without a Folder admits only the URL that was requested.
@@ -34,6 +46,9 @@ type Link struct {
 
 	// Name is what the download is to be saved as. It may be empty.
 	Name string
+
+	// Upload says that the link only creates the file that was requested, and admits no reading.
+	Upload bool
 }
 
 type termsKey struct{}

@@ -29,4 +29,7 @@ type CoveringRule struct {
 	Path        string // The name that it covers.
 	OtherAgent  bool   // It does not apply, since it is for other user agents.
 	Refuses     bool   // Its Admits refuses the client.
+
+	// These say that its lists of users keep the request's user, or a stranger, from reading and from adding files.
+	RefusesRead, RefusesWrite bool
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"path"
 	"strconv"
@@ -27,6 +28,9 @@ var (
 	ErrUnsigned = errors.New("the link is not signed")
 	ErrAltered  = errors.New("the link is incomplete, or has been altered")
 	ErrExpired  = errors.New("the link has expired")
+
+	ErrNoUpload   = errors.New("the link is for downloading, and uploads nothing")
+	ErrUploadOnly = errors.New("the link is for uploading one file by PUT, as with curl -T, and downloads nothing")
 )
 
 // Link returns a version 1 link: an encoded path with its query. With archive, it is for the folder's ?tar.
@@ -47,7 +51,7 @@ func formatLink(name string, archive bool, query string) string {
 	return link.String()
 }
 
-// A Grant is what a valid link lets its holder read.
+// A Grant is what a valid link lets its holder do.
 type Grant struct {
 	// Folder is set if the link covers a folder with all beneath it. It is decoded, and ends in a slash.
 	Folder string
@@ -57,29 +61,53 @@ type Grant struct {
 
 	// Name is what the download is to be saved as. It may be empty.
 	Name string
+
+	// Upload is set if the link creates its path. It then reads nothing.
+	Upload bool
 }
 
 // Verify checks that a link lets its holder read its own path at the given time.
 func (s Secret) Verify(link *url.URL, now time.Time) (Grant, error) {
-	query := link.Query()
-	if !query.Has("signature") {
+	return s.verify(link, now, false)
+}
+
+// VerifyRequest is Verify for a GET or HEAD. For a PUT it checks that the link creates its path.
+// A request with another method counts as unsigned.
+func (s Secret) VerifyRequest(r *http.Request, now time.Time) (Grant, error) {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodPut {
 		return Grant{}, ErrUnsigned
 	}
-	var grant Grant
-	var valid bool
-	if strings.HasPrefix(query.Get("signature"), v2Prefix) {
-		grant, valid = s.verifyV2(link, query)
-	} else {
-		valid = hmac.Equal([]byte(query.Get("signature")), []byte(s.signature(link.Path, asksForArchive(link.RawQuery), query.Get("expires"))))
+	return s.verify(r.URL, now, r.Method == http.MethodPut)
+}
+
+func (s Secret) verify(link *url.URL, now time.Time, upload bool) (grant Grant, err error) {
+	query := link.Query()
+	switch signature := query.Get("signature"); {
+	case !query.Has("signature"):
+		err = ErrUnsigned
+	case strings.HasPrefix(signature, v2Prefix):
+		grant, err = s.verifyV2(link, query, upload)
+	case upload:
+		err = ErrNoUpload
+	default:
+		err = alteredUnless(hmac.Equal([]byte(signature), []byte(s.signature(link.Path, asksForArchive(link.RawQuery), query.Get("expires")))))
 	}
-	expires, err := strconv.ParseInt(query.Get("expires"), 10, 64)
-	switch {
-	case err != nil || !valid:
+	switch expires, badTime := strconv.ParseInt(query.Get("expires"), 10, 64); {
+	case err != nil:
+		return Grant{}, err
+	case badTime != nil:
 		return Grant{}, ErrAltered
 	case now.Unix() > expires:
 		return Grant{}, ErrExpired
 	}
 	return grant, nil
+}
+
+func alteredUnless(valid bool) error {
+	if valid {
+		return nil
+	}
+	return ErrAltered
 }
 
 // signature computes a version 1 signature, whose format must never change. The path comes last, since

@@ -19,6 +19,7 @@ const (
 	rightRead = "read"
 
 	rightArchive = "archive" // It gives the scope's ?tar, and nothing else.
+	rightCreate  = "create"  // It lets a PUT make the scope, if that does not exist.
 	namePrefix   = "name:"   // It is followed by the download's name, in hex.
 )
 
@@ -50,6 +51,12 @@ func (s Secret) NamedLink(name string, archive bool, saveAs string, expires time
 	return formatLink(name, archive, s.queryV2(c))
 }
 
+// UploadLink returns a version 2 link that creates one file.
+func (s Secret) UploadLink(name string, expires time.Time) string {
+	c := claims{strconv.FormatInt(expires.Unix(), 10), rightCreate, path.Clean("/" + name)}
+	return formatLink(c.scope, false, s.queryV2(c))
+}
+
 // downloadName returns the name that a list of rights holds, or "".
 func downloadName(rights []string) string {
 	for _, right := range rights {
@@ -78,17 +85,23 @@ func (s Secret) signatureV2(c claims) string {
 }
 
 // verifyV2 checks everything but the time.
-func (s Secret) verifyV2(link *url.URL, query url.Values) (_ Grant, valid bool) {
+func (s Secret) verifyV2(link *url.URL, query url.Values, upload bool) (Grant, error) {
 	c := claims{query.Get("expires"), query.Get("rights"), query.Get("scope")}
 	if !hmac.Equal([]byte(query.Get("signature")), []byte(s.signatureV2(c))) || !rightsPattern.MatchString(c.rights) {
-		return Grant{}, false
+		return Grant{}, ErrAltered
 	}
 	rights, needed := strings.Split(c.rights, ","), rightRead
-	if slices.Contains(rights, rightRead) && strings.HasSuffix(c.scope, "/") {
-		return Grant{Folder: c.scope, Query: s.queryV2(c)}, strings.HasPrefix(asFolder(link.Path), c.scope)
-	}
-	if asksForArchive(link.RawQuery) {
+	switch {
+	case upload && !slices.Contains(rights, rightCreate):
+		return Grant{}, ErrNoUpload
+	case upload:
+		return Grant{Upload: true}, alteredUnless(!strings.HasSuffix(link.Path, "/") && path.Clean("/"+link.Path) == c.scope)
+	case c.rights == rightCreate:
+		return Grant{}, ErrUploadOnly
+	case slices.Contains(rights, rightRead) && strings.HasSuffix(c.scope, "/"):
+		return Grant{Folder: c.scope, Query: s.queryV2(c)}, alteredUnless(strings.HasPrefix(asFolder(link.Path), c.scope))
+	case asksForArchive(link.RawQuery):
 		needed = rightArchive
 	}
-	return Grant{Name: downloadName(rights)}, slices.Contains(rights, needed) && path.Clean("/"+link.Path) == c.scope
+	return Grant{Name: downloadName(rights)}, alteredUnless(slices.Contains(rights, needed) && path.Clean("/"+link.Path) == c.scope)
 }

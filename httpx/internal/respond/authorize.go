@@ -60,8 +60,8 @@ func authorizeOptionally(v *site.View, w http.ResponseWriter, r *http.Request) (
 		}
 		// The loop adds these only for a request that it has seen authorized.
 		w.Header().Set("Cache-Control", noStore)
-		if link := v.Terms.Link; link != nil && link.SetCookie != "" {
-			w.Header().Add("Set-Cookie", link.SetCookie)
+		if cookie := v.Terms.LinkCookie(); cookie != "" {
+			w.Header().Add("Set-Cookie", cookie)
 		}
 	}
 	if v.Unresolved() {

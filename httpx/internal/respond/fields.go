@@ -16,8 +16,8 @@ func addGrantFields(head *message.Head, g *site.Grant) {
 	fields := &head.Fields
 	fields.Delete("Cache-Control")
 	fields.Add("Cache-Control", noStore)
-	if link := g.Terms.Link; link != nil && link.SetCookie != "" {
-		fields.Add("Set-Cookie", link.SetCookie)
+	if cookie := g.Terms.LinkCookie(); cookie != "" {
+		fields.Add("Set-Cookie", cookie)
 	}
 	if link := g.Terms.Link; link != nil && link.Name != "" && head.Status < http.StatusMultipleChoices {
 		fields.Delete("Content-Disposition")

@@ -7,7 +7,7 @@ import (
 
 // aliasKinds are the rules that need a whole name, and not only its prefix. So they are not mapped
 // to places. A place is turned back into each of its names instead.
-const aliasKinds = limitRule | valueRule | anyRule
+const aliasKinds = limitRule | rightsRule | valueRule | anyRule
 
 // An aliasIndex holds, at a place on disk, the names that the place has in URLs.
 type aliasIndex index[[]*alias]
@@ -44,14 +44,14 @@ func (s *Set) addAliases(rules *prefixIndex, mounts []*Mount) {
 	}
 }
 
-// add records the names that mounts give, and those of links on the way to a limit rule's folder.
+// add records the names that mounts give, and those of links on the way to the folder of a limit or rights rule.
 // It returns the mapper that has found the links. It blocks.
 func (x *aliasIndex) add(rules *prefixIndex, mounts []*Mount, resolve func(link string) (places []string)) *placeMapper {
 	type key struct {
 		place, name string
 		byHost      bool
 	}
-	origins, mapper := map[key]*origin{}, newPlaceMapper(limitRule)
+	origins, mapper := map[key]*origin{}, newPlaceMapper(limitRule|rightsRule)
 	for _, m := range mounts {
 		k := key{joinName(m.place, string(m.OnDisk)), joinName(m.prefix, m.Only), m.ByHost}
 		if origins[k] == nil {

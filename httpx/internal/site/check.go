@@ -43,6 +43,14 @@ const (
 // It returns nil, ErrNotAdmitted, ErrProtected, an error that wraps files.ErrSymlink, or one
 // that IsMissing accepts.
 func (v *View) Check(verb Verb, t *Target) error {
+	if err := v.checkRestrictions(verb, t); err != nil || !v.Site.hasRights && v.Terms.Link == nil {
+		return err
+	}
+	return v.checkRights(verb, t)
+}
+
+// checkRestrictions is the part of Check that is the same for all users.
+func (v *View) checkRestrictions(verb Verb, t *Target) error {
 	if err := v.checkInternal(t.Name); err != nil {
 		return err
 	}

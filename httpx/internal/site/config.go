@@ -59,6 +59,8 @@ type Rule struct {
 	Admits func(client netip.Addr) bool
 	Header http.Header
 
+	Read, Write []string
+
 	Redirect         string
 	RedirectStatus   int
 	Exact            bool

@@ -20,6 +20,7 @@ func (v *View) Explain(name []byte, t *Target) authz.Explanation {
 				e.Rules = append(e.Rules, authz.CoveringRule{
 					Site: r.site, Index: r.index, Path: "/" + string(name),
 					OtherAgent: !v.isAgentOf(r), Refuses: r.admits != nil && !r.admits(v.Client),
+					RefusesRead: !v.admits(r, Read, r.ownerOf(name)), RefusesWrite: !v.admits(r, Add, r.ownerOf(name)),
 				})
 			}
 		}
@@ -29,7 +30,7 @@ func (v *View) Explain(name []byte, t *Target) authz.Explanation {
 	}
 	listOwn(name)
 	if original, ok := originalOf(name); ok {
-		list(original, slices.DeleteFunc(v.appendApplying(nil, anyRule, original), func(r *rule) bool { return !r.limits }))
+		list(original, slices.DeleteFunc(v.appendApplying(nil, anyRule, original), func(r *rule) bool { return !r.holdsOnAllSites() }))
 	}
 	if t.Mount == nil {
 		return e
@@ -43,8 +44,11 @@ func (v *View) Explain(name []byte, t *Target) authz.Explanation {
 	listOwn(t.Name)
 	s.aliases.eachName(place, &t.aliasBuffer, func(a *alias, name []byte) {
 		list(name, slices.DeleteFunc(appendCovering(nil, a.rules, anyRule, name), func(r *rule) bool {
-			return !a.origin.leadsTo(name, s) && (!r.limits || !a.origin.leadsTo(name, nil))
+			return !a.origin.leadsTo(name, s) && (!r.holdsOnAllSites() || !a.origin.leadsTo(name, nil))
 		}))
 	})
 	return e
 }
+
+// holdsOnAllSites reports whether a rule also covers a file's names on other sites, and its precompressed copies.
+func (r *rule) holdsOnAllSites() bool { return r.limits || r.rights != rights{} }

@@ -6,6 +6,7 @@ type kind uint16
 const (
 	accessRule kind = 1 << iota // It refuses clients, and selects by a prefix alone.
 	limitRule                   // It hides names, or it refuses clients and selects by a pattern or a user agent.
+	rightsRule                  // It names the users who may read or write.
 	valueRule                   // It sets header fields or other values.
 	anyRule                     // Every rule is also filed as this, if Config.Explains is set.
 	internalRule

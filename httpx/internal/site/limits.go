@@ -88,9 +88,14 @@ func (v *View) checkOtherNames(t *Target, path []byte) error {
 // checkOutsideName is for a link that has left its mount, where its target may have no name in URLs. It applies
 // the limit rules as if the target were beside the link, so that a link without ".iso" does not get round "*.iso".
 func (v *View) checkOutsideName(t *Target) error {
+	return v.checkLimits(t.nameBesideLink())
+}
+
+// nameBesideLink returns the name that a link's target would have in the link's folder.
+func (t *Target) nameBesideLink() []byte {
 	folder, base := t.Name[:max(bytes.LastIndexByte(t.Name, '/'), 0)], t.real[bytes.LastIndexByte(t.real, '/')+1:]
 	t.nameBuffer = AppendChild(append(t.nameBuffer[:0], folder...), base)
-	return v.checkLimits(t.nameBuffer)
+	return t.nameBuffer
 }
 
 // Shows reports whether a name may be asked for at all. Each segment with a leading dot

@@ -30,6 +30,7 @@ func (p *placeMapper) followLinks() {
 }
 
 func (p *placeMapper) followChildren(place string, n *prefixIndex, from *origin) {
+	p.followHomes(place, n, from)
 	if n.beneath&p.kind == 0 {
 		return
 	}

@@ -17,6 +17,8 @@ type prefix struct {
 	admits []func(netip.Addr) bool
 	rules  []ruleSet
 
+	inEachHome []string // For each rights rule with {user} in the next segment, the rest of its prefix.
+
 	exactRoute, subtreeRoute http.Handler
 	mount                    *Mount
 }

@@ -23,10 +23,7 @@ func (v *View) checkProgram(place []byte) error {
 		places := mapper.index()
 		return places.restricts(place, v.Client)
 	}
-	var aliases aliasIndex
-	aliases.add(&v.Site.shared, v.Site.programs, nil)
-	aliases.add(&v.Site.own, v.Site.programs, nil)
-	switch limit := v.checkAliases(&aliases, &Target{}, place); {
+	switch limit := v.checkAliases(v.Site.programAliases(), &Target{}, place); {
 	case restricted(internalRule):
 		return errInternal
 	case limit != nil:
@@ -37,4 +34,12 @@ func (v *View) checkProgram(place []byte) error {
 		return ErrProtected
 	}
 	return nil
+}
+
+// programAliases finds the names that the programs have now. It blocks.
+func (s *Site) programAliases() *aliasIndex {
+	var aliases aliasIndex
+	aliases.add(&s.shared, s.programs, nil)
+	aliases.add(&s.own, s.programs, nil)
+	return &aliases
 }

@@ -66,13 +66,15 @@ func (s *Site) HasProtected() bool { return s.hasProtected }
 
 // reachesProtected reports whether the site has a protected prefix, or may serve a place that another site protects.
 func (s *Site) reachesProtected() bool {
-	linksLeave := s.targets != nil || s.Symlinks == files.SymlinksFollow
 	return s.shared.holds(protectedPrefix) || s.own.holds(protectedPrefix) ||
-		linksLeave && !s.restrictions.protected.empty() ||
+		s.linksLeave() && !s.restrictions.protected.empty() ||
 		slices.ContainsFunc(s.mounts, func(m *Mount) bool {
 			return !m.restrictions.protected.empty() || m.inVolume && !s.restrictions.protected.empty()
 		})
 }
+
+// linksLeave reports whether a symbolic link may lead out of its mount.
+func (s *Site) linksLeave() bool { return s.targets != nil || s.Symlinks == files.SymlinksFollow }
 
 // ProtectedPaths returns where New found the protected and internal prefixes on disk.
 func (s *Set) ProtectedPaths() authz.ProtectedPaths { return s.protectedPaths }

@@ -41,7 +41,7 @@ func (s *Site) restrict(withheld, internal, protected placeIndex) {
 		root := []byte(m.place)
 		m.restrictions = restrictions{withheld.beneath(root), ruled.beneath(root), internal.beneath(root), protected.beneath(root)}
 	}
-	s.hasProtected = s.reachesProtected()
+	s.hasProtected = s.reachesProtected() || s.reachesRights()
 }
 
 // mapWithheld returns an index that has a rule against every client at each of the paths.

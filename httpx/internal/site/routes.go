@@ -53,6 +53,9 @@ func (v *View) Bind(route http.Handler) http.Handler {
 		if _, runsPrograms := route.(authz.Programs); runsPrograms {
 			ctx = authz.WithProgramCheck(ctx, view.mayRun)
 		}
+		if view.Site.hasRights {
+			ctx = authz.WithHomeCheck(ctx, view.Site.hasHome)
+		}
 		route.ServeHTTP(w, r.WithContext(ctx))
 	})
 }

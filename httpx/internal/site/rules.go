@@ -20,6 +20,7 @@ type rule struct {
 	admits func(netip.Addr) bool
 	limits bool // It hides names, or refuses clients by a pattern.
 	values values
+	rights rights
 }
 
 // A selector says which requests a rule covers.
@@ -31,6 +32,9 @@ type selector struct {
 	hides  glob.Name // If it is set, a segment beneath folder must match it, and the name is hidden.
 	exact  bool      // Nothing beneath folder is covered.
 	agents agentList
+
+	hasOwner bool   // The prefix has {user} just beneath folder, and match begins with a star for it.
+	inHome   string // What follows {user} in the prefix.
 }
 
 // Check returns what New would say of the rule.
@@ -49,16 +53,22 @@ func badPattern(key, pattern string, err error) error {
 
 func (s *Set) addRules(prefixes *prefixIndex, rules []Rule, site int) error {
 	for i, config := range rules {
-		r := &rule{site: site, index: i, admits: config.Admits, limits: len(config.Hide) > 0 || config.Match != "" && config.Admits != nil}
+		r := &rule{site: site, index: i, admits: config.Admits}
 		var err error
 		r.selector, err = s.newSelector(config)
 		if err != nil {
 			return err
 		}
+		r.limits = len(config.Hide) > 0 || r.match != nil && config.Admits != nil
 		r.values, err = newValues(config, &r.selector)
 		if err != nil {
 			return err
 		}
+		r.rights, err = newRights(config, &r.selector)
+		if err != nil {
+			return err
+		}
+		s.addRights(prefixes, r)
 		if err := s.addRule(prefixes, r, config); err != nil {
 			return err
 		}
@@ -67,7 +77,7 @@ func (s *Set) addRules(prefixes *prefixIndex, rules []Rule, site int) error {
 }
 
 func (s *Set) addRule(prefixes *prefixIndex, r *rule, config Rule) error {
-	byPrefixAlone := config.Match == "" && r.agents == anyAgent
+	byPrefixAlone := config.Match == "" && !r.hasOwner && r.agents == anyAgent
 	if config.Internal {
 		if !byPrefixAlone || config.Redirect != "" {
 			return badKey("internal", errors.New("an internal rule covers a whole prefix, so it takes no match, user-agent or redirect"))
@@ -103,6 +113,9 @@ func (s *Set) addRule(prefixes *prefixIndex, r *rule, config Rule) error {
 }
 
 func (s *Set) newSelector(config Rule) (sel selector, err error) {
+	if hasOwner(config.Prefix) {
+		return s.newOwnerSelector(config)
+	}
 	optional := config.Match != "" || len(config.UserAgent) > 0
 	if !strings.HasPrefix(config.Prefix, "/") && (config.Prefix != "" || !optional) {
 		return sel, badKey("prefix", fmt.Errorf("rule %q needs a prefix that starts with a slash", config.Prefix))

@@ -1,8 +1,10 @@
 package site
 
-// A scope is the folder that a grant is limited to. It is not changed once it is made.
+// A scope is the folder or the path of a signed link. It is not changed once it is made.
 type scope struct {
 	folder string // Its name in URLs.
+	oneURL bool   // The link is for that one path, and not for all beneath it.
+	limits bool   // The grant covers nothing else that is protected. Otherwise the scope only passes rules that name users.
 
 	// The rest is set by View.ResolveScope. Until then the scope holds no place on disk.
 	resolved bool
@@ -14,7 +16,7 @@ type scope struct {
 // ResolveScope finds where the folder of the view's grant is on disk now. It blocks.
 func (v *View) ResolveScope() {
 	folder := []byte(v.scope.folder)
-	s := &scope{folder: v.scope.folder, realName: v.scope.folder, resolved: true}
+	s := &scope{folder: v.scope.folder, oneURL: v.scope.oneURL, limits: v.scope.limits, realName: v.scope.folder, resolved: true}
 	v.scope = s
 	if !v.Site.HasMounts() {
 		return

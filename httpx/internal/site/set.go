@@ -15,16 +15,18 @@ import (
 type Set struct {
 	byHost   map[string]*Site // A wildcard's key starts at its dot.
 	fallback *Site            // For every other host. It may have no mounts.
+	sites    []*Site          // All of them.
 	roots    []*files.Root
 
 	shared         prefixIndex // The rules for all sites, the protected prefixes and the routes.
 	protectedPaths authz.ProtectedPaths
 	programs       []*Mount // The folders of routes that run programs.
 
-	aliases  aliasIndex
-	agents   agentLists
-	hasRates bool // Some rule sets a client's rate.
-	explains bool
+	aliases   aliasIndex
+	agents    agentLists
+	hasRates  bool // Some rule sets a client's rate.
+	hasRights bool // Some rule names users.
+	explains  bool
 
 	authorize                            func(*http.Request) (string, http.Handler)
 	signInPath, signInName, signInFolder string
@@ -62,10 +64,11 @@ func New(config Config) (*Set, error) {
 		return nil, err
 	}
 	sites, err := s.addSites(config)
-	if err != nil {
+	if err := cmp.Or(err, s.checkRightsConfig()); err != nil {
 		s.Close()
 		return nil, err
 	}
+	s.sites = sites
 	withheld, protected := s.mapWithheld(config.Withhold), s.mapOnAllSites(sites, protectedPrefix)
 	s.mapAliases(sites)
 	internal := s.mapOnAllSites(sites, internalRule)

@@ -56,6 +56,7 @@ type Key struct {
 	client     netip.Addr // Only where a rule goes by it.
 	agentIn    agentSet
 	authorized bool
+	user       string // Only where a rule goes by it.
 	internal   bool
 	scope      string
 }
@@ -65,6 +66,9 @@ func (v *View) Key() Key {
 	key := Key{site: v.Site, home: string(v.realHome), agentIn: v.agentIn, authorized: v.Authorized, internal: v.Internal, scope: v.scopeKey()}
 	if v.Site.shared.holds(accessRule) || v.Site.own.holds(accessRule) || v.Site.aliases.holds(limitRule) {
 		key.client = v.Client
+	}
+	if v.Site.hasRights {
+		key.user = v.User
 	}
 	return key
 }

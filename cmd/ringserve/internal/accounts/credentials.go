@@ -20,26 +20,21 @@ var (
 
 // identify authenticates a request by its session cookie, and then by Basic. If it has neither, the
 // database is not used.
-func (g *Gate) identify(r *http.Request) (name string, err error) {
+func (g *Gate) identify(r *http.Request) (name string, _ authz.Terms, err error) {
 	if err := g.checkOrigin(r); err != nil { // A protected program may take a POST.
-		return "", err
+		return "", authz.Terms{}, err
 	}
-	if g.store == nil {
-		return "", errNeedsLink
+	if !g.hasUsers() {
+		return "", authz.Terms{}, errNeedsLink
 	}
 	name, err = g.sessionUser(r)
-	if err == nil {
-		authz.SetTerms(r, authz.Terms{SignOutPath: signOutPath})
-	}
 	if !errors.Is(err, errNoCredentials) {
-		return name, err
+		return name, authz.Terms{SignOutPath: signOutPath}, err
 	}
-	typed, secret, ok := r.BasicAuth()
-	if !ok {
-		return "", errNoCredentials
+	if typed, secret, ok := r.BasicAuth(); ok {
+		name, _, err = g.checkPassword(r, typed, secret)
 	}
-	name, _, err = g.checkPassword(r, typed, secret)
-	return name, err
+	return name, authz.Terms{}, err
 }
 
 // storedName ignores the blanks that a phone's keyboard or a paste leaves around a name.
@@ -60,7 +55,7 @@ func (g *Gate) checkPassword(r *http.Request, typed, secret string) (name, hash 
 	mac.Write([]byte(name + ":" + secret))
 	hash, err = g.passwords.get(string(mac.Sum(nil)), func(matched string) (string, error) {
 		if matched != "" {
-			if current, err := g.store.PasswordHash(name); err != nil || current == matched {
+			if current, err := g.sourceOf(name).PasswordHash(name); err != nil || current == matched {
 				return current, err
 			}
 		}
@@ -75,9 +70,10 @@ func (g *Gate) guess(client, name, secret string) (hash string, err error) {
 		return "", err
 	}
 	var matches bool
-	hash, err = g.store.PasswordHash(name)
+	users := g.sourceOf(name)
+	hash, err = users.PasswordHash(name)
 	if err == nil {
-		err = g.hashing.Do(func() { matches = password.Matches(hash, secret) })
+		err = g.hashing.Do(func() { matches = users.Matches(hash, secret) })
 	}
 	if err == nil && !matches {
 		return "", errBadCredentials
@@ -100,7 +96,9 @@ func (g *Gate) addUser(r *http.Request, typed, secret string) (name, hash string
 	if err != nil {
 		return "", "", err
 	}
-	if busy := g.hashing.Do(func() { hash, err = password.Hash(secret) }); busy != nil {
+	if g.isReserved(r, name) {
+		err = store.ErrTaken
+	} else if busy := g.hashing.Do(func() { hash, err = password.Hash(secret) }); busy != nil {
 		err = busy
 	} else if err == nil {
 		err = g.store.Add(name, hash)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/listed"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/password"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/throttle"
@@ -22,16 +23,19 @@ const waitingHashes = 32
 
 var errNeedsLink = errors.New("this needs a signed link")
 
-// A Gate is safe for concurrent use.
 // A Gate authorizes requests for protected paths. It is safe for concurrent use.
 type Gate struct {
 	// These keep pages from linking to a folder that would be refused. They must be set before any
 	// request.
 	RootIsProtected, NoListing bool
 
+	// IsReserved, if it is set, reports whether a name has rights already, so that nobody may register it.
+	IsReserved func(name string) bool
+
 	secretUnavailable bool
 	secret            signing.Secret // Nil without links.
 	store             *store.Store   // Nil without accounts.
+	listed            *listed.Users  // Nil without --auth and --htpasswd.
 	openRegistration  bool
 
 	origins             http.CrossOriginProtection
@@ -53,6 +57,9 @@ func New(secret signing.Secret, openRegistration bool) *Gate {
 // UseStore makes the gate admit the store's users. It must be called before any request.
 func (g *Gate) Admit(users *store.Store) { g.store = users }
 
+// AdmitListed makes the gate admit users who are not in a database. It must be called before any request.
+func (g *Gate) AdmitListed(users *listed.Users) { g.listed = users }
+
 // SuspendLinks makes the gate answer signed links with 503, because the secret cannot be read. It must
 // be called before any request.
 func (g *Gate) SuspendLinks() { g.secretUnavailable = true }
@@ -62,8 +69,10 @@ func (g *Gate) Authorize(r *http.Request) (user string, refused http.Handler) {
 	link, linkErr := g.checkLink(r)
 	// A link to one file needs no database. In a folder, an account shows more than a link does.
 	if linkErr != nil || link.Folder != "" || strings.HasSuffix(r.URL.Path, "/") {
-		user, err := g.identify(r)
+		user, terms, err := g.identify(r)
 		if err == nil {
+			terms.AlsoLink = link
+			authz.SetTerms(r, terms)
 			return user, nil
 		}
 		if linkErr != nil {

@@ -23,21 +23,21 @@ var errNoSecret = errors.New("signed links are unavailable just now")
 // The cookie serves pages whose own links have no signature, such as an index.html.
 func (g *Gate) checkLink(r *http.Request) (*authz.Link, error) {
 	switch {
-	case !isRead(r):
+	case !isRead(r) && r.Method != http.MethodPut:
 		return nil, signing.ErrUnsigned
-	case g.secretUnavailable && (r.URL.Query().Has("signature") || len(linkCookies(r)) > 0):
+	case g.secretUnavailable && (r.URL.Query().Has("signature") || isRead(r) && len(linkCookies(r)) > 0):
 		return nil, errNoSecret
 	case g.secret == nil:
 		return nil, signing.ErrUnsigned
 	}
-	grant, err := g.secret.Verify(r.URL, time.Now())
+	grant, err := g.secret.VerifyRequest(r, time.Now())
 	switch {
-	case errors.Is(err, signing.ErrUnsigned):
+	case errors.Is(err, signing.ErrUnsigned) && isRead(r):
 		return g.checkLinkCookies(r)
 	case err != nil:
 		return nil, err
 	case grant.Folder == "":
-		return &authz.Link{Name: grant.Name}, nil
+		return &authz.Link{Name: grant.Name, Upload: grant.Upload}, nil
 	}
 	link := &authz.Link{Folder: grant.Folder}
 	// Wget keeps cookies, and would make the query part of each file's name.

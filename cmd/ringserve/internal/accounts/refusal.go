@@ -32,7 +32,7 @@ func (f refusal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, text, http.StatusUnauthorized)
 	case isNavigation(r):
 		shown := page{Title: http.StatusText(status), Problem: text}
-		if status == http.StatusForbidden && f.gate.store != nil {
+		if status == http.StatusForbidden && f.gate.hasUsers() {
 			shown.SignIn = signInURL(r, prefixOf(r)+r.URL.EscapedPath())
 		}
 		if !f.gate.RootIsProtected && !f.gate.NoListing && r.URL.Path != "/" {

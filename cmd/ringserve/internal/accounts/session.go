@@ -29,8 +29,10 @@ func (g *Gate) sessionUser(r *http.Request) (string, error) {
 		return "", errNoCredentials
 	}
 	return g.sessions.get(token, func(string) (string, error) {
-		name, err := g.store.SessionUser(token)
-		if err == nil && name == "" {
+		users := g.sourceOfToken(token)
+		name, err := users.SessionUser(token)
+		// A name that is listed now may have had a session in the database before.
+		if err == nil && (name == "" || users != g.sourceOf(name)) {
 			err = errNoCredentials
 		}
 		return name, err
@@ -42,7 +44,7 @@ func (g *Gate) startSession(w http.ResponseWriter, r *http.Request, name, hash s
 	if err := g.endSession(r); err != nil {
 		return err
 	}
-	token, err := g.store.StartSession(name, hash, time.Now().Add(sessionLife))
+	token, err := g.sourceOf(name).StartSession(name, hash, time.Now().Add(sessionLife))
 	if errors.Is(err, store.ErrNoUser) {
 		return errBadCredentials
 	} else if err == nil {
@@ -57,9 +59,10 @@ func (g *Gate) endSession(r *http.Request) error {
 		return nil
 	}
 	// Reading first keeps invented tokens from taking the database's write lock.
-	name, err := g.store.SessionUser(token)
+	users := g.sourceOfToken(token)
+	name, err := users.SessionUser(token)
 	if name != "" {
-		err = g.store.EndSession(token)
+		err = users.EndSession(token)
 	}
 	g.sessions.forget(token)
 	return err

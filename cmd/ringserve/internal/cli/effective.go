@@ -33,6 +33,7 @@ func (in *Invocation) print(wanted func(*kong.Flag) bool) string {
 		}
 	}
 	printFlags("", in.ctx.Flags())
+	in.printGroups(&out)
 	for _, rule := range in.Rules {
 		printFlags("\n[[rule]]\n", rule.flags)
 	}
@@ -48,6 +49,9 @@ func (in *Invocation) print(wanted func(*kong.Flag) bool) string {
 func printValue(out *strings.Builder, v *kong.Value) {
 	if v.Target.Kind() == reflect.Pointer && v.Target.IsNil() {
 		return
+	}
+	if v.Tag.Has("keepempty") && !v.Target.IsNil() && v.Target.Len() == 0 {
+		fmt.Fprintf(out, "%s = []\n", v.Name)
 	}
 	if target := v.Target; target.IsZero() && !v.HasDefault && (!v.IsBool() || v.Tag.Has("omitempty")) || target.Kind() == reflect.Slice && target.Len() == 0 {
 		if v.Tag.Has("unset") {

@@ -5,7 +5,7 @@
 // are both enforced and shown in the help. "unset" describes a default that is
 // worked out at start. A "live" flag can change without a new serving process. A --config
 // flag that is "shared" names the server's file, and supplies only the required flags.
-// A bool that is "omitempty" is printed only if it is true.
+// A bool that is "omitempty" is printed only if it is true, and a list that is "keepempty" also if it was given as [].
 package cli
 
 import (
@@ -25,6 +25,9 @@ import (
 type Invocation struct {
 	Sites []*Site
 	Rules []*Rule
+
+	// Groups holds the members of each group, by its name.
+	Groups map[string][]string
 
 	// Activated is the roles of the sockets that systemd has passed.
 	Activated []wire.Role

@@ -15,7 +15,7 @@ import (
 // HTTP returns the rule without its lists of networks and countries, which need the server's databases.
 func (r *Rule) HTTP() httpx.Rule {
 	return httpx.Rule{
-		Prefix: r.Prefix, Match: r.Match, UserAgent: r.UserAgent, Header: r.Header.HTTP(),
+		Prefix: r.Prefix, Match: r.Match, UserAgent: r.UserAgent, Header: r.Header.HTTP(), Read: r.readers, Write: r.writers,
 		Redirect: r.Redirect, RedirectStatus: r.RedirectStatus, Exact: r.Exact, Type: r.Type, Encoding: r.Encoding,
 		Hide: r.Hide, DotNames: r.DotNames, Listing: r.Listing, Archive: r.Archive,
 		ClientRate: int64(r.ClientRate), Internal: r.Internal,
@@ -42,6 +42,9 @@ func (r *Rule) check() error {
 
 // Folder returns the longest path without a wildcard that the rule is written for, and the key that gives it.
 func (r *Rule) Folder() (folder, key string) {
+	if homes, _, found := strings.Cut(r.Prefix, authz.Owner); found {
+		return path.Clean(homes), "prefix"
+	}
 	fixed := strings.TrimRight(r.Match, "/")
 	if i := strings.IndexAny(fixed, `*?[\`); i >= 0 {
 		fixed, _ = path.Split(fixed[:i])

@@ -44,6 +44,9 @@ type Rule struct {
 	DenyCountry  Countries
 	Header       Headers
 
+	Read  Users `keepempty:""`
+	Write Users `keepempty:""`
+
 	Match          string
 	UserAgent      Patterns
 	Redirect       string
@@ -58,10 +61,15 @@ type Rule struct {
 	ClientRate     Rate `min:"1KiB/s" max:"1TiB/s"`
 	Internal       bool `omitempty:""`
 
+	readers, writers []string // Read and Write, with each group's members in its place.
+
 	*table `kong:"-"`
 }
 
 func (in *Invocation) readTables(top *table) error {
+	if err := in.readGroups(top); err != nil {
+		return err
+	}
 	tables, err := top.take("site")
 	if err != nil {
 		return err
@@ -69,7 +77,7 @@ func (in *Invocation) readTables(top *table) error {
 	taken := map[string]*table{}
 	for _, t := range tables {
 		site := &Site{table: t}
-		site.Rules, err = readRules(t)
+		site.Rules, err = in.readRules(t)
 		if err != nil {
 			return err
 		}
@@ -87,15 +95,18 @@ func (in *Invocation) readTables(top *table) error {
 		}
 		in.Sites = append(in.Sites, site)
 	}
-	in.Rules, err = readRules(top)
+	in.Rules, err = in.readRules(top)
 	return err
 }
 
-func readRules(parent *table) (rules []*Rule, err error) {
+func (in *Invocation) readRules(parent *table) (rules []*Rule, err error) {
 	tables, err := parent.take("rule")
 	for _, t := range tables {
 		rule := &Rule{table: t}
 		if err := t.fill(rule); err != nil {
+			return nil, err
+		}
+		if err := rule.expandGroups(in.Groups); err != nil {
 			return nil, err
 		}
 		if err := rule.check(); err != nil {

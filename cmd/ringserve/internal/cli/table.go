@@ -95,10 +95,10 @@ func (t *table) unknown(key string) error {
 	case key == "root":
 		return errors.New(`name one folder, as in root = "/srv/files"`)
 	}
-	if meant := Nearest(key, slices.Values(append(names, "root", "site", "rule"))); meant != "" {
+	if meant := Nearest(key, slices.Values(append(names, "root", "groups", "site", "rule"))); meant != "" {
 		return fmt.Errorf("there is no such key; did you mean %s?", meant)
 	}
-	return errors.New("there is no such key; the keys are root, [[site]], [[rule]] and the flags of ringserve --help, without their dashes")
+	return errors.New("there is no such key; the keys are root, [groups], [[site]], [[rule]] and the flags of ringserve --help, without their dashes")
 }
 
 // token converts a value to what the flag's decoder takes, and checks that it decodes.

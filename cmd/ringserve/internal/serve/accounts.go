@@ -17,15 +17,20 @@ import (
 
 // Accounts holds the flags that protect paths and grant access to them.
 type Accounts struct {
-	Protect          cli.Prefixes `placeholder:"PREFIX" sep:"none" help:"Give this path, and all beneath it, only to users and signed links. Repeatable."`
-	Accounts         store.DSN    `placeholder:"DSN" help:"Where users are kept: a SQLite file, or mysql://USER:PASSWORD@HOST:PORT/DATABASE. See ringserve user."`
-	OpenRegistration bool         `help:"Let anyone make an account, and so have all that is protected."`
-	SecretFile       string       `placeholder:"FILE" help:"Accept the links that ringserve sign makes with this secret."`
+	Protect          cli.Prefixes    `placeholder:"PREFIX" sep:"none" help:"Give this path, and all beneath it, only to users and signed links. Repeatable."`
+	Accounts         store.DSN       `placeholder:"DSN" help:"Where users are kept: a SQLite file, or mysql://USER:PASSWORD@HOST:PORT/DATABASE. See ringserve user."`
+	Auth             cli.Credentials `placeholder:"NAME:PASSWORD" sep:"none" help:"A user who needs no database. Without --protect, --upload or a read rule, it makes everything private. Repeatable."`
+	Htpasswd         string          `placeholder:"FILE" help:"Such users, from a file that htpasswd has made."`
+	OpenRegistration bool            `help:"Let anyone make an account, and so have all that is protected."`
+	SecretFile       string          `placeholder:"FILE" help:"Accept the links that ringserve sign makes with this secret."`
 }
 
 func (p *preparation) addAccounts() error {
 	flags := p.Accounts
-	noCredentials := flags.Accounts == "" && flags.SecretFile == ""
+	if err := p.checkRights(); err != nil {
+		return err
+	}
+	noCredentials := !flags.hasUsers() && flags.SecretFile == ""
 	protecting := p.protectingSite()
 	switch {
 	case flags.OpenRegistration && flags.Accounts == "":
@@ -36,9 +41,8 @@ func (p *preparation) addAccounts() error {
 		return protecting.Blame("protect", errors.New("nobody could be let in; above the first table, add accounts for passwords, or secret-file for signed links"))
 	case noCredentials:
 		return nil
-	case len(flags.Protect) == 0 && protecting == nil:
-		p.service.Warnf("everything is public, since --accounts and --secret-file apply only to what --protect names")
 	}
+	flags.Protect = p.protectedPrefixes()
 	secret, err := p.readSecret()
 	if err != nil {
 		return err
@@ -57,10 +61,7 @@ func (p *preparation) addAccounts() error {
 		gate.SuspendLinks()
 	}
 	p.config.Protect, p.config.Authorize = flags.Protect, gate.Authorize
-	if flags.Accounts == "" {
-		return nil
-	}
-	return p.addDatabase(gate)
+	return p.addUsers(gate)
 }
 
 // readSecret returns nil without --secret-file, and at a restart that cannot read the file.

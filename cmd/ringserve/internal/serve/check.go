@@ -182,8 +182,11 @@ func (p *preparation) prepareDatabaseCheck() (func() error, error) {
 			}
 		}
 		noUsers, err := users.Check()
-		if noUsers {
+		if noUsers && p.listed == nil {
 			p.service.Warnf("%s", source.NoUsersMessage())
+		}
+		if temporary, twice := checkListedNames(p.listed, users.PeekNames); err == nil && !temporary {
+			return twice
 		}
 		return err
 	}, nil

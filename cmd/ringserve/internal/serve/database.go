@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/listed"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/places"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
@@ -31,14 +31,12 @@ func (p *preparation) addDatabase(gate *accounts.Gate) error {
 		p.config.Withhold = append(p.config.Withhold, canonical(path))
 		p.stampWritable(path)
 	}
-	p.config.SignInPath = accounts.SignInPath
-	maps.Copy(p.config.Routes, gate.Routes())
 	gate.Admit(store.Unavailable()) // This store stays in use if a restart cannot open the database.
 	if err := p.checkDatabaseFiles(source); err != nil {
 		return p.doWithoutFile(source.File, err, withoutDatabase)
 	}
 	isNew := source.IsNew()
-	if isNew {
+	if isNew && p.listed == nil {
 		p.service.Warnf("%s", source.NoUsersMessage())
 	}
 	p.service.Follow(source.ResolverFiles()...)
@@ -51,7 +49,7 @@ func (p *preparation) addDatabase(gate *accounts.Gate) error {
 			return p.doWithout(err, withoutDatabase)
 		}
 		gate.Admit(users)
-		db := &database{users, source, isNew, background}
+		db := &database{users, source, isNew, background, p.listed}
 		p.service.AfterSandbox = append(p.service.AfterSandbox, func() error { return p.connectDatabase(db) })
 		return nil
 	})
@@ -114,6 +112,7 @@ type database struct {
 	source store.Source
 	isNew  bool // A warning that it has no users has already been given.
 	log    *slog.Logger
+	listed *listed.Users // It may be nil.
 }
 
 // connect checks access to the files, and then returns the result of store.Store.Connect.
@@ -123,7 +122,11 @@ func (db *database) connect() (temporary bool, err error) {
 			return false, fmt.Errorf("--accounts: cannot write %s: %w", path, err)
 		}
 	}
-	return db.users.Connect()
+	temporary, err = db.users.Connect()
+	if err != nil {
+		return temporary, err
+	}
+	return checkListedNames(db.listed, db.users.Names)
 }
 
 // report logs what the operator should know after connect.
@@ -132,7 +135,7 @@ func (db *database) report(err error) {
 		db.log.Error(withoutDatabase+" until it answers", "error", err)
 		return
 	}
-	if found, err := db.users.HasUsers(); err == nil && !found && !db.isNew {
+	if found, err := db.users.HasUsers(); err == nil && !found && !db.isNew && db.listed == nil {
 		db.log.Warn(db.source.NoUsersMessage())
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/authz"
@@ -29,6 +30,7 @@ type Explain struct {
 	URL       string `arg:"" help:"A path such as /iso/a.iso, or a whole URL if the host matters."`
 	Client    string `placeholder:"IP" default:"127.0.0.1" help:"The address that the request comes from."`
 	UserAgent string `placeholder:"TEXT" unset:"none" help:"Its User-Agent field."`
+	As        string `placeholder:"NAME" unset:"a stranger" help:"The user who is signed in. No password is needed."`
 	Settings
 }
 
@@ -51,7 +53,11 @@ func (c *Explain) Run(invocation *cli.Invocation) error {
 	if err != nil {
 		return invocation.Locate(err)
 	}
-	o, err := p.ask(request)
+	user, err := c.user()
+	if err != nil {
+		return err
+	}
+	o, err := p.ask(request, user)
 	if err != nil {
 		return err
 	}
@@ -62,6 +68,15 @@ func (c *Explain) Run(invocation *cli.Invocation) error {
 		fmt.Fprintln(os.Stderr, "Warning:", warning)
 	}
 	return err
+}
+
+// user returns the name in --as as it is stored, or "".
+func (c *Explain) user() (string, error) {
+	name, err := store.Name(c.As)
+	if err != nil && c.As != "" {
+		return "", fmt.Errorf("--as: %w", err)
+	}
+	return name, nil
 }
 
 func (c *Explain) request() (*http.Request, error) {
@@ -85,7 +100,7 @@ func (c *Explain) request() (*http.Request, error) {
 }
 
 // ask has the request answered. It runs no program, and reaches neither an application nor the database of accounts.
-func (p *preparation) ask(request *http.Request) (*outcome, error) {
+func (p *preparation) ask(request *http.Request, user string) (*outcome, error) {
 	o, config := &outcome{}, p.config
 	stop := func(status int, why string) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -99,6 +114,9 @@ func (p *preparation) ask(request *http.Request) (*outcome, error) {
 	}
 	if config.Authorize != nil {
 		config.Authorize = func(*http.Request) (string, http.Handler) {
+			if user != "" {
+				return user, nil
+			}
 			return "", stop(http.StatusUnauthorized, "it is protected, so it needs a password or a signed link")
 		}
 	}
@@ -179,6 +197,12 @@ func effectOf(rule authz.CoveringRule, path string) string {
 		effect = "is for other user agents"
 	case rule.Refuses:
 		effect = "refuses this client"
+	case rule.RefusesRead && rule.RefusesWrite:
+		effect = "lets this client neither read nor write"
+	case rule.RefusesRead:
+		effect = "does not let this client read"
+	case rule.RefusesWrite:
+		effect = "does not let this client write"
 	}
 	if rule.Path != path {
 		effect += ", by way of " + rule.Path

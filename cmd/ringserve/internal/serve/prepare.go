@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/listed"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/acme"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
@@ -34,6 +35,7 @@ type preparation struct {
 	hooks       authz.Hooks
 	trees       trees
 	acme        *acme.Settings // Nil without --acme.
+	listed      *listed.Users  // Nil without --auth and --htpasswd.
 	countries   *geoip.Database
 	restart     bool                  // At a restart, missing things are omitted instead of failing. See tolerate.
 	previous    map[string]wire.Place // At a restart, the served places of the last process, by path.

@@ -18,7 +18,8 @@ type Command struct {
 	SecretFile string        `required:"" placeholder:"FILE" help:"The server's --secret-file."`
 	Config     string        `placeholder:"FILE" shared:"" help:"Take --secret-file from the server's TOML file."`
 	Recursive  bool          `help:"Sign a folder with all the files beneath it."`
-	Expires    time.Duration `placeholder:"TIME" default:"1h" min:"1s" max:"3650d" help:"How long a download can begin or resume."`
+	Upload     bool          `help:"Sign a link that creates this file by PUT. It neither replaces nor reads one."`
+	Expires    time.Duration `placeholder:"TIME" default:"1h" min:"1s" max:"3650d" help:"How long a transfer can begin or resume."`
 	Name       string        `placeholder:"NAME" help:"The name that the download is saved under."`
 	BaseURL    string        `name:"base-url" placeholder:"URL" help:"Print this before the link, such as https://example.org/files."`
 }
@@ -30,6 +31,7 @@ func (*Command) Help() string {
 	ringserve sign '/private/a b.iso' --secret-file secret --expires 7d
 	ringserve sign /private/8f3a --name report.pdf --base-url https://example.org --secret-file secret
 	ringserve sign /private/photos/ --recursive --secret-file secret
+	ringserve sign /inbox/report.pdf --upload --secret-file secret
 	ringserve sign '/private/photos/?tar' --config /etc/ringserve/ringserve.toml`
 }
 
@@ -53,7 +55,7 @@ func (c *Command) Run() error {
 	if c.Recursive && archive {
 		return errors.New("sign: a link made with --recursive includes the archive; leave out ?tar")
 	}
-	link, err := signer.Sign(httpx.Link{Path: path, Expires: time.Now().Add(c.Expires), Recursive: c.Recursive, Archive: archive, Name: c.Name})
+	link, err := signer.Sign(httpx.Link{Path: path, Expires: time.Now().Add(c.Expires), Recursive: c.Recursive, Archive: archive, Name: c.Name, Upload: c.Upload})
 	if err != nil {
 		return fmt.Errorf("sign: %w", err)
 	}

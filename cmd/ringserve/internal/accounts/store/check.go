@@ -31,28 +31,57 @@ func (s *Store) Check() (noUsers bool, err error) {
 	return errors.Is(err, sql.ErrNoRows) || errors.Is(err, errNoMySQLTable), nil
 }
 
+// PeekNames is Names without a migration, so it only reads.
+func (s *Store) PeekNames() (names []string, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
+	defer cancel()
+	err = s.withReadOnly(ctx, func(conn *sql.Conn) error {
+		rows, err := conn.QueryContext(ctx, `SELECT name FROM ringserve_users`)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		for rows.Next() {
+			names = append(names, "")
+			if err := rows.Scan(&names[len(names)-1]); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
+	return names, err
+}
+
 // readOnly reads the schema's version and then one user, without a migration. If there is no
 // user, the error is sql.ErrNoRows.
 func (s *Store) readOnly(ctx context.Context) (version int, err error) {
+	err = s.withReadOnly(ctx, func(conn *sql.Conn) (err error) {
+		version, err = schemaVersion(ctx, conn)
+		if err != nil {
+			return err
+		}
+		return conn.QueryRowContext(ctx, `SELECT name FROM ringserve_users LIMIT 1`).Scan(new(string))
+	})
+	return version, err
+}
+
+// withReadOnly calls read with a connection that makes no file.
+func (s *Store) withReadOnly(ctx context.Context, read func(*sql.Conn) error) (err error) {
 	db := s.db
 	if s.source.File != "" {
 		name := url.URL{Scheme: "file", Path: s.source.File, RawQuery: "mode=ro&_pragma=trusted_schema(off)"}
 		db, err = sql.Open("sqlite", name.String())
 		if err != nil {
-			return 0, err
+			return err
 		}
 		defer db.Close()
 	}
 	conn, err := db.Conn(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer conn.Close()
-	version, err = schemaVersion(ctx, conn)
-	if err != nil {
-		return 0, err
-	}
-	return version, conn.QueryRowContext(ctx, `SELECT name FROM ringserve_users LIMIT 1`).Scan(new(string))
+	return read(conn)
 }
 
 func damaged(err error) bool {

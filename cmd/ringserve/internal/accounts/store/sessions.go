@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// maxSessions is the limit for each user. A further session ends the oldest.
-const maxSessions = 20
+// MaxSessions is the limit for each user. A further session ends the oldest.
+const MaxSessions = 20
 
 // StartSession returns a new token, or ErrNoUser if the password has changed since it was checked.
 func (s *Store) StartSession(name, passwordHash string, expires time.Time) (token string, err error) {
@@ -23,7 +23,7 @@ func (s *Store) StartSession(name, passwordHash string, expires time.Time) (toke
 		return "", err
 	}
 	surplus, err := s.column(`SELECT token_hash FROM ringserve_sessions WHERE name = ? AND token_hash <> ?
-		ORDER BY expires DESC, token_hash LIMIT 100 OFFSET ?`, name, tokenHash(token), maxSessions-1)
+		ORDER BY expires DESC, token_hash LIMIT 100 OFFSET ?`, name, tokenHash(token), MaxSessions-1)
 	for i := 0; i < len(surplus) && err == nil; i++ {
 		err = s.endSession(surplus[i])
 	}

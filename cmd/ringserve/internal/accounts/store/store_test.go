@@ -155,12 +155,12 @@ func testSessionsAreBoundedAndCleaned(d database) {
 	d.must(s.Add("bob", "hash"))
 	d.expectUser(s, d.signIn(s, "bob", "hash", -time.Second), "")
 	oldest := d.signIn(s, "ada", "hash", time.Minute)
-	for range maxSessions {
+	for range MaxSessions {
 		d.expectUser(s, oldest, "ada")
 		d.signIn(s, "ada", "hash", time.Hour)
 	}
 	d.expectUser(s, oldest, "")
-	if n, err := s.value("SELECT count(*) FROM ringserve_sessions"); n != fmt.Sprint(maxSessions) {
+	if n, err := s.value("SELECT count(*) FROM ringserve_sessions"); n != fmt.Sprint(MaxSessions) {
 		d.Errorf("%s sessions are kept, error %v", n, err)
 	}
 }

@@ -1,0 +1,121 @@
+package serve
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/internal/authz"
+)
+
+func (p *preparation) uploadPrefixes() []string { return nil }
+
+func (p *preparation) allRules() []*cli.Rule {
+	rules := slices.Clone(p.invocation.Rules)
+	for _, site := range p.invocation.Sites {
+		rules = append(rules, site.Rules...)
+	}
+	return rules
+}
+
+// protectedPrefixes returns --protect, or what stands in for it. Listed users who have nothing else
+// to sign in for make the whole server private.
+func (p *preparation) protectedPrefixes() []string {
+	flags := &p.Accounts
+	namesReaders := func(r *cli.Rule) bool { return r.Read != nil }
+	switch {
+	case len(flags.Protect) > 0 || p.protectingSite() != nil || slices.ContainsFunc(p.allRules(), namesReaders):
+	case len(p.uploadPrefixes()) > 0:
+		p.service.Warnf("everything can be read without signing in, uploads too; add --protect / for a private share")
+	case flags.listsUsers():
+		return []string{"/"}
+	default:
+		p.service.Warnf("everything is public, since --accounts and --secret-file apply only to what --protect names")
+	}
+	return flags.Protect
+}
+
+// checkRights refuses rules that name users and could not work, and registration that would let anyone write.
+func (p *preparation) checkRights() error {
+	uploads := p.uploadPrefixes()
+	for _, r := range p.allRules() {
+		key, names := "read", r.Read
+		if len(names) == 0 && r.Write != nil {
+			key, names = "write", r.Write
+		}
+		onlyLinks := len(names) == 0 && p.Accounts.SecretFile != ""
+		switch {
+		case names != nil && !p.Accounts.hasUsers() && !onlyLinks:
+			return r.Blame(key, errors.New("nobody could sign in; above the first table, add accounts, htpasswd or auth"))
+		case r.Write != nil && !slices.ContainsFunc(uploads, func(prefix string) bool { return overlaps(r, prefix) }):
+			unused := fmt.Errorf("it has no effect, since the rule covers no upload prefix; correct the rule, or above the first table add upload = [%q]", folderOf(r))
+			p.service.Warnf("%s", cli.OneLine(r.Blame("write", unused)))
+		}
+	}
+	for _, prefix := range uploads {
+		if p.Accounts.OpenRegistration && !p.hasWriteRule(prefix) {
+			return fmt.Errorf("--open-registration: anyone could register, and then replace and remove the files in %s; "+
+				`add a [[rule]] with prefix = %[1]q and a write list, or with prefix = %q and write = ["{user}"]`, prefix, path.Join(prefix, authz.Owner))
+		}
+	}
+	return nil
+}
+
+func folderOf(r *cli.Rule) string {
+	folder, _ := r.Folder()
+	return path.Clean("/" + folder)
+}
+
+func isWithin(inner, outer string) bool {
+	in, out := segments(inner), segments(outer)
+	return len(in) >= len(out) && slices.Equal(in[:len(out)], out)
+}
+
+func overlaps(r *cli.Rule, prefix string) bool {
+	return isWithin(prefix, folderOf(r)) || isWithin(folderOf(r), prefix)
+}
+
+// hasWriteRule reports whether, on every site, a rule names the writers of all that is beneath a prefix.
+func (p *preparation) hasWriteRule(prefix string) bool {
+	covers := func(r *cli.Rule) bool {
+		folder := strings.TrimSuffix(path.Clean("/"+r.Prefix), "/"+authz.Owner)
+		return r.Write != nil && r.Match == "" && isWithin(prefix, folder)
+	}
+	lacksOne := func(site *cli.Site) bool { return !slices.ContainsFunc(site.Rules, covers) }
+	return slices.ContainsFunc(p.invocation.Rules, covers) || p.config.Root == "" && !slices.ContainsFunc(p.invocation.Sites, lacksOne)
+}
+
+// warnOfUnknownUsers is for a server without a database, whose users are all known at the start.
+func (p *preparation) warnOfUnknownUsers() {
+	isUnknown := func(name string) bool { return name != authz.Owner && name != authz.Anyone && !p.listed.Has(name) }
+	for _, r := range p.allRules() {
+		warn := func(key string, names []string) {
+			if i := slices.IndexFunc(names, isUnknown); i >= 0 {
+				p.service.Warnf("%s", cli.OneLine(r.Blame(key, fmt.Errorf("there is no user %s in --auth or --htpasswd", names[i]))))
+			}
+		}
+		warn("read", r.HTTP().Read)
+		warn("write", r.HTTP().Write)
+	}
+}
+
+// namedUsers returns every name that a rule or a group has.
+func (p *preparation) namedUsers() map[string]bool {
+	named := map[string]bool{}
+	add := func(names []string) {
+		for _, name := range names {
+			named[name] = true
+		}
+	}
+	for _, members := range p.invocation.Groups {
+		add(members)
+	}
+	for _, r := range p.allRules() {
+		add(r.Read)
+		add(r.Write)
+	}
+	return named
+}

@@ -1,0 +1,65 @@
+package site
+
+import (
+	"bytes"
+	"fmt"
+)
+
+var errUploadOnly = fmt.Errorf("%w: the link only creates one file", ErrNotAdmitted)
+
+// checkUploadLink takes the place of the rules that name users, for a link that creates one path.
+func (v *View) checkUploadLink(verb Verb, t *Target) error {
+	if _, onTheWay := CutFolder([]byte(v.scope.folder), t.Name); verb != Add || !onTheWay {
+		return errUploadOnly
+	}
+	return nil
+}
+
+// isLinked reports whether a target is the very path that the request's signed link is for.
+// The link then passes every rule that names readers, wherever that path leads.
+func (v *View) isLinked(verb Verb, t *Target) bool {
+	if v.scope == nil || !v.scope.oneURL {
+		return false
+	}
+	original, isCopy := originalOf(t.Name)
+	return verb == run || verb == Read && (string(t.Name) == v.scope.folder || isCopy && string(original) == v.scope.folder)
+}
+
+// A linkFolder is the folder of a signed link, as the start of one name of something in it.
+// The zero value is for what no link covers.
+type linkFolder struct {
+	name   []byte
+	covers bool
+}
+
+// passes reports whether a rule covers the link's whole folder. One that begins further down still
+// holds, so that a link to /home does not open each home.
+func (f linkFolder) passes(r *rule) bool { return f.covers && r.coversName(f.name) }
+
+// linkFolderOf returns the link's folder in a target's own name. A link to a folder gives no route.
+func (v *View) linkFolderOf(verb Verb, t *Target) linkFolder {
+	if v.scope == nil || verb != Read || v.Site.RouteFor(t.Name, false) != nil || v.Site.RouteFor(t.Name, true) != nil {
+		return linkFolder{}
+	}
+	if _, beneath := CutFolder(t.Name, v.scope.folder); !beneath {
+		return linkFolder{}
+	}
+	return linkFolder{t.Name[:len(v.scope.folder)], true}
+}
+
+// linkFolderAt returns the link's folder in the name that an alias gives to a place.
+func (v *View) linkFolderAt(verb Verb, place []byte, a *alias, name []byte) linkFolder {
+	if v.scope == nil || verb != Read {
+		return linkFolder{}
+	}
+	for n, rest := &v.scope.places, place; n != nil; n, rest = n.next(rest, diskPlace) {
+		if n.here == 0 {
+			continue
+		}
+		folder, ok := bytes.CutSuffix(name, publishedName(rest))
+		if folder = bytes.TrimSuffix(folder, []byte("/")); ok && len(folder) >= len(a.name) {
+			return linkFolder{folder, true}
+		}
+	}
+	return linkFolder{}
+}
