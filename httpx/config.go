@@ -74,8 +74,8 @@ type Config struct {
 
 	Symlinks  conn.Symlinks
 	Hidden    bool   // Serve names that start with a dot.
-	NoListing bool   // Answer 403 for a folder without an index file.
-	NoArchive bool   // Answer 403 for DIR/?tar, as NoListing does too.
+	NoListing bool   // Answer 403 for a folder without an index file, and search no folder.
+	NoArchive bool   // Answer 403 for DIR/?tar and DIR/?zip, as NoListing does too.
 	Index     string // A folder's own page, by default index.html.
 
 	// SymlinksInto is folders that links may also lead into, absolute ones too. A link must name

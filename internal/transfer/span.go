@@ -20,6 +20,9 @@ type span struct {
 	bypass     bool      // It is a fragment that does not try the page cache.
 	cachedRun  files.Run // What it has just sent from the page cache.
 
+	observer Observer // It may be nil.
+	unsent   bool     // It is read only for the observer.
+
 	read   *cacheRead // The next bytes, if they are being copied from the page cache.
 	stream *stream    // Set once the span has missed the page cache.
 }
@@ -45,8 +48,13 @@ func (t *Transfer) nextOfSpan(limit int) Piece {
 	t.hasTurn = false
 
 	length, cost := int(min(int64(limit), int64(m.config.ChunkSize), s.length)), 1
-	if !t.sink.TakesFiles() {
+	switch {
+	case s.unsent:
+		cost = copyCost
+	case !t.sink.TakesFiles():
 		length, cost = min(length, t.sink.Room()), copyCost
+	case s.observer != nil: // A socket takes more than it can transmit at once.
+		length, cost = min(length, max(t.sink.Room(), shortSpan)), copyCost
 	}
 	piece, loopBytes := t.routeSpan(length)
 	m.budget -= cost * loopBytes
@@ -77,7 +85,7 @@ func (t *Transfer) routeSpan(length int) (_ Piece, loopBytes int) {
 	case route == viaPool:
 		t.readFromDisk()
 		return Piece{}, 0
-	case !t.sink.TakesFiles(), route != onLoop && t.cheaperToCopy(route, length):
+	case !t.sendsFiles(), route != onLoop && t.cheaperToCopy(route, length):
 		t.readFromCache(route, length)
 		return Piece{}, length
 	case route == onLoop:
@@ -106,7 +114,7 @@ func (t *Transfer) routeSpan(length int) (_ Piece, loopBytes int) {
 // A span that the sink will transmit at once needs no wait, and so no second send.
 func (t *Transfer) holdsLastByte() bool {
 	s := &t.span
-	return t.sink.TakesFiles() && !s.isShort() && (s.offset > s.start || s.length > int64(t.sink.Room()))
+	return t.sendsFiles() && !s.isShort() && (s.offset > s.start || s.length > int64(t.sink.Room()))
 }
 
 func (t *Transfer) filePiece(length int) Piece {

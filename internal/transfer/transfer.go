@@ -38,7 +38,7 @@ type Sink interface {
 	Room() int
 }
 
-// A Source supplies a body that has several parts, such as ranges or a tar.
+// A Source supplies a body that has several parts, such as ranges or an archive.
 type Source interface {
 	// Refill is called when the last part has been taken. It calls SetText, SetSpan or both,
 	// or returns io.EOF. If it must wait it returns loop.ErrPending, and runs t's Task later.
@@ -132,9 +132,9 @@ func (t *Transfer) Admit(f *files.File, isRange bool) error {
 }
 
 // AdmitDownload is Admit that also counts the client's repeats of f, or of an archive of the folder f.
-// The whole file or archive has size bytes.
-func (t *Transfer) AdmitDownload(f *files.File, size int64, isRange bool) error {
-	claim := ClaimOf(f, t.length, isRange)
+// The whole file or archive has size bytes. The client is also charged for unsent bytes, which are read besides the body.
+func (t *Transfer) AdmitDownload(f *files.File, size, unsent int64, isRange bool) error {
+	claim := ClaimOf(f, t.length+unsent, isRange)
 	claim.Version.Size = size
 	if f != nil {
 		claim.Version.Device, claim.Version.Inode, claim.Version.Modified = f.Device(), f.Inode(), f.ModTime().UnixNano()
@@ -210,7 +210,11 @@ func (t *Transfer) Err() error { return t.err }
 // the transfer must wait, and will call the sink's Ready.
 func (t *Transfer) Next(limit int) (Piece, error) {
 	t.paused = false
-	for t.err == nil && len(t.text) == 0 && len(t.content) == 0 && t.span.length == 0 {
+	for t.err == nil && len(t.text) == 0 && len(t.content) == 0 && (t.span.length == 0 || t.span.unsent) {
+		if t.span.unsent && !t.readUnsent() {
+			t.updateMeter()
+			return Piece{}, t.err
+		}
 		if t.source == nil {
 			return Piece{}, io.EOF
 		}
@@ -241,6 +245,7 @@ func (t *Transfer) Next(limit int) (Piece, error) {
 		t.lent = bytesPiece(Inline, t.content, limit)
 	default:
 		t.lent = t.nextOfSpan(limit)
+		t.observe(t.lent)
 	}
 	t.updateMeter()
 	return t.lent, t.err
@@ -285,7 +290,7 @@ func (t *Transfer) Pause() {
 // Copying returns the size of the read of the page cache that Next is waiting for, or zero.
 // That read is dropped unless the sink has room for it when it ends.
 func (t *Transfer) Copying() int {
-	if r := t.span.read; r != nil && r.inFlight {
+	if r := t.span.read; r != nil && r.inFlight && !t.span.unsent {
 		return len(r.op.Buf)
 	}
 	return 0

@@ -1,15 +1,12 @@
-// Package archive lays out a tar without reading a file, so that its length, its tag
-// and every range of it are known before a byte is sent. It does no I/O.
+// Package archive lays out a tar or a zip without reading a file, so that its length, its tag
+// and the place of every member are known before a byte is sent. It does no I/O.
 //
-// The bytes depend only on names, sizes, mtimes and the owner's execute bit, so replicas
-// agree. The format is GNU's, which takes any name as bytes, and any size.
+// The layout depends only on names, sizes, mtimes and the owner's execute bit, so replicas agree.
+// A zip also has each file's CRC-32, which the sender computes and gives to Record.
 package archive
 
 import (
-	"archive/tar"
-	"bytes"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -25,20 +22,24 @@ const (
 	// Top is the index of the top folder, which contains all other members.
 	Top = 0
 
-	block      = 512
 	memberSize = 72 // The size of a member in memory, without its name.
 )
 
 var ErrTooMany = fmt.Errorf("this folder has more than %d files and folders in all, so fetch those within it one by one", MaxMembers)
 
-var zeros [2 * block]byte
-
-// An Archive is built with Add and Finish, and never changes after that.
+// An Archive is built with Add and Finish, and its bytes never change after that. Loops may then share it.
 type Archive struct {
+	Format Format
+
 	Partial bool // Protected entries were left out, which a client with more rights would get.
 
 	// Unreadable counts the files and folders that were left out because the server may not read them.
 	Unreadable int
+
+	encoding encoding
+	zip      *zipFormat // It is the encoding, or nil.
+	began    time.Time
+	versions [32]byte // For a zip, a hash of which files its checksums are of.
 
 	members []member
 	newest  int64 // The newest file's mtime. Folders get it, since their own changes with hidden and temporary files.
@@ -59,10 +60,34 @@ type member struct {
 // undated reports whether the mtime is a placeholder, which stays the same when the content changes.
 func (m *member) undated() bool { return m.seconds == 0 || m.seconds == 1 }
 
-func New(name string) *Archive { return &Archive{members: []member{{name: name, dir: true}}} }
+// end returns the offset in the archive at which the content ends.
+func (m *member) end() int64 { return m.content + m.size }
+
+func (m *member) permissions() uint32 {
+	if m.dir || m.executable {
+		return 0o755
+	}
+	return 0o644
+}
+
+// New returns an archive that holds only its top folder. A zip uses the cache, and adds to it.
+func New(format Format, name string, cache *Checksums) *Archive {
+	a := &Archive{Format: format, began: time.Now(), members: []member{{name: name, dir: true}}}
+	a.encoding = tarFormat{a}
+	if format == Zip {
+		a.zip = &zipFormat{Archive: a, entries: make([]zipMember, 1), cache: cache}
+		a.encoding = a.zip
+	}
+	return a
+}
 
 // Reserve makes room for more members at once. Growing by steps would leave four times their size as garbage.
-func (a *Archive) Reserve(members int) { a.members = slices.Grow(a.members, members) }
+func (a *Archive) Reserve(members int) {
+	a.members = slices.Grow(a.members, members)
+	if a.zip != nil {
+		a.zip.entries = slices.Grow(a.zip.entries, members)
+	}
+}
 
 // Add puts an entry in a folder that is a member, and returns its number.
 func (a *Archive) Add(parent int, e *folder.Entry) (int, error) {
@@ -78,66 +103,67 @@ func (a *Archive) Add(parent int, e *folder.Entry) (int, error) {
 		a.newest = max(a.newest, m.seconds)
 	}
 	a.members = append(a.members, m)
-	a.memory += memberSize + int64(len(m.name))
+	if a.zip != nil {
+		a.zip.entries = append(a.zip.entries, zipMember{})
+		if !e.Dir {
+			a.zip.entries[len(a.members)-1].version = e.Version
+		}
+	}
+	a.memory += a.Format.MemberSize() + int64(len(m.name))
 	return len(a.members) - 1, nil
 }
 
 // Finish computes the offsets and the checksum from the same headers that will be sent. It calls pause
 // every 1,024 members, and stops if that returns an error.
 func (a *Archive) Finish(pause func() error) error {
-	hash := sha256.New()
-	var header []byte
+	if a.zip != nil {
+		a.zip.rename()
+		a.versions = a.zip.hashVersions()
+	}
+	hash, scratch := sha256.New(), make([]byte, 0, 1<<10)
 	for i := range a.members {
 		if i%1024 == 0 {
 			if err := pause(); err != nil {
 				return err
 			}
 		}
-		m := &a.members[i]
-		var err error
-		header, err = a.appendHeader(header[:0], i)
+		identity, err := a.encoding.place(scratch, i)
 		if err != nil {
 			return err
 		}
-		m.start, m.content = a.size, a.size+int64(len(header))
-		a.size = m.content + m.size + -m.size&(block-1)
-		if a.size < m.content || a.size > 1<<62 {
+		if a.size < a.members[i].content || a.size > 1<<62 {
 			return fmt.Errorf("%w: their size overflows", ErrTooMany)
 		}
-		hash.Write(binary.BigEndian.AppendUint64(header, uint64(m.detail)))
+		hash.Write(identity)
 	}
-	a.size += int64(len(zeros))
+	a.encoding.finish()
 	hash.Sum(a.sum[:0])
 	return nil
 }
 
-func (a *Archive) appendHeader(dst []byte, i int) ([]byte, error) {
-	m := &a.members[i]
-	header := tar.Header{Format: tar.FormatGNU, Typeflag: tar.TypeReg, Mode: 0o644, Size: m.size, ModTime: time.Unix(m.seconds, 0)}
-	header.Name = string(a.AppendName([]byte(a.members[Top].name), i))
+// modified returns a member's mtime in the archive.
+func (a *Archive) modified(m *member) int64 {
 	if m.dir {
-		header.Typeflag, header.Name, header.ModTime = tar.TypeDir, header.Name+"/", time.Unix(a.newest, 0)
+		return a.newest
 	}
-	if m.dir || m.executable {
-		header.Mode = 0o755
-	}
-	out := bytes.NewBuffer(slices.Grow(dst, block))
-	err := tar.NewWriter(out).WriteHeader(&header)
-	return out.Bytes(), err
+	return m.seconds
 }
 
-func (a *Archive) Name() string  { return a.members[Top].name }
-func (a *Archive) Size() int64   { return a.size }
-func (a *Archive) Memory() int64 { return a.memory + int64(cap(a.members)-len(a.members))*memberSize }
+func (a *Archive) Name() string { return a.members[Top].name }
+func (a *Archive) Size() int64  { return a.size }
+
+func (a *Archive) Memory() int64 {
+	return a.memory + int64(cap(a.members)-len(a.members))*a.Format.MemberSize()
+}
 
 // Sum returns a checksum of the archive. It differs between two archives that have the same bytes, if
-// they leave out different numbers of entries.
+// they leave out different numbers of entries, or if they are zips of different copies of the files.
 func (a *Archive) Sum() [32]byte {
-	return sha256.Sum256(fmt.Appendf(nil, "%x %t %d", a.sum, a.Partial, a.Unreadable))
+	return sha256.Sum256(fmt.Appendf(nil, "%x %x %t %d", a.sum, a.versions, a.Partial, a.Unreadable))
 }
 
 // Tag returns the archive's ETag, without quotes.
-func (a *Archive) Tag() string { return "tar-" + hex.EncodeToString(a.sum[:16]) }
+func (a *Archive) Tag() string { return a.Format.String() + "-" + hex.EncodeToString(a.sum[:16]) }
 
 // AppendName appends a member's path to top, which is the name of the top folder.
 func (a *Archive) AppendName(top []byte, member int) []byte {
@@ -152,9 +178,13 @@ func (a *Archive) AppendName(top []byte, member int) []byte {
 	return append(top, m.name...)
 }
 
-// Matches reports whether a file still has the size and times of its member.
+// Matches reports whether a file still has the size and times of its member. In a zip the ctime
+// always counts, since a checksum may have been computed before the file was overwritten and its mtime set back.
 func (a *Archive) Matches(member int, size int64, modified, changed time.Time) bool {
 	m := &a.members[member]
+	if a.zip != nil && changed.UnixNano() != a.zip.entries[member].version.Changed.Nano() {
+		return false
+	}
 	return size == m.size && modified.Unix() == m.seconds && modified.Nanosecond() == int(m.nanos) &&
 		(!m.undated() || changed.UnixNano() == m.detail)
 }
@@ -164,25 +194,30 @@ type Piece struct {
 	Text           []byte
 	Member         int
 	Offset, Length int64
+	Use            Use
+	Checksum       Checksum // What is known of the file's, to be continued unless Use is Send.
 }
 
-// At returns the piece that begins at an offset, cut to limit. Its text may be in scratch.
-func (a *Archive) At(offset, limit int64, scratch []byte) Piece {
-	i := sort.Search(len(a.members), func(i int) bool { return a.members[i].start > offset }) - 1
-	m, end := &a.members[i], a.size
-	if i+1 < len(a.members) {
-		end = a.members[i+1].start
-	}
-	var text []byte
-	switch {
-	case offset < m.content:
-		text, _ = a.appendHeader(scratch[:0], i) // The same call succeeded in Finish.
-		text = text[offset-m.start:]
-	case offset < m.content+m.size:
-		return Piece{Member: i, Offset: offset - m.content, Length: min(m.content+m.size-offset, limit)}
-	default:
-		text = zeros[:min(end-offset, int64(len(zeros)))]
-	}
+// A Use is what the sender must do with a span.
+type Use uint8
+
+const (
+	Send Use = iota
+	SendAndSum
+	SumOnly // The span is not at the offset that was asked for. Ask again after Record.
+)
+
+// At returns the next piece of the range that has length bytes from offset. Its text may be in scratch.
+func (a *Archive) At(offset, length int64, scratch []byte) Piece {
+	return a.encoding.at(offset, length, scratch[:0])
+}
+
+// memberAt returns the last member that starts at or before an offset.
+func (a *Archive) memberAt(offset int64) int {
+	return sort.Search(len(a.members), func(i int) bool { return a.members[i].start > offset }) - 1
+}
+
+func textPiece(text []byte, limit int64) Piece {
 	text = text[:min(int64(len(text)), limit)]
 	return Piece{Text: text, Length: int64(len(text))}
 }

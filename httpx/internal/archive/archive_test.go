@@ -8,13 +8,13 @@ import (
 )
 
 func TestLimits(t *testing.T) {
-	a := New("top")
+	a := New(Tar, "top", nil)
 	for i := range MaxMembers + 1 {
 		if _, err := a.Add(Top, &folder.Entry{Name: "a"}); errors.Is(err, ErrTooMany) != (i == MaxMembers) {
 			t.Fatalf("member %d: %v", i, err)
 		}
 	}
-	a, huge := New("top"), &folder.Entry{Name: "sparse"}
+	a, huge := New(Tar, "top", nil), &folder.Entry{Name: "sparse"}
 	huge.Size = 1<<63 - 1
 	if _, err := a.Add(Top, huge); err != nil || a.Finish(func() error { return nil }) == nil {
 		t.Errorf("the size is %d, error %v", a.Size(), err)

@@ -41,5 +41,11 @@ func JSON(w http.ResponseWriter, f Folder) {
 		}
 		separator = ",\n"
 	}
-	_, _ = out.WriteString("\n]}\n")
+	_, _ = out.WriteString("\n]")
+	if s := f.Search; s != nil && s.CutBy != "" {
+		_, _ = out.WriteString(`, "truncated": true, "reason": "` + string(s.CutBy) + `"`)
+	} else if s != nil {
+		_, _ = out.WriteString(`, "truncated": false`)
+	}
+	_, _ = out.WriteString("}\n")
 }

@@ -80,9 +80,16 @@ function clear() {
 	}
 }
 
-function openFirstMatch() {
-	if (fold(filter.value).trim()) {
-		table.querySelector("tbody tr")?.querySelector("a")?.click();
+// Subfolders are searched with Shift, if nothing here matches, or if the words of a search have been changed.
+function openFirstMatch(event) {
+	if (!fold(filter.value).trim()) {
+		return;
+	}
+	const first = table.querySelector("tbody tr"), isNewSearch = filter.defaultValue && filter.value !== filter.defaultValue;
+	if (event.shiftKey || !first || isNewSearch) {
+		filter.form?.requestSubmit();
+	} else {
+		first.querySelector("a")?.click();
 	}
 }
 
@@ -97,7 +104,7 @@ addEventListener("keydown", event => {
 	const act = (event.target === filter ? typing : browsing)[event.key];
 	if (act && !event.ctrlKey && !event.altKey && !event.metaKey && !event.isComposing) {
 		event.preventDefault();
-		act();
+		act(event);
 	}
 });
 
@@ -110,7 +117,7 @@ headings.forEach((heading, column) => {
 
 // A browser does not show a download's header, so the page asks for it too.
 document.getElementById("archive")?.addEventListener("submit", async event => {
-	const query = new URLSearchParams([...new FormData(event.target), ["tar", ""]]);
+	const query = new URLSearchParams([...new FormData(event.target), [event.submitter.name, ""]]);
 	const response = await fetch(`?${query}`, {method: "HEAD"}).catch(() => null);
 	const omitted = +response?.headers.get("Unreadable-Entries"), notice = document.getElementById("omitted");
 	notice.textContent = `The archive is incomplete: it leaves out ${omitted} ${omitted === 1 ? "file or folder" : "files or folders"} that the server may not read.`;

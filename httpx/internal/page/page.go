@@ -27,8 +27,11 @@ const rowsPerBody = 200
 type Folder struct {
 	Name    string // The name has no slash at either end.
 	Rows    iter.Seq[Row]
-	Archive bool // The folder can be downloaded as a tar.
+	Archive bool // The folder can be downloaded as a tar or a zip.
 	Digests bool
+
+	Searchable bool
+	Search     *Search // It is nil unless the rows are the results of one.
 
 	Look
 
@@ -61,6 +64,7 @@ type Look struct {
 // A Row is a file or a folder in it.
 type Row struct {
 	Name       string
+	Within     string // For a search result in a subfolder, the path to that, with a last slash.
 	Dir        bool
 	Locked     bool // The entry needs a sign-in, and only its name is shown.
 	NoLink     bool // The client may see it, but not open it.
@@ -76,6 +80,7 @@ type frame struct {
 	*assets
 	Folder
 	Path, Next string
+	Back       string // The link from a search to its folder.
 	StyleURL   string
 	Parameters url.Values // Query, parsed.
 	Crumbs     []crumb    // The last has no link.
@@ -95,7 +100,7 @@ func HTML(w http.ResponseWriter, f Folder) {
 		page.StyleURL = string(resolve.AppendLocation([]byte(f.Prefix), []byte(f.StyleName), false, nil, false))
 	}
 	page.Parameters, _ = url.ParseQuery(f.Query) // The server encoded it.
-	page.Crumbs = f.crumbs()
+	page.Crumbs, page.Back = f.crumbs(), "./"+f.querySuffix()
 	for _, c := range page.Crumbs {
 		page.Path += c.Name
 	}
@@ -123,6 +128,9 @@ func HTML(w http.ResponseWriter, f Folder) {
 		}
 	}
 	page.Summary = summary(folders, others, bytes)
+	if f.Search != nil {
+		page.Summary = searchSummary(folders + others)
+	}
 	if f.Readme != nil {
 		page.Shown = f.Readme().show(f.Prefix)
 	}
@@ -153,7 +161,7 @@ func (f *Folder) querySuffix() string {
 }
 
 func appendHref(dst []byte, row *Row) []byte {
-	dst = resolve.AppendEscaped(dst, []byte(row.Name))
+	dst = resolve.AppendEscaped(dst, []byte(row.Within+row.Name))
 	if row.Dir {
 		dst = append(dst, '/')
 	}
@@ -208,7 +216,7 @@ func (f *Folder) appendName(dst []byte, row *Row) []byte {
 		dst = appendHref(append(dst, `<td><a href="`...), row)
 		dst = append(append(dst, html.EscapeString(f.querySuffix())...), `">`...)
 	}
-	return append(append(append(dst, html.EscapeString(text(row.Name))...), slash...), end...)
+	return append(append(append(dst, html.EscapeString(text(row.Within+row.Name))...), slash...), end...)
 }
 
 func appendSize(dst []byte, bytes int64) []byte {

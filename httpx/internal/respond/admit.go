@@ -13,7 +13,7 @@ import (
 const (
 	requestCost = 1
 	listingCost = 10
-	archiveCost = 100
+	treeCost    = 100 // An archive or a search, which reads every folder beneath.
 )
 
 // checkClient asks whether this client may be served at all.
@@ -38,13 +38,9 @@ func (x *Exchange) checkClient() bool {
 	return true
 }
 
-// chargeFolder charges the further cost of a listing or an archive. If the client is refused, it responds
+// chargeFolder charges the further cost of a listing, an archive or a search. If the client is refused, it responds
 // and returns false.
-func (x *Exchange) chargeFolder(isArchive bool) bool {
-	cost := listingCost
-	if isArchive {
-		cost = archiveCost
-	}
+func (x *Exchange) chargeFolder(cost int) bool {
 	err := x.peer.Seat().ChargeRequest(cost, requestCost)
 	if err != nil {
 		x.refuseClient(err)

@@ -36,7 +36,8 @@ func (x *Exchange) setText(text []byte) {
 
 // admitBody reports whether the response that is planned for a file or an archive may be sent.
 // If so, it makes the transfer for any body. If the plan is an error, or the client is refused, it responds.
-func (x *Exchange) admitBody() bool {
+// The client is also charged for unsent bytes, which must be read besides the body.
+func (x *Exchange) admitBody(unsent int64) bool {
 	switch p := &x.plan; {
 	case p.Status >= http.StatusBadRequest:
 		x.sendError(problem{})
@@ -44,7 +45,7 @@ func (x *Exchange) admitBody() bool {
 	case p.Length > 0:
 		body := x.responder.transfers.New(x.peer.Seat(), p.Length)
 		body.SetRuleRate(fair.RuleRate{Rule: x.rateRule, Rate: x.clientRate})
-		if err := body.AdmitDownload(x.file, p.FileSize(), p.Status == http.StatusPartialContent); err != nil {
+		if err := body.AdmitDownload(x.file, p.FileSize(), unsent, p.Status == http.StatusPartialContent); err != nil {
 			body.Close()
 			x.refuseClient(err)
 			return false

@@ -1,7 +1,6 @@
 package respond
 
 import (
-	"bytes"
 	"errors"
 	"net/http"
 	"syscall"
@@ -63,13 +62,14 @@ func (x *Exchange) startFinding() {
 }
 
 // wantsIndex reports whether to look for an index file. It is false if the query asks for the folder
-// as JSON or tar, and that form is enabled.
+// as JSON or as an archive, and that form is enabled.
 func (x *Exchange) wantsIndex() bool {
 	if !x.folder || !x.request.HasQuery {
 		return x.folder
 	}
 	offers, r := x.offersByName(x.name), x.request
-	return (!offers.Listing || !r.Asks("json")) && (!offers.Archive || !r.Asks("tar"))
+	_, isArchive := archiveAsked(r)
+	return (!offers.Listing || !r.Asks("json")) && (!offers.Archive || !isArchive)
 }
 
 func (x *Exchange) findHome() bool {
@@ -148,37 +148,6 @@ func (x *Exchange) findTarget() bool {
 		x.chooseEncoding(file, x.name)
 	}
 	return true
-}
-
-func (x *Exchange) answerFolder() {
-	service, tar := x.service, x.request.Asks("tar")
-	offers := x.view.Offers(&x.responder.target)
-	switch {
-	case x.view.Internal:
-		x.answer(http.StatusNotFound)
-		return
-	case !x.folder:
-		x.redirect(http.StatusMovedPermanently, "", true)
-		return
-	case !offers.Listing || tar && !offers.Archive:
-		x.refusal = errNotOffered
-		x.answer(http.StatusForbidden)
-		return
-	}
-	if !x.chargeFolder(tar) {
-		return
-	}
-	var device uint64
-	if x.file != nil {
-		device = x.file.Device()
-	}
-	f := &folderRequest{x.view.Detached(), service.filesystem(device), service, bytes.Clone(x.name), x.request.Asks("json")}
-	if tar {
-		x.clientRate, x.rateRule = x.view.ClientRate(&x.responder.target, &x.actions)
-		x.suspend(http.HandlerFunc(f.layOut), f.handlers)
-	} else {
-		x.startHandler(http.HandlerFunc(f.list), f.handlers)
-	}
 }
 
 // chooseEncoding answers with file, unless a precompressed one is worth looking for.
@@ -261,7 +230,7 @@ func (x *Exchange) answerFile(file *files.File, encoding plan.Encoding) {
 		Size: file.Size(), ModTime: modTime.Unix(), ModNanos: int32(modTime.Nanosecond()),
 		Type: x.finding.kind.Name, Encoding: encoding, Varies: x.finding.varies(),
 	}, x.responder.date())
-	if !x.admitBody() {
+	if !x.admitBody(0) {
 		return
 	}
 	fields := x.answerWithPlan()

@@ -22,9 +22,10 @@ func protocolOf(r *parse.Request) int {
 // Label describes the exchange's body for the status page. The name includes the host if the host
 // chose the site. It never includes the query, which may hold a signature.
 func (x *Exchange) Label() control.Label {
+	_, isArchive := archiveAsked(x.request)
 	label := control.Label{
 		Name:    slices.Concat(x.host, []byte("/"), x.name),
-		Archive: x.folder && x.request.Asks("tar") && x.offersByName(x.name).Archive,
+		Archive: x.folder && isArchive && x.offersByName(x.name).Archive,
 
 		Protocol: protocolNames[protocolOf(x.request)],
 	}

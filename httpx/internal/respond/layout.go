@@ -21,8 +21,9 @@ const rootName = "files"
 
 // A layoutKey is everything that an archive depends on, except the files.
 type layoutKey struct {
-	view site.Key
-	name string
+	view   site.Key
+	name   string
+	format archive.Format
 }
 
 // A layout is an archive, with the view of the client that it was made for.
@@ -31,14 +32,18 @@ type layout struct {
 	view *site.View
 }
 
-// layOut is the part of ?tar that is off the loop.
+// layOut is the part of an archive that is off the loop.
 func (f *folderRequest) layOut(w http.ResponseWriter, r *http.Request) {
 	refusal := authorizeOptionally(f.View, w, r)
-	key := layoutKey{f.Key(), string(f.name)}
+	if f.format != archive.Tar && f.linkIsForOneURL() {
+		failHandler(w, http.StatusForbidden, errNotInLink)
+		return
+	}
+	key := layoutKey{f.Key(), string(f.name), f.format}
 	made, err := f.layouts.Get(r.Context(), key, func(ctx context.Context) (*archive.Archive, error) {
 		_, name := path.Split(string(f.name))
-		a := archive.New(cmp.Or(name, rootName))
-		o, err := f.OpenFolder(ctx, f.name, readMembers)
+		a := archive.New(f.format, cmp.Or(name, rootName), &f.service.checksums)
+		o, err := f.OpenFolder(ctx, f.name, f.readMembers)
 		if err == nil {
 			err = f.addMembers(ctx, a, archive.Top, []*site.Folder{o})
 		}
@@ -97,12 +102,12 @@ func (f *folderRequest) addMembers(ctx context.Context, a *archive.Archive, pare
 // a link to one of its own ancestors, and a folder whose own archive is off.
 func (f *folderRequest) addFolder(ctx context.Context, a *archive.Archive, parent int, trail []*site.Folder, e *folder.Entry) error {
 	o := trail[len(trail)-1]
-	inner, err := o.OpenChild(ctx, e.Name, readMembers)
+	inner, err := o.OpenChild(ctx, e.Name, f.readMembers)
 	switch {
 	case isAny(err, syscall.EACCES, syscall.EPERM):
 		a.Unreadable++
 		return nil
-	case site.IsMissing(err) || isAny(err, syscall.ELOOP, files.ErrSymlink, site.ErrNotAdmitted, site.ErrProtected):
+	case isNotServed(err):
 		return nil
 	case err != nil:
 		return err
@@ -115,4 +120,9 @@ func (f *folderRequest) addFolder(ctx context.Context, a *archive.Archive, paren
 		return err
 	}
 	return f.addMembers(ctx, a, member, append(trail, inner))
+}
+
+// isNotServed reports whether an error in opening a subfolder means that there is none for this client.
+func isNotServed(err error) bool {
+	return site.IsMissing(err) || isAny(err, syscall.ELOOP, files.ErrSymlink, site.ErrNotAdmitted, site.ErrProtected)
 }

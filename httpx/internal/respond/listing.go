@@ -23,6 +23,7 @@ const (
 	maxListings = 1024 // Each costs a goroutine, and a quarter of a MiB if its client stalls.
 	maxReadings = 8
 	maxLayouts  = 2
+	maxSearches = 2
 )
 
 // maxFolderMemory is the memory of all the folders and archives that are being read or sent.
@@ -33,6 +34,9 @@ type filesystem struct {
 	handlers *bridge.Pool
 	readings *share.Group[readingKey, *folder.Contents]
 	layouts  *share.Group[layoutKey, *archive.Archive]
+
+	searches       chan struct{} // It has an element for each that is running.
+	searchReadings *share.Group[readingKey, *folder.Contents]
 }
 
 type readingKey struct {
@@ -50,22 +54,29 @@ func (s *Service) filesystem(device uint64) *filesystem {
 			bridge.NewPool(maxListings),
 			share.NewGroup[readingKey, *folder.Contents](maxReadings, &s.FolderMemory),
 			share.NewGroup[layoutKey, *archive.Archive](maxLayouts, &s.FolderMemory),
+			make(chan struct{}, maxSearches),
+			share.NewGroup[readingKey, *folder.Contents](maxSearches, &s.FolderMemory),
 		})
 	}
 	return known.(*filesystem)
 }
 
 func (f *filesystem) read(ctx context.Context, root *files.Root, name string) (*folder.Contents, error) {
-	return f.readings.Get(ctx, readingKey{root, name}, func(ctx context.Context) (*folder.Contents, error) { return folder.Read(ctx, root, name) })
+	return readShared(ctx, f.readings, root, name)
 }
 
-// A folderRequest is what the handlers for a listing and an archive need.
+func readShared(ctx context.Context, readings *share.Group[readingKey, *folder.Contents], root *files.Root, name string) (*folder.Contents, error) {
+	return readings.Get(ctx, readingKey{root, name}, func(ctx context.Context) (*folder.Contents, error) { return folder.Read(ctx, root, name) })
+}
+
+// A folderRequest is what the handlers for a listing, an archive and a search need.
 type folderRequest struct {
 	*site.View
 	*filesystem
 	service *Service
 	name    []byte
 	json    bool
+	format  archive.Format // Of an archive.
 }
 
 func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
@@ -75,6 +86,15 @@ func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
 		f.fail(w, err)
 		return
 	}
+	listed := f.describe(o)
+	if listed.ShowsReadme {
+		f.addReadme(&listed)
+	}
+	f.send(w, r, listed)
+}
+
+// send writes a listing in the form that the client prefers.
+func (f *folderRequest) send(w http.ResponseWriter, r *http.Request, listed page.Folder) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	vary := "Accept"
 	if f.Site.HasProtected() {
@@ -85,36 +105,43 @@ func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
 	if f.json || prefersJSON(r.Header.Values("Accept")) {
 		write = page.JSON
 	}
-	listed := f.describe(o)
-	listed.Look, listed.Prefix = f.service.Look, authz.PublicURLOf(r).Prefix
-	if listed.ShowsReadme {
-		f.addReadme(&listed)
-	}
+	listed.Prefix = authz.PublicURLOf(r).Prefix
 	write(w, listed)
 }
 
-// describe offers only the links that the client can follow.
-func (f *folderRequest) describe(o *site.Folder) page.Folder {
-	listed := page.Folder{Name: string(f.name), Archive: f.Offers(&o.Target).Archive, Digests: f.service.Digests != nil}
+// describeFrame returns what a page has around its rows. It offers only the links that the client can follow.
+func (f *folderRequest) describeFrame() page.Folder {
+	listed := page.Folder{Name: string(f.name), Searchable: true, Digests: f.service.Digests != nil, Look: f.service.Look}
 	listed.SignIn, listed.User, listed.SignOut = f.Account()
-
-	// A signed link to this one URL gives no access to the entries, so they are checked without a
-	// grant.
-	next, link := f.View, f.Terms.Link
-	namesOnly := link != nil && link.Folder == ""
-	if namesOnly {
-		next = f.Detached()
-		next.Grant = site.Grant{}
-		listed.Notice = "This link shows only the names of protected files. To download them, ask for a link to the whole folder."
-		listed.Archive = listed.Archive && next.Check(site.Read, &o.Target) == nil
-	}
-	if link != nil {
+	if link, next := f.Terms.Link, f.nextView(); link != nil {
 		listed.Query = link.Query
 		listed.CanList = func(name string) bool {
 			// A folder link offers no way out of its folder, so a program that mirrors it stays there.
-			return (namesOnly || f.CoversName([]byte(name))) && next.Check(site.Read, next.Target([]byte(name))) == nil
+			return (f.linkIsForOneURL() || f.CoversName([]byte(name))) && next.Check(site.Read, next.Target([]byte(name))) == nil
 		}
 	}
+	return listed
+}
+
+// nextView returns the view of a request that follows one of the page's links. A signed link to this
+// one URL gives no access to those, so they are checked without a grant.
+func (f *folderRequest) nextView() *site.View {
+	if !f.linkIsForOneURL() {
+		return f.View
+	}
+	next := f.Detached()
+	next.Grant = site.Grant{}
+	return next
+}
+
+// describe returns a folder's listing.
+func (f *folderRequest) describe(o *site.Folder) page.Folder {
+	listed, next, namesOnly := f.describeFrame(), f.nextView(), f.linkIsForOneURL()
+	if namesOnly {
+		listed.Notice = "This link shows only the names of protected files. To download them, ask for a link to the whole folder."
+		listed.Searchable = next.Check(site.Read, &o.Target) == nil
+	}
+	listed.Archive = listed.Searchable && f.Offers(&o.Target).Archive
 	listed.Rows = func(yield func(page.Row) bool) {
 		for c := range o.Children {
 			row := f.row(o, c)

@@ -9,17 +9,14 @@ import (
 	"github.com/ringserve/ringserve/internal/files"
 )
 
-// memberCost is the memory of an archive's member while the archive is laid out: 72 bytes,
-// and 90 more in the larger slice that they are copied to.
-const memberCost = 162
-
-// readMembers is folder.Read for an archive. It also charges for the members that the entries become.
-func readMembers(ctx context.Context, root *files.Root, name string) (*folder.Contents, error) {
+// readMembers is folder.Read for an archive. It also charges for the members that the entries become, and
+// for the slice, a quarter larger, that they are copied to.
+func (f *folderRequest) readMembers(ctx context.Context, root *files.Root, name string) (*folder.Contents, error) {
 	contents, err := folder.Read(ctx, root, name)
 	if err != nil {
 		return nil, err
 	}
-	return contents, share.Charge(ctx, int64(len(contents.Entries))*memberCost)
+	return contents, share.Charge(ctx, int64(len(contents.Entries))*f.format.MemberSize()*9/4)
 }
 
 // awaitMemory throttles work that makes garbage quickly and keeps nothing. It waits while the heap is

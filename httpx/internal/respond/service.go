@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/accesslog"
+	"github.com/ringserve/ringserve/httpx/internal/archive"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/digest"
 	"github.com/ringserve/ringserve/httpx/internal/media"
@@ -64,6 +65,8 @@ type Service struct {
 
 	// FolderMemory bounds the folders and archives that are being read or sent.
 	FolderMemory share.Budget
+
+	checksums archive.Checksums
 
 	routes, authorizing, digesting *bridge.Pool
 	filesystems                    sync.Map // A *filesystem for each device.

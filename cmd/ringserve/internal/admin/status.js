@@ -134,7 +134,7 @@ function newRow() {
 
 // contentText is empty for a whole file over HTTP/1.
 function contentText({ archive, range, protocol }) {
-  const parts = archive ? ["tar archive"] : [];
+  const parts = archive ? ["archive"] : [];
   if (range?.parts > 1) parts.push(`${count(range.parts)} ranges of ${size(range.of)}`);
   else if (range) parts.push(`range from ${size(range.first)} of ${size(range.of)}`);
   if (protocol === "HTTP/2") parts.push(protocol);

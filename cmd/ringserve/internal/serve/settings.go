@@ -44,8 +44,8 @@ type Files struct {
 	SymlinksInto cli.Paths `placeholder:"DIR" sep:"none" help:"Also follow links, absolute ones too, that lead into this folder. It is confined like the root. Repeatable."`
 
 	Hidden     bool        `help:"Serve names that start with a dot."`
-	NoListing  bool        `help:"Refuse a folder that has no index file."`
-	NoArchive  bool        `help:"Refuse DIR/?tar, which is the folder as one file."`
+	NoListing  bool        `help:"Refuse a folder that has no index file, and all archives and searches."`
+	NoArchive  bool        `help:"Refuse DIR/?tar and DIR/?zip, which are the folder as one file."`
 	Index      string      `placeholder:"NAME" default:"index.html" help:"The file that is a folder's own page."`
 	Mount      cli.Mounts  `placeholder:"PREFIX=DIR" sep:"none" help:"Serve a further folder under a URL prefix, confined like the root. Repeatable."`
 	MimeTypes  string      `placeholder:"FILE" help:"Add media types, in the format of mime.types."`
