@@ -93,7 +93,8 @@ func (l Link) check() error {
 // and refuses a PUT, since nothing would keep that from replacing a file.
 func (s *Signer) Authorize(r *http.Request) (user string, refusal http.Handler) {
 	grant, err := s.secret.VerifyRequest(r, time.Now())
-	if len(s.secret) == 0 || grant.Upload && !authz.TakesTerms(r) {
+	upload := r.Method == http.MethodPut
+	if len(s.secret) == 0 || upload && !authz.TakesTerms(r) {
 		err = signing.ErrUnsigned
 	}
 	if err != nil {
@@ -103,7 +104,7 @@ func (s *Signer) Authorize(r *http.Request) (user string, refusal http.Handler) 
 		})
 	}
 	if authz.TakesTerms(r) {
-		authz.SetTerms(r, authz.Terms{Link: &authz.Link{Folder: grant.Folder, Query: grant.Query, Name: grant.Name, Upload: grant.Upload}})
+		authz.SetTerms(r, authz.Terms{Link: &authz.Link{Folder: grant.Folder, Query: grant.Query, Name: grant.Name, Upload: upload}})
 	}
 	return signing.User, nil
 }

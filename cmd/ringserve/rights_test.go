@@ -180,7 +180,11 @@ func TestBadRightsAreRefused(t *testing.T) {
 		"auth = ['hunter22']":                                         ":1: auth: write NAME:PASSWORD",
 		"auth = ['ada:hunter22', 'ADA:other']":                        ":1: auth: the user ada is in --auth already",
 	} {
-		said := f.ringserve("check", "--config", f.write("bad.toml", text)).start().expectExit(1).stderr.String()
+		status := 2 // The file's syntax is wrong.
+		if strings.Contains(want, "nobody could") || strings.Contains(want, "already") {
+			status = 1
+		}
+		said := f.ringserve("check", "--config", f.write("bad.toml", text)).start().expectExit(status).stderr.String()
 		expectParts(t, said, "bad.toml"+want)
 		expectNoParts(t, said, "hunter22")
 	}

@@ -51,7 +51,7 @@ func formatLink(name string, archive bool, query string) string {
 	return link.String()
 }
 
-// A Grant is what a valid link lets its holder do.
+// A Grant is what a valid link lets its holder read.
 type Grant struct {
 	// Folder is set if the link covers a folder with all beneath it. It is decoded, and ends in a slash.
 	Folder string
@@ -61,9 +61,6 @@ type Grant struct {
 
 	// Name is what the download is to be saved as. It may be empty.
 	Name string
-
-	// Upload is set if the link creates its path. It then reads nothing.
-	Upload bool
 }
 
 // Verify checks that a link lets its holder read its own path at the given time.
@@ -71,7 +68,7 @@ func (s Secret) Verify(link *url.URL, now time.Time) (Grant, error) {
 	return s.verify(link, now, false)
 }
 
-// VerifyRequest is Verify for a GET or HEAD. For a PUT it checks that the link creates its path.
+// VerifyRequest is Verify for a GET or HEAD. For a PUT it checks that the link creates its path, and the Grant is empty.
 // A request with another method counts as unsigned.
 func (s Secret) VerifyRequest(r *http.Request, now time.Time) (Grant, error) {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodPut {

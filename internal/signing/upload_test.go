@@ -43,7 +43,7 @@ func TestOnlyAnUploadLinkUploads(t *testing.T) {
 		{"PUT", "/private/new?" + frozenUploadQuery, ErrNoUpload},
 	} {
 		grant, err := secret.VerifyRequest(httptest.NewRequest(c.method, c.link, nil), now)
-		if !errors.Is(err, c.err) || grant != (Grant{Upload: c.err == nil}) {
+		if !errors.Is(err, c.err) || grant != (Grant{}) {
 			t.Errorf("%s %s gives %+v and %v, want %v", c.method, c.link, grant, err, c.err)
 		}
 	}

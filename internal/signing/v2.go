@@ -95,7 +95,7 @@ func (s Secret) verifyV2(link *url.URL, query url.Values, upload bool) (Grant, e
 	case upload && !slices.Contains(rights, rightCreate):
 		return Grant{}, ErrNoUpload
 	case upload:
-		return Grant{Upload: true}, alteredUnless(!strings.HasSuffix(link.Path, "/") && path.Clean("/"+link.Path) == c.scope)
+		return Grant{}, alteredUnless(!strings.HasSuffix(link.Path, "/") && path.Clean("/"+link.Path) == c.scope)
 	case c.rights == rightCreate:
 		return Grant{}, ErrUploadOnly
 	case slices.Contains(rights, rightRead) && strings.HasSuffix(c.scope, "/"):

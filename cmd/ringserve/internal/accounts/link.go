@@ -37,7 +37,7 @@ func (g *Gate) checkLink(r *http.Request) (*authz.Link, error) {
 	case err != nil:
 		return nil, err
 	case grant.Folder == "":
-		return &authz.Link{Name: grant.Name, Upload: grant.Upload}, nil
+		return &authz.Link{Name: grant.Name, Upload: r.Method == http.MethodPut}, nil
 	}
 	link := &authz.Link{Folder: grant.Folder}
 	// Wget keeps cookies, and would make the query part of each file's name.
