@@ -51,6 +51,9 @@ func (v *View) Check(verb Verb, t *Target) error {
 
 // checkRestrictions is the part of Check that is the same for all users.
 func (v *View) checkRestrictions(verb Verb, t *Target) error {
+	if v.Site.HasUploads() && t.isStaged() {
+		return errStaged
+	}
 	if err := v.checkInternal(t.Name); err != nil {
 		return err
 	}
@@ -61,7 +64,7 @@ func (v *View) checkRestrictions(verb Verb, t *Target) error {
 	case verb == run:
 		return v.checkProgram(bytes.TrimPrefix(t.real, []byte("/")))
 	case verb != Read:
-		return ErrNotAdmitted
+		return v.checkWrite(verb, t)
 	case t.Mount == nil:
 		return nil
 	}

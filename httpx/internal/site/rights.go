@@ -107,7 +107,7 @@ func (v *View) admits(r *rule, verb Verb, owner []byte) bool {
 
 // checkRights applies the rules that name users to every name of a target, on any site.
 func (v *View) checkRights(verb Verb, t *Target) error {
-	if link := v.Terms.Link; link != nil && link.Upload {
+	if v.hasUploadLink() {
 		return v.checkUploadLink(verb, t)
 	}
 	if !v.Site.hasRights || v.Internal || v.Site.staysOpen(verb, t) || v.isLinked(verb, t) {

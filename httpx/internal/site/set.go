@@ -15,7 +15,6 @@ import (
 type Set struct {
 	byHost   map[string]*Site // A wildcard's key starts at its dot.
 	fallback *Site            // For every other host. It may have no mounts.
-	sites    []*Site          // All of them.
 	roots    []*files.Root
 
 	shared         prefixIndex // The rules for all sites, the protected prefixes and the routes.
@@ -33,6 +32,10 @@ type Set struct {
 
 	hidden, virtualHosts bool
 
+	sites                           []*Site
+	allUploads                      []*UploadFolder
+	openUpload, uploadsMayBeMissing bool
+
 	linkRoots map[string][]*files.Root // By place, the roots whose links may lead into named folders.
 }
 
@@ -46,6 +49,8 @@ type Site struct {
 
 	targets      *linkTargets // Nil without SymlinksInto.
 	hasProtected bool
+
+	uploads []*UploadFolder
 
 	mounts       []*Mount
 	own          prefixIndex  // Its own rules and protected prefixes, and its mounts.
@@ -64,11 +69,13 @@ func New(config Config) (*Set, error) {
 		return nil, err
 	}
 	sites, err := s.addSites(config)
-	if err := cmp.Or(err, s.checkRightsConfig()); err != nil {
+	if err == nil {
+		err = cmp.Or(s.checkRightsConfig(), s.addUploads(sites, config))
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
-	s.sites = sites
 	withheld, protected := s.mapWithheld(config.Withhold), s.mapOnAllSites(sites, protectedPrefix)
 	s.mapAliases(sites)
 	internal := s.mapOnAllSites(sites, internalRule)

@@ -7,9 +7,11 @@ import (
 
 var errUploadOnly = fmt.Errorf("%w: the link only creates one file", ErrNotAdmitted)
 
+func (g *Grant) hasUploadLink() bool { return g.Terms.Link != nil && g.Terms.Link.Upload }
+
 // checkUploadLink takes the place of the rules that name users, for a link that creates one path.
 func (v *View) checkUploadLink(verb Verb, t *Target) error {
-	if _, onTheWay := CutFolder([]byte(v.scope.folder), t.Name); verb != Add || !onTheWay {
+	if verb != Add || string(t.Name) != v.scope.folder {
 		return errUploadOnly
 	}
 	return nil

@@ -38,7 +38,6 @@ type Gate struct {
 	listed            *listed.Users  // Nil without --auth and --htpasswd.
 	openRegistration  bool
 
-	origins             http.CrossOriginProtection
 	formsReading        atomic.Int32 // Forms being read.
 	limits              *throttle.Limits
 	hashing             *password.Queue

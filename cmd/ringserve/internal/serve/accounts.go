@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ type Accounts struct {
 
 func (p *preparation) addAccounts() error {
 	flags := p.Accounts
-	if err := p.checkRights(); err != nil {
+	if err := cmp.Or(p.checkRights(), p.checkRegistration()); err != nil {
 		return err
 	}
 	noCredentials := !flags.hasUsers() && flags.SecretFile == ""

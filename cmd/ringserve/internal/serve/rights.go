@@ -11,8 +11,6 @@ import (
 	"github.com/ringserve/ringserve/internal/authz"
 )
 
-func (p *preparation) uploadPrefixes() []string { return nil }
-
 func (p *preparation) allRules() []*cli.Rule {
 	rules := slices.Clone(p.invocation.Rules)
 	for _, site := range p.invocation.Sites {
@@ -28,8 +26,9 @@ func (p *preparation) protectedPrefixes() []string {
 	namesReaders := func(r *cli.Rule) bool { return r.Read != nil }
 	switch {
 	case len(flags.Protect) > 0 || p.protectingSite() != nil || slices.ContainsFunc(p.allRules(), namesReaders):
-	case len(p.uploadPrefixes()) > 0:
-		p.service.Warnf("everything can be read without signing in, uploads too; add --protect / for a private share")
+	case p.hasUploads() && flags.listsUsers():
+		p.service.Warnf("anyone can read everything, uploads too, since with --upload users sign in only to write; add --protect / for a private share")
+	case p.hasUploads():
 	case flags.listsUsers():
 		return []string{"/"}
 	default:
@@ -38,9 +37,12 @@ func (p *preparation) protectedPrefixes() []string {
 	return flags.Protect
 }
 
-// checkRights refuses rules that name users and could not work, and registration that would let anyone write.
+// checkRights refuses rules that name users and could not work.
 func (p *preparation) checkRights() error {
-	uploads := p.uploadPrefixes()
+	uploads := slices.Clone(p.Uploads.Upload)
+	for _, site := range p.invocation.Sites {
+		uploads = append(uploads, site.Upload...)
+	}
 	for _, r := range p.allRules() {
 		key, names := "read", r.Read
 		if len(names) == 0 && r.Write != nil {
@@ -53,12 +55,6 @@ func (p *preparation) checkRights() error {
 		case r.Write != nil && !slices.ContainsFunc(uploads, func(prefix string) bool { return overlaps(r, prefix) }):
 			unused := fmt.Errorf("it has no effect, since the rule covers no upload prefix; correct the rule, or above the first table add upload = [%q]", folderOf(r))
 			p.service.Warnf("%s", cli.OneLine(r.Blame("write", unused)))
-		}
-	}
-	for _, prefix := range uploads {
-		if p.Accounts.OpenRegistration && !p.hasWriteRule(prefix) {
-			return fmt.Errorf("--open-registration: anyone could register, and then replace and remove the files in %s; "+
-				`add a [[rule]] with prefix = %[1]q and a write list, or with prefix = %q and write = ["{user}"]`, prefix, path.Join(prefix, authz.Owner))
 		}
 	}
 	return nil
@@ -78,14 +74,31 @@ func overlaps(r *cli.Rule, prefix string) bool {
 	return isWithin(prefix, folderOf(r)) || isWithin(folderOf(r), prefix)
 }
 
-// hasWriteRule reports whether, on every site, a rule names the writers of all that is beneath a prefix.
-func (p *preparation) hasWriteRule(prefix string) bool {
-	covers := func(r *cli.Rule) bool {
-		folder := strings.TrimSuffix(path.Clean("/"+r.Prefix), "/"+authz.Owner)
-		return r.Write != nil && r.Match == "" && isWithin(prefix, folder)
+// checkRegistration refuses --open-registration unless, on each site, a rule names the writers of each upload prefix.
+func (p *preparation) checkRegistration() error {
+	if !p.Accounts.OpenRegistration {
+		return nil
 	}
-	lacksOne := func(site *cli.Site) bool { return !slices.ContainsFunc(site.Rules, covers) }
-	return slices.ContainsFunc(p.invocation.Rules, covers) || p.config.Root == "" && !slices.ContainsFunc(p.invocation.Sites, lacksOne)
+	sites := p.invocation.Sites
+	if p.config.Root != "" {
+		sites = append([]*cli.Site{{}}, sites...)
+	}
+	for _, site := range sites {
+		rules := slices.Concat(p.invocation.Rules, site.Rules)
+		for _, prefix := range slices.Concat(p.Uploads.Upload, site.Upload) {
+			if !slices.ContainsFunc(rules, func(r *cli.Rule) bool { return namesAllWriters(r, prefix) }) {
+				return fmt.Errorf("--open-registration: with --upload, anyone could register and then replace or remove the files in %s; "+
+					`add a [[rule]] with prefix = %[1]q and a write list, or with prefix = %q and write = ["{user}"]`, prefix, path.Join(prefix, authz.Owner))
+			}
+		}
+	}
+	return nil
+}
+
+// namesAllWriters reports whether a rule has a write list for all that is beneath a prefix.
+func namesAllWriters(r *cli.Rule, prefix string) bool {
+	folder := strings.TrimSuffix(path.Clean("/"+r.Prefix), "/"+authz.Owner)
+	return r.Write != nil && r.Match == "" && isWithin(prefix, folder)
 }
 
 // warnOfUnknownUsers is for a server without a database, whose users are all known at the start.
