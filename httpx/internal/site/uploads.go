@@ -261,10 +261,10 @@ func (v *View) checkWrite(verb Verb, t *Target) error {
 	return v.checkWriter(verb)
 }
 
-// checkWriter admits users, and with OpenUpload lets anyone add. A signed link is not a user.
+// checkWriter admits users, and with OpenUpload lets anyone add. A signed link is not a user, and adds only if it is for that.
 func (v *View) checkWriter(verb Verb) error {
 	switch {
-	case verb == Add && v.Site.openUpload, v.Authorized && v.Terms.Link == nil:
+	case verb == Add && (v.Site.openUpload || v.hasUploadLink()), v.Authorized && v.Terms.Link == nil:
 		return nil
 	case v.Authorized || v.Site.authorize == nil:
 		return ErrNotAdmitted
