@@ -59,6 +59,18 @@ type Config struct {
 	// SignInPath is a page that listings offer, with their own path as its "next" parameter.
 	SignInPath string
 
+	// Upload is prefixes beneath which PUT, MKCOL, DELETE and MOVE work, for those whom Authorize admits.
+	// Each must name a folder without a link on the way. A mount beneath a prefix needs a prefix of its own.
+	// Files there are served in a CSP sandbox, and never as index files or precompressed copies.
+	Upload []string
+
+	// OpenUpload lets anyone add files and folders there, but not replace, move or remove them.
+	OpenUpload bool
+
+	// MaxUpload limits the bytes of one file. MinFree is the bytes that uploads leave free on a disk:
+	// by default 1 GiB, or a twentieth of the disk if that is less. A negative MinFree means none.
+	MaxUpload, MinFree int64
+
 	// Withhold is files and folders on disk that are never served, listed or archived.
 	Withhold []string
 
@@ -74,8 +86,8 @@ type Config struct {
 
 	Symlinks  conn.Symlinks
 	Hidden    bool   // Serve names that start with a dot.
-	NoListing bool   // Answer 403 for a folder without an index file.
-	NoArchive bool   // Answer 403 for DIR/?tar, as NoListing does too.
+	NoListing bool   // Answer 403 for a folder without an index file, and search no folder.
+	NoArchive bool   // Answer 403 for DIR/?tar and DIR/?zip, as NoListing does too.
 	Index     string // A folder's own page, by default index.html.
 
 	// SymlinksInto is folders that links may also lead into, absolute ones too. A link must name
@@ -151,6 +163,9 @@ type Site struct {
 	// Protect adds to Config.Protect. The places on disk that it names are protected on every site.
 	Protect []string
 
+	// Upload adds to Config.Upload, for this site.
+	Upload []string
+
 	// Each of these replaces the Config's field, unless it is zero.
 	Index                string
 	NoListing, NoArchive *bool
@@ -188,6 +203,12 @@ type Rule struct {
 	// Header is added to responses that lack its fields, though Cache-Control and Expires
 	// not to errors. It replaces a shorter rule's fields by name; an empty value removes one.
 	Header http.Header
+
+	// Read and Write, unless they are nil, name the users who may have these paths and who may upload
+	// to them, as Config.Authorize spells them. Every rule that covers any name of a file, on any site, must
+	// admit the user. "*" is any user. "{user}" may also be a segment of Prefix, and is then the user
+	// whose name is there in the path. Without Write, only those in Read may upload.
+	Read, Write []string
 
 	// Redirect is a path or a URL that replaces the prefix. The rest of the path and the query
 	// are kept. RedirectStatus is 301, the default, or 302, 303, 307 or 308.
@@ -228,6 +249,9 @@ func (c Config) Check() error {
 	if receive := private.Get(&c).ReceivePaths; receive != nil {
 		receive(settings.answers.Sites.ProtectedPaths())
 	}
+	if receive := private.Get(&c).ReceiveUploadFolders; receive != nil {
+		receive(uploadFolders(settings.answers.Sites))
+	}
 	return nil
 }
 
@@ -242,10 +266,12 @@ func (c Config) newSites() (*site.Set, error) {
 		Withhold: c.Withhold, Unavailable: c.Unavailable, Hidden: c.Hidden,
 		Settings: c.settingsOf(Site{}), Chroot: private.Get(&c).Chroot, Aliases: private.Get(&c).Aliases,
 	}
+	config.Upload, config.OpenUpload, config.UploadsMayBeMissing = c.Upload, c.OpenUpload, private.Get(&c).UploadsMayBeMissing
 	config.Explains = private.Get(&c).Explain != nil
 	for _, s := range c.Sites {
 		config.Sites = append(config.Sites, site.SiteConfig{
 			Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules), Protect: s.Protect, Settings: c.settingsOf(s),
+			Upload: s.Upload,
 		})
 	}
 	return site.New(config)

@@ -1,7 +1,6 @@
 package respond
 
 import (
-	"bytes"
 	"errors"
 	"net/http"
 	"syscall"
@@ -63,13 +62,14 @@ func (x *Exchange) startFinding() {
 }
 
 // wantsIndex reports whether to look for an index file. It is false if the query asks for the folder
-// as JSON or tar, and that form is enabled.
+// as JSON or as an archive, and that form is enabled.
 func (x *Exchange) wantsIndex() bool {
 	if !x.folder || !x.request.HasQuery {
 		return x.folder
 	}
 	offers, r := x.offersByName(x.name), x.request
-	return (!offers.Listing || !r.Asks("json")) && (!offers.Archive || !r.Asks("tar"))
+	_, isArchive := archiveAsked(r)
+	return (!offers.Listing || !r.Asks("json")) && (!offers.Archive || !isArchive)
 }
 
 func (x *Exchange) findHome() bool {
@@ -106,7 +106,7 @@ func (x *Exchange) findIndex() bool {
 	switch {
 	case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 		return false
-	case err == nil && !file.IsDir():
+	case err == nil && !file.IsDir() && !x.isUploaded():
 		f.name = site.AppendChild(f.name, x.view.Site.Index)
 		x.applyRules(r.target.Name)
 		x.chooseEncoding(file, f.name)
@@ -150,37 +150,6 @@ func (x *Exchange) findTarget() bool {
 	return true
 }
 
-func (x *Exchange) answerFolder() {
-	service, tar := x.service, x.request.Asks("tar")
-	offers := x.view.Offers(&x.responder.target)
-	switch {
-	case x.view.Internal:
-		x.answer(http.StatusNotFound)
-		return
-	case !x.folder:
-		x.redirect(http.StatusMovedPermanently, "", true)
-		return
-	case !offers.Listing || tar && !offers.Archive:
-		x.refusal = errNotOffered
-		x.answer(http.StatusForbidden)
-		return
-	}
-	if !x.chargeFolder(tar) {
-		return
-	}
-	var device uint64
-	if x.file != nil {
-		device = x.file.Device()
-	}
-	f := &folderRequest{x.view.Detached(), service.filesystem(device), service, bytes.Clone(x.name), x.request.Asks("json")}
-	if tar {
-		x.clientRate, x.rateRule = x.view.ClientRate(&x.responder.target, &x.actions)
-		x.suspend(http.HandlerFunc(f.layOut), f.handlers)
-	} else {
-		x.startHandler(http.HandlerFunc(f.list), f.handlers)
-	}
-}
-
 // chooseEncoding answers with file, unless a precompressed one is worth looking for.
 func (x *Exchange) chooseEncoding(file *files.File, name []byte) {
 	f := &x.finding
@@ -210,7 +179,7 @@ func (x *Exchange) findPrecompressed() bool {
 		case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 			return false
 		case err != nil:
-		case compressed.IsDir() || isStale(compressed.ModTime(), f.modTime):
+		case compressed.IsDir() || x.isUploaded() || isStale(compressed.ModTime(), f.modTime):
 			compressed.Close()
 		default:
 			x.answerFile(compressed, encoding)
@@ -261,10 +230,13 @@ func (x *Exchange) answerFile(file *files.File, encoding plan.Encoding) {
 		Size: file.Size(), ModTime: modTime.Unix(), ModNanos: int32(modTime.Nanosecond()),
 		Type: x.finding.kind.Name, Encoding: encoding, Varies: x.finding.varies(),
 	}, x.responder.date())
-	if !x.admitBody() {
+	if !x.admitBody(0) {
 		return
 	}
 	fields := x.answerWithPlan()
+	if x.isUploaded() {
+		addSandbox(fields, x.finding.kind.Name)
+	}
 	if x.service.Digests != nil && x.plan.Succeeds() {
 		x.addDigest(fields)
 	}

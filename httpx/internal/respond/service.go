@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/accesslog"
+	"github.com/ringserve/ringserve/httpx/internal/archive"
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/digest"
 	"github.com/ringserve/ringserve/httpx/internal/media"
@@ -53,6 +54,8 @@ type Config struct {
 	// LogOutputs has the access log's output for each site.Site.Number, or NoLog. If it is nil, all use the first.
 	LogOutputs []int
 
+	Uploads *Uploads // It is nil unless a site has an upload prefix.
+
 	Digests   *digest.Digests // It may be nil.
 	AccessLog *accesslog.Log  // It may be nil.
 	Log       *slog.Logger    // It must not block.
@@ -64,6 +67,8 @@ type Service struct {
 
 	// FolderMemory bounds the folders and archives that are being read or sent.
 	FolderMemory share.Budget
+
+	checksums archive.Checksums
 
 	routes, authorizing, digesting *bridge.Pool
 	filesystems                    sync.Map // A *filesystem for each device.

@@ -21,15 +21,20 @@ type Set struct {
 	protectedPaths authz.ProtectedPaths
 	programs       []*Mount // The folders of routes that run programs.
 
-	aliases  aliasIndex
-	agents   agentLists
-	hasRates bool // Some rule sets a client's rate.
-	explains bool
+	aliases   aliasIndex
+	agents    agentLists
+	hasRates  bool // Some rule sets a client's rate.
+	hasRights bool // Some rule names users.
+	explains  bool
 
 	authorize                            func(*http.Request) (string, http.Handler)
 	signInPath, signInName, signInFolder string
 
 	hidden, virtualHosts bool
+
+	sites                           []*Site
+	allUploads                      []*UploadFolder
+	openUpload, uploadsMayBeMissing bool
 
 	linkRoots map[string][]*files.Root // By place, the roots whose links may lead into named folders.
 }
@@ -44,6 +49,8 @@ type Site struct {
 
 	targets      *linkTargets // Nil without SymlinksInto.
 	hasProtected bool
+
+	uploads []*UploadFolder
 
 	mounts       []*Mount
 	own          prefixIndex  // Its own rules and protected prefixes, and its mounts.
@@ -62,6 +69,9 @@ func New(config Config) (*Set, error) {
 		return nil, err
 	}
 	sites, err := s.addSites(config)
+	if err == nil {
+		err = cmp.Or(s.checkRightsConfig(), s.addUploads(sites, config))
+	}
 	if err != nil {
 		s.Close()
 		return nil, err

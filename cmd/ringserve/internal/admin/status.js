@@ -55,11 +55,12 @@ function showOverview() {
   const texts = {
     "about": `${status.version} · ${status.engine} · up ${duration(status.uptime_seconds)}`,
     "sent": last ? rate(last.sent) : "–",
-    "sent-detail": `${size(totals.sent)} in all`,
+    "sent-detail": `${size(totals.sent)} in all` + (totals.uploaded ? ` · ${size(totals.uploaded)} received` : ""),
     "read": last ? rate(last.disk_read) : "–",
     "read-detail": `${size(totals.disk_read)} in all`,
     "connections": count(status.connections),
-    "connections-detail": `of ${count(status.max_connections)} allowed` + (status.streams ? ` · ${plural(status.streams, "stream")}` : ""),
+    "connections-detail": `of ${count(status.max_connections)} allowed` + (status.streams ? ` · ${plural(status.streams, "stream")}` : "") +
+      (status.uploads ? ` · ${plural(status.uploads, "upload")}` : ""),
     "queue": `${count(queue.waiting)} waiting`,
     "queue-detail": limits.slots ? `${count(queue.running)} of ${plural(limits.slots, "slot")} running` : `${count(queue.running)} running, no slot limit`,
   };
@@ -134,7 +135,7 @@ function newRow() {
 
 // contentText is empty for a whole file over HTTP/1.
 function contentText({ archive, range, protocol }) {
-  const parts = archive ? ["tar archive"] : [];
+  const parts = archive ? ["archive"] : [];
   if (range?.parts > 1) parts.push(`${count(range.parts)} ranges of ${size(range.of)}`);
   else if (range) parts.push(`range from ${size(range.first)} of ${size(range.of)}`);
   if (protocol === "HTTP/2") parts.push(protocol);
