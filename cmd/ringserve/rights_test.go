@@ -147,9 +147,11 @@ func (p *process) expectLinksToPassRules() {
 	expectNoParts(t, p.body(p.signed("/home/?tar"))+p.body(p.signed("/home/bob/?tar")), ofAda)
 
 	versionOne := p.signed("/home/ada/")
-	expectParts(t, p.body(versionOne), "README")
-	p.get(versionOne+"&zip", 403, "")
-	p.get(versionOne+"&search=file", 403, "")
+	names := p.body(versionOne) + p.body(versionOne, asBob)
+	expectParts(t, names, "README")
+	expectNoParts(t, names, ofAda)
+	p.expectStatuses(versionOne+"&zip", 403, 200, 200, 403)
+	p.expectStatuses(versionOne+"&search=file", 403, 200, 200, 403)
 }
 
 func TestExplainShowsRights(t *testing.T) {

@@ -40,9 +40,7 @@ func (v *View) Authorize(r *http.Request) (refusal http.Handler) {
 		return refusal
 	}
 	v.Grant = Grant{Authorized: true, User: user, Terms: *terms}
-	if !v.Site.hasRights {
-		v.Terms.AlsoLink = nil // Every user may have all that a link gives.
-	}
+	v.settleAlsoLink(r.URL.Path)
 	switch link := cmp.Or(v.Terms.Link, v.Terms.AlsoLink); {
 	case link == nil:
 	case link.Folder != "":

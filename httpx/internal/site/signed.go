@@ -3,6 +3,9 @@ package site
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/signing"
 )
 
 var errUploadOnly = fmt.Errorf("%w: the link only creates one file", ErrNotAdmitted)
@@ -15,6 +18,19 @@ func (v *View) checkUploadLink(verb Verb, t *Target) error {
 		return errUploadOnly
 	}
 	return nil
+}
+
+// settleAlsoLink keeps a user's link only if it is for a whole folder. One for a single URL has limits
+// of its own, such as no zip, so the request counts either as the user's or as the link's.
+func (v *View) settleAlsoLink(urlPath string) {
+	link := v.Terms.AlsoLink
+	if link == nil || link.Folder != "" && v.Site.hasRights {
+		return
+	}
+	v.Terms.AlsoLink = nil
+	if v.checkRights(Read, &Target{Name: []byte(nameOf(urlPath))}) != nil {
+		v.User, v.Terms = signing.User, authz.Terms{Link: link}
+	}
 }
 
 // isLinked reports whether a target is the very path that the request's signed link is for.

@@ -53,7 +53,8 @@ func (p *preparation) addAccounts() error {
 	gate := accounts.New(secret, flags.OpenRegistration)
 	gate.NoListing = p.Files.NoListing
 	isRoot := func(prefix string) bool { return path.Clean(prefix) == "/" }
-	gate.RootIsProtected = slices.ContainsFunc(flags.Protect, isRoot)
+	gate.RootIsProtected = slices.ContainsFunc(flags.Protect, isRoot) ||
+		slices.ContainsFunc(p.allRules(), func(r *cli.Rule) bool { return r.Read != nil && isRoot(r.Prefix) && r.Match == "" })
 	for _, site := range p.invocation.Sites { // All sites share the pages, which offer no link that one would refuse.
 		gate.NoListing = gate.NoListing || site.NoListing != nil && *site.NoListing
 		gate.RootIsProtected = gate.RootIsProtected || slices.ContainsFunc(site.Protect, isRoot)
