@@ -110,9 +110,16 @@ func (st *stream) store(data []byte) {
 
 // feed returns how much of data the handler has taken.
 func (st *stream) feed(data []byte) int {
-	n := min(len(data), st.response.BodyRoom())
+	n := 0
+	for n < len(data) {
+		part := min(len(data)-n, st.response.BodyRoom())
+		if part == 0 {
+			break
+		}
+		st.response.FeedBody(data[n:][:part])
+		n += part
+	}
 	if n > 0 {
-		st.response.FeedBody(data[:n])
 		st.upload.consumed += n
 		st.lastProgress = st.session.loop.Now
 		if n >= usefulData && !st.session.full() { // As in receive.
@@ -146,10 +153,18 @@ func (st *stream) feedUpload() (ended bool) {
 		u.delivered = true
 		st.response.EndBody(io.EOF)
 		return true
-	case !u.ended && u.consumed >= defaultWindow/2:
+	case !u.ended && u.consumed >= st.windowStep():
 		st.reopenWindow()
 	}
 	return false
+}
+
+// windowStep returns the least that a WINDOW_UPDATE gives back. Each costs a send, so a body that goes to a file gets few.
+func (st *stream) windowStep() int {
+	if st.upload.wide && st.response.Receiver() != nil {
+		return wideWindow / 8
+	}
+	return defaultWindow / 2
 }
 
 func (st *stream) reopenWindow() {
@@ -177,6 +192,9 @@ func (st *stream) dropBuffered() {
 func (st *stream) discardUpload() {
 	u := &st.upload
 	u.unwanted = true
+	if r := st.response.Receiver(); r != nil {
+		r.Salvage(u.buffered[u.taken:])
+	}
 	st.dropBuffered()
 	if u.wide {
 		u.wide = false
