@@ -225,6 +225,14 @@ func TestAListingInChromium(t *testing.T) {
 		b.expectOnlyRequestsTo(p.url("/"))
 		b.click(`button[name="tar"]`)
 		p.stdout.await(t, `GET /pub/?tar= HTTP/1.1" 200`)
+		b.click(`button[name="zip"]`)
+		p.stdout.await(t, `GET /pub/?zip= HTTP/1.1" 200`)
+
+		b.press(filter + `<IMG "` + kb.Enter) // Nothing in this folder matches, so its subfolders are searched.
+		b.await("tbody a", `<b>"it's"/`+markup)
+		b.await("#results bdi", `<IMG "`)
+		b.click("#results a")
+		b.await("tbody a", `<b>"it's"/`)
 	})
 }
 
