@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,9 +28,11 @@ import (
 type receivingRoute struct {
 	*fixture
 	file    string
-	adjust  func(context.Context, *bridge.Destination) context.Context
+	adjust  atomic.Value // It may hold an adjustment.
 	results chan received
 }
+
+type adjustment = func(context.Context, *bridge.Destination) context.Context
 
 type received struct {
 	written int64
@@ -57,8 +60,8 @@ func (route *receivingRoute) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	hash, ctx := sha256.New(), r.Context()
 	d := bridge.Destination{File: file, Limit: 1 << 30, Hash: hash}
 	d.Offset, _ = strconv.ParseInt(r.URL.Query().Get("offset"), 10, 64)
-	if route.adjust != nil {
-		ctx = route.adjust(ctx, &d)
+	if adjust, ok := route.adjust.Load().(adjustment); ok {
+		ctx = adjust(ctx, &d)
 	}
 	written, err := bridge.ReceiveBody(ctx, w, r, d)
 	file.Close()
@@ -139,10 +142,10 @@ func TestPUTIsWrittenByTheLoops(t *testing.T) {
 func TestARefusalReachesAClientThatIsStillSending(t *testing.T) {
 	const limit = 300_000
 	eachReceivingRoute(t, httpx.Config{}, func(t *testing.T, route *receivingRoute) {
-		route.adjust = func(ctx context.Context, d *bridge.Destination) context.Context {
+		route.adjust.Store(func(ctx context.Context, d *bridge.Destination) context.Context {
 			d.Limit = limit
 			return ctx
-		}
+		})
 		c := route.dial()
 		c.send(head("PUT", "/in", lengthField(limit+1), "Expect: 100-continue"))
 		c.readHead("PUT").status(409)
@@ -164,10 +167,10 @@ func TestAFailedWriteEndsTheBody(t *testing.T) {
 	}
 	t.Cleanup(func() { full.Close() })
 	eachReceivingRoute(t, httpx.Config{}, func(t *testing.T, route *receivingRoute) {
-		route.adjust = func(ctx context.Context, d *bridge.Destination) context.Context {
+		route.adjust.Store(func(ctx context.Context, d *bridge.Destination) context.Context {
 			d.File = full
 			return ctx
-		}
+		})
 		c := route.dial()
 		c.sendInBackground(head("PUT", "/in", lengthField(1<<20)) + noise()[:100_000])
 		c.readHead("PUT").status(409)
@@ -180,11 +183,11 @@ func TestWhatArrivedOfAnUnfinishedBodyIsWritten(t *testing.T) {
 	content := noise()[:400_001]
 	eachReceivingRoute(t, httpx.Config{}, func(t *testing.T, route *receivingRoute) {
 		cancels := make(chan context.CancelFunc, 2)
-		route.adjust = func(ctx context.Context, _ *bridge.Destination) context.Context {
+		route.adjust.Store(func(ctx context.Context, _ *bridge.Destination) context.Context {
 			ctx, cancel := context.WithCancel(ctx)
 			cancels <- cancel
 			return ctx
-		}
+		})
 		for i, end := range []func(*client){func(*client) { (<-cancels)() }, (*client).reset} {
 			c := route.dial()
 			c.send(head("PUT", "/in", lengthField(1<<20)) + content)
@@ -201,10 +204,10 @@ func TestOnlyAStalledClientTimesOutOfAnUpload(t *testing.T) {
 	cfg.Conn.IdleTimeout = 2 * brief
 	eachReceivingRoute(t, cfg, func(t *testing.T, route *receivingRoute) {
 		t.Parallel()
-		route.adjust = func(ctx context.Context, d *bridge.Destination) context.Context {
+		route.adjust.Store(func(ctx context.Context, d *bridge.Destination) context.Context {
 			d.Hash = &lateWriter{Writer: d.Hash, delay: 3 * brief}
 			return ctx
-		}
+		})
 		content := noise()[:3<<20] // It is more than the server takes while the hash is late.
 		c := route.dial()
 		c.send(head("PUT", "/in", lengthField(len(content)+len(ten)+1)) + content)
