@@ -21,10 +21,11 @@ type Set struct {
 	protectedPaths authz.ProtectedPaths
 	programs       []*Mount // The folders of routes that run programs.
 
-	aliases  aliasIndex
-	agents   agentLists
-	hasRates bool // Some rule sets a client's rate.
-	explains bool
+	aliases   aliasIndex
+	agents    agentLists
+	hasRates  bool // Some rule sets a client's rate.
+	hasRights bool // Some rule names users.
+	explains  bool
 
 	authorize                            func(*http.Request) (string, http.Handler)
 	signInPath, signInName, signInFolder string
@@ -69,7 +70,7 @@ func New(config Config) (*Set, error) {
 	}
 	sites, err := s.addSites(config)
 	if err == nil {
-		err = s.addUploads(sites, config)
+		err = cmp.Or(s.checkRightsConfig(), s.addUploads(sites, config))
 	}
 	if err != nil {
 		s.Close()

@@ -37,7 +37,7 @@ func (p *preparation) addUploads() error {
 	case !p.hasUploads():
 		return nil
 	case p.config.Authorize == nil && !flags.OpenUpload:
-		return errors.New("--upload: nobody could write; add --accounts for users, or --open-upload to let anyone add files")
+		return errors.New("--upload: nobody could write; add --auth, --htpasswd or --accounts for users, or --open-upload to let anyone add files")
 	}
 	p.config.Upload, p.config.OpenUpload = flags.Upload, flags.OpenUpload
 	p.config.MaxUpload, p.config.MinFree = int64(flags.MaxUpload), int64(flags.MinFree)
