@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-//go:embed *.html *.css *.js
+//go:embed *.html *.css *.js write
 var files embed.FS
 
 // assets is a page's template, what it inlines, and the Content-Security-Policy that allows only that.
@@ -20,16 +20,41 @@ type assets struct {
 	policy string
 }
 
+// A listingKind says which optional parts a listing inlines.
+type listingKind struct{ readme, writing bool }
+
+// writeScripts are in the order in which they run, after the listing's own.
+var writeScripts = []string{"request", "dialog", "refresh", "change", "transfer", "queue", "panel", "choose"}
+
 var (
-	listingAssets       = sync.OnceValue(func() *assets { return loadListingAssets("") })
-	readmeListingAssets = sync.OnceValue(func() *assets { return loadListingAssets(embedded("readme.css")) })
-	errorAssets         = sync.OnceValue(func() *assets { return loadAssets("error", "") })
+	errorAssets   = sync.OnceValue(func() *assets { return loadAssets("error", "") })
+	listingAssets = sync.OnceValue(func() map[listingKind]*assets {
+		all := map[listingKind]*assets{}
+		for _, kind := range []listingKind{{false, false}, {false, true}, {true, false}, {true, true}} {
+			all[kind] = loadListingAssets(kind)
+		}
+		return all
+	})
 )
 
-func loadListingAssets(moreStyle string) *assets {
+func loadListingAssets(kind listingKind) *assets {
+	moreStyle, scripts := "", []string{embedded("listing.js"), embedded("digests.js")}
+	if kind.readme {
+		moreStyle += embedded("readme.css")
+	}
+	if kind.writing {
+		moreStyle += embedded("write/write.css")
+		for _, name := range writeScripts {
+			scripts = append(scripts, embedded("write/"+name+".js"))
+		}
+	}
 	a := loadAssets("listing", moreStyle)
-	a.Script = template.JS(embedded("listing.js") + embedded("digests.js"))
+	template.Must(a.frame.Parse(embedded("write/write.html")))
+	a.Script = template.JS(strings.Join(scripts, ""))
 	a.policy += "; connect-src 'self'; script-src " + hashSource(string(a.Script))
+	if kind.writing {
+		a.policy += "; frame-ancestors 'self'" // Another site could otherwise lead a user's clicks to Delete.
+	}
 	return a
 }
 

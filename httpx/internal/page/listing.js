@@ -1,8 +1,8 @@
 "use strict";
 const table = document.querySelector("table"), filter = document.getElementById("filter"), summary = document.getElementById("summary");
-const headings = [...table.tHead.rows[0].cells].slice(0, 3), total = summary.textContent;
+const headings = [...table.tHead.rows[0].cells].slice(0, 3);
 const sizeOf = row => parseInt(row.cells[1].title) || 0;
-let order = {column: 0, sign: 1}, all, shown;
+let order = {column: 0, sign: 1}, all, shown, total = summary.textContent;
 
 // Letters such as Ł and Æ have no accent to remove, so the browser's collation finds their plain form.
 const collator = new Intl.Collator("en", {sensitivity: "base"}), plainForms = new Map();

@@ -52,6 +52,16 @@ type Folder struct {
 	SignIn  string // The path of a page, if there is one.
 	User    string
 	SignOut string // The path that ends the user's session, if there is one.
+
+	Writing     *Writing // It is nil if the page has no controls that write.
+	SignInToAdd bool     // The client may not add to the folder, but a user might.
+}
+
+// Writing is what the client may do in a folder. Each row says whether it may be changed.
+type Writing struct {
+	Add     bool
+	Replace bool
+	Home    bool // The client may only make a folder with the user's name, which does not exist yet.
 }
 
 // A Look is what the operator has chosen for all listings.
@@ -69,6 +79,7 @@ type Row struct {
 	Locked     bool // The entry needs a sign-in, and only its name is shown.
 	NoLink     bool // The client may see it, but not open it.
 	Unreadable bool // The server may not read it.
+	Changeable bool // The client may rename and delete it.
 	Size       int64
 	Modified   time.Time // Zero if it is not known.
 	Digest     []byte    // Nil if it is not known.
@@ -90,10 +101,8 @@ type frame struct {
 
 // HTML writes a listing as HTML. It stops early if the client has gone.
 func HTML(w http.ResponseWriter, f Folder) {
-	page := frame{assets: listingAssets(), Folder: f, Next: string(resolve.AppendLocation([]byte(f.Prefix), []byte(f.Name), true, nil, false))}
-	if f.ShowsReadme {
-		page.assets = readmeListingAssets()
-	}
+	page := frame{Folder: f, Next: string(resolve.AppendLocation([]byte(f.Prefix), []byte(f.Name), true, nil, false))}
+	page.assets = listingAssets()[listingKind{readme: f.ShowsReadme, writing: f.Writing != nil}]
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", page.policyFor(f.Look))
 	if f.StyleName != "" {
@@ -202,13 +211,17 @@ func (f *Folder) appendRow(dst []byte, row *Row) []byte {
 
 // appendName begins a row with its first cell.
 func (f *Folder) appendName(dst []byte, row *Row) []byte {
-	open, slash := "<tr>", ""
+	open, slash := "<tr", ""
 	if row.Locked {
-		open, slash = `<tr class="folder locked">`, "/"
+		open, slash = `<tr class="folder locked"`, "/"
 	} else if row.Dir {
-		open, slash = `<tr class="folder">`, "/"
+		open, slash = `<tr class="folder"`, "/"
 	}
 	dst = append(dst, open...)
+	if row.Changeable {
+		dst = append(dst, " data-changeable"...)
+	}
+	dst = append(dst, '>')
 	end := "</a>"
 	if row.NoLink {
 		dst, end = append(dst, `<td><span tabindex="-1">`...), "</span>"

@@ -54,7 +54,7 @@ func askAuthorize(v *site.View, w http.ResponseWriter, r *http.Request) (refusal
 // authorizeOptionally checks any credentials of a request for a public page that shows more to
 // authorized clients. It blocks.
 func authorizeOptionally(v *site.View, w http.ResponseWriter, r *http.Request) (refusal http.Handler) {
-	if !v.Authorized && v.Site.HasProtected() {
+	if !v.Authorized && v.Site.PagesDependOnUser() {
 		if refusal := askAuthorize(v, w, r); refusal != nil {
 			return refusal
 		}

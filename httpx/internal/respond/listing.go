@@ -97,7 +97,7 @@ func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
 func (f *folderRequest) send(w http.ResponseWriter, r *http.Request, listed page.Folder) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	vary := "Accept"
-	if f.Site.HasProtected() {
+	if f.Site.PagesDependOnUser() {
 		vary = "Accept, Authorization, Cookie"
 	}
 	w.Header().Set("Vary", vary)
@@ -142,6 +142,7 @@ func (f *folderRequest) describe(o *site.Folder) page.Folder {
 		listed.Searchable = next.Check(site.Read, &o.Target) == nil
 	}
 	listed.Archive = listed.Searchable && f.Offers(&o.Target).Archive
+	f.offerWriting(&listed, o)
 	listed.Rows = func(yield func(page.Row) bool) {
 		for c := range o.Children {
 			row := f.row(o, c)
@@ -155,7 +156,7 @@ func (f *folderRequest) describe(o *site.Folder) page.Folder {
 }
 
 func (f *folderRequest) row(o *site.Folder, c site.Child) page.Row {
-	row := page.Row{Name: c.Name, Dir: c.Dir, Locked: c.Locked, Unreadable: c.Unreadable && !c.Locked}
+	row := page.Row{Name: c.Name, Dir: c.Dir, Locked: c.Locked, Unreadable: c.Unreadable && !c.Locked, Changeable: f.mayChange(o, c)}
 	if !c.Locked && !c.Mounted {
 		row.Size, row.Modified = c.Size, c.ModTime()
 	}

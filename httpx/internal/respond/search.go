@@ -84,6 +84,9 @@ func (s *search) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		listed := s.describeFrame()
 		listed.Rows, listed.Search = slices.Values(s.rows), &page.Search{Words: s.text, CutBy: s.cutBy}
+		if slices.ContainsFunc(s.rows, func(row page.Row) bool { return row.Changeable }) {
+			listed.Writing = &page.Writing{}
+		}
 		s.folders = nil // The client may be slow.
 		w.Header().Set("X-Robots-Tag", "noindex, nofollow")
 		s.send(w, r, listed)

@@ -64,6 +64,9 @@ func (s *Set) watchLinks(mapper *placeMapper) {
 // HasProtected reports whether any name of the site may be protected.
 func (s *Site) HasProtected() bool { return s.hasProtected }
 
+// PagesDependOnUser reports whether a public page may show a user more than a stranger: other rows, or controls that write.
+func (s *Site) PagesDependOnUser() bool { return s.hasProtected || len(s.uploads) > 0 && s.HasUsers() }
+
 // reachesProtected reports whether the site has a protected prefix, or may serve a place that another site protects.
 func (s *Site) reachesProtected() bool {
 	return s.shared.holds(protectedPrefix) || s.own.holds(protectedPrefix) ||
