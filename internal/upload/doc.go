@@ -6,6 +6,7 @@
 //
 // Several processes may work in one tree. Each holds flock(2) on a folder while it tests and changes a name
 // there, and on a staged file while that is in use. A staged file without a lock was left by a dead process.
+// A [Resumable] is a staged file with a record of how much of it is on disk, and outlasts its process.
 //
 // Every call blocks, so none may be made on a loop. The package knows no client: callers pass in their checks.
 package upload

@@ -71,6 +71,9 @@ func (m *move) survey() (err error) {
 }
 
 func (m *move) run() error {
+	if err := m.from.endPaused(m.moved); err != nil {
+		return err
+	}
 	if len(m.old) > 0 && (m.old[0].Kind == Folder || m.moved[0].Kind == Folder) {
 		if err := m.to.remove(m.old, m.toGuard.Condition); err != nil {
 			return err

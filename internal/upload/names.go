@@ -2,6 +2,7 @@ package upload
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -59,6 +60,25 @@ func CheckName(name string) error {
 func IsStaged(path []byte) bool {
 	return bytes.HasPrefix(path, []byte(stagedPrefix)) || bytes.Contains(path, []byte("/"+stagedPrefix))
 }
+
+// secretPrefix makes a secret a reserved name, so that it is never a file's. What follows has the form of a
+// link's signature, which package redact masks in every log.
+const secretPrefix = stagedPrefix + "v1."
+
+// NewSecret returns a segment for the URL of a Resumable.
+func NewSecret() string {
+	var random [32]byte
+	_, _ = rand.Read(random[:]) // It never fails.
+	return fmt.Sprintf("%s%x", secretPrefix, random)
+}
+
+// HasSecret reports whether a path's last segment looks like one from NewSecret. It does not allocate.
+func HasSecret(path []byte) bool { return bytes.HasPrefix(lastSegment(path), []byte(secretPrefix)) }
+
+// SecretOf returns that segment.
+func SecretOf(path []byte) string { return string(lastSegment(path)) }
+
+func lastSegment(path []byte) []byte { return path[bytes.LastIndexByte(path, '/')+1:] }
 
 // isID reports whether text can be part of a staged file's name.
 func isID(text string) bool {

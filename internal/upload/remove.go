@@ -27,6 +27,9 @@ type Guard struct {
 type entry struct {
 	name string // It is relative to what was named, and empty for that itself.
 	Info
+
+	// paused names the kept files in a folder, which nobody had open. They end if the folder is removed or moved.
+	paused []string
 }
 
 // Remove removes a file, or a folder with all in it, and returns when that is on disk.
@@ -54,7 +57,7 @@ func (p position) survey(guard Guard) ([]entry, error) {
 	if err != nil || info.Kind == Missing {
 		return nil, err
 	}
-	s := surveyor{entries: []entry{{"", info}}, allows: guard.Allows}
+	s := surveyor{entries: []entry{{Info: info}}, allows: guard.Allows}
 	if info.Kind == Folder {
 		err = s.enter(p.folder, p.base, s.entries[0])
 	}
@@ -77,8 +80,14 @@ func (s *surveyor) enter(parent Node, base string, e entry) error {
 		return err
 	}
 	defer folder.Close()
-	return folder.Entries(func(child string, _ bool) error {
-		err := s.add(folder, child, path.Join(e.name, child))
+	index := len(s.entries) - 1
+	return folder.Entries(func(child string, _ bool) (err error) {
+		if strings.HasPrefix(child, keptPrefix) {
+			s.entries[index].paused = append(s.entries[index].paused, child)
+			err = checkUnused(folder, child)
+		} else {
+			err = s.add(folder, child, path.Join(e.name, child))
+		}
 		if errors.Is(err, fs.ErrNotExist) && IsStaged([]byte(child)) {
 			return ErrInUse // It has just been published or discarded.
 		}
@@ -88,6 +97,8 @@ func (s *surveyor) enter(parent Node, base string, e entry) error {
 
 func (s *surveyor) add(folder Node, base, name string) error {
 	switch {
+	case base == stateFolder: // The folder is the top of another tree.
+		return ErrInUse
 	case IsStaged([]byte(base)):
 		return removeUnused(folder, base, func(Info) bool { return strings.HasPrefix(base, temporaryPrefix) })
 	case len(s.entries) > MaxEntries || strings.Count(name, "/") >= MaxDepth:
@@ -101,15 +112,18 @@ func (s *surveyor) add(folder Node, base, name string) error {
 	if err != nil || info.Kind == Missing {
 		return err
 	}
-	s.entries = append(s.entries, entry{name, info})
+	s.entries = append(s.entries, entry{name: name, Info: info})
 	if info.Kind == Folder {
-		return s.enter(folder, base, entry{name, info})
+		return s.enter(folder, base, entry{name: name, Info: info})
 	}
 	return nil
 }
 
 // remove removes only what the survey has checked. A name that was added since then keeps its folder, with ENOTEMPTY.
 func (p position) remove(entries []entry, condition Condition) error {
+	if err := p.endPaused(entries); err != nil {
+		return err
+	}
 	for _, e := range slices.Backward(entries[1:]) {
 		if err := p.tree.unlink(path.Join(p.name, e.name), e.Kind); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -128,6 +142,24 @@ func (p position) remove(entries []entry, condition Condition) error {
 		return err
 	}
 	return p.sync()
+}
+
+// endPaused removes the kept files that a survey has found. Their records are cleared when they are next read.
+func (p position) endPaused(entries []entry) error {
+	for _, e := range entries {
+		for _, name := range e.paused {
+			in, err := p.tree.locate(path.Join(p.name, e.name, "any"), nil)
+			if err != nil {
+				return err
+			}
+			err = removeUnused(in.folder, name, func(Info) bool { return true })
+			in.close()
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (t *Tree) unlink(name string, kind Kind) error {

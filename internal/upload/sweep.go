@@ -37,6 +37,15 @@ func sweep(ctx context.Context, folder Node, name string, expired func(Kept) boo
 	})
 }
 
+// checkUnused returns ErrInUse if any process has a staged file open.
+func checkUnused(folder Node, name string) error {
+	s := &Staged{stagedName: name}
+	if err := s.open(folder, os.O_RDWR, 0); err != nil {
+		return err
+	}
+	return s.file.Close()
+}
+
 // removeUnused removes a staged file if nobody has it open and isWaste agrees. Otherwise it returns ErrInUse.
 func removeUnused(folder Node, name string, isWaste func(Info) bool) error {
 	s := &Staged{stagedName: name}

@@ -26,7 +26,7 @@ type bodyDigest struct {
 	want []byte
 }
 
-func badDigest(format string, args ...any) error {
+func badField(format string, args ...any) error {
 	return &refusedWrite{http.StatusBadRequest, fmt.Sprintf(format, args...)}
 }
 
@@ -36,7 +36,7 @@ func parseBodyDigests(header http.Header) (bodyDigests, error) {
 	trailers := strings.ToLower(strings.Join(header.Values("Trailer"), ","))
 	for _, field := range digestFields {
 		if strings.Contains(trailers, strings.ToLower(field)) {
-			return nil, badDigest("%s is checked only as a header field, not as a trailer", field)
+			return nil, badField("%s is checked only as a header field, not as a trailer", field)
 		}
 		if values := header.Values(field); len(values) > 0 {
 			if err := digests.addField(field, strings.Join(values, ",")); err != nil {
@@ -61,15 +61,15 @@ func (d bodyDigests) addField(field, list string) error {
 		var err error
 		digest.want, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Trim(value, ":"), "="))
 		if err != nil || len(digest.want) != digest.Size() || value[0] != ':' || value[len(value)-1] != ':' {
-			return badDigest("%s must be written as %s=:BASE64:", field, algorithm)
+			return badField("%s must be written as %s=:BASE64:", field, algorithm)
 		}
 		if earlier := d[algorithm]; earlier != nil && !bytes.Equal(earlier.want, digest.want) {
-			return badDigest("the request has two different %s digests", algorithm)
+			return badField("the request has two different %s digests", algorithm)
 		}
 		d[algorithm], known = digest, true
 	}
 	if !known {
-		return badDigest("%s needs sha-256 or sha-512", field)
+		return badField("%s needs sha-256 or sha-512", field)
 	}
 	return nil
 }
@@ -89,7 +89,7 @@ func (d bodyDigests) writer() io.Writer {
 func (d bodyDigests) verify() error {
 	for algorithm, digest := range d {
 		if got := digest.Sum(nil); !bytes.Equal(got, digest.want) {
-			return badDigest("the body does not match its digest; what arrived has %s=:%s:", algorithm, base64.StdEncoding.EncodeToString(got))
+			return badField("the body does not match its digest; what arrived has %s=:%s:", algorithm, base64.StdEncoding.EncodeToString(got))
 		}
 	}
 	return nil

@@ -29,8 +29,11 @@ func (x *Exchange) dispatch() {
 		if x.service.HTTPSPort != 0 && x.redirectToHTTPS() {
 			return
 		}
+		if x.service.Uploads != nil && x.startTus() {
+			return
+		}
 		if x.isWrite() && x.isWritable() {
-			x.startWrite()
+			x.startWrite(writeMethods[string(r.MethodName)])
 			return
 		}
 		handler, err := x.view.Site.RouteFor(x.name, x.folder), x.view.Check(site.Read, &site.Target{Name: x.name})

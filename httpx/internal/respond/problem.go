@@ -1,6 +1,7 @@
 package respond
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -76,7 +77,7 @@ func (x *Exchange) sendBuiltInError(p problem) {
 }
 
 func (p problem) text(status int) []byte {
-	text := fmt.Appendf(nil, "%d %s", status, http.StatusText(status))
+	text := bytes.TrimSpace(fmt.Appendf(nil, "%d %s", status, http.StatusText(status)))
 	if p.why != nil {
 		text = fmt.Appendf(text, ": %v.", p.why)
 	}

@@ -1,6 +1,7 @@
 package respond
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -46,20 +47,29 @@ func (q *writeRequest) put(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if tag := plan.Stored(stored.Size, stored.ModTime).ETag(); tag != "" {
-		w.Header().Set("ETag", tag)
-	}
+	setStoredTag(w, stored)
 	acknowledge(w, stored.Replaced)
 	return nil
 }
 
+func setStoredTag(w http.ResponseWriter, stored upload.Result) {
+	if tag := plan.Stored(stored.Size, stored.ModTime).ETag(); tag != "" {
+		w.Header().Set("ETag", tag)
+	}
+}
+
+func isEncoded(header http.Header) bool {
+	coding := header.Get("Content-Encoding")
+	return coding != "" && !strings.EqualFold(coding, "identity")
+}
+
 func (q *writeRequest) checkPutFields(r *http.Request) error {
-	switch coding := r.Header.Get("Content-Encoding"); {
+	switch {
 	case q.folder:
 		return errPutFolder
 	case len(r.Header.Values("Content-Range")) > 0: // RFC 9110 section 14.5.
 		return errPutRange
-	case coding != "" && !strings.EqualFold(coding, "identity"):
+	case isEncoded(r.Header):
 		return errPutEncoded
 	case r.ContentLength > q.service.Uploads.maxSize:
 		return q.tooLarge()
@@ -91,25 +101,32 @@ func (q *writeRequest) receive(w http.ResponseWriter, r *http.Request, staged *u
 	case err != nil:
 	case r.ContentLength > room:
 		err = upload.ErrNoSpace
-	case r.ContentLength > 0 && q.Authorized && q.Terms.Link == nil:
+	case r.ContentLength > 0 && q.isUser():
 		err = staged.Reserve(r.ContentLength)
 	}
 	if err != nil {
 		return err
 	}
-	maxSize := q.service.Uploads.maxSize
-	written, err := bridge.ReceiveBody(r.Context(), w, r, bridge.Destination{
-		File: staged.File(), Limit: min(maxSize, room), Hash: digests.writer(), Check: staged.CheckSpace,
-	})
-	switch {
-	case errors.Is(err, bridge.ErrTooLarge) && room < maxSize:
-		return upload.ErrNoSpace
+	to := bridge.Destination{File: staged.File(), Limit: q.service.Uploads.maxSize, Hash: digests.writer(), Check: staged.CheckSpace}
+	switch _, err := receiveWithin(r.Context(), w, r, to, room); {
 	case errors.Is(err, bridge.ErrTooLarge):
 		return q.tooLarge()
-	case err != nil && r.Context().Err() != nil, err == nil && written < r.ContentLength:
-		return bridge.ErrIncomplete
 	case err != nil:
 		return err
 	}
 	return digests.verify()
+}
+
+// receiveWithin is bridge.ReceiveBody for a disk that has room for so many bytes.
+func receiveWithin(ctx context.Context, w http.ResponseWriter, r *http.Request, to bridge.Destination, room int64) (written int64, err error) {
+	limit := to.Limit
+	to.Limit = min(limit, room)
+	written, err = bridge.ReceiveBody(ctx, w, r, to)
+	switch {
+	case errors.Is(err, bridge.ErrTooLarge) && room < limit:
+		err = upload.ErrNoSpace
+	case err == nil && written < r.ContentLength:
+		err = bridge.ErrIncomplete
+	}
+	return written, err
 }

@@ -11,8 +11,13 @@ import (
 	"github.com/ringserve/ringserve/internal/upload"
 )
 
-// sweepInterval is for what a process leaves that is killed while a newer one runs.
-const sweepInterval = 6 * time.Hour
+const (
+	// sweepInterval is for what a process leaves that is killed while a newer one runs.
+	sweepInterval = 6 * time.Hour
+
+	// expiryInterval is shorter, since finding the uploads that have expired needs no walk.
+	expiryInterval = 15 * time.Minute
+)
 
 // Uploads is what the requests that write share.
 type Uploads struct {
@@ -28,20 +33,23 @@ func NewUploads(maxSize, minFree int64) *Uploads {
 	return &Uploads{maxSize: maxSize, space: upload.Space{MinFree: minFree}, handlers: bridge.NewPool(maxCalls), stopSweeping: func() {}}
 }
 
-// StartSweeping removes the staged files of dead processes in the background, now and from time to time.
+// StartSweeping removes expired uploads and the staged files of dead processes in the background, now and from time to time.
 func (u *Uploads) StartSweeping(sites *site.Set) {
 	ctx, cancel := context.WithCancel(context.Background())
 	u.stopSweeping = cancel
 	go func() {
-		for ctx.Err() == nil {
+		for elapsed := time.Duration(0); ctx.Err() == nil; elapsed += expiryInterval {
 			for _, dir := range sites.UploadFolders {
 				tree := upload.NewTree(upload.Host(dir), &u.space)
-				tree.Sweep(ctx, nil)
+				tree.Expire(ctx, time.Now())
+				if elapsed%sweepInterval == 0 {
+					tree.Sweep(ctx, tree.IsOrphan)
+				}
 				tree.Close()
 			}
 			select {
 			case <-ctx.Done():
-			case <-time.After(sweepInterval):
+			case <-time.After(expiryInterval):
 			}
 		}
 	}()

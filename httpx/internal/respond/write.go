@@ -32,6 +32,7 @@ const diskTimeout = time.Hour
 type writeRequest struct {
 	*site.View
 	service    *Service
+	handle     func(*writeRequest, http.ResponseWriter, *http.Request) error
 	host, name []byte
 	folder     bool // The path ended in a slash.
 	conditions plan.WriteConditions
@@ -60,7 +61,7 @@ func (x *Exchange) allowedMethods() string {
 }
 
 // startWrite finds who is asking, and only then starts the handler that gets the body.
-func (x *Exchange) startWrite() {
+func (x *Exchange) startWrite(handle func(*writeRequest, http.ResponseWriter, *http.Request) error) {
 	r := x.request
 	q := &writeRequest{
 		View: x.view.Detached(), service: x.service, host: bytes.Clone(x.host), name: bytes.Clone(x.name), folder: x.folder,
@@ -68,6 +69,7 @@ func (x *Exchange) startWrite() {
 			IfMatch: bytes.Clone(r.IfMatch), IfNoneMatch: bytes.Clone(r.IfNoneMatch), IfUnmodifiedSince: bytes.Clone(r.IfUnmodifiedSince),
 		},
 	}
+	q.handle = handle
 	x.suspend(http.HandlerFunc(q.identify), x.service.authorizing)
 }
 
@@ -93,7 +95,7 @@ func (q *writeRequest) identify(w http.ResponseWriter, r *http.Request) {
 func (q *writeRequest) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.Contains(r.RequestURI, "#") { // The client means a fragment or a name, and a guess could destroy a file.
 		q.fail(w, r, errFragment)
-	} else if err := writeMethods[r.Method](q, w, r); err != nil {
+	} else if err := q.handle(q, w, r); err != nil {
 		q.fail(w, r, err)
 	}
 }
@@ -109,16 +111,22 @@ func (q *writeRequest) open(verb site.Verb, name []byte) (tree *upload.Tree, rel
 			return nil, "", err
 		}
 	}
-	dir, err := q.OpenUpload(folder, q.host)
-	if err != nil {
+	if tree, err = q.openTree(folder); err != nil {
 		return nil, "", err
 	}
-	tree = upload.NewTree(upload.Host(dir), &q.service.Uploads.space)
 	if err := q.may(verb, name); err != nil {
 		tree.Close()
 		return nil, "", err
 	}
 	return tree, string(rest), nil
+}
+
+func (q *writeRequest) openTree(folder *site.UploadFolder) (*upload.Tree, error) {
+	dir, err := q.OpenUpload(folder, q.host)
+	if err != nil {
+		return nil, err
+	}
+	return upload.NewTree(upload.Host(dir), &q.service.Uploads.space), nil
 }
 
 func (q *writeRequest) may(verb site.Verb, name []byte) error { return q.Check(verb, q.Target(name)) }
