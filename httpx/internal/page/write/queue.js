@@ -4,7 +4,7 @@ const maxRunning = 3;
 
 // The wait between attempts doubles up to maxRetryDelay, so a job stops after about ten minutes without progress.
 const firstRetryDelay = 500, maxRetryDelay = 10_000, maxFailures = 64;
-const temporaryStatuses = [0, 408, 423, 429, 502, 503, 504];
+const temporaryStatuses = [0, 408, 423, 502, 503, 504];
 
 // A job uploads one file or makes one empty folder. Its state is in one of these lists.
 // An "unfinished" job is from an earlier visit, and has no file until the user chooses that again.
@@ -95,15 +95,18 @@ async function runJob(job) {
 	startJobs();
 }
 
+// 409 may mean that the server has received more than it has said. 429 without a time is a quota, which waiting does not lift.
+function isTemporary({status, retryAfter}, job) {
+	return temporaryStatuses.includes(status) || status === 429 && retryAfter > 0 || status === 409 && job.url && job.failures < 2;
+}
+
 // A job keeps its turn while it waits to try again, so that the others do not all fail too.
 async function transferWithRetries(job, signal) {
 	for (;;) {
 		try {
 			return await transfer(job, signal);
 		} catch (error) {
-			// 409 may mean that the server has received more than it has said.
-			const isTemporary = temporaryStatuses.includes(error.status) || error.status === 409 && job.url && job.failures < 2;
-			if (!isTemporary || signal.aborted || ++job.failures === maxFailures) {
+			if (!isTemporary(error, job) || signal.aborted || ++job.failures === maxFailures) {
 				throw error;
 			}
 			await job.file?.slice(0, 1).arrayBuffer().catch(() => {
