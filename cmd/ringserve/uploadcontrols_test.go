@@ -69,7 +69,7 @@ func TestAPublicListingDependsOnTheUserOnlyWithUploads(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "auto")
 	f.write("root/up/old", ten)
-	args := []string{"--auth=ada:secret", "--trusted-proxy=127.0.0.1"}
+	args := []string{"--accounts", f.withAda("users.db"), "--trusted-proxy=127.0.0.1"}
 	p := f.ringserve(append(args, "--upload=/up")...).serve()
 	const prefix = "X-Forwarded-Prefix: /outer"
 
@@ -78,12 +78,12 @@ func TestAPublicListingDependsOnTheUserOnlyWithUploads(t *testing.T) {
 	expectNoParts(t, page, "XMLHttpRequest", "<dialog")
 	expectParts(t, header.Get("Vary"), "Authorization", "Cookie")
 
-	page, header = p.page("/up/", prefix, asAda)
+	page, header = p.page("/up/", prefix, basic("ada", adaPassword))
 	expectParts(t, page, `data-folder="/outer/up/"`, "XMLHttpRequest", "<dialog")
 	expectParts(t, header.Get("Cache-Control"), "private, no-store")
 	expectParts(t, header.Get("Content-Security-Policy"), "frame-ancestors 'self'")
 
-	page, header = f.ringserve(args...).serve().page("/up/", asAda)
+	page, header = f.ringserve(args...).serve().page("/up/", basic("ada", adaPassword))
 	expectNoParts(t, page, "XMLHttpRequest", "<dialog", "changeable", "upload")
 	if !slices.Equal(header.Values("Vary"), []string{"Accept"}) {
 		t.Errorf("without uploads, a listing has Vary: %q", header.Values("Vary"))

@@ -281,7 +281,11 @@ func (u *uploadPage) checkSearch() {
 	u.visit("search")
 	u.press("/" + kb.Backspace + "note") // chromedp types a key even if the page has taken it.
 	u.await("tbody a", "note 1.txt")
-	inBrowser(u.browser, chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(chromedp.ModifierShift)))
+	// As from a keyboard, the text is part of the key's event, so that the page can prevent it.
+	_, err := chromedp.Call(u.tab, input.DispatchKeyEvent, input.DispatchKeyEventParams{
+		Type: kb.KeyDown, Key: "Enter", Text: kb.Enter, WindowsVirtualKeyCode: 13, Modifiers: int64(chromedp.ModifierShift),
+	})
+	u.must(err)
 	u.awaitText("2 results")
 	u.await("tbody a", "note 1.txt", markupFolder+"/note 2.txt")
 	u.await("#write button")
@@ -293,6 +297,7 @@ func (u *uploadPage) checkSearch() {
 }
 
 func (u *uploadPage) checkPhone() {
+	u.path("root/up/" + markupFolder + "/phone/d/x")
 	folder := u.visit("phone")
 	u.emulate(320, 640, "light")
 	u.choose("#files", u.write("local/"+markupFile, "x"), u.write("local/"+strings.Repeat("long", 30), "x"))
@@ -304,7 +309,7 @@ func (u *uploadPage) checkPhone() {
 		.every(button => button.offsetWidth >= 44 && button.offsetHeight >= 44)`)
 	u.screenshot("upload-phone")
 	u.click("#accept")
-	u.await("tbody a", markupFile)
+	u.await("tbody a", "d/", markupFile)
 	u.expectMissing(folder + "/" + strings.Repeat("long", 30))
 	u.emulate(1280, 700, "light")
 }

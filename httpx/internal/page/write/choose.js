@@ -19,9 +19,10 @@ async function addBatch(add) {
 	}
 	batchesBeingRead.add(batch);
 	announce("Uploading…");
+	const adding = add(batch);
 	draw();
 	panel.scrollIntoView({block: "nearest"});
-	await add(batch);
+	await adding;
 	batchesBeingRead.delete(batch);
 }
 

@@ -86,7 +86,7 @@ function drawProgress(every) {
 	const counted = every.filter(job => isActive(job) || job.state === "done"), files = counted.filter(job => !job.isFolder);
 	const sum = field => counted.reduce((bytes, job) => bytes + job[field], 0), size = sum("size"), sent = sum("sent"), speed = measureSpeed();
 	const done = files.filter(job => job.state === "done").length;
-	panelTitle.textContent = `Uploading ${count(files.length, "file")}`;
+	panelTitle.textContent = files.length ? `Uploading ${count(files.length, "file")}` : "Uploading";
 	byID("upload-detail").textContent = [
 		done && `${done.toLocaleString("en")} done`, `${formatSize(sent)} of ${formatSize(size)}`,
 		speed && `${formatSize(speed)}/s`, speed && sent < size && `${formatDuration((size - sent) / speed)} left`,
