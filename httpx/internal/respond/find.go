@@ -113,7 +113,7 @@ func (x *Exchange) findIndex() bool {
 	case err == nil:
 		file.Close()
 		x.step = findTarget
-	case site.IsMissing(err):
+	case site.IsMissing(err), errors.Is(err, site.ErrNotListed): // In a folder of homes, the index file's name is that of another's home.
 		x.step = findTarget
 	default:
 		x.refuse(err)

@@ -10,7 +10,8 @@ import (
 	"github.com/ringserve/ringserve/internal/authz"
 )
 
-var errNotListed = fmt.Errorf("%w: a rule's read or write does not name this user", ErrNotAdmitted)
+// ErrNotListed is the ErrNotAdmitted of a rule that names users.
+var ErrNotListed = fmt.Errorf("%w: a rule's read or write does not name this user", ErrNotAdmitted)
 
 // rights are a rule's lists of users. A nil list is one that the rule does not have.
 type rights struct{ read, write *userList }
@@ -119,7 +120,7 @@ func (v *View) checkRights(verb Verb, t *Target) error {
 	case !v.Authorized || v.Unresolved():
 		return ErrProtected
 	}
-	return errNotListed
+	return ErrNotListed
 }
 
 // staysOpen reports whether a target is needed to sign in, or to renew a certificate.

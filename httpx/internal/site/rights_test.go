@@ -49,8 +49,8 @@ func TestAPrefixWithAnOwner(t *testing.T) {
 		Rule{Prefix: "/b/{user}/", Hide: []string{"*.tmp"}},
 	).as("ada")
 	for name, want := range map[string]error{
-		"a [1]/ada/*%/x": nil, "a [1]/lin/*%/x": errNotListed, "a [1]/lin/other": nil, "a [1]/lin": nil, "a 1/lin/*%": nil,
-		"ada/d/x.key": nil, "lin/d/x.key": errNotListed, "lin/x.key.gz": errNotListed, "lin/x": nil,
+		"a [1]/ada/*%/x": nil, "a [1]/lin/*%/x": ErrNotListed, "a [1]/lin/other": nil, "a [1]/lin": nil, "a 1/lin/*%": nil,
+		"ada/d/x.key": nil, "lin/d/x.key": ErrNotListed, "lin/x.key.gz": ErrNotListed, "lin/x": nil,
 		"b/lin/x.tmp": errHidden, "b/lin/x": nil,
 	} {
 		target := v.Target([]byte(name))
