@@ -34,7 +34,7 @@ type uploadPage struct {
 }
 
 func (f *fixture) serveUploadPage() *process {
-	return f.ringserve("--upload=/up", "--min-free=0", "--base-path=/files", "--accounts", f.path("users.db")).serve()
+	return f.ringserve("--upload=/up", "--min-free=0", "--webdav", "--base-path=/files", "--accounts", f.path("users.db")).serve()
 }
 
 // visit makes a folder for one case, and opens it. It returns the folder's name in the fixture.
@@ -220,8 +220,20 @@ func (u *uploadPage) checkResumingAfterAReload() {
 	u.proxy.breakStalled(u.server.address)
 	u.await("#uploads .unfinished bdi", largeFile)
 	u.screenshot("upload-unfinished")
+	u.expectRecordOfVersion1(u.path("local/" + largeFile))
 	u.choose("#files", u.path("local/"+largeFile))
 	u.expectResumed(folder)
+}
+
+// A page of a later release must find what this one has stored.
+func (u *uploadPage) expectRecordOfVersion1(path string) {
+	info, err := os.Stat(path)
+	u.must(err)
+	want := fmt.Sprintf(`ringserve-upload-1 ["ada","/files/up/%%3Cb%%3E%%22it%%27s%%22%%20%%26%%20%%231%%3F/reload/",[%q],%d,%d] path,size,modified,url,sent,expires`,
+		largeFile, info.Size(), info.ModTime().UnixMilli())
+	if got := u.eval(`Object.entries(localStorage).map(([key, value]) => key + " " + Object.keys(JSON.parse(value)))`); got != want {
+		u.t.Errorf("the browser has stored %s, want %s", got, want)
+	}
 }
 
 func (u *uploadPage) checkKeyboard() {

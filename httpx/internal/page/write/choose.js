@@ -18,7 +18,6 @@ async function addBatch(add) {
 		clearFinished();
 	}
 	batchesBeingRead.add(batch);
-	announce("Uploading…");
 	const adding = add(batch);
 	draw();
 	panel.scrollIntoView({block: "nearest"});

@@ -4,7 +4,7 @@ const panel = byID("uploads"), jobList = panel.querySelector("ul"), panelTitle =
 // The panel is drawn on a timer and lists a bounded number of jobs, so that its cost does not grow with a drop.
 const drawInterval = 200, maxListed = 200, maxListedQuiet = 20, speedWindow = 5000;
 const jobItems = new Map(), dotNames = new Set();
-let drawTimer, samples = [], wasBusy = false;
+let drawTimer, samples = [], lastPhase = "idle";
 
 function formatSize(bytes) {
 	let unit = 0;
@@ -99,6 +99,18 @@ function describeDotNames() {
 	return dotNames.size ? `Left out ${count(dotNames.size, "name")} starting with a dot: ${examples}${dotNames.size > 5 ? " and others" : ""}.` : "";
 }
 
+// Only a change of phase is announced, so that a screen reader does not read out every figure.
+function enterPhase(phase) {
+	if (phase === lastPhase) {
+		return;
+	}
+	lastPhase = phase;
+	announce({busy: "Uploading…", interrupted: "An upload was interrupted. Trying again…", idle: `${panelTitle.textContent}.`}[phase]);
+	if (phase === "idle" && refreshTimer) {
+		refresh();
+	}
+}
+
 function draw() {
 	const every = [...jobs.values()], isBusy = batchesBeingRead.size > 0 || every.some(isActive), focused = document.activeElement;
 	const hadFocus = panel.contains(focused);
@@ -112,13 +124,7 @@ function draw() {
 		panelTitle.textContent = describeOutcome(every);
 		samples = [];
 	}
-	if (wasBusy && !isBusy) {
-		announce(`${panelTitle.textContent}.`);
-		if (refreshTimer) {
-			refresh();
-		}
-	}
-	wasBusy = isBusy;
+	enterPhase(!isBusy ? "idle" : every.some(job => job.state === "retrying") ? "interrupted" : "busy");
 	Object.assign(byID("dot-names"), {hidden: !dotNames.size, textContent: describeDotNames()});
 	byID("upload-detail").hidden = byID("upload-progress").hidden = byID("cancel-all").hidden = !isBusy;
 	byID("close-uploads").hidden = isBusy || every.some(job => job.state === "paused");

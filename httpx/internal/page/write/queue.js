@@ -124,7 +124,7 @@ async function transferWithRetries(job, signal) {
 }
 
 function handleFailure(job, error) {
-	if (error.status !== 412) {
+	if (error.status !== 412 || job.replaces) {
 		setState(job, "failed", error.message);
 	} else if (!("replace" in controls.dataset)) {
 		setState(job, "failed", "That name exists already, and you may only add files.");

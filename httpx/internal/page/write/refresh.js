@@ -30,7 +30,7 @@ function refresh() {
 	clearTimeout(refreshTimer);
 	refreshTimer = null;
 	return lastRefresh = lastRefresh.then(async () => {
-		const response = await fetch(location.href, {headers: {Accept: "text/html"}, cache: "no-store"});
+		const response = await fetch(location.href, {headers: {Accept: "text/html"}, cache: "no-store", signal: AbortSignal.timeout(sendTimeout)});
 		if (!response.ok) {
 			throw new Error(`status ${response.status}`);
 		}
