@@ -71,6 +71,10 @@ type Config struct {
 	// by default 1 GiB, or a twentieth of the disk if that is less. A negative MinFree means none.
 	MaxUpload, MinFree int64
 
+	// WebDAV lets clients mount the site. It is read-only outside Upload, where PUT then makes no missing
+	// folder. Locks are kept in memory.
+	WebDAV bool
+
 	// Withhold is files and folders on disk that are never served, listed or archived.
 	Withhold []string
 

@@ -68,6 +68,9 @@ func newSettings(config Config) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.WebDAV {
+		s.answers.WebDAV = respond.NewWebDAV()
+	}
 	if err := config.setUploads(&s.answers); err != nil {
 		s.answers.Sites.Close()
 		return nil, err

@@ -51,6 +51,9 @@ func (t *Tree) Remove(name string, guard Guard) error {
 // survey lists the name and all beneath it, each folder before its entries. It lists nothing for a missing name.
 func (p position) survey(guard Guard) ([]entry, error) {
 	info, err := p.test(guard.Condition)
+	if err == nil {
+		err = p.tree.permit(p.name, info, true)
+	}
 	if err != nil || info.Kind == Missing {
 		return nil, err
 	}

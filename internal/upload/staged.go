@@ -46,7 +46,7 @@ func (t *Tree) Stage(name string, options Options) (*Staged, error) {
 	}
 	existing, err := t.Stat(name)
 	if err == nil {
-		err = testReplaceable(existing, options.Condition)
+		err = s.testReplaceable(existing, options.Condition)
 	}
 	if err != nil {
 		return nil, err
@@ -71,16 +71,18 @@ func (t *Tree) Stage(name string, options Options) (*Staged, error) {
 	return s, nil
 }
 
-func testReplaceable(existing Info, condition Condition) error {
+func (s *Staged) testReplaceable(existing Info, condition Condition) error {
 	switch {
 	case existing.Kind == Other:
 		return ErrSpecial
 	case existing.Kind == Folder:
 		return ErrIsFolder
-	case condition == nil:
-		return nil
+	case condition != nil:
+		if err := condition(existing); err != nil {
+			return err
+		}
 	}
-	return condition(existing)
+	return s.tree.permit(s.name, existing, false)
 }
 
 func (s *Staged) create(mode fs.FileMode, makeFolders bool) error {
@@ -188,7 +190,7 @@ func (s *Staged) Publish(condition Condition, modTime time.Time) (result Result,
 		return result, err
 	}
 	err = withLock(func() error {
-		existing, err := p.test(func(existing Info) error { return testReplaceable(existing, condition) })
+		existing, err := p.test(func(existing Info) error { return s.testReplaceable(existing, condition) })
 		if err != nil {
 			return err
 		}

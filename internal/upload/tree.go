@@ -31,12 +31,23 @@ var (
 // A Tree is a folder in which names may be changed. A name is relative to it, with no slash at either end.
 // One goroutine may use it at a time.
 type Tree struct {
+	// Permit, if it is set, may refuse any change, after the change's own condition. removes is set if the name
+	// and all beneath it goes, or is the destination of a move.
+	Permit func(name string, existing Info, removes bool) error
+
 	top   Node
 	space *Space
 }
 
 // NewTree takes over top.
-func NewTree(top Node, space *Space) *Tree { return &Tree{top, space} }
+func NewTree(top Node, space *Space) *Tree { return &Tree{top: top, space: space} }
+
+func (t *Tree) permit(name string, existing Info, removes bool) error {
+	if t.Permit == nil {
+		return nil
+	}
+	return t.Permit(name, existing, removes)
+}
 
 // Close must come after that of the tree's staged files.
 func (t *Tree) Close() { _ = t.top.Close() }
@@ -67,12 +78,36 @@ func (t *Tree) MakeFolder(name string) error {
 	if _, err := t.space.room(p.folder); err != nil {
 		return err
 	}
+	if err := t.permit(name, Info{}, false); err != nil {
+		return err
+	}
 	if err := p.folder.MakeFolder(p.base); errors.Is(err, fs.ErrExist) {
 		return ErrExists
 	} else if err != nil {
 		return err
 	}
 	return p.sync()
+}
+
+// SetModTime sets the time of a file or a folder, if the condition holds. A zero time only tests that.
+func (t *Tree) SetModTime(name string, when time.Time, condition Condition) error {
+	p, err := t.locate(name, nil)
+	if errors.Is(err, ErrNoFolder) {
+		return fs.ErrNotExist
+	} else if err != nil {
+		return err
+	}
+	defer p.close()
+	return withLock(func() error {
+		existing, err := p.test(condition)
+		if err == nil {
+			err = t.permit(name, existing, false)
+		}
+		if err != nil || when.IsZero() {
+			return err
+		}
+		return p.folder.SetModTime(p.base, when)
+	}, p.folder)
 }
 
 // A position is the open folder that holds a name.

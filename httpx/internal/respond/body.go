@@ -16,6 +16,8 @@ func (x *Exchange) answerWithPlan() *message.Fields {
 	x.plan.FillHead(&x.ownHead, x.responder.date())
 	if x.service.Uploads != nil && x.plan.ListsMethods() && x.admitted && x.isWritable() {
 		x.ownHead.SetAllow(x.allowedMethods())
+	} else if x.service.WebDAV != nil && x.plan.ListsMethods() {
+		x.ownHead.SetAllow(x.webDAVAllowed())
 	}
 	x.step = yieldHead
 	return &x.ownHead.Fields

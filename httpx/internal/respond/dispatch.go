@@ -29,7 +29,7 @@ func (x *Exchange) dispatch() {
 		if x.service.HTTPSPort != 0 && x.redirectToHTTPS() {
 			return
 		}
-		if x.isWrite() && x.isWritable() {
+		if x.isWrite() && (x.isWritable() || x.isCopy()) {
 			x.startWrite()
 			return
 		}
@@ -58,7 +58,9 @@ func (x *Exchange) dispatch() {
 		x.fail(http.StatusBadRequest, problem{why: errDotDot})
 	case x.isWrite():
 		x.fail(http.StatusMethodNotAllowed, problem{why: errNotWritable})
-	case r.Method == parse.Unknown:
+	case x.isWebDAVOptions():
+		x.answerWebDAVOptions()
+	case r.Method == parse.Unknown && !x.isPropfind():
 		x.answer(http.StatusNotImplemented)
 	case r.Method == parse.OtherKnown:
 		x.answer(http.StatusMethodNotAllowed)
@@ -67,6 +69,7 @@ func (x *Exchange) dispatch() {
 	case refusal != 0:
 		x.refusal = errDotDot
 		x.answer(refusal)
+	case x.service.WebDAV != nil && x.answerDropped():
 	default:
 		x.startFinding()
 	}

@@ -64,8 +64,11 @@ func (x *Exchange) startFinding() {
 // wantsIndex reports whether to look for an index file. It is false if the query asks for the folder
 // as JSON or as an archive, and that form is enabled.
 func (x *Exchange) wantsIndex() bool {
-	if !x.folder || !x.request.HasQuery {
-		return x.folder
+	switch {
+	case !x.folder || x.isPropfind():
+		return false
+	case !x.request.HasQuery:
+		return true
 	}
 	offers, r := x.offersByName(x.name), x.request
 	_, isArchive := archiveAsked(r)
@@ -126,6 +129,8 @@ func (x *Exchange) findTarget() bool {
 	switch {
 	case err == loop.ErrPending: //nolint:errorlint // It is never wrapped.
 		return false
+	case x.isPropfind() && (err == nil || site.IsMissing(err) && x.view.Site.LeadsToMount(x.name)):
+		x.answerProperties(file)
 	case err != nil && site.IsMissing(err) && x.view.Site.LeadsToMount(x.name):
 		x.answerFolder() // The folder exists only as a parent of a mount.
 	case err != nil:

@@ -49,11 +49,14 @@ func (x *Exchange) choosePrefix() {
 func (x *Exchange) cutBasePath() bool {
 	rest, inside := site.CutFolder(x.name, x.service.BaseName)
 	switch {
+	case len(x.name) == 0 && x.isWebDAVOptions(): // Windows asks the server's root before it mounts a folder.
+		x.answerWebDAVOptions()
+		return false
 	case !inside:
 		x.name, x.folder = x.name[:0], false
 		x.fail(http.StatusNotFound, problem{why: errOutsideBasePath})
 		return false
-	case len(rest) == 0 && !x.folder:
+	case len(rest) == 0 && !x.folder && !x.isPropfind() && !x.isWebDAVOptions():
 		x.name = x.name[:0]
 		x.redirect(http.StatusMovedPermanently, "", true)
 		return false

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/dav"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/upload"
@@ -33,7 +35,9 @@ func (q *writeRequest) put(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	staged, err := tree.Stage(name, upload.Options{Condition: q.mayStore, MakeFolders: true})
+	// WebDAV wants 409 for a missing folder, but an upload link has no other way to make one.
+	makeFolders := q.service.WebDAV == nil || q.Terms.Link != nil
+	staged, err := tree.Stage(name, upload.Options{Condition: q.mayStore, MakeFolders: makeFolders})
 	if err != nil {
 		return err
 	}
@@ -42,9 +46,13 @@ func (q *writeRequest) put(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	awaitDisk(w)
-	stored, err := staged.Publish(q.mayStore, time.Time{})
+	modTime := q.askedModTime(r)
+	stored, err := staged.Publish(q.mayStore, modTime)
 	if err != nil {
 		return err
+	}
+	if !modTime.IsZero() {
+		w.Header().Set("X-OC-Mtime", "accepted")
 	}
 	if tag := plan.Stored(stored.Size, stored.ModTime).ETag(); tag != "" {
 		w.Header().Set("ETag", tag)
@@ -61,10 +69,28 @@ func (q *writeRequest) checkPutFields(r *http.Request) error {
 		return errPutRange
 	case coding != "" && !strings.EqualFold(coding, "identity"):
 		return errPutEncoded
-	case r.ContentLength > q.service.Uploads.maxSize:
+	case q.announcedLength(r) > q.service.Uploads.maxSize:
 		return q.tooLarge()
 	}
 	return nil
+}
+
+// announcedLength is -1 if the length is not known. Finder sends chunks, and the length in a field of its own.
+func (q *writeRequest) announcedLength(r *http.Request) int64 {
+	if r.ContentLength < 0 && q.service.WebDAV != nil {
+		if length, err := strconv.ParseUint(r.Header.Get("X-Expected-Entity-Length"), 10, 63); err == nil {
+			return int64(length)
+		}
+	}
+	return r.ContentLength
+}
+
+// askedModTime returns the time that a WebDAV client gives its file in ownCloud's field, or zero.
+func (q *writeRequest) askedModTime(r *http.Request) (modTime time.Time) {
+	if q.service.WebDAV != nil {
+		modTime, _ = dav.ParseModTime(r.Header.Get("X-OC-Mtime"))
+	}
+	return modTime
 }
 
 func (q *writeRequest) tooLarge() error {
@@ -86,13 +112,14 @@ func (q *writeRequest) mayStore(existing upload.Info) error {
 // receive writes the body to a staged file. Only a user's announced size is reserved: anyone else
 // takes space only by sending bytes.
 func (q *writeRequest) receive(w http.ResponseWriter, r *http.Request, staged *upload.Staged, digests bodyDigests) error {
+	length := q.announcedLength(r)
 	room, err := staged.Room()
 	switch {
 	case err != nil:
-	case r.ContentLength > room:
+	case length > room:
 		err = upload.ErrNoSpace
-	case r.ContentLength > 0 && q.Authorized && q.Terms.Link == nil:
-		err = staged.Reserve(r.ContentLength)
+	case length > 0 && q.Authorized && q.Terms.Link == nil:
+		err = staged.Reserve(length)
 	}
 	if err != nil {
 		return err
@@ -106,7 +133,7 @@ func (q *writeRequest) receive(w http.ResponseWriter, r *http.Request, staged *u
 		return upload.ErrNoSpace
 	case errors.Is(err, bridge.ErrTooLarge):
 		return q.tooLarge()
-	case err != nil && r.Context().Err() != nil, err == nil && written < r.ContentLength:
+	case err != nil && r.Context().Err() != nil, err == nil && written < length:
 		return bridge.ErrIncomplete
 	case err != nil:
 		return err

@@ -55,6 +55,7 @@ func (q *writeRequest) delete(w http.ResponseWriter, r *http.Request) error {
 	if err := tree.Remove(name, upload.Guard{Condition: q.mayTake(r), Allows: q.mayBeneath(q.name, site.Change)}); err != nil {
 		return err
 	}
+	q.releaseLocks()
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
@@ -99,6 +100,7 @@ func (q *writeRequest) move(w http.ResponseWriter, r *http.Request) (err error) 
 	if err != nil {
 		return err
 	}
+	q.releaseLocks()
 	acknowledge(w, replaced)
 	return nil
 }
@@ -127,10 +129,15 @@ func destinationOf(r *http.Request) ([]byte, error) {
 	if len(values) != 1 {
 		return nil, errDestination
 	}
-	if strings.Contains(values[0], "#") {
+	return nameAt(r, values[0])
+}
+
+// nameAt is destinationOf for a URL in any field of a request.
+func nameAt(r *http.Request, text string) ([]byte, error) {
+	if strings.Contains(text, "#") {
 		return nil, errFragment
 	}
-	target, err := url.Parse(values[0])
+	target, err := url.Parse(text)
 	if err != nil {
 		return nil, errDestination
 	}

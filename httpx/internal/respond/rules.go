@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
 	"github.com/ringserve/ringserve/httpx/internal/site"
@@ -30,21 +31,26 @@ func (x *Exchange) redirectByRule() {
 
 // describeFile finds the media type of the file that was just opened, the coding that it is in, and its rate.
 func (x *Exchange) describeFile(name []byte) {
-	f, a := &x.finding, &x.actions
 	x.clientRate, x.rateRule = x.view.ClientRate(&x.responder.target, &x.actions)
+	x.finding.kind, x.finding.stored = x.service.typeOf(name, &x.actions)
+}
+
+// typeOf returns a file's media type and the coding that it is in. a is for its name.
+func (s *Service) typeOf(name []byte, a *site.Actions) (kind media.Type, stored plan.Encoding) {
 	if a.Encoding != nil {
 		name = bytes.TrimSuffix(name, []byte(a.Encoding.Suffix())) // Once it is decoded, a.json.gz is JSON.
 	}
-	f.kind, f.stored = x.service.Types.Lookup(name), plan.Identity
+	kind, stored = s.Types.Lookup(name), plan.Identity
 	switch {
 	case a.Encoding != nil:
-		f.stored = *a.Encoding
-	case f.kind.Gzipped:
-		f.stored = plan.Gzip
+		stored = *a.Encoding
+	case kind.Gzipped:
+		stored = plan.Gzip
 	}
 	if a.Type != nil {
-		f.kind = *a.Type
+		kind = *a.Type
 	}
+	return kind, stored
 }
 
 // offersByName returns the forms in which a folder can be had, before it is opened.

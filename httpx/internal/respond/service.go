@@ -55,6 +55,7 @@ type Config struct {
 	LogOutputs []int
 
 	Uploads *Uploads // It is nil unless a site has an upload prefix.
+	WebDAV  *WebDAV  // It is nil if that is off.
 
 	Digests   *digest.Digests // It may be nil.
 	AccessLog *accesslog.Log  // It may be nil.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/dav"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/authz"
@@ -38,11 +39,16 @@ type writeRequest struct {
 
 	// refusal is what Authorize has answered. It is sent if the request turns out to need a user.
 	refusal http.Handler
+
+	// These are from WebDAV's If field.
+	ifField     dav.If
+	holder      dav.Holder
+	taggedNames func(url string) ([]byte, error)
 }
 
-// isWrite reports whether the server takes uploads, and the request's method is one that changes files.
+// isWrite reports whether the server takes uploads or has WebDAV, and the request's method is one that changes files.
 func (x *Exchange) isWrite() bool {
-	return x.service.Uploads != nil && writeMethods[string(x.request.MethodName)] != nil
+	return (x.service.Uploads != nil || x.service.WebDAV != nil) && writeMethods[string(x.request.MethodName)] != nil || x.isWebDAVWrite()
 }
 
 // isWritable reports whether the request's name is beneath an upload prefix, and is not taken by a route or a redirect.
@@ -53,10 +59,14 @@ func (x *Exchange) isWritable() bool {
 
 // allowedMethods returns the Allow field of a writable name. It leaves out a method that has just been refused.
 func (x *Exchange) allowedMethods() string {
-	if x.isWrite() {
-		return strings.Replace(allowedWithWrites, ", "+string(x.request.MethodName), "", 1)
+	allowed := allowedWithWrites
+	if x.service.WebDAV != nil {
+		allowed += allowedWithWebDAVWrites
 	}
-	return allowedWithWrites
+	if x.isWrite() {
+		return strings.Replace(allowed, ", "+string(x.request.MethodName), "", 1)
+	}
+	return allowed
 }
 
 // startWrite finds who is asking, and only then starts the handler that gets the body.
@@ -91,9 +101,13 @@ func (q *writeRequest) identify(w http.ResponseWriter, r *http.Request) {
 }
 
 func (q *writeRequest) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	method := writeMethods[r.Method]
+	if q.service.WebDAV != nil {
+		method = (*writeRequest).serveWebDAV
+	}
 	if strings.Contains(r.RequestURI, "#") { // The client means a fragment or a name, and a guess could destroy a file.
 		q.fail(w, r, errFragment)
-	} else if err := writeMethods[r.Method](q, w, r); err != nil {
+	} else if err := method(q, w, r); err != nil {
 		q.fail(w, r, err)
 	}
 }
@@ -118,6 +132,9 @@ func (q *writeRequest) open(verb site.Verb, name []byte) (tree *upload.Tree, rel
 		tree.Close()
 		return nil, "", err
 	}
+	if q.service.WebDAV != nil {
+		q.guardLocks(tree, name, string(rest))
+	}
 	return tree, string(rest), nil
 }
 
@@ -129,7 +146,7 @@ func (q *writeRequest) meetsConditions(existing upload.Info) error {
 	if existing.Kind != upload.Missing {
 		current = plan.Stored(existing.Size, existing.ModTime)
 	}
-	if !q.conditions.Hold(current, time.Now()) {
+	if !q.conditions.Hold(current, time.Now()) || !q.meetsIf(existing) {
 		return errCondition
 	}
 	return nil

@@ -1,12 +1,16 @@
 package respond
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"net/http"
 	"syscall"
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
+	"github.com/ringserve/ringserve/httpx/internal/dav"
+	"github.com/ringserve/ringserve/httpx/internal/folder"
+	"github.com/ringserve/ringserve/httpx/internal/share"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/upload"
 )
@@ -36,6 +40,14 @@ var writeStatuses = []struct {
 	{syscall.ENAMETOOLONG, http.StatusBadRequest, "the name is too long for this disk"},
 	{syscall.EILSEQ, http.StatusBadRequest, "the name has a character that this disk does not allow"},
 	{bridge.ErrIncomplete, http.StatusBadRequest, bridge.ErrIncomplete.Error()},
+	{dav.ErrMalformed, http.StatusBadRequest, ""},
+	{dav.ErrTooLarge, http.StatusRequestEntityTooLarge, ""},
+	{dav.ErrLocked, http.StatusLocked, ""},
+	{dav.ErrTooManyLocks, http.StatusTooManyRequests, ""},
+	{context.Canceled, http.StatusBadRequest, "the client has left"},
+	{folder.ErrTooMany, http.StatusForbidden, ""},
+	{share.ErrTooLarge, http.StatusForbidden, ""},
+	{share.ErrBusy, http.StatusServiceUnavailable, ""},
 	{site.ErrReadOnly, http.StatusForbidden, errNotWritable.Error()},
 	{upload.ErrSpecial, http.StatusForbidden, ""},
 	{upload.ErrOverlap, http.StatusForbidden, ""},

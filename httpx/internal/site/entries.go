@@ -19,6 +19,7 @@ type Folder struct {
 	Target
 	Contents *folder.Contents
 	Partial  bool // Children has left out, or locked, something protected.
+	Refused  bool // Children has left out something that a rule keeps from this client.
 
 	view   *View
 	mounts *prefixIndex // Its node in the site's index, if a mount is at or beneath it.
@@ -108,6 +109,7 @@ func (o *Folder) Children(yield func(Child) bool) {
 		err := o.view.Check(Read, c.Target)
 		protected := errors.Is(err, ErrProtected)
 		o.Partial = o.Partial || protected
+		o.Refused = o.Refused || errors.Is(err, ErrNotAdmitted)
 		// A protected folder is named, so that people can find their way to signing in.
 		c.Locked = protected && e.Dir && site.isProtectedPrefix(t.Name)
 		if (err == nil || c.Locked) && !yield(c) {

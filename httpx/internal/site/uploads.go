@@ -170,12 +170,7 @@ func (s *Site) UploadFor(name []byte) (folder *UploadFolder, relative []byte) {
 func (v *View) OpenUpload(f *UploadFolder, host []byte) (*os.File, error) {
 	path := f.path
 	if m := f.mount; m.ByHost && !m.Unavailable() {
-		home, realName, err := m.Root.Open(string(host))
-		if err != nil {
-			return nil, err
-		}
-		_ = home.Close()
-		if err := v.SetHome(host, []byte(realName), true); err != nil {
+		if err := v.findHome(m, host); err != nil {
 			return nil, err
 		}
 		path = joinName(string(v.home), path)

@@ -22,6 +22,7 @@ type Uploads struct {
 	OpenUpload bool         `help:"Let anyone add files there, but never replace or remove one."`
 	MaxUpload  cli.Size     `placeholder:"SIZE" min:"1B" max:"1EiB" unset:"no limit" help:"The largest file that may be uploaded."`
 	MinFree    cli.Floor    `placeholder:"SIZE" min:"0" max:"1EiB" unset:"1GiB, or a twentieth of the disk if that is less" help:"Refuse uploads that would leave less free space than this."`
+	WebDAV     bool         `name:"webdav" help:"Let WebDAV clients mount the site. It is read-only without --upload."`
 }
 
 // hasUploads reports whether the flags or any site name an upload prefix.
@@ -31,6 +32,7 @@ func (p *preparation) hasUploads() bool {
 
 func (p *preparation) addUploads() error {
 	flags := p.Uploads
+	p.config.WebDAV = flags.WebDAV
 	switch {
 	case !p.hasUploads() && flags.OpenUpload:
 		return errors.New("--open-upload: nothing may be written; add --upload, such as --upload /incoming")
