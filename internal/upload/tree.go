@@ -25,15 +25,16 @@ var (
 	ErrIsFolder = errors.New("that name is a folder")
 	ErrSpecial  = errors.New("links, devices and mount points are never written through, replaced, moved or removed")
 	ErrInUse    = errors.New("an unfinished upload is using it")
+	ErrHeld     = errors.New("it is locked, and this request is not from the lock's user with its token")
 	ErrLocked   = errors.New("another program keeps the folder locked")
 )
 
 // A Tree is a folder in which names may be changed. A name is relative to it, with no slash at either end.
 // One goroutine may use it at a time.
 type Tree struct {
-	// Permit, if it is set, may refuse any change, after the change's own condition. removes is set if the name
+	// Permit, if it is set, may refuse any change with ErrHeld, after the change's own condition. removes is set if the name
 	// and all beneath it goes, or is the destination of a move.
-	Permit func(name string, existing Info, removes bool) error
+	Permit func(name string, existing Info, removes bool) bool
 
 	top   Node
 	space *Space
@@ -43,10 +44,10 @@ type Tree struct {
 func NewTree(top Node, space *Space) *Tree { return &Tree{top: top, space: space} }
 
 func (t *Tree) permit(name string, existing Info, removes bool) error {
-	if t.Permit == nil {
-		return nil
+	if t.Permit != nil && !t.Permit(name, existing, removes) {
+		return ErrHeld
 	}
-	return t.Permit(name, existing, removes)
+	return nil
 }
 
 // Close must come after that of the tree's staged files.

@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	ErrLocked       = errors.New("it is locked, and this request is not from the lock's user with its token")
+	ErrLocked       = errors.New("another lock covers it")
 	ErrTooManyLocks = fmt.Errorf("there may be %d locks, %d for each user, and %d on one name", maxLocks, maxUserLocks, maxShared)
 )
 
@@ -150,9 +150,9 @@ func (t *Locks) ReleaseWithin(place string) {
 	t.removeIf(func(l Lock) bool { return IsWithin(l.Place, place) })
 }
 
-// Check returns ErrLocked unless the holder may change a place. If changesFolder is set, the name comes or goes,
+// Allows reports whether the holder may change a place. If changesFolder is set, the name comes or goes,
 // which also changes its folder. If beneath is set, all beneath it goes.
-func (t *Locks) Check(h Holder, place string, changesFolder, beneath bool) error {
+func (t *Locks) Allows(h Holder, place string, changesFolder, beneath bool) bool {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	blocks := func(place string) bool {
@@ -160,16 +160,16 @@ func (t *Locks) Check(h Holder, place string, changesFolder, beneath bool) error
 		return len(locks) > 0 && !slices.ContainsFunc(locks, h.holds)
 	}
 	if blocks(place) || changesFolder && blocks(path.Dir(place)) {
-		return ErrLocked
+		return false
 	}
 	if beneath {
 		for locked := range t.byPlace {
 			if IsWithin(locked, place) && blocks(locked) {
-				return ErrLocked
+				return false
 			}
 		}
 	}
-	return nil
+	return true
 }
 
 // Lost returns the lock of a token that an earlier process gave for a place or a folder above it, for Take.

@@ -68,7 +68,7 @@ type copied struct {
 
 // copy checks everything before it changes anything. It needs a user, since a stranger could fill the disk without sending a byte.
 func (q *writeRequest) copy(w http.ResponseWriter, r *http.Request) (err error) {
-	if !q.Authorized {
+	if !q.isUser() {
 		if q.refusal != nil {
 			return site.ErrProtected
 		}

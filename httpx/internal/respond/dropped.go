@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/dav"
@@ -26,7 +27,7 @@ func (x *Exchange) answerDropped() bool {
 	if x.folder || !dav.IsDropped(x.name) {
 		return false
 	}
-	at, found := x.service.WebDAV.dropped.Find(dav.DroppedName{Client: x.view.Client, Host: string(x.host), Name: string(x.name)})
+	at, found := x.findDropped()
 	switch {
 	case !found && x.view.Shows(x.name):
 		return false
@@ -45,16 +46,21 @@ func (q *writeRequest) droppedName(name []byte) dav.DroppedName {
 	return dav.DroppedName{Client: q.Client, Host: string(q.host), Name: string(name)}
 }
 
-func (q *writeRequest) isDropped(r *http.Request) bool {
-	if q.folder || !dav.IsDropped(q.name) {
+func (x *Exchange) findDropped() (at time.Time, found bool) {
+	return x.service.WebDAV.dropped.Find(dav.DroppedName{Client: x.view.Client, Host: string(x.host), Name: string(x.name)})
+}
+
+// dropsWrite reports whether a request that writes is for such a file.
+func (x *Exchange) dropsWrite() bool {
+	if x.folder || !dav.IsDropped(x.name) {
 		return false
 	}
-	switch r.Method {
+	switch string(x.request.MethodName) {
 	case http.MethodPut, "LOCK", "UNLOCK":
 		return true
 	case http.MethodDelete, "MOVE", "COPY", "PROPPATCH":
-		_, found := q.service.WebDAV.dropped.Find(q.droppedName(q.name))
-		return found || !q.Shows(q.name)
+		_, found := x.findDropped()
+		return found || !x.view.Shows(x.name)
 	}
 	return false
 }
@@ -121,14 +127,13 @@ func discardBody(r *http.Request, limit int64) error {
 // lockDropped grants a lock that is in no table, and so blocks nobody.
 func (q *writeRequest) lockDropped(w http.ResponseWriter, r *http.Request, existed bool) error {
 	asked, err := dav.ReadLock(r.Body)
-	field, fieldErr := dav.ParseIf(r.Header.Get("If"))
-	if err := cmp.Or(err, fieldErr); err != nil {
+	if err != nil {
 		return err
 	}
 	l, status := cmp.Or(asked, &dav.Lock{}).Unlisted(dav.ParseTimeout(r.Header.Get("Timeout"))), http.StatusOK
 	if asked == nil {
-		for _, l.Token = range field.Tokens {
-			break
+		if len(q.holder.Tokens) > 0 {
+			l.Token = q.holder.Tokens[0]
 		}
 	} else {
 		w.Header().Set("Lock-Token", "<"+l.Token+">")

@@ -173,16 +173,20 @@ func rootOf(l dav.Lock, t *site.Target) []byte {
 
 // readIf takes the tokens that a user submits, and takes their locks again if a reload has lost them.
 func (q *writeRequest) readIf(r *http.Request) (err error) {
+	if q.service.WebDAV == nil {
+		return nil
+	}
+	q.holder.User = q.User
 	if q.ifField, err = dav.ParseIf(strings.Join(r.Header.Values("If"), " ")); err != nil || len(q.ifField) == 0 {
 		return err
 	}
-	q.holder.User, q.taggedNames = q.User, func(url string) ([]byte, error) {
+	q.taggedNames = func(url string) ([]byte, error) {
 		if url == "" {
 			return q.name, nil
 		}
 		return nameAt(r, url)
 	}
-	if !q.Authorized || q.Terms.Link != nil {
+	if !q.isUser() {
 		return nil
 	}
 	for url, token := range q.ifField.Tokens {
@@ -232,12 +236,11 @@ func (q *writeRequest) meetsIf(own upload.Info) bool {
 	})
 }
 
-// guardLocks makes every change in a tree respect the locks, whichever method makes it. relative is name within the tree.
-func (q *writeRequest) guardLocks(tree *upload.Tree, name []byte, relative string) {
-	top := strings.TrimSuffix(q.placeOf(name), relative)
-	tree.Permit = func(name string, existing upload.Info, removes bool) error {
+// guardLocks makes every change in a tree respect the locks, whichever method makes it. top is the tree's place.
+func (q *writeRequest) guardLocks(tree *upload.Tree, top string) {
+	tree.Permit = func(name string, existing upload.Info, removes bool) bool {
 		changesFolder := removes || existing.Kind == upload.Missing
-		return q.service.WebDAV.locks.Check(q.holder, path.Join(top, name), changesFolder, removes && existing.Kind == upload.Folder)
+		return q.service.WebDAV.locks.Allows(q.holder, path.Join(top, name), changesFolder, removes && existing.Kind == upload.Folder)
 	}
 }
 

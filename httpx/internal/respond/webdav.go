@@ -83,18 +83,16 @@ func (x *Exchange) answerWebDAVOptions() {
 	fields.Add("MS-Author-Via", "DAV")
 }
 
-// serveWebDAV runs a write method on a server that has WebDAV.
-func (q *writeRequest) serveWebDAV(w http.ResponseWriter, r *http.Request) error {
-	if q.isDropped(r) {
-		return q.drop(w, r)
+// writeHandler returns the handler of a request for which isWrite is true.
+func (x *Exchange) writeHandler() writeMethod {
+	switch method := string(x.request.MethodName); {
+	case x.service.WebDAV != nil && x.dropsWrite():
+		return (*writeRequest).drop
+	case x.isWebDAVWrite():
+		return webDAVMethods[method]
+	default:
+		return writeMethods[method]
 	}
-	if err := q.readIf(r); err != nil {
-		return err
-	}
-	if method := webDAVMethods[r.Method]; method != nil {
-		return method(q, w, r)
-	}
-	return writeMethods[r.Method](q, w, r)
 }
 
 // hrefOf returns the path by which the client of a request reaches a name.

@@ -27,6 +27,9 @@ type UploadFolder struct {
 	path   string // Beneath the mount's root, or with virtual hosts beneath each host's folder.
 }
 
+// Name returns the folder's name in URLs.
+func (f *UploadFolder) Name() []byte { return []byte(f.prefix) }
+
 // addUploads gives each site its upload folders. It blocks.
 func (s *Set) addUploads(sites []*Site, config Config) error {
 	s.sites, s.openUpload, s.uploadsMayBeMissing = sites, config.OpenUpload, config.UploadsMayBeMissing
