@@ -1,0 +1,94 @@
+package dav
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+func propfind(properties string) string {
+	return `<propfind xmlns="DAV:"><prop>` + properties + `</prop></propfind>`
+}
+
+func TestXMLIsBounded(t *testing.T) {
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(`<?xml version="1.0" encoding="UTF-16"?>` + propfind("<a/>"))
+	for body, want := range map[string]error{
+		"\ufeff" + propfind("<a/>"):            nil,
+		wide:                                   nil,
+		propfind(strings.Repeat(" ", maxBody)): ErrTooLarge,
+		propfind(strings.Repeat("<a/>", maxElements)):                                ErrMalformed,
+		propfind(strings.Repeat("<a>", maxDepth) + strings.Repeat("</a>", maxDepth)): ErrMalformed,
+		propfind(`<a xmlns="` + strings.Repeat("n", maxNames) + `"/>`):               ErrMalformed,
+		propfind(`<a:1 xmlns:a="n"/>`):                                               ErrMalformed,
+		propfind(`<xml:a/>`):                                                         ErrMalformed,
+		`<!DOCTYPE a [<!ENTITY b "c">]>` + propfind(""):                              ErrMalformed,
+		`<propfind><allprop/></propfind>`:                                            ErrMalformed,
+	} {
+		if _, err := ReadQuery(strings.NewReader(body)); !errors.Is(err, want) {
+			t.Errorf("%.80q: got %v, want %v", body, err, want)
+		}
+	}
+}
+
+func TestIf(t *testing.T) {
+	states := map[string]State{"": {ETag: `"e"`, Locks: []Lock{{Token: "t"}}}, "/b": {ETag: `"b"`}}
+	for text, want := range map[string]bool{
+		``: true, `(<t>)`: true, `(<u>)`: false, `(<t> ["e"])`: true, `(<t> ["b"])`: false, `(<u>) (NOT <DAV:no-lock>)`: true,
+		`</b> (<t>)`: false, `</b> (<t>) (["b"])`: true, `(Not["e"])`: false,
+	} {
+		if field, err := ParseIf(text); err != nil || field.Holds(func(url string) State { return states[url] }) != want {
+			t.Errorf("%s: want %v, error %v", text, want, err)
+		}
+	}
+	for _, text := range []string{`()`, `(<t>`, `<t>`, `(t)`, `(Not)`, `(<t>) x`, `(<>)`, strings.Repeat(`(<t>)`, maxConditions+1)} {
+		if _, err := ParseIf(text); !errors.Is(err, ErrMalformed) {
+			t.Errorf("%.40s: got %v", text, err)
+		}
+	}
+}
+
+func TestLocksAreBoundedInNumberAndTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		locks := NewLocks()
+		take := func(l Lock, want error) {
+			t.Helper()
+			if _, err := locks.Take(l, ParseTimeout("Second-4100000000")); !errors.Is(err, want) {
+				t.Fatalf("%v: got %v, want %v", l, err, want)
+			}
+		}
+		for i := range maxUserLocks {
+			take(Lock{Place: fmt.Sprint("/a/", i), User: "ada"}, nil)
+		}
+		take(Lock{Place: "/b", User: "ada"}, ErrTooManyLocks)
+		take(Lock{Place: "/a", User: "lin", Deep: true}, ErrLocked)
+		for range maxShared {
+			take(Lock{Place: "/b", User: "lin", Shared: true}, nil)
+		}
+		take(Lock{Place: "/b", User: "lin", Shared: true}, ErrTooManyLocks)
+		time.Sleep(maxTimeout)
+		if !locks.Allows(Holder{}, "/a", true, true) {
+			t.Error("an expired lock still blocks")
+		}
+		take(Lock{Place: "/a", User: "ada", Deep: true}, nil)
+	})
+}
+
+// Clients keep tokens across an upgrade, so this one must stay readable.
+func TestAReleasedTokenIsUnderstood(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const released = "opaquelocktoken:01020304-0506-8103-8708-090a8c5e2fa0"
+		locks := NewLocks()
+		if l, found := locks.Lost(released, "/srv/up/d/file"); !found || l != (Lock{Token: released, Place: "/srv/up/d", Shared: true, Deep: true}) {
+			t.Errorf("got %v, %v", l, found)
+		}
+		time.Sleep(maxTimeout + time.Second)
+		if _, found := locks.Lost(released, "/srv/up/d"); found {
+			t.Error("the token outlasts the longest lock")
+		}
+	})
+}
