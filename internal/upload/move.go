@@ -83,6 +83,8 @@ func (m *move) run() error {
 	folders := []Node{m.from.folder, m.to.folder}
 	if m.sameFolder {
 		folders = folders[:1]
+	} else if err := m.to.sync(); err != nil { // The rename must not reach the disk before the destination's folders.
+		return err
 	}
 	switch err := withLock(m.rename, folders...); {
 	case errors.Is(err, syscall.EXDEV): // It is another mount, or the first version of Landlock.
