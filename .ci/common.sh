@@ -7,6 +7,7 @@ cache=${RINGSERVE_CI_CACHE:-${XDG_CACHE_HOME:-${HOME:-/root}/.cache}/ringserve-c
 lint_version=v2.12.2
 linter=$cache/golangci-lint-$lint_version/golangci-lint
 export PATH=$PATH:/usr/local/go/bin:/usr/sbin:/sbin
+export NODE_PATH=$cache/node/node_modules # .ci/install puts tus-js-client there.
 
 # One set of flags lets every part share compiled packages. Only .ci/race uses cgo.
 # The compiler and the linker collect garbage less often, which the build cache does not notice.

@@ -83,11 +83,7 @@ func TestTusUploadsInParts(t *testing.T) {
 			f.get(target, asWriter).status(404)
 		}
 		for _, target := range []string{"/up/", "/up/a/b/", "/up/?tar", "/up/?zip", "/up/?search=upload&json"} {
-			c := f.dial()
-			if listing := c.ask("GET", target).status(200); strings.Contains(listing.body, ".ringserve-upload-") {
-				f.t.Errorf("%s shows an unfinished upload", target)
-			}
-			c.close()
+			f.get(target).status(200).omits(".ringserve-upload-")
 		}
 		tag := f.patch(url, 9, content[9:], asWriter).status(204).has("Upload-Offset", "307200").Header.Get("ETag")
 		f.get("/up/a/b/c.bin").is(200, content).has("ETag", tag)
@@ -170,7 +166,7 @@ func TestTusUploadBelongsToItsUser(t *testing.T) {
 		var removed atomic.Bool
 		f.path("up/file")
 		f.start(httpx.Config{
-			Upload: []string{"/up"}, BasePath: "/my%20files",
+			Upload: []string{"/up"}, BasePath: "/my%20files", Conn: trustLoopback,
 			Authorize: func(r *http.Request) (string, http.Handler) {
 				if user := r.Header.Get("Authorization"); user != "" && !removed.Load() {
 					return user, nil
@@ -180,6 +176,7 @@ func TestTusUploadBelongsToItsUser(t *testing.T) {
 		})
 		const folder, ada, bob = "/my%20files/up/", "Authorization: ada", "Authorization: bob"
 		f.post(folder, "file", 2).status(401)
+		f.post(folder, "empty", 0, ada, "X-Forwarded-Prefix: /outer").mentions("Location", "/outer/up/.")
 		url := f.post(folder, "file", 2, ada).mentions("Location", folder+".").Header.Get("Location")
 		for _, method := range []string{"HEAD", "PATCH", "DELETE"} {
 			f.tus(method, url, "").status(401)

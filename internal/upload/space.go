@@ -53,7 +53,7 @@ func (s *Staged) Reserve(size int64) error {
 		return ErrNoSpace
 	}
 	before, _, _ := s.file.Space()
-	// Writes within the size can run side by side, but a kept file's size tells how much of it has arrived.
+	// Writes within the size can run side by side, but a kept file is cut to the bytes that have arrived.
 	if err := s.file.Allocate(size, s.kept); err != nil {
 		return err
 	}

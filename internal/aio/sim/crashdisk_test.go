@@ -25,6 +25,7 @@ type crashDisk struct {
 	beforeStep    func()
 	faults        bool // Syncs fail, and the process is killed.
 	killed        bool // Every call fails, until the next process starts.
+	syncFailed    bool
 	refusesMoves  bool // As under the first version of Landlock.
 	ignoresSyncOf upload.Kind
 }
@@ -33,7 +34,8 @@ type crashInode struct {
 	upload.Info
 	entries      map[string]*crashInode
 	data, synced []byte
-	lost         bool // A sync has failed. Later ones succeed and write nothing, as on Linux.
+	syncedTime   time.Time
+	dirty        []bool // A sync that fails clears these too, as on Linux, so the next succeeds and writes nothing.
 	lockedBy     *crashNode
 }
 
@@ -80,8 +82,8 @@ func (d *crashDisk) step() error {
 	return nil
 }
 
-// afterPowerLoss returns the files that one loss of power could leave now, by name.
-func (d *crashDisk) afterPowerLoss() map[string]string {
+// afterPowerLoss returns a disk with what one loss of power could leave now, and its files by name.
+func (d *crashDisk) afterPowerLoss() (*crashDisk, map[string]string) {
 	folders := map[*crashInode]map[string]*crashInode{}
 	for _, c := range d.changes {
 		if len(c.unsynced) > 0 && d.random.IntN(2) == 0 {
@@ -94,22 +96,41 @@ func (d *crashDisk) afterPowerLoss() map[string]string {
 			e.applyTo(folders[e.folder])
 		}
 	}
-	files := map[string]string{}
-	var visit func(name string, n *crashInode)
-	visit = func(name string, n *crashInode) {
-		switch {
-		case n.Kind == upload.Folder:
-			for _, child := range slices.Sorted(maps.Keys(folders[n])) {
-				visit(path.Join(name, child), folders[n][child])
-			}
-		case bytes.Equal(n.data, n.synced):
-			files[name] = string(n.data)
-		default:
-			files[name] = string(n.data[:d.random.IntN(len(n.data)+1)])
+	after, files := &crashDisk{random: d.random, beforeStep: func() {}}, map[string]string{}
+	var visit func(name string, n *crashInode) *crashInode
+	visit = func(name string, n *crashInode) *crashInode {
+		left := after.newInode(n.Kind)
+		for _, child := range slices.Sorted(maps.Keys(folders[n])) {
+			left.entries[child] = visit(path.Join(name, child), folders[n][child])
+		}
+		if n.Kind == upload.File {
+			left.data, left.ModTime = n.survivingBytes(d.random), n.syncedTime
+			left.dirty, files[name] = make([]bool, len(left.data)), string(left.data)
+		}
+		return left
+	}
+	after.top = visit("", d.top)
+	return after, files
+}
+
+// survivingBytes has the old size or the new, with none, some or all of the writes since the last sync.
+func (n *crashInode) survivingBytes(random *rand.Rand) []byte {
+	size, share := len(n.synced), random.IntN(3)
+	if random.IntN(2) == 0 {
+		size = len(n.data)
+	}
+	return n.onDisk(size, func() bool { return random.IntN(2) < share })
+}
+
+func (n *crashInode) onDisk(size int, isWritten func() bool) []byte {
+	data := make([]byte, size)
+	copy(data, n.synced)
+	for i := range min(size, len(n.data)) {
+		if n.dirty[i] && isWritten() {
+			data[i] = n.data[i]
 		}
 	}
-	visit("", d.top)
-	return files
+	return data
 }
 
 // A crashNode is an upload.Node on a crashDisk.
@@ -122,8 +143,22 @@ func (n *crashNode) Close() error { n.Unlock(); return nil }
 
 func (n *crashNode) Space() (free, total int64, err error) { return 1 << 40, 1 << 41, nil }
 func (n *crashNode) Allocate(int64, bool) error            { return n.disk.step() }
-func (n *crashNode) SetModTime(string, time.Time) error    { return n.disk.step() }
-func (n *crashNode) Truncate(int64) error                  { return syscall.ENOSYS }
+
+func (n *crashNode) SetModTime(name string, when time.Time) error {
+	err := n.disk.step()
+	if err == nil && n.entries[name] != nil {
+		n.entries[name].ModTime = when
+	}
+	return err
+}
+
+func (n *crashNode) Truncate(size int64) error {
+	err := n.disk.step()
+	if err == nil {
+		n.data, n.dirty = n.data[:size], n.dirty[:size]
+	}
+	return err
+}
 
 func (n *crashNode) Stat() (upload.Info, error) {
 	info := n.Info
@@ -134,13 +169,15 @@ func (n *crashNode) Stat() (upload.Info, error) {
 func (n *crashNode) Sync() error {
 	d := n.disk
 	switch err := d.step(); {
-	case err != nil || n.Kind == d.ignoresSyncOf || n.lost:
+	case err != nil || n.Kind == d.ignoresSyncOf:
 		return err
 	case d.faults && d.random.IntN(20) == 0:
-		n.lost = n.Kind == upload.File
+		d.syncFailed = true
+		clear(n.dirty)
 		return syscall.EIO
 	}
-	n.synced = bytes.Clone(n.data)
+	n.synced, n.syncedTime = n.onDisk(len(n.data), func() bool { return true }), n.ModTime
+	clear(n.dirty)
 	for _, c := range d.changes {
 		delete(c.unsynced, n.crashInode)
 	}
@@ -168,7 +205,11 @@ func (n *crashNode) WriteAt(p []byte, offset int64) (int, error) {
 	if err := n.disk.step(); err != nil {
 		return 0, err
 	}
-	n.data = append(n.data[:offset], p...)
+	growth := max(int(offset)+len(p)-len(n.data), 0)
+	n.data, n.dirty = append(n.data, make([]byte, growth)...), append(n.dirty, make([]bool, growth)...)
+	for i, c := range p {
+		n.data[int(offset)+i], n.dirty[int(offset)+i] = c, true
+	}
 	return len(p), nil
 }
 

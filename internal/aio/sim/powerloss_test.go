@@ -60,7 +60,7 @@ func runWithPowerLoss(seed uint64, ignoresSyncOf upload.Kind) *crashRun {
 }
 
 func (r *crashRun) losePower() {
-	files := r.afterPowerLoss()
+	_, files := r.afterPowerLoss()
 	for _, name := range crashNames {
 		if content, exists := files[name]; exists && content == "" || !slices.Contains(r.allowed[name], content) {
 			r.violation = cmp.Or(r.violation, fmt.Errorf("%s holds %q, and not one of %q", name, content, r.allowed[name]))
