@@ -17,7 +17,7 @@ func (v *View) OpenToRead(name, host []byte) (*os.File, *Target, error) {
 	case m.Unavailable():
 		return nil, nil, errUnavailable
 	case m.Only != "" && string(rest) == m.Only:
-		rest = []byte(m.OnDisk)
+		rest = m.OnDisk
 	case m.Only != "" || !v.Shows(name):
 		return nil, nil, syscall.ENOENT
 	case m.ByHost:
