@@ -286,7 +286,7 @@ func (u *Resumable) Publish(condition Condition) (Result, error) {
 	switch {
 	case err == nil:
 		u.markFinished()
-	case !errors.Is(err, ErrNoSpace) && !errors.Is(err, ErrLocked):
+	case !errors.Is(err, ErrNoSpace) && !errors.Is(err, ErrLocked) && !errors.Is(err, ErrHeld):
 		_ = u.Remove()
 	}
 	return result, err

@@ -32,8 +32,8 @@ func (x *Exchange) dispatch() {
 		if x.service.Uploads != nil && x.startTus() {
 			return
 		}
-		if x.isWrite() && x.isWritable() {
-			x.startWrite(writeMethods[string(r.MethodName)])
+		if x.isWrite() && (x.isWritable() || x.isCopy()) {
+			x.startWrite(x.writeHandler())
 			return
 		}
 		handler, err := x.view.Site.RouteFor(x.name, x.folder), x.view.Check(site.Read, &site.Target{Name: x.name})
@@ -61,7 +61,9 @@ func (x *Exchange) dispatch() {
 		x.fail(http.StatusBadRequest, problem{why: errDotDot})
 	case x.isWrite():
 		x.fail(http.StatusMethodNotAllowed, problem{why: errNotWritable})
-	case r.Method == parse.Unknown:
+	case x.isWebDAVOptions():
+		x.answerWebDAVOptions()
+	case r.Method == parse.Unknown && !x.isPropfind():
 		x.answer(http.StatusNotImplemented)
 	case r.Method == parse.OtherKnown:
 		x.answer(http.StatusMethodNotAllowed)
@@ -70,6 +72,7 @@ func (x *Exchange) dispatch() {
 	case refusal != 0:
 		x.refusal = errDotDot
 		x.answer(refusal)
+	case x.service.WebDAV != nil && x.answerDropped():
 	default:
 		x.startFinding()
 	}

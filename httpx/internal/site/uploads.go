@@ -27,6 +27,9 @@ type UploadFolder struct {
 	path   string // Beneath the mount's root, or with virtual hosts beneath each host's folder.
 }
 
+// Name returns the folder's name in URLs.
+func (f *UploadFolder) Name() []byte { return []byte(f.prefix) }
+
 // addUploads gives each site its upload folders. It blocks.
 func (s *Set) addUploads(sites []*Site, config Config) error {
 	s.sites, s.openUpload, s.uploadsMayBeMissing = sites, config.OpenUpload, config.UploadsMayBeMissing
@@ -170,12 +173,7 @@ func (s *Site) UploadFor(name []byte) (folder *UploadFolder, relative []byte) {
 func (v *View) OpenUpload(f *UploadFolder, host []byte) (*os.File, error) {
 	path := f.path
 	if m := f.mount; m.ByHost && !m.Unavailable() {
-		home, realName, err := m.Root.Open(string(host))
-		if err != nil {
-			return nil, err
-		}
-		_ = home.Close()
-		if err := v.SetHome(host, []byte(realName), true); err != nil {
+		if err := v.findHome(m, host); err != nil {
 			return nil, err
 		}
 		path = joinName(string(v.home), path)
