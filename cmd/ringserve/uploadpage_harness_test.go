@@ -103,13 +103,6 @@ func (f *fixture) awaitStaged(folder string, size int64) {
 	})
 }
 
-func (f *fixture) expectMissing(name string) {
-	f.t.Helper()
-	if _, err := os.Lstat(filepath.Join(f.dir, name)); err == nil {
-		f.t.Errorf("%q exists", name)
-	}
-}
-
 func (b *browser) choose(selector string, paths ...string) {
 	b.t.Helper()
 	inBrowser(b, chromedp.SetUploadFiles(chromedp.CSS(selector), paths))

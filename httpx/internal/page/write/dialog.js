@@ -1,10 +1,18 @@
 
 const dialog = document.querySelector("dialog"), nameField = byID("new-name"), forAll = byID("for-all").firstChild;
-let lastDialog = Promise.resolve();
+let lastDialog = Promise.resolve(), afterClose;
 
 // The listing's keys do not apply in the dialog.
 dialog.addEventListener("keydown", event => event.stopPropagation());
-byID("decline").onclick = () => dialog.close();
+byID("decline").onclick = dialog.oncancel = closeDialog;
+dialog.onclose = () => dialog.open || closeDialog();
+
+// The close event comes only with the next frame, and keys that are pressed before that would be lost.
+function closeDialog() {
+	dialog.close();
+	afterClose?.();
+	afterClose = null;
+}
 
 // inTurn calls open when every earlier dialog has closed.
 const inTurn = open => lastDialog = lastDialog.then(open, open);
@@ -30,7 +38,7 @@ function ask({question, explanation = "", name, accept, decline = "Cancel", dang
 			attempt = runAction(act);
 		}
 	};
-	return new Promise(resolve => dialog.onclose = async () => {
+	return new Promise(resolve => afterClose = async () => {
 		restoreFocus(place);
 		resolve(await attempt);
 	});
@@ -41,7 +49,7 @@ async function runAction(act) {
 	byID("refusal").textContent = "";
 	try {
 		await act?.(nameField.value);
-		dialog.close();
+		closeDialog();
 		return true;
 	} catch (error) {
 		byID(dialog.open ? "refusal" : "outcome").textContent = error.message;
