@@ -2,6 +2,9 @@
 // Cancelling all also ends the reading of dropped folders.
 const batchesBeingRead = new Set();
 
+// Asking for one dropped file at a time is as slow as uploading small ones, and the totals would come late.
+const filesReadAtOnce = 64;
+
 // The server refuses a name that starts with a dot, so it is left out here, with all beneath it.
 function isLeftOut(path) {
 	const dot = path.findIndex(name => name.startsWith("."));
@@ -69,10 +72,12 @@ async function addEntry(batch, entry, parent) {
 }
 
 async function addEntries(batch, children, parent) {
-	for (const child of children) {
-		if (batchesBeingRead.has(batch)) {
-			await addEntry(batch, child, parent);
-		}
+	const files = children.filter(child => child.isFile), folders = children.filter(child => !child.isFile);
+	for (let i = 0; i < files.length && batchesBeingRead.has(batch); i += filesReadAtOnce) {
+		await Promise.all(files.slice(i, i + filesReadAtOnce).map(file => addEntry(batch, file, parent)));
+	}
+	for (let i = 0; i < folders.length && batchesBeingRead.has(batch); i++) {
+		await addEntry(batch, folders[i], parent);
 	}
 }
 

@@ -89,7 +89,7 @@ function drawProgress(every) {
 	panelTitle.textContent = files.length ? `Uploading ${count(files.length, "file")}` : "Uploading";
 	byID("upload-detail").textContent = [
 		done && `${done.toLocaleString("en")} done`, `${formatSize(sent)} of ${formatSize(size)}`,
-		speed && `${formatSize(speed)}/s`, speed && sent < size && `${formatDuration((size - sent) / speed)} left`,
+		speed && `${formatSize(speed)}/s`, speed && sent < size && !batchesBeingRead.size && `${formatDuration((size - sent) / speed)} left`,
 	].filter(Boolean).join(" · ");
 	byID("upload-progress").value = sent / size || 0;
 }
