@@ -61,13 +61,8 @@ func (d Dir) Make(ctx context.Context, files []File, progress func(done, total i
 	if len(missing) == 0 {
 		return nil
 	}
-	var fs unix.Statfs_t
-	if err := unix.Statfs(string(d), &fs); err != nil {
+	if err := d.CheckRoom(total); err != nil {
 		return err
-	}
-	if free := fs.Bavail * uint64(fs.Bsize); free < uint64(total+total/10) {
-		return fmt.Errorf("needs %s in %s, which has %s free; choose another folder with --data",
-			humanize.IBytes(uint64(total)), d, humanize.IBytes(free))
 	}
 	buf := make([]byte, 2<<20)
 	for _, f := range missing {
@@ -78,7 +73,38 @@ func (d Dir) Make(ctx context.Context, files []File, progress func(done, total i
 		done += f.Size
 	}
 	// Dirty pages cannot be evicted, and writing them later would disturb a round.
+	return d.Sync()
+}
+
+// CheckRoom returns an error unless total bytes fit, with a tenth to spare.
+func (d Dir) CheckRoom(total int64) error {
+	var fs unix.Statfs_t
+	if err := unix.Statfs(string(d), &fs); err != nil {
+		return err
+	}
+	if free := fs.Bavail * uint64(fs.Bsize); free < uint64(total+total/10) {
+		return fmt.Errorf("needs %s in %s, which has %s free; choose another folder with --data",
+			humanize.IBytes(uint64(total)), d, humanize.IBytes(free))
+	}
+	return nil
+}
+
+// Sync writes all that is dirty in the folder's file system.
+func (d Dir) Sync() error {
 	return with(string(d), func(dir *os.File) error { return unix.Syncfs(int(dir.Fd())) })
+}
+
+// CheckUploads compares every byte of the files that a server has stored with what was sent.
+func (d Dir) CheckUploads(ctx context.Context, files []File) error {
+	for _, f := range files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := with(d.name(f), func(stored *os.File) error { return content.Of(f.Path).CheckUpload(stored, f.Size) }); err != nil {
+			return fmt.Errorf("%s was not stored whole: %w", f.Path, err)
+		}
+	}
+	return nil
 }
 
 // write writes a file from start to end, so that an interrupted one can be recognised by its size.

@@ -23,11 +23,16 @@ const (
 
 // runComparison runs every round of a comparison.
 func (l *lab) runComparison(ctx context.Context, c comparison) *report.Section {
+	c = c.withoutUnable(ctx)
 	s := &report.Section{
 		Name: c.title(), Workload: c.name, About: c.about, Axis: c.axis, Step: c.step, Varied: c.varied,
 		Budget: c.budget, Columns: c.columns, Warmup: c.warmup.Seconds(), Duration: c.duration.Seconds(), Notes: c.notes,
 	}
 	s.ServerCPUs, s.LoadCPUs = l.assignCPUs(c.workload)
+	if len(c.servers) == 0 {
+		s.Skipped = c.notes[len(c.notes)-1]
+		return s
+	}
 	if err := errors.Join(host.PinSelf(s.LoadCPUs), l.prepare(ctx, c.workload)); err != nil {
 		s.Skipped = err.Error()
 		return s
@@ -136,6 +141,12 @@ func (l *lab) prepare(ctx context.Context, w workload) error {
 		return nil // The user's files are never written.
 	}
 	files := slices.Concat([]dataset.File{smallFile}, w.files, w.stalled)
+	if w.uploading() {
+		if err := l.checkUploads(w); err != nil {
+			return err
+		}
+		files = files[:1] // The others are for the servers to write.
+	}
 	shown := int64(-1)
 	err := l.data.Make(ctx, files, func(done, total int64) {
 		if tenth := done * 10 / total; tenth != shown {

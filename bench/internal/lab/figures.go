@@ -8,6 +8,7 @@ import (
 	"github.com/ringserve/ringserve/bench/internal/host"
 	"github.com/ringserve/ringserve/bench/internal/load"
 	"github.com/ringserve/ringserve/bench/internal/report"
+	"github.com/ringserve/ringserve/bench/internal/servers"
 )
 
 // usage holds every cumulative counter, at the start or the end of the measured window.
@@ -26,7 +27,7 @@ func (t *trial) usage() (u usage) {
 	if t.cgroup != nil {
 		u.diskBytes, u.diskReads = t.cgroup.Reads()
 		u.diskKnown = true
-	} else if !t.cached() {
+	} else if t.kind == servers.Cold {
 		if disk, err := host.DiskOf(t.Data); err == nil {
 			u.diskBytes, u.diskReads = disk.Reads()
 			u.diskKnown = true
@@ -34,7 +35,7 @@ func (t *trial) usage() (u usage) {
 	}
 	u.switches = t.process.Switches()
 	u.idle, u.stolen, u.cpus = host.IdleTime()
-	u.server, u.load, u.syscalls = t.process.CPU(), host.ProcessTime(os.Getpid()), t.syscalls.Count()
+	u.server, u.load, u.syscalls = t.process.CPU()+t.toolCPU, host.ProcessTime(os.Getpid()), t.syscalls.Count()
 	if t.agent != nil {
 		u.remoteLoad = t.agent.CPU
 	}
@@ -54,6 +55,9 @@ func (t *trial) figures(results []*load.Result, before, after usage) report.Figu
 		f[report.ProbeP999] = report.Millis(probe.Quantile(0.999))
 	}
 	t.cpuFigures(f, before, after)
+	if t.uploading() {
+		delete(f, report.OtherBusy) // The kernel's writeback threads cannot be told from other work.
+	}
 	if after.diskKnown {
 		t.diskFigures(f, results[0], before, after)
 	}

@@ -219,7 +219,9 @@ func (l *lab) named(name string) (series []workload) {
 		if w.name != name {
 			continue
 		}
-		if l.Quick {
+		if l.Quick && w.uploading() {
+			w = uploads(w.name, len(w.files), w.files[0].Size/quickUploadDivisor)
+		} else if l.Quick {
 			w.warmup, w.duration = w.warmup/3, w.duration*3/10
 		}
 		if l.Duration > 0 && !w.toTheEnd {

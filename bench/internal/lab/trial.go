@@ -45,12 +45,20 @@ type trial struct {
 	cgroup      *host.Cgroup
 	process     *host.Process
 	syscalls    host.SyscallCounter
+	toolCPU     time.Duration // What dd or sync has used.
 }
 
-func (t *trial) run(ctx context.Context) (err error) {
+func (t *trial) run(ctx context.Context) error {
+	if t.uploading() {
+		return t.runUploads(ctx)
+	}
 	if err := t.setCache(); err != nil {
 		return err
 	}
+	return t.runServer(ctx)
+}
+
+func (t *trial) runServer(ctx context.Context) (err error) {
 	t.dir = filepath.Join(t.Scratch, "server")
 	defer os.RemoveAll(t.dir)
 	if t.budget != nil {
@@ -98,13 +106,7 @@ func (t *trial) start() (err error) {
 	if err != nil {
 		return err
 	}
-	cpus, _ := t.assignCPUs(t.workload)
-	job := servers.Job{
-		Kind: t.kind, Addr: t.addr, Root: t.Data, Dir: t.dir, CPUs: len(cpus),
-		Connections: t.clients.Clients + len(t.stalled) + 1, Descriptors: host.Descriptors(),
-		TLS: t.tls, HTTP2: t.http2(), Close: t.clients.Close, Ranges: t.clients.Range > 0, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
-		AllSmall: t.own() && t.cached() && t.meanSize <= 16*kib,
-	}
+	job := t.job()
 	setup := t.server.Setup(job)
 	t.entry.Setup = setup
 	if err := errors.Join(os.Mkdir(t.dir, 0o755), os.WriteFile(job.ConfigFile(), []byte(setup.Config), 0o644)); err != nil {
@@ -122,11 +124,30 @@ func (t *trial) start() (err error) {
 		return err
 	}
 	defer log.Close()
-	if os.Geteuid() == 0 {
-		if err := os.Chown(t.dir, host.Nobody, host.Nobody); err != nil {
-			return err
-		}
+	if err := giveToServer(t.dir); err != nil {
+		return err
 	}
+	cmd := t.launch(context.Background(), setup.Command) // Process.Stop ends a server.
+	// The environment is minimal, so that no inherited variable tunes a server.
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.dir}, setup.Env...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = t.dir, log, log
+	t.process, err = host.Start(cmd)
+	return err
+}
+
+func (t *trial) job() servers.Job {
+	cpus, _ := t.assignCPUs(t.workload)
+	return servers.Job{
+		Kind: t.kind, Addr: t.addr, Root: t.Data, Dir: t.dir, CPUs: len(cpus),
+		Connections: t.clients.Clients + len(t.stalled) + 1, Descriptors: host.Descriptors(),
+		TLS: t.tls, HTTP2: t.http2(), Close: t.clients.Close, Ranges: t.clients.Range > 0, Buffer: t.buffer(), Path: t.files[0].Path, Size: t.files[0].Size,
+		AllSmall: t.own() && t.cached() && t.meanSize <= 16*kib, Total: t.uploadSize(),
+	}
+}
+
+// launch returns a command that runs a program as a server is run: pinned, within its budget and unprivileged.
+func (t *trial) launch(ctx context.Context, command []string) *exec.Cmd {
+	cpus, _ := t.assignCPUs(t.workload)
 	args := []string{"launch"}
 	for _, cpu := range cpus {
 		args = append(args, fmt.Sprint("--cpu=", cpu))
@@ -136,12 +157,7 @@ func (t *trial) start() (err error) {
 			args = append(args, "--cgroup="+dir)
 		}
 	}
-	cmd := exec.Command(t.self, slices.Concat(args, []string{"--"}, setup.Command)...)
-	// The environment is minimal, so that no inherited variable tunes a server.
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.dir}, setup.Env...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = t.dir, log, log
-	t.process, err = host.Start(cmd)
-	return err
+	return exec.CommandContext(ctx, t.self, slices.Concat(args, []string{"--"}, command)...)
 }
 
 func freePort(addr netip.Addr) (netip.AddrPort, error) {
@@ -239,11 +255,16 @@ func (t *trial) measure(ctx context.Context) (err error) {
 	}
 	var before, after usage
 	var memory int64
-	results, err := t.runLoad(ctx, load.Plan{
+	var syncErr error
+	plan := load.Plan{
 		Addr: t.addr, Groups: t.groups(t.loadCPUCount()), Warmup: t.warmup, Duration: t.duration,
 		Opened: func() { t.process.FindMembers(); before = t.usage() },
 		Closed: func() { after, memory = t.usage(), t.process.PeakMemory() },
-	})
+	}
+	if t.server.Name == servers.SyncedPeer {
+		plan.Finished = func() { syncErr = t.syncUploads(ctx) }
+	}
+	results, err := t.runLoad(ctx, plan)
 	if err != nil {
 		return err
 	}
@@ -257,5 +278,5 @@ func (t *trial) measure(ctx context.Context) (err error) {
 	figures := t.figures(results, before, after)
 	figures[report.Memory] = float64(memory) / mib
 	t.entry.Rounds = append(t.entry.Rounds, figures)
-	return nil
+	return syncErr
 }

@@ -93,7 +93,7 @@ func catalog(cpus int) []workload {
 		w.step, w.axis = n, "connections"
 		all = append(all, w)
 	}
-	return slices.Concat(all, treeWorkloads(), coldWorkloads(large))
+	return slices.Concat(all, treeWorkloads(), coldWorkloads(large), uploadWorkloads())
 }
 
 func hot(name, about string, clients load.Group) workload {
@@ -156,7 +156,9 @@ func (w workload) title() string {
 func (w workload) own() bool { return w.requests != nil }
 
 // bulk reports whether the workload is one of the lab's with large files, which have a probe beside them.
-func (w workload) bulk() bool { return !w.own() && (w.kind == servers.Large || w.kind == servers.Cold) }
+func (w workload) bulk() bool {
+	return !w.own() && (w.kind == servers.Large || w.kind == servers.Cold || w.uploading())
+}
 
 // first returns a request that shows whether a server works.
 func (w workload) first() string {
@@ -171,7 +173,7 @@ func (w workload) countsBytes() bool { return w.bulk() && w.clients.Range == 0 |
 
 func (w workload) http2() bool { return w.clients.Streams > 0 }
 
-func (w workload) cached() bool { return w.kind != servers.Cold }
+func (w workload) cached() bool { return w.kind != servers.Cold && !w.uploading() }
 
 // buffer returns the buffer size that a peer can afford for each download from half its memory: 2 MiB,
 // 1 MiB or none. A file that all clients share is better sent from the page cache.

@@ -11,6 +11,10 @@ func (w *worker) chooseRequest(c *client) []byte {
 		c.target = zipfIndex(w.random.Float64(), len(w.targets), w.Zipf)
 	}
 	t := &w.targets[c.target]
+	if w.Upload {
+		c.start, c.length, c.unsentBody = 0, -1, t.Size
+		return t.request
+	}
 	if w.Range == 0 {
 		c.start, c.length = t.Start, t.BodySize()
 		return t.request

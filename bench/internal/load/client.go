@@ -29,11 +29,12 @@ type client struct {
 	start, length int64 // The part of the target that was asked for. A negative length accepts any.
 	rangeRequest  []byte
 
-	unsent  []byte
-	pending int           // Responses still to come for the requests sent.
-	due     time.Duration // When the pending requests were due, or else when the next is.
-	alarm   time.Duration
-	readTo  time.Duration // A slow client has read its allowance up to this time.
+	unsent     []byte
+	unsentBody int64         // What is left of an upload, which follows unsent.
+	pending    int           // Responses still to come for the requests sent.
+	due        time.Duration // When the pending requests were due, or else when the next is.
+	alarm      time.Duration
+	readTo     time.Duration // A slow client has read its allowance up to this time.
 
 	partial           []byte // The part of a head that has arrived.
 	inBody            bool
@@ -98,11 +99,17 @@ func (w *worker) flush(c *client) {
 		return
 	}
 	c.unsent = c.unsent[n:]
+	if len(c.unsent) == 0 && c.unsentBody > 0 {
+		if fault := w.sendBody(c); fault != "" {
+			w.fail(c, fault)
+			return
+		}
+	}
 	var events uint32
 	if !w.Stalled && w.ReadRate == 0 {
 		events = unix.EPOLLIN
 	}
-	if len(c.unsent) > 0 {
+	if len(c.unsent) > 0 || c.unsentBody > 0 {
 		events |= unix.EPOLLOUT
 	}
 	if err := w.watch(c, events); err != nil {
@@ -113,7 +120,7 @@ func (w *worker) flush(c *client) {
 func (w *worker) ready(c *client, events uint32) {
 	switch {
 	case c.fd < 0:
-	case len(c.unsent) > 0 && events != unix.EPOLLIN:
+	case len(c.unsent) > 0 && events != unix.EPOLLIN, c.unsentBody > 0 && events == unix.EPOLLOUT:
 		w.flush(c)
 	case c.http2 != nil:
 		w.receiveFrames(c)
@@ -149,6 +156,9 @@ func (w *worker) complete(c *client) {
 	now := w.run.now()
 	if w.measuring() {
 		w.responses++
+		if w.Upload {
+			c.bytes += w.targets[c.target].Size
+		}
 		// A paced client may still be sending requests that were due in the warm-up.
 		if w.Interval == 0 || c.due >= w.run.opened {
 			w.latency.Record(now - c.due)

@@ -27,6 +27,9 @@ type Plan struct {
 
 	// Opened and Closed, if set, are called at the window's edges, under full load.
 	Opened, Closed func() `json:"-"`
+
+	// Finished, if set, is called when the first group has finished, and the window closes only after it.
+	Finished func() `json:"-"`
 }
 
 // A Target is something to ask for.
@@ -59,6 +62,10 @@ type Group struct {
 	// and Urgent go with it, and Once then means one response for each stream.
 	Streams int
 
+	// Upload makes each client PUT its target, with the bytes that content.Seed.CheckUpload expects. They
+	// count when the answer is 201. It needs Once and plain HTTP, and goes only with OwnAddress besides.
+	Upload bool
+
 	Depth    int           // How many requests are pipelined. Zero means one.
 	Interval time.Duration // The time between a client's requests. With zero, each follows the last response.
 	ReadRate int64         // Bytes a second that a client reads. Zero means no limit.
@@ -76,7 +83,7 @@ type Group struct {
 type Result struct {
 	Elapsed   time.Duration
 	Responses int64
-	Bytes     int64            // It counts only bodies.
+	Bytes     int64            // It counts only bodies, which with Upload are those of the requests.
 	Most      int64            // The bytes of the client that got most.
 	Rates     []float64        // Bytes a second of each client, while it was there.
 	Latency   stats.Histogram  // From when a request was due to its last byte.
@@ -100,6 +107,7 @@ const (
 	wrongStatus   = "wrong status"
 	wrongLength   = "wrong length"
 	wrongContent  = "wrong content"
+	earlyAnswer   = "answered before the body was sent"
 	noLength      = "no Content-Length"
 	malformed     = "malformed response"
 	cutShort      = "closed early"

@@ -56,7 +56,7 @@ func (w *worker) receive(c *client, limit int) int {
 // sample reports whether to check the next piece of a body.
 func (w *worker) sample(t *target) bool {
 	w.samples++
-	return t.Checked && w.samples%sampleEvery == 0
+	return t.Checked && !w.Upload && w.samples%sampleEvery == 0
 }
 
 // consume takes any mixture of heads and bodies, and returns the kind of fault in it.
@@ -73,7 +73,7 @@ func (w *worker) consume(c *client, data []byte, sampled bool) (fault string) {
 			}
 		}
 		n := int(min(int64(len(data)), c.remaining))
-		check := sampled || t.Checked && (!c.answered || w.sample(t))
+		check := sampled || t.Checked && !w.Upload && (!c.answered || w.sample(t))
 		if check && !t.seed.Matches(data[:n], c.offset) {
 			return wrongContent
 		}
@@ -96,8 +96,8 @@ func (w *worker) startBody(c *client, t *target, data []byte) (rest []byte, faul
 		c.partial = append(c.partial, data...)
 		data = c.partial
 	}
-	isRange := w.Range > 0 || t.Length > 0
-	if len(w.last.text) == 0 || w.last.isRange != isRange || !bytes.HasPrefix(data, w.last.text) {
+	want := w.wantedStatus(t)
+	if len(w.last.text) == 0 || w.last.want != want || !bytes.HasPrefix(data, w.last.text) {
 		end := bytes.Index(data, []byte("\r\n\r\n"))
 		if end < 0 {
 			if len(data) > maxHead {
@@ -106,11 +106,14 @@ func (w *worker) startBody(c *client, t *target, data []byte) (rest []byte, faul
 			c.partial = append(c.partial[:0], data...)
 			return nil, ""
 		}
-		w.last.parse(data[:end+4], isRange)
+		w.last.parse(data[:end+4], want)
 	}
 	c.partial = c.partial[:0]
 	if w.last.fault != "" {
 		return nil, w.last.fault
+	}
+	if c.unsentBody > 0 {
+		return nil, earlyAnswer
 	}
 	if c.length >= 0 && w.last.length != c.length {
 		return nil, wrongLength
@@ -125,7 +128,7 @@ func (w *worker) countBytes(c *client, n int) {
 		w.run.unanswered.tick()
 	}
 	c.answered = true
-	if w.measuring() {
+	if w.measuring() && !w.Upload {
 		c.bytes += int64(n)
 	}
 }

@@ -118,6 +118,9 @@ func (r *run) runPhases(ctx context.Context, workers []*worker) (from, to time.D
 		start()
 	}
 	wait(r.plan.Duration, r.unfinished.zero)
+	if r.plan.Finished != nil && r.unfinished.left.Load() == 0 {
+		r.plan.Finished()
+	}
 	r.phase.Store(closed)
 	to = r.now()
 	if r.plan.Closed != nil {

@@ -20,6 +20,9 @@ func prepare(g Group, host string) []target {
 	for i, t := range g.Targets {
 		seed := content.Of(t.Path)
 		request := []byte("GET " + t.Path + " HTTP/1.1\r\nHost: " + host + "\r\n")
+		if g.Upload {
+			request = fmt.Appendf(nil, "PUT %s HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n", t.Path, host, t.Size)
+		}
 		if t.Length > 0 {
 			request = fmt.Appendf(request, "Range: bytes=%d-%d\r\n", t.Start, t.Start+t.Length-1)
 		}
@@ -36,24 +39,31 @@ func prepare(g Group, host string) []target {
 	return targets
 }
 
+// wantedStatus returns the status of a good answer to the request for t.
+func (g *Group) wantedStatus(t *target) string {
+	switch {
+	case g.Upload:
+		return "201"
+	case g.Range > 0 || t.Length > 0:
+		return "206"
+	}
+	return "200"
+}
+
 // A head is a response's status line and fields.
 type head struct {
 	text    []byte
 	length  int64
-	isRange bool // It was read as the answer to a request for a range.
+	want    string // The status that it was expected to have.
 	closing bool
 	fault   string
 }
 
-func (h *head) parse(text []byte, isRange bool) {
-	*h = head{text: append(h.text[:0], text...), length: -1, isRange: isRange}
+func (h *head) parse(text []byte, want string) {
+	*h = head{text: append(h.text[:0], text...), length: -1, want: want}
 	if len(text) < len("HTTP/1.1 200") || !bytes.HasPrefix(text, []byte("HTTP/1.")) {
 		h.fault = malformed
 		return
-	}
-	want := "200"
-	if isRange {
-		want = "206"
 	}
 	if status := text[9:12]; string(status) != want {
 		h.fault = wrongStatus + " " + strconv.Quote(string(status))

@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"time"
 
@@ -27,6 +28,7 @@ type worker struct {
 	index   int // The index of its group.
 	targets []target
 	clients []client
+	pattern *os.File // The source of the bodies of an Upload.
 
 	epoll, timer int
 	alarms       alarms
@@ -56,6 +58,12 @@ func newWorker(r *run, index int, targets []target, thread, threads int) (*worke
 		})
 	}
 	var err error
+	if w.Upload {
+		w.pattern, err = patternFile()
+		if err != nil {
+			return nil, err
+		}
+	}
 	w.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("epoll_create1: %w", err)

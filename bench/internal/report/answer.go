@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ringserve/ringserve/bench/internal/servers"
 	"github.com/ringserve/ringserve/bench/internal/stats"
 )
 
@@ -29,6 +30,7 @@ var measureNames = map[Metric]string{
 func (r *Results) answers() []answer {
 	engines := answer{Title: "Proactor (uring) against reactor (epoll)"}
 	peers := answer{Title: "ringserve against the best peer"}
+	durable := answer{Title: "Uploads against a peer that is synced, and against the disk's limit"}
 	settings := answer{Title: "Each setting against the first"}
 	for _, s := range r.Sections {
 		add := func(to *answer, a, b *Entry) {
@@ -51,8 +53,10 @@ func (r *Results) answers() []answer {
 		for _, peer := range s.bestPeers() {
 			add(&peers, ours, peer)
 		}
+		add(&durable, ours, s.entry(servers.SyncedPeer))
+		add(&durable, ours, s.entry(servers.DiskLimit))
 	}
-	return slices.DeleteFunc([]answer{engines, peers, settings}, func(a answer) bool { return len(a.verdicts) == 0 })
+	return slices.DeleteFunc([]answer{engines, peers, durable, settings}, func(a answer) bool { return len(a.verdicts) == 0 })
 }
 
 // verdicts returns those that have a ratio.

@@ -78,7 +78,9 @@ func (b bars) colour(e *Entry) color.Color {
 	switch {
 	case b.Varied != "" && e != b.Entries[0]:
 		return colours["uring"]
-	case servers.IsRingserve(e.Server) || e.Server == "floor":
+	case isLimit(e.Server):
+		return colours["floor"]
+	case servers.IsRingserve(e.Server):
 		return colours[e.Server]
 	}
 	return color.RGBA{0x8d, 0x95, 0x9e, 0xff}

@@ -54,6 +54,7 @@ var (
 	BulkColumns       = []Metric{Throughput, ProbeP50, ProbeP99, ProbeP999, Fairness, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
 	CrowdColumns      = []Metric{Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
 	DownloadColumns   = []Metric{Throughput, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory}
+	UploadColumns     = []Metric{Throughput, Fairness, ProbeP50, ProbeP99, CPUPerGiB, MachinePerGiB, SyscallsPerMiB, SwitchesPerMiB, Memory, LoadBusy}
 	SlowColumns       = []Metric{OnRate, Worst, Throughput, BudgetShare, DiskRate, DiskReads, Amplification, Fairness, ProbeP50, ProbeP99, SyscallsPerMiB, SwitchesPerMiB, Memory}
 	RangeColumns      = []Metric{Rate, P50, P99, DiskRate, DiskReads, Amplification, ProbeP50, ProbeP99, CPU, MachineCPU, Syscalls, Switches, Memory}
 	MirrorColumns     = []Metric{Throughput, Rate, DiskRate, DiskReads, SmallP50, SmallP99, Fairness, ProbeP50, ProbeP99, SyscallsPerMiB, SwitchesPerMiB, Memory}

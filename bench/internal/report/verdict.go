@@ -191,11 +191,14 @@ func (s *Section) entry(server string) *Entry {
 	return nil
 }
 
+// isLimit reports whether an entry shows what the machine allows, and so is no peer.
+func isLimit(server string) bool { return server == "floor" || server == servers.DiskLimit }
+
 // bestPeers returns the peer with the best headline. If that one has faults, the best without any
 // follows it.
 func (s *Section) bestPeers() []*Entry {
 	peers := slices.DeleteFunc(slices.Clone(s.Entries), func(e *Entry) bool {
-		return servers.IsRingserve(e.Server) || e.Server == "floor" || e.Failed != ""
+		return servers.IsRingserve(e.Server) || isLimit(e.Server) || e.Server == servers.SyncedPeer || e.Failed != ""
 	})
 	headline := s.measures()[0]
 	slices.SortStableFunc(peers, func(a, b *Entry) int { return cmp.Compare(b.Summary[headline].Median, a.Summary[headline].Median) })

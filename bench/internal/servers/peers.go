@@ -22,6 +22,9 @@ func nginx(threads bool) func(Server, Job) Setup {
 		if j.AllSmall {
 			bulk = "sendfile off;"
 		}
+		if j.Kind == Upload {
+			bulk = nginxUploads(j)
+		}
 		if j.Kind == Cold {
 			if threads && j.Buffer > 0 {
 				bulk = fmt.Sprintf("sendfile off; output_buffers 1 %d;", j.Buffer)

@@ -26,6 +26,7 @@ const (
 	Large                 // Large cached files.
 	Cold                  // Large files on the disk.
 	Echo                  // An echo protocol, without HTTP.
+	Upload                // Large files that clients store.
 )
 
 // A Job is what a server is started for.
@@ -43,8 +44,9 @@ type Job struct {
 	Ranges      bool   // Clients ask for short ranges, so reading ahead is a waste.
 	AllSmall    bool   // The files are small, though they are not under /small/.
 	Buffer      int64  // The memory that a peer can spare for each download; zero if little.
-	Path        string // Path and Size describe the file of OneSmall.
+	Path        string // Path and Size describe the workload's first file.
 	Size        int64
+	Total       int64 // The bytes that an Upload stores in all.
 }
 
 // ConfigFile is where a Setup's Config must be written.
@@ -72,16 +74,19 @@ type Server struct {
 func All(ringserve, lab string) []Server {
 	files := []Kind{OneSmall, ManySmall, Medium, Large, Cold}
 	everything := append([]Kind{Echo}, files...)
+	uploads := []Kind{Upload}
 	return []Server{
-		{Name: "uring", Program: ringserve, kinds: everything, version: "--version", setup: ringserveSetup("--engine", "uring")},
-		{Name: "epoll", Program: ringserve, kinds: everything, version: "--version", setup: ringserveSetup("--engine", "epoll")},
-		{Name: "nginx", Program: find("nginx"), kinds: files, version: "-v", setup: nginx(false)},
+		{Name: "uring", Program: ringserve, kinds: slices.Concat(everything, uploads), version: "--version", setup: ringserveSetup("--engine", "uring")},
+		{Name: "epoll", Program: ringserve, kinds: slices.Concat(everything, uploads), version: "--version", setup: ringserveSetup("--engine", "epoll")},
+		{Name: "nginx", Program: find("nginx"), kinds: slices.Concat(files, uploads), version: "-v", setup: nginx(false)},
 		{Name: "nginx-threads", Program: find("nginx"), kinds: []Kind{Cold}, version: "-v", setup: nginx(true)},
+		{Name: SyncedPeer, Program: find("nginx"), kinds: uploads, version: "-v", setup: nginx(false)},
 		{Name: "lighttpd", Program: find("lighttpd"), kinds: files, version: "-v", setup: lighttpd},
 		{Name: "h2o", Program: find("h2o"), kinds: files, version: "--version", setup: h2o},
 		{Name: "caddy", Program: find("caddy"), kinds: files, version: "version", setup: caddy},
 		{Name: "go", Program: lab, kinds: everything, version: "--version", setup: standardLibrary},
 		{Name: "floor", Program: lab, kinds: []Kind{OneSmall, Echo}, noTLS: true, version: "--version", setup: floorSetup},
+		{Name: DiskLimit, Program: find("dd"), kinds: uploads, version: "--version", setup: dd},
 	}
 }
 
@@ -128,6 +133,9 @@ func ringserveSetup(engine ...string) func(Server, Job) Setup {
 		if j.TLS {
 			common[len(engine)] = "--listen-tls"
 			common = append(common, "--tls-cert", j.Certificate())
+		}
+		if j.Kind == Upload {
+			common = append(common, "--upload", UploadPrefix, "--open-upload")
 		}
 		if j.Kind == Echo {
 			return Setup{Command: slices.Concat([]string{s.Program, "socket", "echo"}, common)}
