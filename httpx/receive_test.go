@@ -63,6 +63,9 @@ func (route *receivingRoute) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if adjust, ok := route.adjust.Load().(adjustment); ok {
 		ctx = adjust(ctx, &d)
 	}
+	if r.URL.Query().Has("wrapped") {
+		r.Body = io.NopCloser(r.Body)
+	}
 	written, err := bridge.ReceiveBody(ctx, w, r, d)
 	file.Close()
 	route.results <- received{written, err, [sha256.Size]byte(hash.Sum(nil))}
@@ -123,6 +126,15 @@ func TestABodyIsReceivedIntoAFile(t *testing.T) {
 		c.expectUsable()
 		if got, want := route.counter(control.Uploaded), uint64(4<<20+77+2*len(ten)); got != want {
 			t.Errorf("the loops received %d bytes of %d", got, want)
+		}
+	})
+}
+
+func TestAWrappedBodyIsNotReceived(t *testing.T) {
+	eachReceivingRoute(t, httpx.Config{}, func(t *testing.T, route *receivingRoute) {
+		route.dial().send(head("PUT", "/in?wrapped", lengthField(len(ten))) + ten)
+		if got := await(t, "ReceiveBody returns", route.results); got.written != 0 || !strings.Contains(fmt.Sprint(got.err), "was replaced") {
+			t.Errorf("ReceiveBody gave %d, %v", got.written, got.err)
 		}
 	})
 }

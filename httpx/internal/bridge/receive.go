@@ -39,10 +39,13 @@ type Destination struct {
 // if the client waits for it. written counts the bytes from d.Offset that are in the file without a gap,
 // also after an error. A failed write's error wraps its errno. ReceiveBody does not sync the file.
 //
-// The loop does the writing, unless r.Body has been replaced or the client has already gone.
+// The loop does the writing, so r.Body must be the one that the handler was given. Any other is an error.
 func ReceiveBody(ctx context.Context, _ http.ResponseWriter, r *http.Request, d Destination) (written int64, err error) {
 	if r.ContentLength > d.Limit {
 		return 0, ErrTooLarge
+	}
+	if r.Body == http.NoBody {
+		return 0, nil
 	}
 	var call *Call
 	switch body := r.Body.(type) {
@@ -52,7 +55,7 @@ func ReceiveBody(ctx context.Context, _ http.ResponseWriter, r *http.Request, d 
 	case ownBody:
 		call = body.call
 	default:
-		return copyBody(r.Body, d)
+		return 0, fmt.Errorf("the request's body was replaced by a %T, so the loop cannot write it", body)
 	}
 	to := transfer.Destination{FD: int(d.File.Fd()), Offset: d.Offset, Limit: d.Limit, Hash: d.Hash, Check: d.Check}
 	if err := to.Inspect(); err != nil {
@@ -62,7 +65,7 @@ func ReceiveBody(ctx context.Context, _ http.ResponseWriter, r *http.Request, d 
 		runtime.KeepAlive(d.File)
 		return in.written, in.err
 	}
-	return copyBody(r.Body, d)
+	return 0, endOfBody(io.ErrUnexpectedEOF)
 }
 
 // receive asks the loop to write the body, and waits until it has. It returns nil if the call was stopped first.
@@ -118,30 +121,6 @@ func (c *Call) pump(in *reception) {
 		c.job.Wake()
 		c.await(func() bool { return len(c.input) == 0 || in.done })
 		more = err == nil
-	}
-}
-
-// copyBody is ReceiveBody on the caller's goroutine.
-func copyBody(body io.Reader, d Destination) (written int64, err error) {
-	buffer := make([]byte, window)
-	for {
-		got, readErr := body.Read(buffer)
-		n, err := d.File.WriteAt(buffer[:min(int64(got), d.Limit-written)], d.Offset+written)
-		written += int64(n)
-		if d.Hash != nil {
-			_, _ = d.Hash.Write(buffer[:n])
-		}
-		if err == nil && d.Check != nil && n > 0 {
-			err = d.Check(written)
-		}
-		switch {
-		case err != nil:
-			return written, err
-		case n < got:
-			return written, ErrTooLarge
-		case readErr != nil:
-			return written, endOfBody(readErr)
-		}
 	}
 }
 
