@@ -56,6 +56,39 @@ func TestExplain(t *testing.T) {
 	expectNoParts(t, printed, "internal", "\narchive")
 }
 
+const explainedWriters = `root = "root"
+auth = ["ada:a long secret", "lin:a long secret"]
+upload = ["/up"]
+open-upload = true
+
+[groups]
+staff = ["lin"]
+
+[[rule]]
+prefix = "/up/home/{user}"
+read = ["{user}"]
+write = ["{user}", "@staff"]
+
+[[rule]]
+prefix = "/up/frozen"
+write = []
+`
+
+func TestExplainSaysWhoMayWrite(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	f.write("root/up/frozen/file", "old")
+	config := f.write("writers.toml", explainedWriters)
+	for path, want := range map[string][]string{
+		"/ten":             {"Write     nobody: "},
+		"/up/new":          {"upload prefix /up\n", "add: anyone, by --open-upload\n", "delete: any user\n"},
+		"/up/home/ada/new": {"add: only ada, lin\n", "delete: only ada\n"},
+		"/up/frozen/file":  {"add: nobody (", "delete: nobody (", "200 OK"},
+	} {
+		expectParts(t, f.ringserve("explain", path, "--config", config).start().expectExit(0).stdout.String(), want...)
+	}
+}
+
 func TestAMatchWithoutAWildcardIsCheckedAsAPrefix(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "auto")

@@ -18,6 +18,8 @@ type Explanation struct {
 	Refusal    error  // Why the path could not be had, or nil.
 	ClientRate int64  // That of a rule, or zero.
 	Rules      []CoveringRule
+
+	Writing *Writing // It is nil if writing methods do not reach the path.
 }
 
 // NoSite stands for the top level of an httpx.Config.

@@ -62,6 +62,8 @@ func (x *Exchange) explain() {
 	e.Refusal, e.ClientRate = x.refusal, x.clientRate
 	if !x.admitted || errors.Is(x.refusal, errDotDot) { // The request was refused before it had a name.
 		e.Path, e.Rules = "", nil
+	} else if x.isWritable() {
+		e.Writing = x.view.ExplainWriting(x.name)
 	}
 	x.service.Explain(e)
 }

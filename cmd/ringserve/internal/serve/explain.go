@@ -159,6 +159,16 @@ func (p *preparation) printOutcome(w io.Writer, request *http.Request, o *outcom
 		line("Rule", location+" "+effectOf(rule, o.Path))
 		line("", keys)
 	}
+	if w := o.Writing; w != nil {
+		line("Write", "beneath the upload prefix "+w.Prefix)
+		line("", "add: "+describeWriters(w.Add))
+		line("", "replace, move or delete: "+describeWriters(w.Change))
+		if o.LeadsTo != "" {
+			line("", "but the path has a symbolic link, which writing never follows")
+		}
+	} else if o.Path != "" {
+		line("Write", "nobody: only files and folders beneath an --upload prefix can be written")
+	}
 	line("Limits", p.invocation.DescribeGroup("Sharing:"))
 	if o.ClientRate > 0 {
 		line("Rate", cli.Size(o.ClientRate).String()+"/s for this client, by a rule")
@@ -189,6 +199,18 @@ func (p *preparation) describeRule(rule authz.CoveringRule) (location, keys stri
 		return tables[i].Describe()
 	}
 	return location, ""
+}
+
+func describeWriters(w authz.Writers) string {
+	switch {
+	case w.Strangers:
+		return "anyone, by --open-upload"
+	case w.AllUsers:
+		return "any user"
+	case len(w.Users) > 0:
+		return "only " + strings.Join(w.Users, ", ")
+	}
+	return "nobody (" + w.Refusal.Error() + ")"
 }
 
 func effectOf(rule authz.CoveringRule, path string) string {
