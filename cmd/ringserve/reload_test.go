@@ -216,7 +216,8 @@ func TestWhatCannotWorkIsRefused(t *testing.T) {
 
 func TestAReloadChangesLimitsInPlaceAndAddressesInANewProcess(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		p := f.controlled("--config", f.write("c.toml", "listen = ['127.0.0.1:0', 'unix:old']\nrate = '64KiB/s'"))
+		// The idle connection sends nothing until both reloads are over.
+		p := f.controlled("--head-timeout=5m", "--config", f.write("c.toml", "listen = ['127.0.0.1:0', 'unix:old']\nrate = '64KiB/s'"))
 		_, download := p.stall()
 		idle := p.dial()
 		f.write("c.toml", "listen = ['127.0.0.1:0', 'unix:old']")
