@@ -229,7 +229,7 @@ func (u *uploadPage) checkResumingAfterAReload() {
 func (u *uploadPage) expectRecordOfVersion1(path string) {
 	info, err := os.Stat(path)
 	u.must(err)
-	want := fmt.Sprintf(`ringserve-upload-1 ["ada","/files/up/%%3Cb%%3E%%22it%%27s%%22%%20%%26%%20%%231%%3F/reload/",[%q],%d,%d] path,size,modified,url,sent,expires`,
+	want := fmt.Sprintf(`ringserve-resume-1 ["ada","/files/up/%%3Cb%%3E%%22it%%27s%%22%%20%%26%%20%%231%%3F/reload/",[%q],%d,%d] path,size,modified,url,sent,expires`,
 		largeFile, info.Size(), info.ModTime().UnixMilli())
 	if got := u.eval(`Object.entries(localStorage).map(([key, value]) => key + " " + Object.keys(JSON.parse(value)))`); got != want {
 		u.t.Errorf("the browser has stored %s, want %s", got, want)

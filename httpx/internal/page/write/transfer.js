@@ -7,7 +7,7 @@ const tusFields = {"Tus-Resumable": "1.0.0"};
 let bytesSent = 0;
 
 // The browser's storage has a record of each unfinished tus upload, so that choosing the same file again resumes it.
-const recordPrefix = "ringserve-upload-1 ";
+const recordPrefix = "ringserve-resume-1 ";
 const recordKey = ({path, size, modified}) => recordPrefix + JSON.stringify([controls.dataset.user, controls.dataset.folder, path, size, modified]);
 
 // The storage may be full or forbidden, and then an upload resumes only while the page is open.
