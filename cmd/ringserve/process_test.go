@@ -31,6 +31,9 @@ func (f *fixture) program(path, dir string, args ...string) *process {
 	p.cmd.Dir = f.path(dir)
 	f.must(os.MkdirAll(p.cmd.Dir, 0o755))
 	p.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.dir, "LC_ALL=C"}
+	if *racy {
+		p.with("GORACE=atexit_sleep_ms=0") // Otherwise each process waits a second before it exits.
+	}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return p
