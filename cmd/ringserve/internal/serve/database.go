@@ -27,8 +27,10 @@ func (p *preparation) addDatabase(gate *accounts.Gate) error {
 	if p.Chroot && source.NeedsFiles() {
 		return errors.New("--accounts: after --chroot, only MySQL at an IP address can be reached; use that, or leave out --chroot and rely on the sandbox")
 	}
-	for _, path := range source.Files() {
+	for _, path := range source.ReservedFiles() {
 		p.config.Withhold = append(p.config.Withhold, canonical(path))
+	}
+	for _, path := range source.Files() {
 		p.stampWritable(path)
 	}
 	gate.Admit(store.Unavailable()) // This store stays in use if a restart cannot open the database.

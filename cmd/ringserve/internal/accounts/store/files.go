@@ -19,6 +19,15 @@ func (s Source) Files() []string {
 	return []string{s.File, s.File + "-journal"}
 }
 
+// ReservedFiles returns Files, and the names of a write-ahead log. The server makes no such log, but
+// SQLite applies one that it finds beside the database.
+func (s Source) ReservedFiles() []string {
+	if s.File == "" {
+		return nil
+	}
+	return append(s.Files(), s.File+"-wal", s.File+"-shm")
+}
+
 // IsNew is true of a SQLite database that is yet to be made, or has never been opened.
 func (s Source) IsNew() bool {
 	if s.File == "" {
