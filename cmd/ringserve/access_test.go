@@ -11,3 +11,14 @@ func TestUploadsCannotAddToTheDatabase(t *testing.T) {
 	}
 	p.put("/up/users.db-other", "new", 201)
 }
+
+func TestOwnFilesAreWithheldBeforeTheyExist(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	f.path("root/up/any")
+	f.relink("current", "root")
+	f.relink("errors", "current/up/errors")
+	p := f.ringserve("--upload=/up", "--open-upload", "--access-log", f.dir+"/current/up/log", "--error-log", f.dir+"/errors").serve()
+	p.get("/up/log", 403, "")
+	p.get("/up/errors", 403, "")
+}

@@ -63,8 +63,9 @@ func (p *preparation) openUploadFolders() error {
 		})
 	}
 	for _, path := range p.ownFiles() {
+		path = eventualPath(path)
 		if slices.ContainsFunc(p.uploadFolders, func(folder string) bool { return encloses(folder, path) }) {
-			p.config.Withhold = append(p.config.Withhold, canonical(path))
+			p.config.Withhold = append(p.config.Withhold, path)
 		}
 	}
 	reason := "--upload widens it to writing in " + cmp.Or(strings.Join(p.uploadFolders, ", "), "no folder")
