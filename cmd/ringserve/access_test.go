@@ -22,3 +22,15 @@ func TestOwnFilesAreWithheldBeforeTheyExist(t *testing.T) {
 	p.get("/up/log", 403, "")
 	p.get("/up/errors", 403, "")
 }
+
+func TestAnUploadedReadmeIsNotShown(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	f.write("root/up/README.md", "planted")
+	f.write("root/own/README.md", "welcome")
+	f.relink("root/linked/README.md", "../up/README.md")
+	p := f.ringserve("--upload=/up", "--open-upload", "--readme").serve()
+	expectNoParts(t, p.body("/up/")+p.body("/linked/"), "planted")
+	expectParts(t, p.body("/own/"), "welcome")
+	p.get("/up/README.md", 200, "planted")
+}
