@@ -34,3 +34,16 @@ func TestAnUploadedReadmeIsNotShown(t *testing.T) {
 	expectParts(t, p.body("/own/"), "welcome")
 	p.get("/up/README.md", 200, "planted")
 }
+
+func TestAMoveDoesNotListWhatWasUnlisted(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	f.write("root/up/outer/unlisted/a/unguessable", ten)
+	config := f.write("move.toml", "[[rule]]\nprefix = '/up/outer/unlisted'\nlisting = false\n")
+	p := f.ringserve("--upload=/up", "--auth=ada:secret", "--config", config).serve()
+	for _, folder := range []string{"/up/outer", "/up/outer/unlisted", "/up/outer/unlisted/a"} {
+		p.expectWrite("MOVE", folder, 403, asAda, "Destination: /up/shown")
+	}
+	p.expectWrite("MOVE", "/up/outer/unlisted/a", 201, asAda, "Destination: /up/outer/unlisted/b")
+	p.expectWrite("MOVE", "/up/outer/unlisted/b/unguessable", 201, asAda, "Destination: /up/known")
+}

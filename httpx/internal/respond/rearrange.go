@@ -1,6 +1,7 @@
 package respond
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 	"net/url"
@@ -22,6 +23,7 @@ var (
 	errOverwrite   = &refusedWrite{http.StatusBadRequest, "Overwrite must be T or F"}
 	errTaken       = &refusedWrite{http.StatusPreconditionFailed, "the destination exists already"}
 	errDestination = &refusedWrite{http.StatusBadRequest, `Destination must be one URL or absolute path, without ".."`}
+	errUnlisted    = &refusedWrite{http.StatusForbidden, "the folder holds names that are not listed here, and would be at the destination"}
 	errOtherServer = &refusedWrite{http.StatusBadGateway, "the destination is not on this site"}
 )
 
@@ -94,7 +96,9 @@ func (q *writeRequest) move(w http.ResponseWriter, r *http.Request) (err error) 
 		return err
 	}
 	mayLeave, mayArrive := q.mayBeneath(q.name, site.Change, site.Read), q.mayBeneath(destination, site.Add)
-	from.Guard = upload.Guard{Condition: q.mayTake(r), Allows: func(name string) error { return cmp.Or(mayLeave(name), mayArrive(name)) }}
+	from.Guard = upload.Guard{Condition: q.mayTake(r), Allows: func(name string) error {
+		return cmp.Or(mayLeave(name), mayArrive(name), q.staysUnlisted(name, destination))
+	}}
 	awaitDisk(w)
 	replaced, err := upload.Move(from, to)
 	if err != nil {
@@ -102,6 +106,16 @@ func (q *writeRequest) move(w http.ResponseWriter, r *http.Request) (err error) 
 	}
 	q.releaseLocks()
 	acknowledge(w, replaced)
+	return nil
+}
+
+// staysUnlisted refuses to move a name beneath the request's folder from where listings are off to where they are on.
+func (q *writeRequest) staysUnlisted(child string, destination []byte) error {
+	parent := child[:max(strings.LastIndexByte(child, '/'), 0)]
+	isListed := func(top []byte) bool { return q.Offers(q.Target(site.AppendChild(bytes.Clone(top), parent))).Listing }
+	if !isListed(q.name) && isListed(destination) {
+		return errUnlisted
+	}
 	return nil
 }
 
