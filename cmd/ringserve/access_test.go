@@ -47,3 +47,20 @@ func TestAMoveDoesNotListWhatWasUnlisted(t *testing.T) {
 	p.expectWrite("MOVE", "/up/outer/unlisted/a", 201, asAda, "Destination: /up/outer/unlisted/b")
 	p.expectWrite("MOVE", "/up/outer/unlisted/b/unguessable", 201, asAda, "Destination: /up/known")
 }
+
+func TestARedirectToAnotherHostDropsTheSignature(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	config := f.write("away.toml", "[[rule]]\nprefix = '/away'\nredirect = 'https://cdn.test/pub'\n[[rule]]\nprefix = '/old'\nredirect = '/new'\n")
+	p := f.ringserve("--config", config).serve()
+	for target, want := range map[string]string{
+		"/away/a?tar&signature=v2.00&b=%20": "https://cdn.test/pub/a?tar&b=%20",
+		"/away/a?%73ignature=v1.00":         "https://cdn.test/pub/a",
+		"/away/a?":                          "https://cdn.test/pub/a?",
+		"/old/a?signature=v2.00":            "/new/a?signature=v2.00",
+	} {
+		if got := p.get(target, 301, "").Get("Location"); got != want {
+			t.Errorf("%s leads to %s, want %s", target, got, want)
+		}
+	}
+}

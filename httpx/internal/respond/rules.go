@@ -3,6 +3,8 @@ package respond
 import (
 	"bytes"
 	"errors"
+	"net/url"
+	"slices"
 
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
@@ -24,9 +26,25 @@ func (x *Exchange) redirectByRule() {
 	if to.Origin == "" {
 		location = x.appendLocation(location, r.scratch, folder, request.Query, request.HasQuery)
 	} else { // The base path is this site's, so a whole URL does not get it.
-		location = resolve.AppendLocation(append(location, to.Origin...), r.scratch, folder, request.Query, request.HasQuery)
+		query := withoutSignature(request.Query)
+		hasQuery := len(query) > 0 || request.HasQuery && len(request.Query) == 0
+		location = resolve.AppendLocation(append(location, to.Origin...), r.scratch, folder, query, hasQuery)
 	}
 	fields.End(location)
+}
+
+// withoutSignature returns a query without the signature of a signed link. Another host could use that of
+// a link to a folder to read the whole folder here.
+func withoutSignature(query []byte) []byte {
+	if len(query) == 0 {
+		return nil
+	}
+	pairs := slices.DeleteFunc(bytes.Split(query, []byte("&")), func(pair []byte) bool {
+		key, _, _ := bytes.Cut(pair, []byte("="))
+		decoded, _ := url.QueryUnescape(string(key)) // A key that cannot be decoded is no link's.
+		return decoded == "signature"
+	})
+	return bytes.Join(pairs, []byte("&"))
 }
 
 // describeFile finds the media type of the file that was just opened, the coding that it is in, and its rate.
