@@ -64,3 +64,16 @@ func TestARedirectToAnotherHostDropsTheSignature(t *testing.T) {
 		}
 	}
 }
+
+func TestARuleThatDoesNothingGetsAWarning(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	warnings := func(keys string) string {
+		config := f.write("idle.toml", "[[rule]]\nprefix = '/ten'\n"+keys)
+		return f.ringserve("check", "--config", config).start().expectExit(0).stderr.String()
+	}
+	expectParts(t, warnings(""), "idle.toml:2: prefix: the rule has no effect")
+	expectParts(t, warnings("hide = []"), "the rule has no effect")
+	expectParts(t, warnings("allow = []\nlisting = false"), "idle.toml:3: allow: an empty list keeps nobody out")
+	expectNoParts(t, warnings("listing = false"), "idle.toml")
+}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -11,6 +13,9 @@ import (
 	"github.com/ringserve/ringserve/httpx"
 	"github.com/ringserve/ringserve/internal/authz"
 )
+
+// selectingKeys say which requests a rule covers. Its other keys act on them.
+var selectingKeys = []string{"prefix", "match", "user-agent"}
 
 // HTTP returns the rule without its lists of networks and countries, which need the server's databases.
 func (r *Rule) HTTP() httpx.Rule {
@@ -38,6 +43,24 @@ func (r *Rule) check() error {
 		return r.Blame(bad.Key, err)
 	}
 	return err
+}
+
+// probableMistake finds a valid rule that guards less than it seems to.
+func (r *Rule) probableMistake() error {
+	for _, key := range []string{"allow", "allow-country"} {
+		if _, given := r.values[key]; given && len(r.Allow)+len(r.AllowCountry) == 0 {
+			return r.Blame(key, errors.New(`an empty list keeps nobody out; name some clients, or refuse all with deny = ["0.0.0.0/0", "::/0"]`))
+		}
+	}
+	acts := func(flag *kong.Flag) bool {
+		isEmptyList := flag.Target.Kind() == reflect.Slice && flag.Target.Len() == 0
+		return !slices.Contains(selectingKeys, flag.Name) && !flag.Target.IsZero() && (!isEmptyList || flag.Tag.Has("keepempty"))
+	}
+	if slices.ContainsFunc(r.flags, acts) {
+		return nil
+	}
+	i := slices.IndexFunc(selectingKeys, func(key string) bool { return r.values[key] != nil })
+	return r.Blame(selectingKeys[max(i, 0)], errors.New("the rule has no effect, since it only selects requests; add a key such as read, deny or hide"))
 }
 
 // Folder returns the longest path without a wildcard that the rule is written for, and the key that gives it.

@@ -113,6 +113,9 @@ func (in *Invocation) readRules(parent *table) (rules []*Rule, err error) {
 		if err := rule.check(); err != nil {
 			return nil, err
 		}
+		if mistake := rule.probableMistake(); mistake != nil {
+			in.warnf("%s", OneLine(mistake))
+		}
 		rules = append(rules, rule)
 	}
 	return rules, err
