@@ -30,7 +30,7 @@ func (p *preparation) addApplications() error {
 		p.config.Routes[own], p.config.Routes[own+"/"] = notFound, notFound
 	}
 	shared := proxy.New()
-	shared.Timeout, shared.OwnsBasic = p.Limits.IdleTimeout, p.Accounts.Accounts != ""
+	shared.Timeout, shared.OwnsBasic = p.Limits.IdleTimeout, p.Accounts.hasUsers()
 	for _, application := range p.Programs.Proxy {
 		if err := p.addApplication(shared, application); err != nil {
 			return fmt.Errorf("--proxy: %w", err)
