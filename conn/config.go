@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"runtime"
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/ringserve/ringserve/internal/connapi"
 	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/disk"
 	"github.com/ringserve/ringserve/internal/engines"
@@ -143,14 +141,16 @@ type budget struct {
 	transient    int // Each loop may have this many look-ups in flight, and as many surplus connections.
 }
 
-func newBudget(c Config, listeners int) (budget, error) {
-	var rlimit unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &rlimit); err != nil {
-		return budget{}, fmt.Errorf("read the limit on open files: %w", err)
+func newBudget(c Config, listeners int, handler Handler) (budget, error) {
+	limit, err := files.DescriptorLimit()
+	if err != nil {
+		return budget{}, err
 	}
-	limit := int(min(rlimit.Cur, math.MaxInt32))
 	roots := max(files.OpenRoots(), 1)
 	rest := limit - 15 - roots - listeners - 6*c.Loops - limit/16
+	if user, ok := handler.(connapi.LoopUser); ok {
+		rest -= user.Descriptors()
+	}
 	each := 1 + c.Dials
 	conns := min(c.MaxConns, min(rest*9/10, rest-c.Loops)/each)
 	if conns < c.Loops {

@@ -92,10 +92,6 @@ func (s *Server) start(config Config, newHandler func() Handler) (err error) {
 	if err != nil {
 		return err
 	}
-	s.budget, err = newBudget(s.config, len(s.listeners))
-	if err != nil {
-		return err
-	}
 	choice, err := engines.Choose(s.config.Tuning.request(s.config.Engine))
 	if err != nil {
 		return err
@@ -138,9 +134,15 @@ func (s *Server) prepareTLS() {
 	}
 }
 
-func (s *Server) makeLoops(newHandler func() Handler) error {
+func (s *Server) makeLoops(newHandler func() Handler) (err error) {
 	for index := range s.config.Loops {
-		l, err := newSocketLoop(s, index, newHandler())
+		handler := newHandler()
+		if index == 0 {
+			if s.budget, err = newBudget(s.config, len(s.listeners), handler); err != nil {
+				return err
+			}
+		}
+		l, err := newSocketLoop(s, index, handler)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/respond"
 	"github.com/ringserve/ringserve/httpx/internal/site"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 // setUploads checks that no upload can become part of the server's own pages, and puts the limits in answers.
@@ -26,7 +27,11 @@ func (c Config) setUploads(answers *respond.Config) error {
 			return fmt.Errorf("the error page %s is in an upload folder, where a client could replace it; move it", c.ErrorPages[status])
 		}
 	}
-	answers.Uploads = respond.NewUploads(cmp.Or(c.MaxUpload, math.MaxInt64), c.MinFree)
+	limit, err := files.DescriptorLimit()
+	if err != nil {
+		return err
+	}
+	answers.Uploads = respond.NewUploads(cmp.Or(c.MaxUpload, math.MaxInt64), c.MinFree, limit)
 	return nil
 }
 

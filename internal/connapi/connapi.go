@@ -82,6 +82,9 @@ type LoopUser interface {
 	// WritesFiles reports whether the loop's engine must be able to write to files.
 	WritesFiles() bool
 
+	// Descriptors is how many the whole server must leave for work off the loops.
+	Descriptors() int
+
 	// Requests counts that work. Each counts as a busy connection, and a draining loop waits for them.
 	Requests() int
 

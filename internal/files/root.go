@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -54,6 +55,15 @@ func (r *Root) NameAnnexedByLink() { r.dir.AnnexedByLink = true }
 
 // OpenRoots returns how many descriptors the process's Roots hold.
 func OpenRoots() int { return beneath.OpenRoots() }
+
+// DescriptorLimit returns the process's limit on open files.
+func DescriptorLimit() (int, error) {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return 0, fmt.Errorf("read the limit on open files: %w", err)
+	}
+	return int(min(limit.Cur, math.MaxInt32)), nil
+}
 
 // Open is [Opening.Open] for goroutines other than a loop: it blocks. It also returns
 // what [File.RealName] would.

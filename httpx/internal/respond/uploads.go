@@ -17,20 +17,38 @@ const (
 
 	// expiryInterval is shorter, since finding the uploads that have expired needs no walk.
 	expiryInterval = 15 * time.Minute
+
+	// writerDescriptors is set aside for each request that writes. While it waits for its client, a PUT
+	// holds two and a PATCH six. The others are for the folders that it opens for a moment.
+	writerDescriptors = 8
 )
 
 // Uploads is what the requests that write share.
 type Uploads struct {
 	maxSize  int64
 	space    upload.Space
+	writers  int
 	handlers *bridge.Pool
 
 	stopSweeping context.CancelFunc
 }
 
-// NewUploads takes the fields of httpx.Config. maxSize is positive.
-func NewUploads(maxSize, minFree int64) *Uploads {
-	return &Uploads{maxSize: maxSize, space: upload.Space{MinFree: minFree}, handlers: bridge.NewPool(maxCalls), stopSweeping: func() {}}
+// NewUploads takes the fields of httpx.Config. maxSize is positive. The requests that
+// write get at most a quarter of the limit on open files.
+func NewUploads(maxSize, minFree int64, descriptorLimit int) *Uploads {
+	writers := min(max(descriptorLimit/4/writerDescriptors, 1), maxCalls)
+	return &Uploads{
+		maxSize: maxSize, space: upload.Space{MinFree: minFree},
+		writers: writers, handlers: bridge.NewPool(writers), stopSweeping: func() {},
+	}
+}
+
+// Descriptors returns how many must be left for the requests that write.
+func (r *Responder) Descriptors() int {
+	if r.service.Uploads == nil {
+		return 0
+	}
+	return r.service.Uploads.writers * writerDescriptors
 }
 
 // StartSweeping removes expired uploads and the staged files of dead processes in the background, now and from time to time.

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/ringserve/ringserve/internal/testenv"
+)
+
+func TestStalledUploadsLeaveRoomForOthers(t *testing.T) {
+	const put = "PUT /up/%d HTTP/1.1\r\nHost: test\r\nContent-Length: 2\r\n\r\na"
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.path("root/up/file")
+		p := f.ringserve("--loops=2", "-q", "-t1h", "-T1h", "--upload=/up", "--open-upload", "--min-free=0").
+			through("prlimit", "--nofile=256").serve()
+		var stalled []*client
+		for i := range p.setting("max-conns") - 2 {
+			stalled = append(stalled, p.dial().send(fmt.Sprintf(put, i)))
+		}
+		testenv.Eventually(t, "uploads have begun", func() bool {
+			staged, _ := os.ReadDir(f.path("root/up"))
+			return len(staged) >= 4
+		})
+		p.dial().request("/ten").expect(200, ten)
+		for _, c := range stalled {
+			c.send("b")
+		}
+		for _, c := range stalled {
+			c.expect(201, "")
+		}
+	})
+}
