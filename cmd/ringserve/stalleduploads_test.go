@@ -23,6 +23,7 @@ func TestStalledUploadsLeaveRoomForOthers(t *testing.T) {
 			return len(staged) >= 4
 		})
 		p.dial().request("/ten").expect(200, ten)
+		p.from("127.0.0.2").send(fmt.Sprintf(put, -1)+"b").expect(201, "")
 		for _, c := range stalled {
 			c.send("b")
 		}

@@ -70,6 +70,7 @@ type Panicked struct{}
 type Call struct {
 	job    Job
 	pool   *Pool
+	share  *share
 	link   fifo.Link[*Call]
 	ctx    context.Context
 	cancel context.CancelFunc

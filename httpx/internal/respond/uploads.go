@@ -39,7 +39,7 @@ func NewUploads(maxSize, minFree int64, descriptorLimit int) *Uploads {
 	writers := min(max(descriptorLimit/4/writerDescriptors, 1), maxCalls)
 	return &Uploads{
 		maxSize: maxSize, space: upload.Space{MinFree: minFree},
-		writers: writers, handlers: bridge.NewPool(writers), stopSweeping: func() {},
+		writers: writers, handlers: bridge.NewFairPool(writers), stopSweeping: func() {},
 	}
 }
 
