@@ -32,3 +32,19 @@ func TestStalledUploadsLeaveRoomForOthers(t *testing.T) {
 		}
 	})
 }
+
+func TestStalledPropfindsLeaveRoomForListings(t *testing.T) {
+	const propfind = "PROPFIND / HTTP/1.1\r\nHost: test\r\nDepth: 0\r\nExpect: 100-continue\r\nContent-Length: 9\r\n\r\n"
+	t.Parallel()
+	p := newFixture(t, "auto").ringserve("--loops=1", "-q", "-t1h", "-T1h", "--webdav").serve()
+	if p.setting("max-conns") < 1100 {
+		t.Skip("the limit on open files is too low to fill the pool of listings")
+	}
+	for range 1050 {
+		p.dial().send(propfind)
+	}
+	p.dial().request("/ten").expect(200, ten)
+	if status := p.from("127.0.0.2").request("/").response().StatusCode; status != 200 {
+		t.Errorf("another client's listing got %d", status)
+	}
+}

@@ -51,7 +51,7 @@ func (s *Service) filesystem(device uint64) *filesystem {
 	known, ok := s.filesystems.Load(device)
 	if !ok {
 		known, _ = s.filesystems.LoadOrStore(device, &filesystem{
-			bridge.NewPool(maxListings),
+			bridge.NewFairPool(maxListings),
 			share.NewGroup[readingKey, *folder.Contents](maxReadings, &s.FolderMemory),
 			share.NewGroup[layoutKey, *archive.Archive](maxLayouts, &s.FolderMemory),
 			make(chan struct{}, maxSearches),
