@@ -18,7 +18,15 @@ type Space struct {
 	// MinFree is in bytes. Zero means 1 GiB, or a twentieth of the file system if that is less. A negative value means none.
 	MinFree int64
 
-	reserving sync.Mutex // Two files must not both be given the same room.
+	reserving sync.Map // A *sync.Mutex for each device, so that one that hangs delays no other.
+}
+
+// lock keeps two files from both being given the same room on a device.
+func (s *Space) lock(device uint64) (unlock func()) {
+	known, _ := s.reserving.LoadOrStore(device, new(sync.Mutex))
+	mu := known.(*sync.Mutex)
+	mu.Lock()
+	return mu.Unlock
 }
 
 // room returns how many more bytes may be written to the file system of n.
@@ -43,9 +51,11 @@ func (s *Staged) Room() (int64, error) { return s.tree.space.room(s.file) }
 // Reserve takes the space for a whole new file at once. Exactly that many bytes must then be written.
 // It is for writers who are trusted, since it costs them nothing.
 func (s *Staged) Reserve(size int64) error {
-	space := s.tree.space
-	space.reserving.Lock()
-	defer space.reserving.Unlock()
+	info, err := s.file.Stat()
+	if err != nil {
+		return err
+	}
+	defer s.tree.space.lock(info.Device)()
 	switch room, err := s.Room(); {
 	case err != nil || size == 0:
 		return err

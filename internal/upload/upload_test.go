@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 func must[T any](value T, err error) T {
@@ -100,4 +102,39 @@ func TestATwentiethOfASmallDiskStaysFree(t *testing.T) {
 			t.Errorf("step %d gave %v", i, err)
 		}
 	}
+}
+
+// A hungDisk is a file on another device, whose reservation lasts until it is released.
+type hungDisk struct {
+	Node
+	entered, release chan struct{}
+}
+
+func (d hungDisk) Stat() (Info, error) {
+	info, err := d.Node.Stat()
+	info.Device++
+	return info, err
+}
+
+func (d hungDisk) Allocate(int64, bool) error {
+	close(d.entered)
+	<-d.release
+	return nil
+}
+
+func TestAHungDiskDoesNotDelayReservationsOnAnother(t *testing.T) {
+	tree := openTree(t, t.TempDir(), &Space{MinFree: -1})
+	stuck, other := must(tree.Stage("stuck", Options{})), must(tree.Stage("other", Options{}))
+	defer stuck.Close()
+	defer other.Close()
+	disk := hungDisk{stuck.file, make(chan struct{}), make(chan struct{})}
+	stuck.file = disk
+	var reserving sync.WaitGroup
+	defer reserving.Wait()
+	defer close(disk.release)
+	reserving.Go(func() { _ = stuck.Reserve(1) })
+	<-disk.entered
+	var reserved atomic.Bool
+	reserving.Go(func() { reserved.Store(other.Reserve(1) == nil) })
+	testenv.Eventually(t, "the other file has its space", reserved.Load)
 }
