@@ -56,6 +56,17 @@ func (n hostNode) stat(name string, flags int) (Info, error) {
 	return info, nil
 }
 
+// Sync does nothing for a folder on a file system that has no way to sync one, such as some shared folders and FUSE.
+func (n hostNode) Sync() error {
+	err := n.File.Sync()
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		if info, _ := n.Stat(); info.Kind == Folder {
+			return nil
+		}
+	}
+	return err
+}
+
 func (n hostNode) TryLock() (bool, error) {
 	err := retry(func() error { return unix.Flock(n.fd, unix.LOCK_EX|unix.LOCK_NB) })
 	if errors.Is(err, unix.EWOULDBLOCK) {
