@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"time"
 
@@ -81,7 +82,15 @@ func (n hostNode) Space() (free, total int64, err error) {
 	var stat unix.Statfs_t
 	err = retry(func() error { return unix.Fstatfs(n.fd, &stat) })
 	unit := uint64(stat.Frsize)
-	return int64(stat.Bavail * unit), int64(stat.Blocks * unit), err
+	return bytesIn(stat.Bavail, unit), bytesIn(stat.Blocks, unit), err
+}
+
+// bytesIn does not overflow, since a file system without a limit may report the largest count that it can.
+func bytesIn(blocks, unit uint64) int64 {
+	if unit != 0 && blocks > math.MaxInt64/unit {
+		return math.MaxInt64
+	}
+	return int64(blocks * unit)
 }
 
 // Allocate does nothing on a file system that cannot reserve blocks.
