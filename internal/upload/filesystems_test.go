@@ -6,6 +6,7 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Nothing in procfs can be synced.
@@ -35,5 +36,42 @@ func TestAHugeDiskIsNotFull(t *testing.T) {
 		if got := bytesIn(c.blocks, c.unit); got != c.want {
 			t.Errorf("%d blocks of %d bytes make %d", c.blocks, c.unit, got)
 		}
+	}
+}
+
+// coarseFolder stores times in steps of 10 ms, as exFAT does.
+type coarseFolder struct{ Node }
+
+func (f coarseFolder) OpenFolder(name string) (Node, error) {
+	inner, err := f.Node.OpenFolder(name)
+	return coarseFolder{inner}, err
+}
+
+func (f coarseFolder) SetModTime(name string, when time.Time) error {
+	return f.Node.SetModTime(name, when.Truncate(10*time.Millisecond))
+}
+
+func (f coarseFolder) Rename(name string, to Node, newName string, replace bool) error {
+	return f.Node.Rename(name, to.(coarseFolder).Node, newName, replace)
+}
+
+func TestAReplacementOfEqualSizeGetsAnotherTime(t *testing.T) {
+	tree := NewTree(coarseFolder{Host(must(os.Open(t.TempDir())))}, &Space{MinFree: -1})
+	defer tree.Close()
+	when := time.Unix(1e9, 0)
+	put := func(name string) time.Time {
+		staged := must(tree.Stage(name, Options{}))
+		defer staged.Close()
+		return must(staged.Publish(nil, when.Add(time.Millisecond))).ModTime
+	}
+	next := when.Add(10 * time.Millisecond)
+	if first, second := put("put"), put("put"); !first.Equal(when) || !second.Equal(next) || !must(tree.Stat("put")).ModTime.Equal(next) {
+		t.Errorf("two versions have the times %v and %v", first, second)
+	}
+	put("old")
+	put("new")
+	must(Move(End{Tree: tree, Name: "new"}, End{Tree: tree, Name: "old"}))
+	if moved := must(tree.Stat("old")).ModTime; !moved.Equal(next) {
+		t.Errorf("after a move the time is %v", moved)
 	}
 }

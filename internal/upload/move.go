@@ -48,6 +48,7 @@ type move struct {
 	fromGuard, toGuard Guard
 	moved, old         []entry
 	sameFolder         bool
+	mayBeAlike         bool // The source's time cannot be advanced.
 }
 
 // survey compares inodes, since two trees may reach one place by different names.
@@ -86,7 +87,11 @@ func (m *move) run() error {
 	} else if err := m.to.sync(); err != nil { // The rename must not reach the disk before the destination's folders.
 		return err
 	}
-	switch err := withLock(m.rename, folders...); {
+	err := withLock(m.rename, folders...)
+	for ; errors.Is(err, errAlike); err = withLock(m.rename, folders...) {
+		m.mayBeAlike = !advanceTime(m.from.folder, m.from.base)
+	}
+	switch {
 	case errors.Is(err, syscall.EXDEV): // It is another mount, or the first version of Landlock.
 		return m.copyAndRemove()
 	case err != nil:
@@ -109,12 +114,16 @@ func mustBe(before Info) Condition {
 }
 
 func (m *move) rename() error {
-	if _, err := m.from.test(mustBe(m.moved[0].Info)); err != nil {
+	source, err := m.from.test(mustBe(m.moved[0].Info))
+	if err != nil {
 		return err
 	}
 	existing, err := m.to.test(m.toGuard.Condition)
 	if err != nil {
 		return err
+	}
+	if !m.mayBeAlike && existing.isAlike(source) {
+		return errAlike
 	}
 	return m.from.folder.Rename(m.from.base, m.to.folder, m.to.base, existing.Kind == File)
 }

@@ -179,7 +179,7 @@ type Result struct {
 }
 
 // Publish gives the file its name, if the condition holds, and returns when both are on disk. If modTime is zero,
-// the time is now. That is finer than the kernel's own, so two versions do not share their validators.
+// the time is now, which is finer than the kernel's own. It is advanced if the old file has the same time and size.
 func (s *Staged) Publish(condition Condition, modTime time.Time) (result Result, err error) {
 	p, err := s.tree.locate(s.name, nil)
 	if err != nil {
@@ -189,14 +189,24 @@ func (s *Staged) Publish(condition Condition, modTime time.Time) (result Result,
 	if result.Info, err = s.finish(p.folder, modTime); err != nil {
 		return result, err
 	}
-	err = withLock(func() error {
+	mustDiffer := true
+	rename := func() error {
 		existing, err := p.test(func(existing Info) error { return s.testReplaceable(existing, condition) })
 		if err != nil {
 			return err
 		}
+		if mustDiffer && existing.isAlike(result.Info) {
+			return errAlike
+		}
 		result.Replaced = existing.Kind != Missing
 		return p.folder.Rename(s.stagedName, p.folder, p.base, result.Replaced)
-	}, p.folder)
+	}
+	for err = withLock(rename, p.folder); errors.Is(err, errAlike); err = withLock(rename, p.folder) {
+		mustDiffer = advanceTime(p.folder, s.stagedName)
+		if result.Info, err = s.file.Stat(); cmp.Or(err, s.syncFile()) != nil {
+			return result, cmp.Or(err, s.syncErr)
+		}
+	}
 	if err != nil {
 		return result, err
 	}
