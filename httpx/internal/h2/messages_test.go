@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/net/http2"
 
@@ -104,10 +105,14 @@ func TestEarlyResponse(t *testing.T) {
 	early := route(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, ten) })
 	serve(t, early, func(t *testing.T, f *fixture) {
 		c := f.dial(openWindow)
+		began := time.Now()
 		ends, goesOn, silent := c.post("/h"), c.post("/h"), c.post("/h")
 		ends.send(ten, true)
 		goesOn.is("200", ten).send(noise()[:goesOn.window], false)
 		goesOn.expectReset(http2.ErrCodeNo)
+		if time.Since(began) < time.Second/2 { // A slow machine can only make it longer.
+			t.Error("a stream was reset as soon as its window was used up, which makes curl drop the response")
+		}
 		silent.is("200", ten).expectReset(http2.ErrCodeNo)
 		if ends.is("200", ten).wasReset {
 			t.Error("a complete request was reset")

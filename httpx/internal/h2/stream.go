@@ -112,8 +112,6 @@ func (st *stream) proceed() {
 		st.ready = false
 		if st.upload.ended {
 			st.release()
-		} else if st.upload.window == 0 {
-			st.reset(noError)
 		}
 	case abandoned:
 		st.ready = false
