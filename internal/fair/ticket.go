@@ -51,12 +51,15 @@ func (t *Ticket) Init(seat *Seat, task *loop.Task) { *t = Ticket{seat: seat, tas
 // SetRuleRate puts the transfer under a rule's rate until End. It must come before Begin.
 func (t *Ticket) SetRuleRate(rate RuleRate) { t.ruleRate = rate }
 
+// IsLimited reports whether any limit applies. If none does, Begin has nothing to do.
+func (t *Ticket) IsLimited() bool { return t.seat.limiter.Limits.Counts() || t.ruleRate.Rate != 0 }
+
 // Begin returns nil or a *Refusal. It charges the quota, and joins the queue for a slot if that is needed.
 func (t *Ticket) Begin(claim Claim) error {
-	l := t.seat.limiter
-	if !l.Limits.Counts() && t.ruleRate.Rate == 0 {
+	if !t.IsLimited() {
 		return nil
 	}
+	l := t.seat.limiter
 	t.join()
 	reason, until := l.table.begin(&t.entry.member, claim, l.loop.Now)
 	if reason == Admitted {

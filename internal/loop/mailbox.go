@@ -18,6 +18,7 @@ type Task struct {
 	owner Wakeable
 
 	generation atomic.Uint32
+	hasWakers  atomic.Bool // A Waker of this generation has been handed out.
 	posted     atomic.Bool
 }
 
@@ -28,10 +29,20 @@ func (t *Task) Init(l *Loop, owner Wakeable) { t.loop, t.owner = l, owner }
 func (t *Task) Run() { t.owner.Woken() }
 
 // Waker returns a Waker that works until the next Invalidate.
-func (t *Task) Waker() Waker { return Waker{t, t.generation.Load()} }
+func (t *Task) Waker() Waker {
+	if !t.hasWakers.Load() {
+		t.hasWakers.Store(true)
+	}
+	return Waker{t, t.generation.Load()}
+}
 
-// Invalidate disables the Wakers that have been handed out.
-func (t *Task) Invalidate() { t.generation.Add(1) }
+// Invalidate disables the Wakers that have been handed out. A cached response hands out none, and so pays for no atomic write.
+func (t *Task) Invalidate() {
+	if t.hasWakers.Load() {
+		t.hasWakers.Store(false)
+		t.generation.Add(1)
+	}
+}
 
 // A Waker runs a Task in the loop's next turn. Any goroutine may use it at any time.
 // The zero value does nothing.

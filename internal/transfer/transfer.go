@@ -134,6 +134,9 @@ func (t *Transfer) Admit(f *files.File, isRange bool) error {
 // AdmitDownload is Admit that also counts the client's repeats of f, or of an archive of the folder f.
 // The whole file or archive has size bytes. The client is also charged for unsent bytes, which are read besides the body.
 func (t *Transfer) AdmitDownload(f *files.File, size, unsent int64, isRange bool) error {
+	if !t.ticket.IsLimited() {
+		return nil
+	}
 	claim := ClaimOf(f, t.length+unsent, isRange)
 	claim.Version.Size = size
 	if f != nil {

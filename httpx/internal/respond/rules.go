@@ -13,7 +13,11 @@ import (
 )
 
 // applyRules takes the fields and the actions that the rules give a name.
-func (x *Exchange) applyRules(name []byte) { x.actions, x.fields = x.view.Actions(name, x.fields) }
+func (x *Exchange) applyRules(name []byte) {
+	if x.view.Site.SetsValues() {
+		x.actions, x.fields = x.view.Actions(name, x.fields)
+	}
+}
 
 // redirectByRule answers with the redirect in x.actions.
 func (x *Exchange) redirectByRule() {

@@ -43,6 +43,9 @@ const (
 // It returns nil, ErrNotAdmitted, ErrProtected, an error that wraps files.ErrSymlink, or one
 // that IsMissing accepts.
 func (v *View) Check(verb Verb, t *Target) error {
+	if v.Site.allPublic && verb == Read && !t.linked && !v.Internal && v.Terms.Link == nil {
+		return nil
+	}
 	if err := v.checkRestrictions(verb, t); err != nil || !v.Site.hasRights && v.Terms.Link == nil {
 		return err
 	}

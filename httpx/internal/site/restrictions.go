@@ -42,6 +42,11 @@ func (s *Site) restrict(withheld, internal, protected placeIndex) {
 		m.restrictions = restrictions{withheld.beneath(root), ruled.beneath(root), internal.beneath(root), protected.beneath(root)}
 	}
 	s.hasProtected = s.reachesProtected() || s.reachesRights()
+
+	const limiting = accessRule | limitRule | internalRule
+	namesLimited := s.shared.holds(limiting) || s.own.holds(limiting) || s.aliases.holds(limitRule)
+	s.allPublic = s.unrestricted && !namesLimited && !s.hasProtected && !s.hasRights && !s.HasUploads()
+	s.setsValues = s.shared.holds(valueRule) || s.own.holds(valueRule)
 }
 
 // mapWithheld returns an index that has a rule against every client at each of the paths.

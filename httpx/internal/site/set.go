@@ -56,6 +56,8 @@ type Site struct {
 	own          prefixIndex  // Its own rules and protected prefixes, and its mounts.
 	restrictions restrictions // For absolute places.
 	unrestricted bool         // There are none.
+	allPublic    bool         // Nothing limits who may read a name or a place.
+	setsValues   bool         // Some rule of this site sets a header field or another value.
 }
 
 // index returns the site's place in Config.Sites, or authz.NoSite.

@@ -87,13 +87,13 @@ func copyOf(b *bool) *bool {
 	return new(*b)
 }
 
+// SetsValues reports whether Actions can return anything on this site.
+func (s *Site) SetsValues() bool { return s.setsValues }
+
 // Actions returns what the rules say about a name. It also returns their header fields, in buffer's memory.
 // Those of one name are adjacent.
 func (v *View) Actions(name []byte, buffer []message.Field) (a Actions, fields []message.Field) {
 	fields = buffer[:0]
-	if !v.Site.shared.holds(valueRule) && !v.Site.own.holds(valueRule) {
-		return a, fields
-	}
 	for _, r := range v.appendApplying(make([]*rule, 0, usualRules), valueRule, name) {
 		set := &r.values
 		a.Redirect, a.Type, a.Encoding = cmp.Or(set.Redirect, a.Redirect), cmp.Or(set.Type, a.Type), cmp.Or(set.Encoding, a.Encoding)
