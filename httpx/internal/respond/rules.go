@@ -14,6 +14,7 @@ import (
 
 // applyRules takes the fields and the actions that the rules give a name.
 func (x *Exchange) applyRules(name []byte) {
+	x.fields = x.fields[:0]
 	if x.view.Site.SetsValues() {
 		x.actions, x.fields = x.view.Actions(name, x.fields)
 	}
