@@ -16,6 +16,9 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 )
 
+// writingThreads covers the writes and syncs that one busy disk has under way.
+const writingThreads = 12
+
 // Uploads holds the flags that let clients write.
 type Uploads struct {
 	Upload     cli.Prefixes `placeholder:"PREFIX" sep:"none" help:"Let users put, move and delete files beneath this path, whose folder must exist. Repeatable."`
@@ -43,6 +46,7 @@ func (p *preparation) addUploads() error {
 	}
 	p.config.Upload, p.config.OpenUpload = flags.Upload, flags.OpenUpload
 	p.config.MaxUpload, p.config.MinFree = int64(flags.MaxUpload), int64(flags.MinFree)
+	p.service.BlockingThreads = writingThreads
 	p.hooks.UploadsMayBeMissing = p.restart
 	p.hooks.ReceiveUploadFolders = func(folders []string) { p.uploadFolders = folders }
 	return nil

@@ -56,6 +56,9 @@ type Service struct {
 	// ACME supplies the certificates if it is not nil. A hook in BeforeSandbox starts it.
 	ACME *acme.Manager
 
+	// BlockingThreads is how many threads are often in long system calls, besides those of downloads.
+	BlockingThreads int
+
 	KeepsAccessLog bool
 	AccessLog      string
 

@@ -119,9 +119,9 @@ func (p *process) startServer(request wire.StartRequest) error {
 	config := cli.ConnConfig(s.Engine, s.Limits, p.log)
 	config.Sharing, config.Proxies = s.Sharing, s.Proxies.Config()
 	config.KernelTLS = s.Listening.KernelTLS
-	// Each loop and its two senders of files get a P, and one stays idle. Otherwise the runtime
-	// takes Ps from threads that are in system calls, and a loop may have to wait for one.
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 3*config.Loops+1))
+	// Each loop, its two senders of files and each blocking thread get a P, and one stays idle. Otherwise
+	// the runtime takes Ps from threads that are in system calls, and a loop may have to wait for one.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 3*config.Loops+s.BlockingThreads+1))
 
 	for _, open := range s.BeforeSandbox {
 		if err := open(p.log); err != nil {
