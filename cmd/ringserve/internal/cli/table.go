@@ -177,5 +177,13 @@ func (t *table) fill(target any) error {
 		}
 	}
 	_, err := parser.Parse(nil)
+	t.flags = slices.DeleteFunc(slices.Clone(t.flags), t.leavesOut) // A flag takes 2 KiB, and there may be thousands of tables.
 	return err
+}
+
+// leavesOut reports whether a flag is neither given nor printed among the settings in force.
+func (t *table) leavesOut(flag *kong.Flag) bool {
+	var printed strings.Builder
+	printValue(&printed, flag.Value)
+	return t.values[flag.Name] == nil && printed.Len() == 0
 }
