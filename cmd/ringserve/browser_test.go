@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/ringserve/ringserve/internal/testenv"
 )
@@ -117,6 +119,29 @@ func (b *browser) open(url string) *browser {
 func (b *browser) click(selector string) {
 	b.t.Helper()
 	inBrowser(b, chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b *browser) press(keys string) {
+	b.t.Helper()
+	b.pressWith(0, keys)
+}
+
+// pressWith types as a keyboard does: a key's text is part of its keydown event, so the page can prevent it.
+// chromedp.KeyEvent sends the text apart, and so would submit a form on an Enter that the page has taken.
+func (b *browser) pressWith(modifiers chromedp.Modifier, keys string) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.tab, waitTimeout)
+	defer cancel()
+	for _, key := range keys {
+		events := kb.Encode(key)
+		down, up := events[0], events[len(events)-1]
+		down.Text = events[1].Text
+		for _, event := range []*input.DispatchKeyEventParams{down, up} {
+			event.Modifiers |= int64(modifiers)
+			_, err := chromedp.Call(ctx, input.DispatchKeyEvent, *event)
+			b.must(err)
+		}
+	}
 }
 
 // eval gives the value of a JavaScript expression as a string.

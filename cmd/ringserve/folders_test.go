@@ -18,7 +18,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
 
@@ -185,11 +184,6 @@ func TestDigestsAreComputedOnce(t *testing.T) {
 	})
 }
 
-func (b *browser) press(keys string) {
-	b.t.Helper()
-	inBrowser(b, chromedp.KeyEvent(keys))
-}
-
 func TestAListingInChromium(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		const markup, folder = `<img src=x onerror="alert('x')">.txt`, `pub/<b>"it's"`
@@ -207,11 +201,10 @@ func TestAListingInChromium(t *testing.T) {
 		b.await("tbody a", "old/", "v1.10.iso", "v1.9.iso", "Éclair.txt", markup)
 		b.press("m")
 		b.await("tbody a", "old/", "Éclair.txt", "v1.9.iso", markup, "v1.10.iso")
-		const filter = "/" + kb.Backspace // chromedp types a key even if the page has taken it.
-		b.press(filter + "ISO 1.1")
+		b.press("/ISO 1.1")
 		b.await("tbody a", "v1.10.iso")
 		b.await("#summary", "1 of 5 shown")
-		b.press(kb.Escape + filter + "ecl")
+		b.press(kb.Escape + "/ecl")
 		b.await("tbody a", "Éclair.txt")
 		b.press(kb.Escape + kb.ArrowDown + kb.ArrowDown)
 		b.await("a:focus", "Éclair.txt")
@@ -228,7 +221,7 @@ func TestAListingInChromium(t *testing.T) {
 		b.click(`button[name="zip"]`)
 		p.stdout.await(t, `GET /pub/?zip= HTTP/1.1" 200`)
 
-		b.press(filter + `<IMG "` + kb.Enter) // Nothing in this folder matches, so its subfolders are searched.
+		b.press(`/<IMG "` + kb.Enter) // Nothing in this folder matches, so its subfolders are searched.
 		b.await("tbody a", `<b>"it's"/`+markup)
 		b.await("#results bdi", `<IMG "`)
 		b.click("#results a")

@@ -100,12 +100,11 @@ func checkDigests(b *browser) {
 }
 
 func checkFilter(b *browser) {
-	const filter = "/" + kb.Backspace // chromedp types a key even if the page has taken it.
 	b.eval(`table.addEventListener("click", event => { event.preventDefault(); window.opened = event.target.textContent })`)
-	b.press(filter + kb.Enter + " " + kb.Enter)
+	b.press("/" + kb.Enter + " " + kb.Enter)
 	b.expectTrue("Enter in an empty filter opens nothing", "window.opened === undefined")
 	for words, name := range map[string]string{"lodz": "Łódź.txt", "ŁÓD": "Łódź.txt", "strasse": "Straße.txt"} {
-		b.press(kb.Escape + filter + words + kb.Enter)
+		b.press(kb.Escape + "/" + words + kb.Enter)
 		b.await("tbody a", name)
 		b.expectTrue("Enter opens the first match", fmt.Sprintf("window.opened == %q", name))
 	}

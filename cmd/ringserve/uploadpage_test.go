@@ -291,13 +291,9 @@ func (u *uploadPage) checkSearch() {
 	u.write(folder+"/note 1.txt", "1")
 	u.write(folder+"/"+markupFolder+"/note 2.txt", "2")
 	u.visit("search")
-	u.press("/" + kb.Backspace + "note") // chromedp types a key even if the page has taken it.
+	u.press("/note")
 	u.await("tbody a", "note 1.txt")
-	// As from a keyboard, the text is part of the key's event, so that the page can prevent it.
-	_, err := chromedp.Call(u.tab, input.DispatchKeyEvent, input.DispatchKeyEventParams{
-		Type: kb.KeyDown, Key: "Enter", Text: kb.Enter, WindowsVirtualKeyCode: 13, Modifiers: int64(chromedp.ModifierShift),
-	})
-	u.must(err)
+	u.pressWith(chromedp.ModifierShift, kb.Enter)
 	u.awaitText("2 results")
 	u.await("tbody a", "note 1.txt", markupFolder+"/note 2.txt")
 	u.await("#write button")
