@@ -34,8 +34,12 @@ func (t *Tree) CheckBeneath(name string, allows func(name string) error) error {
 		return err
 	}
 	defer p.close()
+	return p.checkBeneath(allows)
+}
+
+func (p position) checkBeneath(allows func(name string) error) error {
 	info, err := p.test(nil)
-	if err != nil || info.Kind != Folder {
+	if err != nil || info.Kind != Folder || allows == nil {
 		return err
 	}
 	count := 0

@@ -125,7 +125,16 @@ func (m *move) rename() error {
 	if !m.mayBeAlike && existing.isAlike(source) {
 		return errAlike
 	}
-	return m.from.folder.Rename(m.from.base, m.to.folder, m.to.base, existing.Kind == File)
+	rename := func() error { return m.from.folder.Rename(m.from.base, m.to.folder, m.to.base, existing.Kind == File) }
+	if source.Kind == File {
+		return m.to.add(rename)
+	}
+	return m.to.addAlone(func() error {
+		if err := m.from.checkBeneath(m.fromGuard.Allows); err != nil {
+			return err
+		}
+		return rename()
+	})
 }
 
 // copyAndRemove removes nothing until every copy is on disk.

@@ -20,6 +20,7 @@ type Guard struct {
 	Condition Condition
 
 	// Allows is asked about everything beneath a folder, by its name relative to that, before anything changes.
+	// A move asks again about its source, just before the rename.
 	Allows func(name string) error
 }
 

@@ -18,15 +18,17 @@ type Space struct {
 	// MinFree is in bytes. Zero means 1 GiB, or a twentieth of the file system if that is less. A negative value means none.
 	MinFree int64
 
-	reserving sync.Map // A *sync.Mutex for each device, so that one that hangs delays no other.
+	locks sync.Map // Each device has its own deviceLocks, so that one that hangs delays no other.
 }
 
-// lock keeps two files from both being given the same room on a device.
-func (s *Space) lock(device uint64) (unlock func()) {
-	known, _ := s.reserving.LoadOrStore(device, new(sync.Mutex))
-	mu := known.(*sync.Mutex)
-	mu.Lock()
-	return mu.Unlock
+type deviceLocks struct {
+	reserving sync.Mutex   // It keeps two files from both being given the same room.
+	adding    sync.RWMutex // It keeps names from being added while a folder is checked and moved.
+}
+
+func (s *Space) locksOf(device uint64) *deviceLocks {
+	locks, _ := s.locks.LoadOrStore(device, new(deviceLocks))
+	return locks.(*deviceLocks)
 }
 
 // room returns how many more bytes may be written to the file system of n.
@@ -55,7 +57,9 @@ func (s *Staged) Reserve(size int64) error {
 	if err != nil {
 		return err
 	}
-	defer s.tree.space.lock(info.Device)()
+	locks := s.tree.space.locksOf(info.Device)
+	locks.reserving.Lock()
+	defer locks.reserving.Unlock()
 	switch room, err := s.Room(); {
 	case err != nil || size == 0:
 		return err

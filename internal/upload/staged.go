@@ -199,7 +199,7 @@ func (s *Staged) Publish(condition Condition, modTime time.Time) (result Result,
 			return errAlike
 		}
 		result.Replaced = existing.Kind != Missing
-		return p.folder.Rename(s.stagedName, p.folder, p.base, result.Replaced)
+		return p.add(func() error { return p.folder.Rename(s.stagedName, p.folder, p.base, result.Replaced) })
 	}
 	for err = withLock(rename, p.folder); errors.Is(err, errAlike); err = withLock(rename, p.folder) {
 		mustDiffer = advanceTime(p.folder, s.stagedName)

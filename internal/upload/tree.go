@@ -82,7 +82,7 @@ func (t *Tree) MakeFolder(name string) error {
 	if err := t.permit(name, Info{}, false); err != nil {
 		return err
 	}
-	if err := p.folder.MakeFolder(p.base); errors.Is(err, fs.ErrExist) {
+	if err := p.makeFolder(); errors.Is(err, fs.ErrExist) {
 		return ErrExists
 	} else if err != nil {
 		return err
@@ -137,8 +137,9 @@ func (t *Tree) walk(name string, made *[]string, leave func(Node) error) (positi
 			folder, err = openChild(parent, segments[i])
 		}
 		if made != nil && errors.Is(err, fs.ErrNotExist) {
-			if err = parent.MakeFolder(segments[i]); err == nil {
-				*made = append(*made, strings.Join(segments[:i+1], "/"))
+			missing := position{t, parent, strings.Join(segments[:i+1], "/"), segments[i]}
+			if err = missing.makeFolder(); err == nil {
+				*made = append(*made, missing.name)
 			}
 			if err == nil || errors.Is(err, fs.ErrExist) {
 				folder, err = openChild(parent, segments[i])

@@ -1,0 +1,92 @@
+package upload
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+func write(dir, name, content string) {
+	path := filepath.Join(dir, name)
+	must(0, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(0, os.WriteFile(path, []byte(content), 0o644))
+}
+
+func TestAMoveChecksANameThatArrivesMeanwhile(t *testing.T) {
+	dir := t.TempDir()
+	write(dir, "from/inner/early", "")
+	tree := openTree(t, dir, &Space{MinFree: -1})
+	refuseLate := func(name string) error {
+		if name == "inner/late" {
+			return fs.ErrPermission
+		}
+		return nil
+	}
+	// The destination's condition is first tested when the source has been read.
+	arrive := sync.OnceFunc(func() { write(dir, "from/inner/late", "") })
+	_, err := Move(End{tree, "from", Guard{Allows: refuseLate}}, End{tree, "to", Guard{Condition: func(Info) error {
+		arrive()
+		return nil
+	}}})
+	if left := filesIn(dir); !errors.Is(err, fs.ErrPermission) || !slices.Equal(left, []string{"from/inner/early", "from/inner/late"}) {
+		t.Errorf("the move gave %v, and left %q", err, left)
+	}
+}
+
+func TestNothingIsAddedToAFolderThatHasBeenMoved(t *testing.T) {
+	for what, add := range map[string]func(*Tree) error{
+		"a folder": func(tree *Tree) error { return tree.MakeFolder("from/new") },
+		"a moved file": func(tree *Tree) error {
+			_, err := Move(End{Tree: tree, Name: "other"}, End{Tree: tree, Name: "from/new"})
+			return err
+		},
+		"an upload": func(tree *Tree) error {
+			permit := tree.Permit
+			tree.Permit = nil
+			staged := must(tree.Stage("from/new", Options{}))
+			defer staged.Close()
+			tree.Permit = permit
+			_, err := staged.Publish(nil, time.Time{})
+			return err
+		},
+	} {
+		dir := t.TempDir()
+		write(dir, "from/early", "")
+		write(dir, "other", "")
+		tree := openTree(t, dir, &Space{MinFree: -1})
+		moveAway := sync.OnceFunc(func() {
+			must(0, os.Rename(filepath.Join(dir, "from"), filepath.Join(dir, "to")))
+			must(0, os.Mkdir(filepath.Join(dir, "from"), 0o755))
+		})
+		tree.Permit = func(string, Info, bool) bool { // It is asked when the folder has been opened.
+			moveAway()
+			return true
+		}
+		err := add(tree)
+		if added := must(tree.Stat("to/new")); !errors.Is(err, ErrNoFolder) || added.Kind != Missing {
+			t.Errorf("%s gave %v, and the moved folder has %+v", what, err, added)
+		}
+	}
+}
+
+func TestNothingCanBeAddedDuringAMovesLastCheck(t *testing.T) {
+	dir := t.TempDir()
+	write(dir, "from/file", "")
+	tree := openTree(t, dir, &Space{MinFree: -1})
+	adding, couldAdd := &tree.space.locksOf(must(tree.Stat("from")).Device).adding, true
+	must(Move(End{tree, "from", Guard{Allows: func(string) error {
+		couldAdd = adding.TryRLock()
+		if couldAdd {
+			adding.RUnlock()
+		}
+		return nil
+	}}}, End{Tree: tree, Name: "to"}))
+	if couldAdd {
+		t.Error("a name could have been added after the last check")
+	}
+}
