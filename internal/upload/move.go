@@ -113,11 +113,23 @@ func mustBe(before Info) Condition {
 	}
 }
 
+// mustBeUnchanged is mustBe, and also compares a file's size and time. An inode's number alone does not
+// show a write in place, and a new file may get the number of a deleted one.
+func mustBeUnchanged(before Info) Condition {
+	return func(now Info) error {
+		if before.Kind == File && !now.isAlike(before) {
+			return ErrChanged
+		}
+		return mustBe(before)(now)
+	}
+}
+
 func (m *move) rename() error {
 	source, err := m.from.test(mustBe(m.moved[0].Info))
 	if err != nil {
 		return err
 	}
+	m.moved[0].Info = source // Its time may have been advanced.
 	existing, err := m.to.test(m.toGuard.Condition)
 	if err != nil {
 		return err
@@ -150,13 +162,15 @@ func (m *move) copyAndRemove() error {
 			return err
 		}
 	}
-	for _, e := range m.moved {
+	for i := range m.moved {
+		e := &m.moved[i]
+		e.condition = mustBeUnchanged(e.Info)
 		now, err := m.from.tree.Stat(path.Join(m.from.name, e.name))
-		if err := cmp.Or(err, mustBe(e.Info)(now)); err != nil {
+		if err := cmp.Or(err, e.condition(now)); err != nil {
 			return err
 		}
 	}
-	return m.from.remove(m.moved, mustBe(m.moved[0].Info))
+	return m.from.remove(m.moved, m.moved[0].condition)
 }
 
 func (m *move) copyFile(e entry) error {
@@ -183,6 +197,11 @@ func (m *move) copyFile(e entry) error {
 		return err
 	}
 	if err := staged.Fill(io.NewSectionReader(source, 0, e.Size)); err != nil {
+		return err
+	}
+	// The copy has the size that the survey found, so a copy of another version would be cut or padded.
+	copied, err := source.Stat()
+	if err := cmp.Or(err, mustBeUnchanged(e.Info)(copied)); err != nil {
 		return err
 	}
 	_, err = staged.Publish(condition, e.ModTime)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -88,5 +89,58 @@ func TestNothingCanBeAddedDuringAMovesLastCheck(t *testing.T) {
 	}}}, End{Tree: tree, Name: "to"}))
 	if couldAdd {
 		t.Error("a name could have been added after the last check")
+	}
+}
+
+// A copyingFolder refuses to rename anything but a staged file, as if each move were to another mount.
+// It reports each refusal, each publishing and each removal.
+type copyingFolder struct {
+	Node
+	report func(step, name string)
+}
+
+func (f copyingFolder) OpenFolder(name string) (Node, error) {
+	inner, err := f.Node.OpenFolder(name)
+	return copyingFolder{inner, f.report}, err
+}
+
+func (f copyingFolder) Rename(name string, to Node, newName string, replace bool) error {
+	if !IsStaged([]byte(name)) {
+		f.report("refuse", name)
+		return syscall.EXDEV
+	}
+	f.report("publish", newName)
+	return f.Node.Rename(name, to.(copyingFolder).Node, newName, replace)
+}
+
+func (f copyingFolder) Remove(name string, kind Kind) error {
+	f.report("remove", name)
+	return f.Node.Remove(name, kind)
+}
+
+func TestAMoveByCopyingKeepsAFileThatChanges(t *testing.T) {
+	for _, changeAt := range []string{"refuse", "publish", "remove"} {
+		dir := t.TempDir()
+		write(dir, "from/a", "the first")
+		write(dir, "from/b", "the first")
+		changed := ""
+		report := func(step, name string) {
+			if step != changeAt || changed != "" {
+				return
+			}
+			changed = "a"
+			if name == "a" && step == "remove" || name == "b" && step == "publish" {
+				changed = "b" // It has been copied, and has not been removed yet.
+			}
+			write(dir, "from/"+changed, "new")
+		}
+		tree := NewTree(copyingFolder{Host(must(os.Open(dir))), report}, &Space{MinFree: -1})
+		_, err := Move(End{Tree: tree, Name: "from"}, End{Tree: tree, Name: "to"})
+		tree.Close()
+		source, _ := os.ReadFile(filepath.Join(dir, "from", changed))
+		copied, missing := os.ReadFile(filepath.Join(dir, "to", changed))
+		if !errors.Is(err, ErrChanged) || string(source) != "new" || missing == nil && string(copied) != "the first" {
+			t.Errorf("a change at %q gave %v, with %q at the source and %q at the destination", changeAt, err, source, copied)
+		}
 	}
 }

@@ -31,6 +31,8 @@ type entry struct {
 
 	// paused names the kept files in a folder, which nobody had open. They end if the folder is removed or moved.
 	paused []string
+
+	condition Condition // If it is set, the entry is removed only while it holds.
 }
 
 // Remove removes a file, or a folder with all in it, and returns when that is on disk.
@@ -129,23 +131,26 @@ func (p position) remove(entries []entry, condition Condition) error {
 		return err
 	}
 	for _, e := range slices.Backward(entries[1:]) {
-		if err := p.tree.unlink(path.Join(p.name, e.name), e.Kind); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := p.tree.unlink(path.Join(p.name, e.name), e.Kind, e.condition); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	if entries[0].Kind == Folder {
 		condition = nil // Emptying the folder has changed its time.
 	}
-	err := withLock(func() error {
-		if _, err := p.test(condition); err != nil {
-			return err
-		}
-		return p.folder.Remove(p.base, entries[0].Kind)
-	}, p.folder)
-	if err != nil {
+	if err := p.unlinkIf(entries[0].Kind, condition); err != nil {
 		return err
 	}
 	return p.sync()
+}
+
+func (p position) unlinkIf(kind Kind, condition Condition) error {
+	return withLock(func() error {
+		if _, err := p.test(condition); err != nil {
+			return err
+		}
+		return p.folder.Remove(p.base, kind)
+	}, p.folder)
 }
 
 // endPaused removes the kept files that a survey has found. Their records are cleared when they are next read.
@@ -166,11 +171,15 @@ func (p position) endPaused(entries []entry) error {
 	return nil
 }
 
-func (t *Tree) unlink(name string, kind Kind) error {
+// unlink takes the folder's lock only if there is a condition.
+func (t *Tree) unlink(name string, kind Kind, condition Condition) error {
 	p, err := t.locate(name, nil)
 	if err != nil {
 		return err
 	}
 	defer p.close()
+	if condition != nil {
+		return p.unlinkIf(kind, condition)
+	}
 	return p.folder.Remove(p.base, kind)
 }

@@ -255,7 +255,7 @@ func (s *Staged) Discard() {
 		_ = s.file.Close()
 	}
 	for _, name := range slices.Backward(s.made) {
-		_ = s.tree.unlink(name, Folder)
+		_ = s.tree.unlink(name, Folder, nil)
 	}
 	s.file, s.made = nil, nil
 }
