@@ -4,9 +4,12 @@ import (
 	"errors"
 	"math"
 	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 // Nothing in procfs can be synced.
@@ -73,5 +76,24 @@ func TestAReplacementOfEqualSizeGetsAnotherTime(t *testing.T) {
 	must(Move(End{Tree: tree, Name: "new"}, End{Tree: tree, Name: "old"}))
 	if moved := must(tree.Stat("old")).ModTime; !moved.Equal(next) {
 		t.Errorf("after a move the time is %v", moved)
+	}
+}
+
+// A bind mount from the same file system has its parent's device number.
+func TestARemovalDoesNotEnterABindMount(t *testing.T) {
+	testenv.Root(t, "mount a folder")
+	dir, elsewhere := t.TempDir(), t.TempDir()
+	write(elsewhere, "precious", "")
+	point := filepath.Join(dir, "d/mounted")
+	must(0, os.MkdirAll(point, 0o755))
+	if err := syscall.Mount(elsewhere, point, "", syscall.MS_BIND, ""); err != nil {
+		testenv.Missing(t, "needs to mount a folder: %v", err)
+	}
+	defer func() { must(0, syscall.Unmount(point, syscall.MNT_DETACH)) }()
+	for _, name := range []string{"d", "d/mounted"} {
+		err := openTree(t, dir, nil).Remove(name, Guard{})
+		if left := filesIn(elsewhere); !errors.Is(err, ErrSpecial) || len(left) != 1 {
+			t.Errorf("removing %s gave %v, and left %q", name, err, left)
+		}
 	}
 }

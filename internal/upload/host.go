@@ -43,11 +43,15 @@ func (n hostNode) Lookup(name string) (Info, error) {
 }
 
 func (n hostNode) stat(name string, flags int) (Info, error) {
-	var stat unix.Stat_t
-	if err := retry(func() error { return unix.Fstatat(n.fd, name, &stat, flags) }); err != nil {
+	var stat unix.Statx_t
+	if err := retry(func() error { return unix.Statx(n.fd, name, flags|unix.AT_NO_AUTOMOUNT, unix.STATX_BASIC_STATS, &stat) }); err != nil {
 		return Info{}, err
 	}
-	info := Info{Other, stat.Size, time.Unix(stat.Mtim.Unix()), fs.FileMode(stat.Mode).Perm(), stat.Dev, stat.Ino}
+	info := Info{
+		Kind: Other, Size: int64(stat.Size), ModTime: time.Unix(stat.Mtime.Sec, int64(stat.Mtime.Nsec)),
+		Mode: fs.FileMode(stat.Mode).Perm(), Device: unix.Mkdev(stat.Dev_major, stat.Dev_minor), Inode: stat.Ino,
+		isMountPoint: stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0,
+	}
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		info.Kind = File

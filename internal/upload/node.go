@@ -54,6 +54,9 @@ type Info struct {
 	ModTime       time.Time
 	Mode          fs.FileMode // Only the permissions.
 	Device, Inode uint64
+
+	// isMountPoint also shows a bind mount, whose device may be its parent's. It is never set before Linux 5.8.
+	isMountPoint bool
 }
 
 func (i Info) sameAs(other Info) bool {

@@ -63,16 +63,26 @@ func (p position) survey(guard Guard) ([]entry, error) {
 	if err != nil || info.Kind == Missing {
 		return nil, err
 	}
-	s := surveyor{entries: []entry{{Info: info}}, allows: guard.Allows}
-	if info.Kind == Folder {
-		err = s.enter(p.folder, p.base, s.entries[0])
-	}
+	s := surveyor{allows: guard.Allows}
+	err = s.take(p.folder, p.base, entry{Info: info})
 	return s.entries, err
 }
 
 type surveyor struct {
 	entries []entry
 	allows  func(name string) error
+}
+
+// take lists an entry, and all that is beneath it.
+func (s *surveyor) take(parent Node, base string, e entry) error {
+	if e.isMountPoint {
+		return ErrSpecial
+	}
+	s.entries = append(s.entries, e)
+	if e.Kind == Folder {
+		return s.enter(parent, base, e)
+	}
+	return nil
 }
 
 func (s *surveyor) enter(parent Node, base string, e entry) error {
@@ -118,11 +128,7 @@ func (s *surveyor) add(folder Node, base, name string) error {
 	if err != nil || info.Kind == Missing {
 		return err
 	}
-	s.entries = append(s.entries, entry{name: name, Info: info})
-	if info.Kind == Folder {
-		return s.enter(folder, base, entry{name: name, Info: info})
-	}
-	return nil
+	return s.take(folder, base, entry{name: name, Info: info})
 }
 
 // remove removes only what the survey has checked. A name that was added since then keeps its folder, with ENOTEMPTY.
