@@ -18,13 +18,20 @@ type Group[K comparable, R Result] struct {
 	slots  chan struct{}
 
 	mu     sync.Mutex
-	latest map[K]*run[R]
+	series map[K]*series[R]
 	held   map[identity[K]]*sharedResult[R]
 }
 
 type identity[K comparable] struct {
 	key K
 	sum [32]byte
+}
+
+// A series is the unfinished runs of one key.
+type series[R Result] struct {
+	runs   int
+	latest *run[R]
+	turn   chan struct{} // It is full while one of the runs has a slot or waits for one.
 }
 
 type run[R Result] struct {
@@ -47,7 +54,7 @@ type sharedResult[R Result] struct {
 
 // NewGroup returns a group that does at most width runs at once. Runs with the same key never overlap.
 func NewGroup[K comparable, R Result](width int, budget *Budget) *Group[K, R] {
-	return &Group[K, R]{budget: budget, slots: make(chan struct{}, width), latest: map[K]*run[R]{}, held: map[identity[K]]*sharedResult[R]{}}
+	return &Group[K, R]{budget: budget, slots: make(chan struct{}, width), series: map[K]*series[R]{}, held: map[identity[K]]*sharedResult[R]{}}
 }
 
 // Get returns the result of work, which may be shared with other callers that have the same key. The
@@ -55,13 +62,18 @@ func NewGroup[K comparable, R Result](width int, budget *Budget) *Group[K, R] {
 // end.
 func (g *Group[K, R]) Get(ctx context.Context, key K, work func(context.Context) (R, error)) (result R, err error) {
 	g.mu.Lock()
-	r := g.latest[key]
+	s := g.series[key]
+	if s == nil {
+		s = &series[R]{turn: make(chan struct{}, 1)}
+		g.series[key] = s
+	}
+	r := s.latest
 	if r == nil || r.begun || r.users == 0 {
 		wanted, cancel := context.WithCancel(context.Background())
-		before := r
 		r = &run[R]{cancel: cancel, done: make(chan struct{})}
-		g.latest[key] = r
-		go g.perform(wanted, key, r, before, work)
+		s.latest = r
+		s.runs++
+		go g.perform(wanted, key, s, r, work)
 	}
 	r.users++
 	g.mu.Unlock()
@@ -87,11 +99,12 @@ func (g *Group[K, R]) leave(r *run[R]) {
 	}
 }
 
-func (g *Group[K, R]) perform(ctx context.Context, key K, r, before *run[R], work func(context.Context) (R, error)) {
+func (g *Group[K, R]) perform(ctx context.Context, key K, s *series[R], r *run[R], work func(context.Context) (R, error)) {
 	var result R
 	charges := &account{budget: g.budget}
-	err := g.awaitTurn(ctx, before)
+	err := g.awaitTurn(ctx, s)
 	if err == nil {
+		defer func() { <-s.turn }() // The next run must find this one's charges settled.
 		g.mu.Lock()
 		r.begun = true
 		g.mu.Unlock()
@@ -100,8 +113,9 @@ func (g *Group[K, R]) perform(ctx context.Context, key K, r, before *run[R], wor
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.latest[key] == r {
-		delete(g.latest, key)
+	s.runs--
+	if s.runs == 0 {
+		delete(g.series, key)
 	}
 	if err == nil && r.users == 0 {
 		err = context.Canceled
@@ -116,18 +130,18 @@ func (g *Group[K, R]) perform(ctx context.Context, key K, r, before *run[R], wor
 	close(r.done)
 }
 
-func (g *Group[K, R]) awaitTurn(ctx context.Context, before *run[R]) error {
-	if before != nil {
-		select {
-		case <-before.done:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+// awaitTurn takes the turn of a series and then a slot, or else neither.
+func (g *Group[K, R]) awaitTurn(ctx context.Context, s *series[R]) error {
+	select {
+	case s.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	select {
 	case g.slots <- struct{}{}:
 		return nil
 	case <-ctx.Done():
+		<-s.turn
 		return ctx.Err()
 	}
 }

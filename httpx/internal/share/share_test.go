@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 type blob struct {
@@ -59,7 +60,7 @@ func TestTheBudgetCountsEachResultOnce(t *testing.T) {
 		}
 		release()
 		synctest.Wait()
-		if budget.inUse() != 0 || len(g.held)+len(g.latest) != 0 {
+		if budget.inUse() != 0 || len(g.held)+len(g.series) != 0 {
 			t.Errorf("%d bytes are still charged", budget.inUse())
 		}
 	})
@@ -77,6 +78,26 @@ func TestWorkThatNobodyWantsIsCancelled(t *testing.T) {
 		synctest.Wait()
 		if err == nil || len(g.slots) != 0 {
 			t.Errorf("error %v, with %d runs", err, len(g.slots))
+		}
+	})
+}
+
+func TestWorkThatHangsKeepsOnlyOneSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewGroup[string, *blob](4, &Budget{})
+		hang := make(chan struct{})
+		defer close(hang)
+		for range 8 {
+			ctx, giveUp := context.WithTimeout(t.Context(), time.Second)
+			_, _ = g.Get(ctx, "key", func(context.Context) (*blob, error) {
+				<-hang
+				return &blob{}, nil
+			})
+			giveUp()
+			synctest.Wait()
+		}
+		if len(g.slots) != 1 {
+			t.Errorf("the key has %d slots", len(g.slots))
 		}
 	})
 }
