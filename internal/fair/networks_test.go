@@ -17,7 +17,7 @@ const elsewhere = 1000
 // newTransfer returns a transfer on a connection of its own.
 func newTransfer(table *Table, policy *Policy, client int, ruleRate int64) *member {
 	seat, m, from := &member{waker: ignoredWake{}}, &member{waker: ignoredWake{}}, address(client)
-	table.joinSeat(seat, clientKey{from, policy.Exempt.Contains(from)}, policy.WiderNetworkOf(from))
+	table.joinSeat(seat, clientKey{from, policy.Exempt.Contains(from)}, policy.widerNetworkOf(from))
 	table.joinTicket(m, seat, RuleRate{Rate: ruleRate})
 	return m
 }
@@ -139,7 +139,7 @@ func TestANetworkIsForgottenWithItsLastClient(t *testing.T) {
 	table := NewTable(control.Limits{ClientRate: 1})
 	for client := range 1000 {
 		var m member
-		table.joinSeat(&m, clientKey{address: address(client)}, by24.WiderNetworkOf(address(client)))
+		table.joinSeat(&m, clientKey{address: address(client)}, by24.widerNetworkOf(address(client)))
 		table.leave(&m, 0)
 	}
 	if len(table.networks) != 0 {

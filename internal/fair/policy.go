@@ -28,9 +28,9 @@ func (p *Policy) NetworkOf(address netip.Addr) netip.Prefix {
 // in the Table and in the disk scheduler.
 func (p *Policy) ClientOf(address netip.Addr) netip.Addr { return p.NetworkOf(address).Addr() }
 
-// WiderNetworkOf returns the address that stands for all the clients with which this one divides a share
+// widerNetworkOf returns the address that stands for all the clients with which this one divides a share
 // of the rate, the slots and the disk. It is not valid for a Unix socket, or if all clients are in one network.
-func (p *Policy) WiderNetworkOf(address netip.Addr) netip.Addr {
+func (p *Policy) widerNetworkOf(address netip.Addr) netip.Addr {
 	bits := p.NetworkV6
 	if address.Is4() {
 		bits = p.NetworkV4

@@ -60,7 +60,7 @@ func (s *Seat) Address() netip.Addr { return s.address }
 func (s *Seat) Client() netip.Addr { return s.limiter.Policy.ClientOf(s.address) }
 
 // Network returns the key of the network with which the client divides its shares.
-func (s *Seat) Network() netip.Addr { return s.limiter.Policy.WiderNetworkOf(s.address) }
+func (s *Seat) Network() netip.Addr { return s.limiter.Policy.widerNetworkOf(s.address) }
 
 // ChargeRequest counts a request as cost plain ones, of which an earlier call has charged paid. It returns
 // nil or a *Refusal.

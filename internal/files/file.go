@@ -87,8 +87,8 @@ func (f *File) Close() {
 
 func (f *File) describe(stat *unix.Stat_t) {
 	f.modTime, f.changeTime, f.device, f.inode = stat.Mtim, stat.Ctim, stat.Dev, stat.Ino
-	f.folder = stat.Mode&unix.S_IFMT == unix.S_IFDIR
-	if !f.folder {
-		f.size = stat.Size
+	f.folder, f.size = stat.Mode&unix.S_IFMT == unix.S_IFDIR, stat.Size
+	if f.folder {
+		f.size = 0
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/ringserve/ringserve/internal/files/beneath"
 )
 
-// The kernel tells only a file's owner what is in the page cache. For other users, a Descriptor
-// remembers what its transfers have found in the last moments.
+// The kernel tells what is in the page cache only to those who own a file or may write to it. For other
+// users, a Descriptor remembers what its transfers have found in the last moments.
 
 const (
 	// A region is remembered for one to two periods.
@@ -42,7 +42,7 @@ func (r *residency) reset(size int64) {
 	}
 }
 
-// recentRegions is a set of region numbers that forgets.
+// recentRegions is the set of region numbers that were added in this period or the one before.
 type recentRegions struct {
 	current, previous []uint64
 	period            time.Duration // The number of the current period.

@@ -81,8 +81,8 @@ type batch struct {
 	added      [][]aio.WatchID
 	failed     []bool
 
-	began  uint64 // The number of the last notice before it.
-	strays bool   // A notice has come for a watch that the loop did not know, which may be one of the batch's.
+	began            uint64 // The number of the last notice before it.
+	hasUnknownNotice bool   // A notice has come for a watch that the loop did not know, which may be one of the batch's.
 }
 
 // limit returns how many watches the loop may have. It is zero if changes cannot be seen.
@@ -117,7 +117,7 @@ func (w *watches) changed(id aio.WatchID) {
 	if known := w.byID[id]; known != nil {
 		known.changed = w.changes
 	} else if w.batch != nil {
-		w.batch.strays = true
+		w.batch.hasUnknownNotice = true
 	}
 }
 
@@ -221,7 +221,7 @@ func (w *watches) Complete(op *aio.Op) {
 		}
 		e.state, e.checked, e.watchedIn = watched, b.began, w.cache.table.loop.Intake
 		switch {
-		case b.strays || op.Err != 0:
+		case b.hasUnknownNotice || op.Err != 0:
 			w.cache.remove(e)
 			continue
 		case b.failed[i]:

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// Mask is written in place of a signature.
-	Mask = "REDACTED"
+	// mask is written in place of a signature.
+	mask = "REDACTED"
 
 	parameter = "signature"
 
@@ -19,7 +19,7 @@ const (
 	minDigits = 48
 )
 
-// Signatures returns text with Mask in place of each signature, or text itself if it has none.
+// Signatures returns text with mask in place of each signature, or text itself if it has none.
 //
 // A signature is the value of a parameter whose name ends in "signature", in any letter case.
 // It is also anything in the form of one, "v1." and hex digits, because a reader can repair a
@@ -47,7 +47,7 @@ func (r *Redactor) Signatures(text []byte) []byte {
 	r.result = r.result[:0]
 	copied := 0
 	for start, end := find(r.decoded, 0); start < end; start, end = find(r.decoded, end) {
-		r.result = append(append(r.result, text[copied:r.offsets[start]]...), Mask...)
+		r.result = append(append(r.result, text[copied:r.offsets[start]]...), mask...)
 		copied = r.offsets[end]
 	}
 	if copied == 0 {

@@ -152,7 +152,7 @@ func (t *Tree) Expire(ctx context.Context, now time.Time) {
 	}
 	_ = s.records.Entries(func(id string, _ bool) error {
 		// What is left of such an upload is a damaged record.
-		if info, _ := s.records.Lookup(id); info.Kind == File && now.Sub(info.ModTime) > Lifetime && t.isOver(id, now) {
+		if info, _ := s.records.Lookup(id); info.Kind == File && now.Sub(info.ModTime) > lifetime && t.isOver(id, now) {
 			_ = s.records.Remove(id, File)
 		}
 		return ctx.Err()
@@ -163,7 +163,7 @@ func (t *Tree) Expire(ctx context.Context, now time.Time) {
 // IsOrphan is for Sweep. It reports whether a kept file has no record. It must be old as well,
 // since its record may be in a tree that lies within this one.
 func (t *Tree) IsOrphan(k Kept) bool {
-	if time.Since(k.ModTime) <= Lifetime {
+	if time.Since(k.ModTime) <= lifetime {
 		return false
 	}
 	u, err := t.find(k.ID)

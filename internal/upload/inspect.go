@@ -45,7 +45,7 @@ func (p position) checkBeneath(allows func(name string) error) error {
 	count := 0
 	return visitBeneath(p.folder, p.base, "", func(name string) error {
 		count++
-		if count > MaxEntries || strings.Count(name, "/") >= MaxDepth {
+		if count > MaxEntries || strings.Count(name, "/") >= maxDepth {
 			return ErrTooMany
 		}
 		return allows(name)

@@ -27,9 +27,7 @@ type End struct {
 // else at the destination is removed first. Where the kernel cannot rename, Move copies and then removes.
 func Move(from, to End) (replaced bool, err error) {
 	m := move{fromGuard: from.Guard, toGuard: to.Guard}
-	if m.from, err = from.Tree.locate(from.Name, nil); errors.Is(err, ErrNoFolder) {
-		return false, fs.ErrNotExist
-	} else if err != nil {
+	if m.from, err = from.Tree.locateExisting(from.Name); err != nil {
 		return false, err
 	}
 	defer m.from.close()
@@ -88,8 +86,9 @@ func (m *move) run() error {
 		return err
 	}
 	err := withLock(m.rename, folders...)
-	for ; errors.Is(err, errAlike); err = withLock(m.rename, folders...) {
+	for errors.Is(err, errAlike) {
 		m.mayBeAlike = !advanceTime(m.from.folder, m.from.base)
+		err = withLock(m.rename, folders...)
 	}
 	switch {
 	case errors.Is(err, syscall.EXDEV): // It is another mount, or the first version of Landlock.

@@ -12,7 +12,7 @@ import (
 
 // These are the limits on a new name.
 const (
-	MaxDepth   = 64
+	maxDepth   = 64
 	maxSegment = 255
 	maxName    = 2048
 )
@@ -37,8 +37,8 @@ func CheckName(name string) error {
 		cause = "it has a control character"
 	case len(name) > maxName:
 		cause = fmt.Sprintf("the path is longer than %d bytes", maxName)
-	case strings.Count(name, "/") >= MaxDepth:
-		cause = fmt.Sprintf("it is more than %d folders deep", MaxDepth)
+	case strings.Count(name, "/") >= maxDepth:
+		cause = fmt.Sprintf("it is more than %d folders deep", maxDepth)
 	}
 	for segment := range strings.SplitSeq(name, "/") {
 		switch {

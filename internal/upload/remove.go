@@ -12,8 +12,8 @@ import (
 // MaxEntries limits what one removal or move may cover.
 const MaxEntries = 100_000
 
-// ErrTooMany is the error for a folder that is beyond MaxEntries or MaxDepth.
-var ErrTooMany = fmt.Errorf("the folder holds more than %d names, or is more than %d deep; take its parts one at a time", MaxEntries, MaxDepth)
+// ErrTooMany is the error for a folder that is beyond MaxEntries or maxDepth.
+var ErrTooMany = fmt.Errorf("the folder holds more than %d names, or is more than %d deep; take its parts one at a time", MaxEntries, maxDepth)
 
 // A Guard says whether an existing name may be changed. Each field may be nil.
 type Guard struct {
@@ -37,10 +37,8 @@ type entry struct {
 
 // Remove removes a file, or a folder with all in it, and returns when that is on disk.
 func (t *Tree) Remove(name string, guard Guard) error {
-	p, err := t.locate(name, nil)
-	if errors.Is(err, ErrNoFolder) {
-		return fs.ErrNotExist
-	} else if err != nil {
+	p, err := t.locateExisting(name)
+	if err != nil {
 		return err
 	}
 	defer p.close()
@@ -117,7 +115,7 @@ func (s *surveyor) add(folder Node, base, name string) error {
 		return ErrInUse
 	case IsStaged([]byte(base)):
 		return removeUnused(folder, base, func(Info) bool { return strings.HasPrefix(base, temporaryPrefix) })
-	case len(s.entries) > MaxEntries || strings.Count(name, "/") >= MaxDepth:
+	case len(s.entries) > MaxEntries || strings.Count(name, "/") >= maxDepth:
 		return ErrTooMany
 	case s.allows != nil:
 		if err := s.allows(name); err != nil {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// Lifetime is how long a resumable upload is kept after its last progress.
-	Lifetime = 24 * time.Hour
+	// lifetime is how long a resumable upload is kept after its last progress.
+	lifetime = 24 * time.Hour
 
 	// A holder looks for a waiter every yieldInterval, and may then need a long sync.
 	yieldInterval = 200 * time.Millisecond
@@ -128,38 +128,31 @@ func (u *Resumable) Take(ctx context.Context) error {
 	return u.Rewind()
 }
 
-func awaitLock(ctx context.Context, file Node) error {
-	deadline := time.Now().Add(takeTimeout)
-	for {
-		if locked, err := file.TryLock(); locked || err != nil {
-			return err
-		}
-		if ctx.Err() != nil || time.Now().After(deadline) {
-			return ErrBusy
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
-}
-
 // Watch returns a context that ends with ErrSuperseded when another request waits in Take. stop must be called.
 func (u *Resumable) Watch(parent context.Context) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	if claim, err := u.openClaim(); err == nil {
-		go func() {
-			defer claim.Close()
-			for ticks := time.Tick(yieldInterval); ; claim.Unlock() {
-				select {
-				case <-ctx.Done():
-					return
-				case <-ticks:
-				}
-				if free, err := claim.TryLock(); !free && err == nil {
-					cancel(ErrSuperseded)
-				}
-			}
-		}()
+		go watchClaim(ctx, claim, cancel)
 	}
 	return ctx, func() { cancel(nil) }
+}
+
+// watchClaim takes over claim, and tests its lock until ctx ends.
+func watchClaim(ctx context.Context, claim Node, cancel context.CancelCauseFunc) {
+	defer claim.Close()
+	ticks := time.Tick(yieldInterval)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		if free, err := claim.TryLock(); free {
+			claim.Unlock()
+		} else if err == nil {
+			cancel(ErrSuperseded)
+		}
+	}
 }
 
 // settle reads the record under its lock, and opens the kept file. It removes an upload that cannot go on at the given time.
@@ -229,7 +222,7 @@ func (u *Resumable) Offset() int64 { return u.progress.offset }
 func (u *Resumable) Finished() bool { return u.Offset() == u.Length && u.progress.sequence > 0 }
 
 // Expires returns when the upload is removed unless it makes progress.
-func (u *Resumable) Expires() time.Time { return time.Unix(0, u.progress.time).Add(Lifetime) }
+func (u *Resumable) Expires() time.Time { return time.Unix(0, u.progress.time).Add(lifetime) }
 
 // Staged returns the file of an unfinished upload, which its holder writes from Offset on.
 func (u *Resumable) Staged() *Staged { return u.staged }
@@ -275,7 +268,7 @@ func (u *Resumable) Rewind() error {
 	return u.staged.file.Truncate(u.Offset())
 }
 
-// Publish gives the file its name when all of it has been written. An error removes the upload, unless it can pass.
+// Publish gives the file its name when all of it has been written. An error removes the upload, unless a later attempt may succeed.
 func (u *Resumable) Publish(condition Condition) (Result, error) {
 	if u.Length > 0 {
 		if err := u.advance(u.Length - 1); err != nil {

@@ -34,7 +34,7 @@ func storeFrozen(t *testing.T, record string) (tree *Tree, dir string) {
 		path := filepath.Join(dir, name)
 		must(0, os.MkdirAll(filepath.Dir(path), 0o755))
 		must(0, os.WriteFile(path, []byte(content), 0o644))
-		must(0, os.Chtimes(path, time.Time{}, time.Now().Add(-2*Lifetime)))
+		must(0, os.Chtimes(path, time.Time{}, time.Now().Add(-2*lifetime)))
 	}
 	return openTree(t, dir, &Space{MinFree: -1}), dir
 }
@@ -90,10 +90,10 @@ func TestExpiry(t *testing.T) {
 		age          time.Duration
 		left         int
 	}{
-		{"young", frozenRecord, Lifetime, 3},
-		{"expired", frozenRecord, Lifetime + 1, 0},
+		{"young", frozenRecord, lifetime, 3},
+		{"expired", frozenRecord, lifetime + 1, 0},
 		{"damaged", frozenRecord[:30], 0, 0},
-		{"newer", "ringserve-upload 2\nanything", 2 * Lifetime, 3},
+		{"newer", "ringserve-upload 2\nanything", 2 * lifetime, 3},
 	} {
 		tree, dir := storeFrozen(t, c.record)
 		tree.Expire(t.Context(), lastProgress.Add(c.age))

@@ -201,11 +201,13 @@ func (s *Staged) Publish(condition Condition, modTime time.Time) (result Result,
 		result.Replaced = existing.Kind != Missing
 		return p.add(func() error { return p.folder.Rename(s.stagedName, p.folder, p.base, result.Replaced) })
 	}
-	for err = withLock(rename, p.folder); errors.Is(err, errAlike); err = withLock(rename, p.folder) {
+	err = withLock(rename, p.folder)
+	for errors.Is(err, errAlike) {
 		mustDiffer = advanceTime(p.folder, s.stagedName)
-		if result.Info, err = s.file.Stat(); cmp.Or(err, s.syncFile()) != nil {
-			return result, cmp.Or(err, s.syncErr)
+		if result.Info, err = s.syncAndStat(); err != nil {
+			return result, err
 		}
+		err = withLock(rename, p.folder)
 	}
 	if err != nil {
 		return result, err
@@ -228,6 +230,10 @@ func (s *Staged) finish(folder Node, modTime time.Time) (Info, error) {
 	if err := folder.SetModTime(s.stagedName, modTime); errors.Is(err, fs.ErrNotExist) {
 		return Info{}, ErrNoFolder // The folder has been moved, and another has its name.
 	}
+	return s.syncAndStat()
+}
+
+func (s *Staged) syncAndStat() (Info, error) {
 	if err := s.syncFile(); err != nil {
 		return Info{}, err
 	}

@@ -27,7 +27,7 @@ func sweep(ctx context.Context, folder Node, name string, expired func(Kept) boo
 			_ = removeUnused(folder, child, func(Info) bool { return true })
 		case kept && expired != nil:
 			_ = removeUnused(folder, child, func(info Info) bool { return expired(Kept{name, id, info}) })
-		case mayBeFolder && child[0] != '.' && strings.Count(name, "/") < MaxDepth:
+		case mayBeFolder && child[0] != '.' && strings.Count(name, "/") < maxDepth:
 			if inner, err := folder.OpenFolder(child); err == nil {
 				sweep(ctx, inner, path.Join(name, child), expired)
 				_ = inner.Close()
@@ -46,14 +46,14 @@ func checkUnused(folder Node, name string) error {
 	return s.file.Close()
 }
 
-// removeUnused removes a staged file if nobody has it open and isWaste agrees. Otherwise it returns ErrInUse.
-func removeUnused(folder Node, name string, isWaste func(Info) bool) error {
+// removeUnused removes a staged file if nobody has it open and mayRemove agrees. Otherwise it returns ErrInUse.
+func removeUnused(folder Node, name string, mayRemove func(Info) bool) error {
 	s := &Staged{stagedName: name}
 	if err := s.open(folder, os.O_RDWR, 0); err != nil {
 		return err
 	}
 	defer s.file.Close()
-	if info, err := s.file.Stat(); err != nil || !isWaste(info) {
+	if info, err := s.file.Stat(); err != nil || !mayRemove(info) {
 		return ErrInUse
 	}
 	return folder.Remove(name, File)

@@ -16,9 +16,6 @@ const (
 	folderMode = 0o775
 )
 
-// lockTimeout is far above the time for which this package holds a folder's lock.
-const lockTimeout = 10 * time.Second
-
 var (
 	ErrNoFolder = errors.New("the folder for it does not exist")
 	ErrExists   = errors.New("that name exists already")
@@ -92,10 +89,8 @@ func (t *Tree) MakeFolder(name string) error {
 
 // SetModTime sets the time of a file or a folder, if the condition holds. A zero time only tests that.
 func (t *Tree) SetModTime(name string, when time.Time, condition Condition) error {
-	p, err := t.locate(name, nil)
-	if errors.Is(err, ErrNoFolder) {
-		return fs.ErrNotExist
-	} else if err != nil {
+	p, err := t.locateExisting(name)
+	if err != nil {
 		return err
 	}
 	defer p.close()
@@ -121,6 +116,15 @@ type position struct {
 // locate opens the folder of a name. Unless made is nil, it makes missing folders and appends their names to it.
 func (t *Tree) locate(name string, made *[]string) (position, error) {
 	return t.walk(name, made, func(Node) error { return nil })
+}
+
+// locateExisting is locate for a name that must exist, so a missing folder gives fs.ErrNotExist.
+func (t *Tree) locateExisting(name string) (position, error) {
+	p, err := t.locate(name, nil)
+	if errors.Is(err, ErrNoFolder) {
+		err = fs.ErrNotExist
+	}
+	return p, err
 }
 
 // walk is locate, and calls leave with each folder above the name's own.
@@ -177,31 +181,6 @@ func (p position) sync() error {
 		again.close()
 	}
 	return err
-}
-
-// withLock runs change while it holds the lock of each folder. It never waits with a lock, so it cannot deadlock.
-func withLock(change func() error, folders ...Node) error {
-	deadline := time.Now().Add(lockTimeout)
-	for pause := 50 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
-		if ran, err := tryWithLock(change, folders); ran || err != nil {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return ErrLocked
-		}
-		time.Sleep(pause)
-	}
-}
-
-func tryWithLock(change func() error, folders []Node) (ran bool, err error) {
-	if len(folders) == 0 {
-		return true, change()
-	}
-	if locked, err := folders[0].TryLock(); !locked {
-		return false, err
-	}
-	defer folders[0].Unlock()
-	return tryWithLock(change, folders[1:])
 }
 
 // test returns what has the name, if that may be changed and meets the condition.

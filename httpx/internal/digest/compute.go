@@ -28,7 +28,8 @@ func (d *Digests) compute(j *job) (sum Sum, err error) {
 	if j.Changed.Nsec == 0 {
 		tick = coarseTick
 	}
-	if err := d.sleep(min(tick-time.Since(time.Unix(j.Changed.Unix())), tick)); err != nil {
+	time.Sleep(min(tick-time.Since(time.Unix(j.Changed.Unix())), tick))
+	if err := d.stopped.Err(); err != nil {
 		return sum, err
 	}
 	file, _, err := j.root.Open(j.name)
@@ -85,13 +86,6 @@ func setDirect(fd int, wanted bool) bool {
 func (d *Digests) yield(device uint64) error {
 	for waited := time.Duration(0); waited < maxYield && d.stopped.Err() == nil && d.busy(device); waited += yieldStep {
 		time.Sleep(yieldStep)
-	}
-	return d.stopped.Err()
-}
-
-func (d *Digests) sleep(length time.Duration) error {
-	if length > 0 {
-		time.Sleep(length)
 	}
 	return d.stopped.Err()
 }

@@ -40,6 +40,10 @@ type Version struct {
 	Modified, Changed unix.Timespec
 }
 
+// hasRealTime is false for the placeholder times of an image. That may be rebuilt with other bytes and the
+// same Version, so its digests are not saved.
+func (v Version) hasRealTime() bool { return v.Changed.Sec > 1 }
+
 // Stat calls statx, and returns the file's Version and mode.
 func Stat(dir int, name string, flags int) (v Version, mode uint16, err error) {
 	var s unix.Statx_t
@@ -100,7 +104,7 @@ func (s *store) add(v Version, sum Sum) {
 	switch {
 	case left != nil:
 		err = s.rewrite(left)
-	case v.Changed.Sec > 1: // An image with placeholder times may be rebuilt with other bytes and the same Version.
+	case v.hasRealTime():
 		err = s.save(v, sum)
 	default:
 		return
@@ -139,7 +143,7 @@ func (s *store) rewrite(kept map[Version]Sum) error {
 	s.unsaved = nil
 	text := []byte(digestfile.FirstLine)
 	for v, sum := range kept {
-		if v.Changed.Sec > 1 {
+		if v.hasRealTime() {
 			text = appendLine(text, v, sum)
 		}
 		if len(text) > 1<<20 {

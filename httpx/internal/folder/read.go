@@ -26,7 +26,7 @@ const (
 	MaxEntries = 500_000
 
 	batchLength = 1024
-	entrySize   = 104 // The size of an Entry in memory, without its names.
+	entrySize   = 104 // This is at least the size of an Entry in memory, without its names.
 	direntSize  = 24
 )
 

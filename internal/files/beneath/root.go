@@ -96,7 +96,7 @@ func (r *Root) describe(dir string) error {
 	path, err := filepath.Abs(dir)
 	// If this user may not search a folder above the root, no link can lead back through it either, so
 	// the unresolved path is enough.
-	if actual, closed := filepath.EvalSymlinks(path); closed == nil {
+	if actual, err := filepath.EvalSymlinks(path); err == nil {
 		path = actual
 	}
 	r.path = split(path)

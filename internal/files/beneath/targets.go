@@ -93,7 +93,7 @@ func (w *Walk) enterTarget() error {
 		return errTargetMissing
 	case folder.Device != w.Device:
 		w.Device = folder.Device
-		return errMoved
+		return errOtherDevice
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 // maxLinks is the kernel's own limit for one path.
 const maxLinks = 40
 
-var errMoved = errors.New("the walk has reached another file system")
+var errOtherDevice = errors.New("the walk has reached another file system")
 
 // A Walk resolves one name. It reads each link itself, and never gives the kernel
 // a link or a "..", so it knows where the name leads and a racing rename cannot
@@ -49,7 +49,7 @@ func (r *Root) Walk(name string) *Walk {
 func (r *Root) Resolve(name string) (realName string, err error) {
 	w := r.Walk(name)
 	w.pending = split(name)
-	for err = errMoved; errors.Is(err, errMoved); {
+	for err = errOtherDevice; errors.Is(err, errOtherDevice); {
 		err = w.resolve()
 	}
 	return w.RealName(), err
@@ -70,7 +70,7 @@ func (w *Walk) Step() (done bool) {
 			_ = unix.Close(w.FD)
 		}
 	}
-	return !errors.Is(w.Err, errMoved)
+	return !errors.Is(w.Err, errOtherDevice)
 }
 
 // FollowedLink reports whether RealName may differ from the name.
@@ -197,7 +197,7 @@ func (w *Walk) resolve() error {
 		}
 		if id := unix.Mkdev(stat.Dev_major, stat.Dev_minor); id != w.Device.ID {
 			w.Device = DeviceOf(id)
-			return errMoved
+			return errOtherDevice
 		}
 	}
 	return nil
