@@ -34,14 +34,18 @@ func (t *Tree) CheckBeneath(name string, allows func(name string) error) error {
 		return err
 	}
 	defer p.close()
+	return p.checkBeneath(allows)
+}
+
+func (p position) checkBeneath(allows func(name string) error) error {
 	info, err := p.test(nil)
-	if err != nil || info.Kind != Folder {
+	if err != nil || info.Kind != Folder || allows == nil {
 		return err
 	}
 	count := 0
 	return visitBeneath(p.folder, p.base, "", func(name string) error {
 		count++
-		if count > MaxEntries || strings.Count(name, "/") >= MaxDepth {
+		if count > MaxEntries || strings.Count(name, "/") >= maxDepth {
 			return ErrTooMany
 		}
 		return allows(name)

@@ -27,9 +27,7 @@ type End struct {
 // else at the destination is removed first. Where the kernel cannot rename, Move copies and then removes.
 func Move(from, to End) (replaced bool, err error) {
 	m := move{fromGuard: from.Guard, toGuard: to.Guard}
-	if m.from, err = from.Tree.locate(from.Name, nil); errors.Is(err, ErrNoFolder) {
-		return false, fs.ErrNotExist
-	} else if err != nil {
+	if m.from, err = from.Tree.locateExisting(from.Name); err != nil {
 		return false, err
 	}
 	defer m.from.close()
@@ -88,8 +86,9 @@ func (m *move) run() error {
 		return err
 	}
 	err := withLock(m.rename, folders...)
-	for ; errors.Is(err, errAlike); err = withLock(m.rename, folders...) {
+	for errors.Is(err, errAlike) {
 		m.mayBeAlike = !advanceTime(m.from.folder, m.from.base)
+		err = withLock(m.rename, folders...)
 	}
 	switch {
 	case errors.Is(err, syscall.EXDEV): // It is another mount, or the first version of Landlock.
@@ -113,11 +112,23 @@ func mustBe(before Info) Condition {
 	}
 }
 
+// mustBeUnchanged is mustBe, and also compares a file's size and time. An inode's number alone does not
+// show a write in place, and a new file may get the number of a deleted one.
+func mustBeUnchanged(before Info) Condition {
+	return func(now Info) error {
+		if before.Kind == File && !now.isAlike(before) {
+			return ErrChanged
+		}
+		return mustBe(before)(now)
+	}
+}
+
 func (m *move) rename() error {
 	source, err := m.from.test(mustBe(m.moved[0].Info))
 	if err != nil {
 		return err
 	}
+	m.moved[0].Info = source // Its time may have been advanced.
 	existing, err := m.to.test(m.toGuard.Condition)
 	if err != nil {
 		return err
@@ -125,7 +136,16 @@ func (m *move) rename() error {
 	if !m.mayBeAlike && existing.isAlike(source) {
 		return errAlike
 	}
-	return m.from.folder.Rename(m.from.base, m.to.folder, m.to.base, existing.Kind == File)
+	rename := func() error { return m.from.folder.Rename(m.from.base, m.to.folder, m.to.base, existing.Kind == File) }
+	if source.Kind == File {
+		return m.to.add(rename)
+	}
+	return m.to.addAlone(func() error {
+		if err := m.from.checkBeneath(m.fromGuard.Allows); err != nil {
+			return err
+		}
+		return rename()
+	})
 }
 
 // copyAndRemove removes nothing until every copy is on disk.
@@ -141,13 +161,15 @@ func (m *move) copyAndRemove() error {
 			return err
 		}
 	}
-	for _, e := range m.moved {
+	for i := range m.moved {
+		e := &m.moved[i]
+		e.condition = mustBeUnchanged(e.Info)
 		now, err := m.from.tree.Stat(path.Join(m.from.name, e.name))
-		if err := cmp.Or(err, mustBe(e.Info)(now)); err != nil {
+		if err := cmp.Or(err, e.condition(now)); err != nil {
 			return err
 		}
 	}
-	return m.from.remove(m.moved, mustBe(m.moved[0].Info))
+	return m.from.remove(m.moved, m.moved[0].condition)
 }
 
 func (m *move) copyFile(e entry) error {
@@ -174,6 +196,11 @@ func (m *move) copyFile(e entry) error {
 		return err
 	}
 	if err := staged.Fill(io.NewSectionReader(source, 0, e.Size)); err != nil {
+		return err
+	}
+	// The copy has the size that the survey found, so a copy of another version would be cut or padded.
+	copied, err := source.Stat()
+	if err := cmp.Or(err, mustBeUnchanged(e.Info)(copied)); err != nil {
 		return err
 	}
 	_, err = staged.Publish(condition, e.ModTime)
