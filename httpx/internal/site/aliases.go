@@ -130,11 +130,7 @@ func (v *View) eachOtherName(t *Target, visit func(name []byte)) {
 	if t.Mount == nil || !t.linked && !t.Mount.aliased {
 		return
 	}
-	path := t.Path
-	if t.linked {
-		path = t.real
-	}
-	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], path)
+	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], t.realPath())
 	v.Site.aliases.eachName(t.placeBuffer, &t.aliasBuffer, func(a *alias, name []byte) {
 		if !bytes.Equal(name, t.Name) && a.origin.leadsTo(name, v.Site) {
 			visit(name)

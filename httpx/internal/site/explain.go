@@ -24,7 +24,7 @@ func (v *View) Explain(name []byte, t *Target) authz.Explanation {
 	if t.Mount != nil {
 		e.File = "/" + string(t.Mount.appendPlace(nil, t.Path))
 		if t.linked {
-			e.LeadsTo = "/" + string(t.Mount.appendPlace(nil, t.real))
+			e.LeadsTo = t.Place()
 		}
 	}
 	return e
@@ -49,10 +49,7 @@ func (v *View) eachCovering(name []byte, t *Target, visit func(name []byte, r *r
 	if t.Mount == nil {
 		return
 	}
-	place := t.Mount.appendPlace(nil, t.Path)
-	if t.linked {
-		place = t.Mount.appendPlace(nil, t.real)
-	}
+	place := t.Mount.appendPlace(nil, t.realPath())
 	listOwn(t.Name)
 	s.aliases.eachName(place, &t.aliasBuffer, func(a *alias, name []byte) {
 		list(name, slices.DeleteFunc(appendCovering(nil, a.rules, anyRule, name), func(r *rule) bool {

@@ -61,6 +61,9 @@ func (s *Set) watchLinks(mapper *placeMapper) {
 	}
 }
 
+// HasUsers reports whether there is a Config.Authorize.
+func (s *Set) HasUsers() bool { return s.authorize != nil }
+
 // HasProtected reports whether any name of the site may be protected.
 func (s *Site) HasProtected() bool { return s.hasProtected }
 

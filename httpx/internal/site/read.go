@@ -12,7 +12,7 @@ func (v *View) OpenToRead(name, host []byte) (*os.File, *Target, error) {
 		return nil, nil, err
 	}
 	switch {
-	case m == nil || v.Site.RouteFor(name, false) != nil || v.Site.RouteFor(name, true) != nil:
+	case m == nil || v.Site.isRoute(name):
 		return nil, nil, syscall.ENOENT
 	case m.Unavailable():
 		return nil, nil, errUnavailable
@@ -54,13 +54,4 @@ func (v *View) findHome(m *Mount, host []byte) error {
 	}
 	_ = home.Close()
 	return v.SetHome(host, []byte(realName), true)
-}
-
-// Place returns the absolute path of a target on disk, beyond any link that SetReal has recorded.
-func (t *Target) Place() string {
-	path := t.Path
-	if t.linked {
-		path = t.real
-	}
-	return "/" + string(t.Mount.appendPlace(nil, path))
 }

@@ -1,8 +1,6 @@
 package site
 
-import (
-	"net/netip"
-)
+import "net/netip"
 
 // restrictions are the places that not everybody may have on one site.
 type restrictions struct{ withheld, ruled, internal, protected placeIndex }

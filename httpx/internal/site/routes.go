@@ -43,6 +43,11 @@ func (s *Set) RouteFor(name []byte, folder bool) (handler http.Handler) {
 	return handler
 }
 
+// isRoute reports whether a route matches a name, with or without a slash at its end.
+func (s *Set) isRoute(name []byte) bool {
+	return s.RouteFor(name, false) != nil || s.RouteFor(name, true) != nil
+}
+
 type userKey struct{}
 
 // Bind returns a route's handler for this view. Its requests carry what [User] and [authz.MayRun] need.

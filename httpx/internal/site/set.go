@@ -32,7 +32,7 @@ type Set struct {
 
 	hidden, virtualHosts bool
 
-	sites                           []*Site
+	sites                           []*Site // The fallback is first.
 	allUploads                      []*UploadFolder
 	openUpload, uploadsMayBeMissing bool
 
@@ -72,6 +72,7 @@ func New(config Config) (*Set, error) {
 	}
 	sites, err := s.addSites(config)
 	if err == nil {
+		s.sites = sites
 		err = cmp.Or(s.checkRightsConfig(), s.addUploads(sites, config))
 	}
 	if err != nil {

@@ -56,7 +56,7 @@ func (f linkFolder) passes(r *rule) bool { return f.covers && r.coversName(f.nam
 
 // linkFolderOf returns the link's folder in a target's own name. A link to a folder gives no route.
 func (v *View) linkFolderOf(verb Verb, t *Target) linkFolder {
-	if v.scope == nil || verb != Read || v.Site.RouteFor(t.Name, false) != nil || v.Site.RouteFor(t.Name, true) != nil {
+	if v.scope == nil || verb != Read || v.Site.isRoute(t.Name) {
 		return linkFolder{}
 	}
 	if _, beneath := CutFolder(t.Name, v.scope.folder); !beneath {
@@ -75,7 +75,8 @@ func (v *View) linkFolderAt(verb Verb, place []byte, a *alias, name []byte) link
 			continue
 		}
 		folder, ok := bytes.CutSuffix(name, publishedName(rest))
-		if folder = bytes.TrimSuffix(folder, []byte("/")); ok && len(folder) >= len(a.name) {
+		folder = bytes.TrimSuffix(folder, []byte("/"))
+		if ok && len(folder) >= len(a.name) {
 			return linkFolder{folder, true}
 		}
 	}

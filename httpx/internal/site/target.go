@@ -48,6 +48,17 @@ func (t *Target) SetReal(realName []byte, isDir bool) (linked bool) {
 	return t.linked
 }
 
+// realPath returns Path, or where SetReal has found that it leads. It is beneath the mount's root or absolute.
+func (t *Target) realPath() []byte {
+	if t.linked {
+		return t.real
+	}
+	return t.Path
+}
+
+// Place returns the absolute path of a target on disk, beyond any link that SetReal has recorded.
+func (t *Target) Place() string { return "/" + string(t.Mount.appendPlace(nil, t.realPath())) }
+
 // IsMissing reports whether an open failed because nothing has that name, or could have.
 func IsMissing(err error) bool {
 	for _, errno := range [...]error{syscall.ENOENT, syscall.ENOTDIR, syscall.ENAMETOOLONG, syscall.EINVAL, syscall.EILSEQ} {

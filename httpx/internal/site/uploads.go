@@ -1,7 +1,6 @@
 package site
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -13,9 +12,6 @@ import (
 )
 
 var (
-	// ErrReadOnly is the error for writing where no upload prefix allows it.
-	ErrReadOnly = fmt.Errorf("%w: nothing may be written there", ErrNotAdmitted)
-
 	errStaged = fmt.Errorf("it is an unfinished upload: %w", syscall.ENOENT)
 	errLinked = errors.New("it is reached through a symbolic link, which uploads never follow")
 )
@@ -32,7 +28,7 @@ func (f *UploadFolder) Name() []byte { return []byte(f.prefix) }
 
 // addUploads gives each site its upload folders. It blocks.
 func (s *Set) addUploads(sites []*Site, config Config) error {
-	s.sites, s.openUpload, s.uploadsMayBeMissing = sites, config.OpenUpload, config.UploadsMayBeMissing
+	s.openUpload, s.uploadsMayBeMissing = config.OpenUpload, config.UploadsMayBeMissing
 	for _, prefix := range config.Upload {
 		if err := s.addUpload(sites, prefix); err != nil {
 			return err
@@ -191,11 +187,7 @@ func (s *Set) IsUploaded(t *Target) bool {
 	if !s.HasUploads() {
 		return false
 	}
-	path := t.Path
-	if t.linked {
-		path = t.real
-	}
-	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], path)
+	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], t.realPath())
 	return s.isUploadPlace(t.placeBuffer)
 }
 
@@ -240,35 +232,3 @@ func (s *Set) MayBeUploaded(name string) bool {
 func (t *Target) isStaged() bool {
 	return upload.IsStaged(t.Name) || t.linked && upload.IsStaged(t.real)
 }
-
-// checkWrite is the part of Check that says where writing is possible, and that it needs a user.
-// The target is from Locate. Writing follows no link, so its path is its place.
-func (v *View) checkWrite(verb Verb, t *Target) error {
-	s := v.Site
-	folder, rest := s.UploadFor(t.Name)
-	isRoute := s.RouteFor(t.Name, false) != nil || s.RouteFor(t.Name, true) != nil
-	if folder == nil || len(rest) == 0 || t.Mount != folder.mount || isRoute || s.LeadsToMount(t.Name) || !v.Shows(t.Name) {
-		return ErrReadOnly
-	}
-	if verb == Add && (bytes.HasPrefix(rest, []byte(".")) || bytes.Contains(rest, []byte("/."))) {
-		return ErrReadOnly
-	}
-	if err := v.checkPlace(t, t.Path); err != nil {
-		return err
-	}
-	return v.checkWriter(verb)
-}
-
-// checkWriter admits users, and with OpenUpload lets anyone add. A signed link is not a user, and adds only if it is for that.
-func (v *View) checkWriter(verb Verb) error {
-	switch {
-	case verb == Add && (v.Site.openUpload || v.hasUploadLink()), v.Authorized && v.Terms.Link == nil:
-		return nil
-	case v.Authorized || v.Site.authorize == nil:
-		return ErrNotAdmitted
-	}
-	return ErrProtected
-}
-
-// HasUsers reports whether there is a Config.Authorize.
-func (s *Set) HasUsers() bool { return s.authorize != nil }
