@@ -23,14 +23,16 @@ const User = "(link)"
 // A Secret signs links.
 type Secret []byte
 
-// These are the errors that Verify returns.
+// These are the errors of Verify that its callers tell apart.
 var (
 	ErrUnsigned = errors.New("the link is not signed")
 	ErrAltered  = errors.New("the link is incomplete, or has been altered")
 	ErrExpired  = errors.New("the link has expired")
+)
 
-	ErrNoUpload   = errors.New("the link is for downloading, and uploads nothing")
-	ErrUploadOnly = errors.New("the link is for uploading one file by PUT, as with curl -T, and downloads nothing")
+var (
+	errNoUpload   = errors.New("the link is for downloading, and uploads nothing")
+	errUploadOnly = errors.New("the link is for uploading one file by PUT, as with curl -T, and downloads nothing")
 )
 
 // Link returns a version 1 link: an encoded path with its query. With archive, it is for the folder's ?tar.
@@ -85,7 +87,7 @@ func (s Secret) verify(link *url.URL, now time.Time, upload bool) (grant Grant, 
 	case strings.HasPrefix(signature, v2Prefix):
 		grant, err = s.verifyV2(link, query, upload)
 	case upload:
-		err = ErrNoUpload
+		err = errNoUpload
 	default:
 		err = alteredUnless(hmac.Equal([]byte(signature), []byte(s.signature(link.Path, asksForArchive(link.RawQuery), query.Get("expires")))))
 	}

@@ -26,8 +26,8 @@ func TestOnlyAnUploadLinkUploads(t *testing.T) {
 		err          error
 	}{
 		{"PUT", link, nil},
-		{"GET", link, ErrUploadOnly},
-		{"HEAD", link, ErrUploadOnly},
+		{"GET", link, errUploadOnly},
+		{"HEAD", link, errUploadOnly},
 		{"DELETE", link, ErrUnsigned},
 		{"MOVE", link, ErrUnsigned},
 		{"MKCOL", link, ErrUnsigned},
@@ -36,11 +36,11 @@ func TestOnlyAnUploadLinkUploads(t *testing.T) {
 		{"PUT", "/inbox/a%20b.pdf/inner?" + frozenCreateQuery, ErrAltered},
 		{"GET", strings.Replace(link, "create", "read", 1), ErrAltered},
 		{"PUT", secret.UploadLink("/inbox/a", now.Add(-time.Minute)), ErrExpired},
-		{"PUT", secret.Link("/inbox/a", false, now), ErrNoUpload},
-		{"PUT", secret.NamedLink("/inbox/a", false, "b", now), ErrNoUpload},
-		{"PUT", "/private/a%20b/new?" + frozenFolderQuery, ErrNoUpload},
-		{"PUT", "/private/file?" + frozenMixedQuery, ErrNoUpload},
-		{"PUT", "/private/new?" + frozenUploadQuery, ErrNoUpload},
+		{"PUT", secret.Link("/inbox/a", false, now), errNoUpload},
+		{"PUT", secret.NamedLink("/inbox/a", false, "b", now), errNoUpload},
+		{"PUT", "/private/a%20b/new?" + frozenFolderQuery, errNoUpload},
+		{"PUT", "/private/file?" + frozenMixedQuery, errNoUpload},
+		{"PUT", "/private/new?" + frozenUploadQuery, errNoUpload},
 	} {
 		grant, err := secret.VerifyRequest(httptest.NewRequest(c.method, c.link, nil), now)
 		if !errors.Is(err, c.err) || grant != (Grant{}) {

@@ -93,11 +93,11 @@ func (s Secret) verifyV2(link *url.URL, query url.Values, upload bool) (Grant, e
 	rights, needed := strings.Split(c.rights, ","), rightRead
 	switch {
 	case upload && !slices.Contains(rights, rightCreate):
-		return Grant{}, ErrNoUpload
+		return Grant{}, errNoUpload
 	case upload:
 		return Grant{}, alteredUnless(!strings.HasSuffix(link.Path, "/") && path.Clean("/"+link.Path) == c.scope)
 	case c.rights == rightCreate:
-		return Grant{}, ErrUploadOnly
+		return Grant{}, errUploadOnly
 	case slices.Contains(rights, rightRead) && strings.HasSuffix(c.scope, "/"):
 		return Grant{Folder: c.scope, Query: s.queryV2(c)}, alteredUnless(strings.HasPrefix(asFolder(link.Path), c.scope))
 	case asksForArchive(link.RawQuery):

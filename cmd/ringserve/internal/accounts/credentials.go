@@ -96,13 +96,7 @@ func (g *Gate) addUser(r *http.Request, typed, secret string) (name, hash string
 	if err != nil {
 		return "", "", err
 	}
-	if g.isReserved(r, name) {
-		err = store.ErrTaken
-	} else if busy := g.hashing.Do(func() { hash, err = password.Hash(secret) }); busy != nil {
-		err = busy
-	} else if err == nil {
-		err = g.store.Add(name, hash)
-	}
+	hash, err = g.storeUser(r, name, secret)
 	if errors.Is(err, store.ErrTaken) {
 		_, hash, err = g.checkPassword(r, name, secret) // This is throttled as any guess is.
 		if err != nil {
@@ -113,4 +107,18 @@ func (g *Gate) addUser(r *http.Request, typed, secret string) (name, hash string
 		undo()
 	}
 	return name, hash, err
+}
+
+// storeUser hashes a password and adds its user to the database. A reserved name counts as taken.
+func (g *Gate) storeUser(r *http.Request, name, secret string) (hash string, err error) {
+	if g.isReserved(r, name) {
+		return "", store.ErrTaken
+	}
+	if busy := g.hashing.Do(func() { hash, err = password.Hash(secret) }); busy != nil {
+		return "", busy
+	}
+	if err != nil {
+		return "", err
+	}
+	return hash, g.store.Add(name, hash)
 }

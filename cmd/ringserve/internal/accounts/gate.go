@@ -53,7 +53,7 @@ func New(secret signing.Secret, openRegistration bool) *Gate {
 	}
 }
 
-// UseStore makes the gate admit the store's users. It must be called before any request.
+// Admit makes the gate admit the store's users. It must be called before any request.
 func (g *Gate) Admit(users *store.Store) { g.store = users }
 
 // AdmitListed makes the gate admit users who are not in a database. It must be called before any request.

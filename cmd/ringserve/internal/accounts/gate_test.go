@@ -35,7 +35,7 @@ func TestAnAnonymousRequestNeedsNoDatabase(t *testing.T) {
 	}
 }
 
-func TestAMemoSharesOneCheckAndGoesStale(t *testing.T) {
+func TestTheCacheSharesOneCheckAndGoesStale(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var m credentialCache
 		var checks atomic.Int32

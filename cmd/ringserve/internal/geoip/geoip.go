@@ -13,26 +13,29 @@ import (
 // MaxSize bounds the database file. It is several times the size of a city database.
 const MaxSize = 512 << 20
 
+// maxProbed is how many networks New reads in search of a country.
+const maxProbed = 10_000
+
 // A Database is in memory, since a mapping could make a loop wait for the disk.
 type Database struct {
 	reader    *maxminddb.Reader
 	countries sync.Map // By the offset of a record, so that each is decoded once.
 }
 
+// New refuses a database without countries, such as one of network owners, since no client would match.
 func New(content []byte) (*Database, error) {
 	reader, err := maxminddb.OpenBytes(content)
 	if err != nil {
 		return nil, err
 	}
 	d := &Database{reader: reader}
-	// A database without countries, such as one of network owners, is refused: no client would match.
 	tried := 0
 	for result := range reader.Networks() {
 		if country(result) != "" {
 			return d, nil
 		}
 		tried++
-		if tried == 10_000 {
+		if tried == maxProbed {
 			break
 		}
 	}

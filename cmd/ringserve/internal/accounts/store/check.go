@@ -24,7 +24,7 @@ func (s *Store) Check() (noUsers bool, err error) {
 	case version > len(migrations):
 		return false, fmt.Errorf("--accounts: cannot use %v: %w to schema version %d, and this one knows %d; upgrade ringserve", s.source, errNewer, version, len(migrations))
 	case denied(err):
-		return false, fmt.Errorf("--accounts: cannot use %v: %w; check the password, that the database exists, and the user's rights in it", s.source, err)
+		return false, fmt.Errorf("--accounts: cannot use %v: %w; %s", s.source, err, deniedRemedy)
 	case damaged(err):
 		return false, fmt.Errorf("--accounts: cannot use %v: %w; check that the file is whole", s.source, err)
 	}
@@ -35,19 +35,9 @@ func (s *Store) Check() (noUsers bool, err error) {
 func (s *Store) PeekNames() (names []string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
-	err = s.withReadOnly(ctx, func(conn *sql.Conn) error {
-		rows, err := conn.QueryContext(ctx, `SELECT name FROM ringserve_users`)
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		for rows.Next() {
-			names = append(names, "")
-			if err := rows.Scan(&names[len(names)-1]); err != nil {
-				return err
-			}
-		}
-		return rows.Err()
+	err = s.withReadOnly(ctx, func(conn *sql.Conn) (err error) {
+		names, err = scanColumn(conn.QueryContext(ctx, `SELECT name FROM ringserve_users`))
+		return err
 	})
 	return names, err
 }

@@ -38,6 +38,8 @@ func (s Source) mysqlConnector() (driver.Connector, error) {
 	return mysql.NewConnector(config)
 }
 
+const deniedRemedy = "check the password, that the database exists, and the user's rights in it"
+
 // denied reports a wrong password, a missing privilege or a missing database. Retrying does not fix
 // those.
 func denied(err error) bool {

@@ -81,7 +81,7 @@ func (s *Store) Connect() (temporary bool, err error) {
 	case s.source.File != "":
 		remedy = "check that the file is whole, and that no other program holds it"
 	case denied(err):
-		remedy = "check the password, that the database exists, and the user's rights in it"
+		remedy = deniedRemedy
 	default:
 		temporary = true
 	}
@@ -105,24 +105,30 @@ func (s *Store) do(b *breaker, timeout time.Duration, work func(context.Context)
 	return b.record(err)
 }
 
-// column returns the first column of each row.
+// column runs a query for one column of text.
 func (s *Store) column(query string, args ...any) (values []string, err error) {
-	err = s.do(&s.reads, readTimeout, func(ctx context.Context) error {
-		rows, err := s.db.QueryContext(ctx, query, args...)
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		for rows.Next() {
-			var value string
-			if err := rows.Scan(&value); err != nil {
-				return err
-			}
-			values = append(values, value)
-		}
-		return rows.Err()
+	err = s.do(&s.reads, readTimeout, func(ctx context.Context) (err error) {
+		values, err = scanColumn(s.db.QueryContext(ctx, query, args...))
+		return err
 	})
 	return values, err
+}
+
+// scanColumn takes the results of a query for one column of text, and closes the rows.
+func scanColumn(rows *sql.Rows, err error) ([]string, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var values []string
+	for rows.Next() {
+		var value string
+		if err := rows.Scan(&value); err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, rows.Err()
 }
 
 // value returns "" if there is no row.
