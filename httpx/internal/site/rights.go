@@ -63,7 +63,7 @@ func (s *Set) addRights(prefixes *prefixIndex, r *rule) {
 	if r.rights == (rights{}) {
 		return
 	}
-	if s.RouteFor([]byte(r.folder), true) != nil {
+	if s.isRoute([]byte(r.fixedPrefix())) {
 		prefixes = &s.shared // All sites share the routes, and a client chooses the host.
 	}
 	s.hasRights = true
@@ -74,6 +74,11 @@ func (s *Set) addRights(prefixes *prefixIndex, r *rule) {
 	} else if last := r.match.Literal(); last != "" {
 		addPrefix(prefixes, joinName(r.folder, last), rightsRule) // It may be a link, which is then followed as a prefix is.
 	}
+}
+
+// fixedPrefix returns the longest name that all the names which a selector covers are at or beneath.
+func (sel *selector) fixedPrefix() string {
+	return cmp.Or(sel.within, joinName(sel.folder, sel.match.Literal()))
 }
 
 // lists returns the lists that must admit a user for a verb. Either may be nil.
