@@ -90,6 +90,9 @@ func (x *aliasIndex) hasOtherNames(m *Mount) bool {
 	}))
 }
 
+// isAliased reports whether something that the view sees in a mount may have another name too.
+func (v *View) isAliased(m *Mount) bool { return m.aliased || v.homeIsNested(m) }
+
 // eachName calls visit with each name that a place may have. It builds them in buffer.
 func (x *aliasIndex) eachName(place []byte, buffer *[]byte, visit func(a *alias, name []byte)) {
 	if bytes.Contains(place, []byte("/..")) {
@@ -127,7 +130,7 @@ func (o *origin) leadsTo(name []byte, on *Site) bool {
 
 // eachOtherName calls visit with the other names that an opened target has on the view's site.
 func (v *View) eachOtherName(t *Target, visit func(name []byte)) {
-	if t.Mount == nil || !t.linked && !t.Mount.aliased {
+	if t.Mount == nil || !t.linked && !v.isAliased(t.Mount) {
 		return
 	}
 	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], t.realPath())

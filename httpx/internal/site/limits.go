@@ -78,7 +78,7 @@ func (v *View) checkAliases(aliases *aliasIndex, t *Target, place []byte) (err e
 // checkOtherNames is checkAliases for a path that is beneath the root of t's mount or absolute.
 func (v *View) checkOtherNames(t *Target, path []byte) error {
 	aliases := &v.Site.aliases
-	if !aliases.holds(limitRule) || !t.Mount.aliased && !bytes.HasPrefix(path, []byte("/")) {
+	if !aliases.holds(limitRule) || !v.isAliased(t.Mount) && !bytes.HasPrefix(path, []byte("/")) {
 		return nil
 	}
 	t.placeBuffer = t.Mount.appendPlace(t.placeBuffer[:0], path)

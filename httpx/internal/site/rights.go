@@ -148,7 +148,7 @@ func (v *View) admitsNames(verb Verb, t *Target) bool {
 		return v.admitsAliases(s.programAliases(), verb, t, bytes.TrimPrefix(t.real, []byte("/")))
 	case t.Mount == nil:
 		return true
-	case t.Mount.aliased && !v.admitsPlace(verb, t, t.Path):
+	case v.isAliased(t.Mount) && !v.admitsPlace(verb, t, t.Path):
 		return false
 	}
 	return !t.linked || v.admitsPlace(verb, t, t.real) && v.admitsOutsideName(verb, t)

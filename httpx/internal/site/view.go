@@ -49,6 +49,10 @@ func (v *View) SetHome(host, realName []byte, isDir bool) error {
 	return nil
 }
 
+// homeIsNested reports whether the host's folder in m is a link to a folder inside that of another host.
+// Hosts are added without a reload, so this is known only for each request.
+func (v *View) homeIsNested(m *Mount) bool { return m.ByHost && bytes.IndexByte(v.home, '/') >= 0 }
+
 // A Key is equal for two views only if Check gives them the same answers.
 type Key struct {
 	site       *Site
