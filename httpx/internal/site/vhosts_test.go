@@ -54,3 +54,18 @@ func TestAHostInsideAnotherMeetsTheRulesOfBothNames(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostWritesOnlyWhatCountsAsUploaded(t *testing.T) {
+	for _, c := range []struct {
+		prefix, host string
+		want         error
+	}{{"/inbox", "main", nil}, {"/inbox", "www", nil}, {"/inbox", "docs", ErrReadOnly}, {"/", "docs", nil}} {
+		v := linkedHosts(t, Config{Upload: []string{c.prefix}})(c.host).as("ada")
+		target := v.Target([]byte("inbox/page.html"))
+		for _, verb := range []Verb{Add, Change} {
+			if err := v.Check(verb, target); !errors.Is(err, c.want) || (err == nil) != v.Site.IsUploaded(target) {
+				t.Errorf("%+v: verb %d gives %v, and IsUploaded %v", c, verb, err, v.Site.IsUploaded(target))
+			}
+		}
+	}
+}

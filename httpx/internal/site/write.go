@@ -16,6 +16,9 @@ func (v *View) checkWrite(verb Verb, t *Target) error {
 	if folder == nil || len(rest) == 0 || t.Mount != folder.mount || s.isRoute(t.Name) || s.LeadsToMount(t.Name) || !v.Shows(t.Name) {
 		return ErrReadOnly
 	}
+	if v.homeIsNested(t.Mount) && !s.IsUploaded(t) { // A file there would be served as the operator's own.
+		return ErrReadOnly
+	}
 	if verb == Add && (bytes.HasPrefix(rest, []byte(".")) || bytes.Contains(rest, []byte("/."))) {
 		return ErrReadOnly
 	}
