@@ -58,7 +58,7 @@ func (p *Pool) Start(job Job) *Call {
 		p.shares[client] = s
 	}
 	c.share = s
-	if p.admit(s) {
+	if p.reserve(s) {
 		c.started = true
 		go c.run()
 	} else {
@@ -68,8 +68,8 @@ func (p *Pool) Start(job Job) *Call {
 	return c
 }
 
-// admit counts one more call of s as running, if it may.
-func (p *Pool) admit(s *share) bool {
+// reserve counts one more call of s as running, and reports whether there was a slot for it.
+func (p *Pool) reserve(s *share) bool {
 	if p.idle == 0 || p.perClient && s.running >= p.idle {
 		return false
 	}
@@ -100,28 +100,28 @@ func (p *Pool) withdraw(c *Call) {
 	}
 }
 
-// finish gives the place of a call that has ended to those that wait.
+// finish gives the slot of a call that has ended to those that wait.
 func (p *Pool) finish(c *Call) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle++
 	c.share.running--
 	p.update(c.share)
-	for s := p.admitNext(); s != nil; s = p.admitNext() {
+	for s := p.reserveNext(); s != nil; s = p.reserveNext() {
 		go s.waiting.Pop().runAfterWaiting()
 		s.link.Leave() // Its next turn comes after the others'.
 		p.update(s)
 	}
 }
 
-// admitNext admits the first waiting share that may run a call, or returns nil. It passes only
-// shares that run some, so it looks at no more than the pool's width.
-func (p *Pool) admitNext() *share {
+// reserveNext reserves a slot for the first waiting share that may run a call, or returns nil. It skips only
+// shares with running calls, so it looks at no more than the pool's width.
+func (p *Pool) reserveNext() *share {
 	for s := range p.waiting.All {
 		if p.idle == 0 {
 			break
 		}
-		if p.admit(s) {
+		if p.reserve(s) {
 			return s
 		}
 	}

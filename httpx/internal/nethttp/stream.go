@@ -232,7 +232,7 @@ func (s *stream) SetClient(address netip.Addr) {
 
 func (s *stream) IsTLS() bool { return s.http.TLS != nil }
 
-// BodyIsMalformed is false, since the body's framing is net/http's business.
+// BodyIsMalformed is false, since net/http checks the body's framing.
 func (*stream) BodyIsMalformed() bool { return false }
 
 func (s *stream) DescribeJob(job *bridge.Job) {

@@ -68,7 +68,7 @@ func (x *Exchange) planArchive(a *archive.Archive) (unsent int64) {
 	}
 	_, spans := x.plan.Selection()
 	var paidFor int64
-	if len(spans) == 1 { // Of several, a client could take the costly one and leave.
+	if len(spans) == 1 { // With several ranges, a client could leave after the one that is costly to read.
 		paidFor = spans[0].Length
 	}
 	for _, span := range spans {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
-	"fmt"
 	"hash"
 	"io"
 	"net/http"
@@ -26,17 +25,12 @@ type bodyDigest struct {
 	want []byte
 }
 
-func badField(format string, args ...any) error {
-	return &refusedWrite{http.StatusBadRequest, fmt.Sprintf(format, args...)}
-}
-
 // parseBodyDigests refuses a field that could not be checked, since its sender relies on the check.
 func parseBodyDigests(header http.Header) (bodyDigests, error) {
 	digests := bodyDigests{}
-	trailers := strings.ToLower(strings.Join(header.Values("Trailer"), ","))
 	for _, field := range digestFields {
-		if strings.Contains(trailers, strings.ToLower(field)) {
-			return nil, badField("%s is checked only as a header field, not as a trailer", field)
+		if err := refuseTrailer(header, field); err != nil {
+			return nil, err
 		}
 		if values := header.Values(field); len(values) > 0 {
 			if err := digests.addField(field, strings.Join(values, ",")); err != nil {
@@ -45,6 +39,19 @@ func parseBodyDigests(header http.Header) (bodyDigests, error) {
 		}
 	}
 	return digests, nil
+}
+
+// refuseTrailer fails if a request announces a field as a trailer, since trailers are dropped.
+func refuseTrailer(header http.Header, field string) error {
+	if strings.Contains(strings.ToLower(strings.Join(header.Values("Trailer"), ",")), strings.ToLower(field)) {
+		return badField("%s is checked only as a header field, not as a trailer", field)
+	}
+	return nil
+}
+
+// decodeBase64 takes text with or without its padding.
+func decodeBase64(text string) ([]byte, error) {
+	return base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
 }
 
 func (d bodyDigests) addField(field, list string) error {
@@ -59,7 +66,7 @@ func (d bodyDigests) addField(field, list string) error {
 		}
 		digest := &bodyDigest{Hash: newHash()}
 		var err error
-		digest.want, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Trim(value, ":"), "="))
+		digest.want, err = decodeBase64(strings.Trim(value, ":"))
 		if err != nil || len(digest.want) != digest.Size() || value[0] != ':' || value[len(value)-1] != ':' {
 			return badField("%s must be written as %s=:BASE64:", field, algorithm)
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/site"
 )
 
-// This file decides which controls for writing a page has. Each request that they send is checked again.
+// This file decides whether a listing has controls to upload, rename and delete. Each request that they send is checked again.
 
 // anyName stands for a name that the client has yet to choose.
 const anyName = "any new name"

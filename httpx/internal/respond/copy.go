@@ -54,15 +54,15 @@ type copying struct {
 	*writeRequest
 	to          upload.End
 	destination []byte
-	place       string // The destination's.
+	place       string // The destination's path on disk.
 
-	entries []copied // Each folder comes before what it holds.
+	entries []copyEntry // Each folder comes before what it holds.
 	size    int64
 }
 
-// A copied is a name relative to the source, which is empty for that itself.
-type copied struct {
-	name     string
+// A copyEntry is a file or a folder that a COPY will make.
+type copyEntry struct {
+	name     string // It is relative to the source, and empty for the source itself.
 	isFolder bool
 }
 
@@ -109,6 +109,7 @@ func (q *writeRequest) copy(w http.ResponseWriter, r *http.Request) (err error) 
 	return err
 }
 
+// survey lists what is to be copied, and checks it.
 func (c *copying) survey(ctx context.Context, deep bool) error {
 	from, err := c.openSource(c.name)
 	if err != nil {
@@ -122,7 +123,7 @@ func (c *copying) survey(ctx context.Context, deep bool) error {
 	case dav.IsWithin(c.place, from.target.Place()):
 		return upload.ErrOverlap
 	}
-	if err := cmp.Or(c.meetsConditions(from.Info), c.add(copied{"", isFolder}, from.target, from.Size)); err != nil {
+	if err := cmp.Or(c.meetsConditions(from.Info), c.add(copyEntry{"", isFolder}, from.target, from.Size)); err != nil {
 		return err
 	}
 	if isFolder && deep {
@@ -136,7 +137,7 @@ func (c *copying) survey(ctx context.Context, deep bool) error {
 	return nil
 }
 
-func (c *copying) add(e copied, t *site.Target, size int64) error {
+func (c *copying) add(e copyEntry, t *site.Target, size int64) error {
 	switch {
 	case dav.IsWithin(t.Place(), c.place):
 		return upload.ErrOverlap
@@ -145,7 +146,7 @@ func (c *copying) add(e copied, t *site.Target, size int64) error {
 	case !e.isFolder && size > c.service.Uploads.maxSize:
 		return c.tooLarge()
 	case !e.isFolder:
-		c.size += min(size, 1<<62-c.size)
+		c.size += min(size, 1<<62-c.size) // Sparse files could overflow the sum.
 	}
 	c.entries = append(c.entries, e)
 	if err := upload.CheckName(path.Join(c.to.Name, e.name)); err != nil {
@@ -173,7 +174,7 @@ func (c *copying) addFolder(ctx context.Context, name string, above []string) er
 		if slices.Contains(above, child.Target.Place()) {
 			continue
 		}
-		e := copied{path.Join(name, child.Name), child.Dir}
+		e := copyEntry{path.Join(name, child.Name), child.Dir}
 		err := c.add(e, child.Target, child.Size)
 		if err == nil && e.isFolder {
 			err = c.addFolder(ctx, e.name, above)

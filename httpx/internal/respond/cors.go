@@ -52,11 +52,6 @@ func (c *CORS) namedOrigin(r *parse.Request) []byte {
 	return nil
 }
 
-func lastValue(r *parse.Request, lowerName string) (last []byte) {
-	r.EachValue(lowerName, func(value []byte) { last = value })
-	return last
-}
-
 // addFields completes any response. One that has its own Access-Control-Allow-Origin, from a handler
 // or a rule, keeps its own policy.
 func (c *CORS) addFields(fields *message.Fields, r *parse.Request) {

@@ -137,24 +137,24 @@ func (x *Exchange) Begin(responder *Responder, peer Peer, request *parse.Request
 
 // Step does what can be done now. The protocol calls it until it returns Waiting, Done or Broken.
 func (x *Exchange) Step() Event {
-	for went := true; went; {
+	for progressed := true; progressed; {
 		switch x.step {
 		case checkClient:
-			went = x.checkClient()
+			progressed = x.checkClient()
 		case findHome:
-			went = x.findHome()
+			progressed = x.findHome()
 		case findIndex:
-			went = x.findIndex()
+			progressed = x.findIndex()
 		case findTarget:
-			went = x.findTarget()
+			progressed = x.findTarget()
 		case findPrecompressed:
-			went = x.findPrecompressed()
+			progressed = x.findPrecompressed()
 		case findIdentity:
-			went = x.findIdentity()
+			progressed = x.findIdentity()
 		case findNearest:
-			went = x.findNearest()
+			progressed = x.findNearest()
 		case findErrorFile:
-			went = x.findErrorFile()
+			progressed = x.findErrorFile()
 		case relayHandler:
 			if event, resumed := x.relayHandler(); !resumed {
 				return event

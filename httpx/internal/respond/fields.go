@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/parse"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 )
 
@@ -37,4 +38,10 @@ func addRuleFields(head *message.Head, fields []message.Field) {
 			head.Fields.Add(f.Name, f.Value)
 		}
 	}
+}
+
+// lastValue returns the value of a request's last field with a name, or nil.
+func lastValue(r *parse.Request, lowerName string) (last []byte) {
+	r.EachValue(lowerName, func(value []byte) { last = value })
+	return last
 }

@@ -29,6 +29,11 @@ func (x *Exchange) href(name []byte, folder bool) string {
 	return string(x.appendLocation(nil, name, folder, nil, false))
 }
 
+// hrefOf is href for a handler.
+func hrefOf(r *http.Request, name []byte, folder bool) string {
+	return string(resolve.AppendLocation([]byte(authz.PublicURLOf(r).Prefix), name, folder, nil, false))
+}
+
 // choosePrefix takes the prefix from a trusted proxy, or else from the base path.
 func (x *Exchange) choosePrefix() {
 	x.prefix, x.prefixErr = append(x.prefix[:0], x.service.BasePath...), nil

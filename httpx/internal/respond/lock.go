@@ -9,15 +9,11 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/dav"
-	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/upload"
 )
 
-// This file has LOCK, UNLOCK and the If field, from sections 9.10, 9.11 and 10.4 of RFC 4918.
-
-// restoredTimeout is for a lock that was taken again after a reload, until its client refreshes it.
-const restoredTimeout = 10 * time.Minute
+// This file has LOCK and UNLOCK, from sections 9.10 and 9.11 of RFC 4918.
 
 var (
 	errWholeOrItself = &refusedWrite{http.StatusBadRequest, "Depth must be 0 or infinity"}
@@ -169,71 +165,6 @@ func describeLock(r *http.Request, v *site.View, t *site.Target, l dav.Lock) dav
 func rootOf(l dav.Lock, t *site.Target) []byte {
 	root, _ := strings.CutSuffix(string(t.Name), strings.TrimPrefix(t.Place(), l.Place))
 	return []byte(root)
-}
-
-// readIf takes the tokens that a user submits, and takes their locks again if a reload has lost them.
-func (q *writeRequest) readIf(r *http.Request) (err error) {
-	if q.service.WebDAV == nil {
-		return nil
-	}
-	q.holder.User = q.User
-	if q.ifField, err = dav.ParseIf(strings.Join(r.Header.Values("If"), " ")); err != nil || len(q.ifField) == 0 {
-		return err
-	}
-	q.taggedNames = func(url string) ([]byte, error) {
-		if url == "" {
-			return q.name, nil
-		}
-		return nameAt(r, url)
-	}
-	if !q.isUser() {
-		return nil
-	}
-	for url, token := range q.ifField.Tokens {
-		q.holder.Tokens = append(q.holder.Tokens, token)
-		if name, err := q.taggedNames(url); err == nil {
-			q.restoreLock(name, token)
-		}
-	}
-	return nil
-}
-
-// restoreLock has no error, since the If field is false without the lock.
-func (q *writeRequest) restoreLock(name []byte, token string) {
-	tree, _, err := q.open(site.Change, name)
-	if err != nil {
-		return
-	}
-	tree.Close()
-	if l, found := q.service.WebDAV.locks.Lost(token, q.placeOf(name)); found {
-		_, _ = q.takeLock(rootOf(l, q.Target(name)), l, restoredTimeout)
-	}
-}
-
-// meetsIf evaluates the If field. own is what has the request's name.
-func (q *writeRequest) meetsIf(own upload.Info) bool {
-	return q.ifField.Holds(func(url string) (state dav.State) {
-		name, err := q.taggedNames(url)
-		if err != nil {
-			return state
-		}
-		info := own
-		if string(name) != string(q.name) {
-			// What the client may not read counts as missing, so that a condition tells nothing about it.
-			source, err := q.openSource(name)
-			if err != nil && !site.IsMissing(err) {
-				return state
-			} else if err == nil {
-				source.Close()
-			}
-			info = source.Info
-		}
-		if info.Kind != upload.Missing {
-			state.ETag = plan.Stored(info.Size, info.ModTime).ETag()
-		}
-		state.Locks = q.service.WebDAV.locks.Covering(q.placeOf(name))
-		return state
-	})
 }
 
 // guardLocks makes every change in a tree respect the locks, whichever method makes it. top is the tree's place.

@@ -143,7 +143,7 @@ func (p *propfind) complete(r *http.Request, t *site.Target, found dav.Resource)
 // quota tells those who may write in a folder how full its disk is.
 func (p *propfind) quota() (available, used int64, known bool) {
 	folder, _ := p.Site.UploadFor(p.name)
-	if folder == nil || p.Check(site.Add, p.Target(site.AppendChild(bytes.Clone(p.name), "any"))) != nil {
+	if folder == nil || p.Check(site.Add, p.Target(site.AppendChild(bytes.Clone(p.name), anyName))) != nil {
 		return 0, 0, false
 	}
 	dir, err := p.OpenUpload(folder, p.host)

@@ -4,27 +4,19 @@ import (
 	"bytes"
 	"cmp"
 	"net/http"
-	"net/url"
 	"strings"
 
-	"github.com/ringserve/ringserve/httpx/internal/resolve"
 	"github.com/ringserve/ringserve/httpx/internal/site"
-	"github.com/ringserve/ringserve/internal/authz"
 	"github.com/ringserve/ringserve/internal/upload"
 )
 
 // This file has MKCOL, DELETE and MOVE, from sections 9.3, 9.6 and 9.9 of RFC 4918.
 
 var (
-	errFolderBody  = &refusedWrite{http.StatusUnsupportedMediaType, "MKCOL takes no body"}
-	errDepth       = &refusedWrite{http.StatusBadRequest, "a folder is taken with all in it, so Depth must be infinity"}
-	errFragment    = &refusedWrite{http.StatusBadRequest, "a # in a name must be written as %23"}
-	errNotAFolder  = &refusedWrite{http.StatusNotFound, "the path ends in a slash, and names a file"}
-	errOverwrite   = &refusedWrite{http.StatusBadRequest, "Overwrite must be T or F"}
-	errTaken       = &refusedWrite{http.StatusPreconditionFailed, "the destination exists already"}
-	errDestination = &refusedWrite{http.StatusBadRequest, `Destination must be one URL or absolute path, without ".."`}
-	errUnlisted    = &refusedWrite{http.StatusForbidden, "the folder holds names that are not listed here, and would be at the destination"}
-	errOtherServer = &refusedWrite{http.StatusBadGateway, "the destination is not on this site"}
+	errFolderBody = &refusedWrite{http.StatusUnsupportedMediaType, "MKCOL takes no body"}
+	errDepth      = &refusedWrite{http.StatusBadRequest, "a folder is taken with all in it, so Depth must be infinity"}
+	errNotAFolder = &refusedWrite{http.StatusNotFound, "the path ends in a slash, and names a file"}
+	errUnlisted   = &refusedWrite{http.StatusForbidden, "the folder holds names that are not listed here, and would be at the destination"}
 )
 
 func (q *writeRequest) makeFolder(w http.ResponseWriter, r *http.Request) error {
@@ -111,64 +103,10 @@ func (q *writeRequest) move(w http.ResponseWriter, r *http.Request) (err error) 
 
 // staysUnlisted refuses to move a name beneath the request's folder from where listings are off to where they are on.
 func (q *writeRequest) staysUnlisted(child string, destination []byte) error {
-	parent := child[:max(strings.LastIndexByte(child, '/'), 0)]
+	parent := parentOf([]byte(child))
 	isListed := func(top []byte) bool { return q.Offers(q.Target(site.AppendChild(bytes.Clone(top), parent))).Listing }
 	if !isListed(q.name) && isListed(destination) {
 		return errUnlisted
 	}
 	return nil
-}
-
-// destinationGuard says whether what exists at a destination may be replaced.
-func (q *writeRequest) destinationGuard(r *http.Request, destination []byte) (upload.Guard, error) {
-	overwrite := strings.ToUpper(cmp.Or(r.Header.Get("Overwrite"), "T"))
-	if overwrite != "T" && overwrite != "F" {
-		return upload.Guard{}, errOverwrite
-	}
-	return upload.Guard{Allows: q.mayBeneath(destination, site.Change), Condition: func(existing upload.Info) error {
-		switch {
-		case existing.Kind == upload.Missing:
-			return nil
-		case overwrite == "F":
-			return errTaken
-		}
-		return q.may(site.Change, destination)
-	}}, nil
-}
-
-// destinationOf returns the name in the site that a Destination field stands for. The client has
-// written it as it sees the site, so it has the base path or a proxy's prefix.
-func destinationOf(r *http.Request) ([]byte, error) {
-	values := r.Header.Values("Destination")
-	if len(values) != 1 {
-		return nil, errDestination
-	}
-	return nameAt(r, values[0])
-}
-
-// nameAt is destinationOf for a URL in any field of a request.
-func nameAt(r *http.Request, text string) ([]byte, error) {
-	if strings.Contains(text, "#") {
-		return nil, errFragment
-	}
-	target, err := url.Parse(text)
-	if err != nil {
-		return nil, errDestination
-	}
-	name, _, refusal := resolve.Path(nil, []byte(target.EscapedPath()))
-	if refusal != 0 {
-		return nil, errDestination
-	}
-	public := authz.PublicURLOf(r)
-	prefix, _, _ := resolve.Path(nil, []byte(public.Prefix))
-	name, inside := site.CutFolder(name, prefix)
-	if !inside || target.Host != "" && !sameHost(target.Host, r.Host) && !sameHost(target.Host, public.Host) {
-		return nil, errOtherServer
-	}
-	return name, nil
-}
-
-// sameHost ignores the ports, which proxies often drop or change.
-func sameHost(a, b string) bool {
-	return strings.EqualFold((&url.URL{Host: a}).Hostname(), (&url.URL{Host: b}).Hostname())
 }

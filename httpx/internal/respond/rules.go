@@ -58,7 +58,7 @@ func (x *Exchange) describeFile(name []byte) {
 	x.finding.kind, x.finding.stored = x.service.typeOf(name, &x.actions)
 }
 
-// typeOf returns a file's media type and the coding that it is in. a is for its name.
+// typeOf returns a file's media type and the coding that it is in. a is what the rules say about its name.
 func (s *Service) typeOf(name []byte, a *site.Actions) (kind media.Type, stored plan.Encoding) {
 	if a.Encoding != nil {
 		name = bytes.TrimSuffix(name, []byte(a.Encoding.Suffix())) // Once it is decoded, a.json.gz is JSON.

@@ -12,7 +12,6 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/folder"
 	"github.com/ringserve/ringserve/httpx/internal/page"
 	"github.com/ringserve/ringserve/httpx/internal/site"
-	"github.com/ringserve/ringserve/internal/files"
 )
 
 var errSearchBusy = errors.New("the server is too busy to search, so ask again")
@@ -174,10 +173,4 @@ func (s *search) consider(ctx context.Context, o *site.Folder, d *searchFolder, 
 		s.folders = append(s.folders, &searchFolder{parent: d, name: c.Name, depth: d.depth + 1})
 	}
 	return ""
-}
-
-// readForSearch returns when ctx ends, even if the disk hangs. It does not use the listings' turns, since
-// a search may cross into a file system that hangs.
-func (f *filesystem) readForSearch(ctx context.Context, root *files.Root, name string) (*folder.Contents, error) {
-	return readShared(ctx, f.searchReadings, root, name)
 }

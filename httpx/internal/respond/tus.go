@@ -14,7 +14,6 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
-	"github.com/ringserve/ringserve/httpx/internal/resolve"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/authz"
 	"github.com/ringserve/ringserve/internal/upload"
@@ -22,7 +21,7 @@ import (
 
 // This file has the requests of tus 1.0. An upload's URL is a secret name in the folder that it was posted to.
 
-// commitInterval is about how much of a body's time a crash can cost.
+// commitInterval is the least time between two saves of an upload's offset. A crash loses what has arrived since the last.
 const commitInterval = 2 * time.Second
 
 var (
@@ -39,7 +38,7 @@ func (x *Exchange) startTus() bool {
 	if r.Method == parse.Get || r.Method == parse.Head && !upload.HasSecret(x.name) {
 		return false
 	}
-	if folder, _ := x.view.Site.UploadFor(x.name); folder == nil || x.actions.Redirect != nil || x.view.Site.RouteFor(x.name, x.folder) != nil {
+	if folder, _ := x.view.Site.UploadFor(x.name); folder == nil || !x.namesFile() {
 		return false
 	}
 	creates := string(r.MethodName) == http.MethodPost && (lastValue(r, "tus-resumable") != nil || lastValue(r, "upload-length") != nil)
@@ -60,7 +59,7 @@ func (x *Exchange) startTus() bool {
 
 func (q *writeRequest) tus(w http.ResponseWriter, r *http.Request) (err error) {
 	method := r.Method
-	if method == http.MethodPost { // A method that passes as safe must not stand for one that is not.
+	if method == http.MethodPost { // The check of the origin lets HEAD pass, so only POST may stand for another method.
 		method = cmp.Or(r.Header.Get("X-HTTP-Method-Override"), method)
 	}
 	w.Header().Set("Cache-Control", noStore)
@@ -80,8 +79,6 @@ func (q *writeRequest) tus(w http.ResponseWriter, r *http.Request) (err error) {
 	return err
 }
 
-func (q *writeRequest) isUser() bool { return q.Authorized && q.Terms.Link == nil }
-
 // createUpload makes an upload, and takes any first part of it. From here on, q.name is the file's.
 func (q *writeRequest) createUpload(w http.ResponseWriter, r *http.Request) error {
 	creation, err := parseCreation(r)
@@ -89,7 +86,7 @@ func (q *writeRequest) createUpload(w http.ResponseWriter, r *http.Request) erro
 		return err
 	}
 	secret := upload.NewSecret()
-	location := resolve.AppendLocation([]byte(authz.PublicURLOf(r).Prefix), site.AppendChild(bytes.Clone(q.name), secret), false, nil, false)
+	location := hrefOf(r, site.AppendChild(bytes.Clone(q.name), secret), false)
 	posted, _ := q.Site.UploadFor(q.name)
 	q.name = site.AppendChild(q.name, creation.filename)
 	if folder, _ := q.Site.UploadFor(q.name); folder != posted { // The URL would not lead to the record.
@@ -115,7 +112,7 @@ func (q *writeRequest) createUpload(w http.ResponseWriter, r *http.Request) erro
 			return err
 		}
 	}
-	w.Header().Set("Location", string(location))
+	w.Header().Set("Location", location)
 	reportProgress(w, u, http.StatusCreated)
 	return nil
 }
@@ -133,7 +130,7 @@ func (q *writeRequest) termsOf(name string, c creation) upload.Terms {
 	return terms
 }
 
-// continueUpload handles a request for an upload's URL. It ends an earlier one only after all its own checks.
+// continueUpload handles a request for an upload's URL. It interrupts an earlier request only once its own checks have passed.
 func (q *writeRequest) continueUpload(w http.ResponseWriter, r *http.Request, method string) error {
 	folder, rest := q.Site.UploadFor(q.name)
 	tree, err := q.openTree(folder)
@@ -213,7 +210,7 @@ func (q *writeRequest) patchUpload(w http.ResponseWriter, r *http.Request, u *up
 
 // receivePart appends the body to an upload, and publishes the file if that completes it. checksum may be nil.
 func (q *writeRequest) receivePart(w http.ResponseWriter, r *http.Request, u *upload.Resumable, checksum *bodyDigest) error {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // A client that stalls is idle again.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // The idle timeout applies again while the body arrives.
 	end, err := writePart(w, r, u, checksum)
 	awaitDisk(w)
 	if err == nil && end == u.Length {
@@ -259,7 +256,7 @@ func writePart(w http.ResponseWriter, r *http.Request, u *upload.Resumable, chec
 		return start, errTusChecksum
 	}
 	if errors.Is(err, upload.ErrSuperseded) {
-		err = upload.ErrSuperseded // It is the cause, and has a status of its own.
+		err = upload.ErrSuperseded // Otherwise the ErrIncomplete that wraps it would decide the status.
 	}
 	return start + written, err
 }
@@ -269,7 +266,8 @@ func (q *writeRequest) stillMayAdd(r *http.Request) error {
 	if q.isUser() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), authz.Timeout)
 		defer cancel()
-		if q.refusal = q.Authorize(r.WithContext(ctx)); q.refusal != nil {
+		q.refusal = q.Authorize(r.WithContext(ctx))
+		if q.refusal != nil {
 			return site.ErrProtected
 		}
 	}

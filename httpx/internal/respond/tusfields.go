@@ -5,7 +5,6 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
-	"encoding/base64"
 	"hash"
 	"net/http"
 	"strconv"
@@ -53,7 +52,8 @@ func parseCreation(r *http.Request) (c creation, err error) {
 		return c, err
 	}
 	// Some clients send an empty body in chunks.
-	if c.hasPart = r.ContentLength > 0 || r.ContentLength < 0 && r.Header.Get("Content-Type") != ""; c.hasPart {
+	c.hasPart = r.ContentLength > 0 || r.ContentLength < 0 && r.Header.Get("Content-Type") != ""
+	if c.hasPart {
 		c.checksum, err = parsePart(r.Header)
 	}
 	return c, err
@@ -88,10 +88,6 @@ func parseFilename(metadata string) (string, error) {
 	return filename, upload.CheckName(filename)
 }
 
-func decodeBase64(text string) ([]byte, error) {
-	return base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
-}
-
 // parsePart checks the fields that describe a part of an upload, and returns its checksum or nil.
 func parsePart(header http.Header) (*bodyDigest, error) {
 	mediaType, _, _ := strings.Cut(header.Get("Content-Type"), ";")
@@ -101,10 +97,9 @@ func parsePart(header http.Header) (*bodyDigest, error) {
 		return nil, errTusMediaType
 	case isEncoded(header):
 		return nil, errPutEncoded
-	case strings.Contains(strings.ToLower(strings.Join(header.Values("Trailer"), ",")), "upload-checksum"):
-		return nil, badField("Upload-Checksum is checked only as a header field, not as a trailer")
-	case field == "":
-		return nil, nil
+	}
+	if err := refuseTrailer(header, "Upload-Checksum"); err != nil || field == "" {
+		return nil, err
 	}
 	algorithm, encoded, _ := strings.Cut(field, " ")
 	want, err := decodeBase64(encoded)

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// sweepInterval is for what a process leaves that is killed while a newer one runs.
+	// sweepInterval is the time between sweeps. One at the start would miss the files of an old process that is killed later.
 	sweepInterval = 6 * time.Hour
 
 	// expiryInterval is shorter, since finding the uploads that have expired needs no walk.

@@ -5,8 +5,6 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/dav"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
-	"github.com/ringserve/ringserve/httpx/internal/resolve"
-	"github.com/ringserve/ringserve/internal/authz"
 )
 
 // maxCopies is how many COPY requests run at once. Others wait.
@@ -17,9 +15,6 @@ const (
 	allowedWithWebDAV       = ", PROPFIND, COPY"
 	allowedWithWebDAVWrites = allowedWithWebDAV + ", PROPPATCH, LOCK, UNLOCK"
 )
-
-// A writeMethod is the handler of a method that changes files.
-type writeMethod = func(*writeRequest, http.ResponseWriter, *http.Request) error
 
 // webDAVMethods are what WebDAV adds to writeMethods.
 var webDAVMethods = map[string]writeMethod{
@@ -54,8 +49,7 @@ func (x *Exchange) isWebDAVOptions() bool {
 
 // isCopy reports whether the request is a COPY of files. Its source need not be writable.
 func (x *Exchange) isCopy() bool {
-	return x.service.Uploads != nil && string(x.request.MethodName) == "COPY" &&
-		x.actions.Redirect == nil && x.view.Site.RouteFor(x.name, x.folder) == nil
+	return x.service.Uploads != nil && string(x.request.MethodName) == "COPY" && x.namesFile()
 }
 
 // webDAVAllowed returns the Allow field of a name that is not writable.
@@ -81,21 +75,4 @@ func (x *Exchange) answerWebDAVOptions() {
 	fields.Add("Allow", allowed)
 	fields.Add("DAV", class)
 	fields.Add("MS-Author-Via", "DAV")
-}
-
-// writeHandler returns the handler of a request for which isWrite is true.
-func (x *Exchange) writeHandler() writeMethod {
-	switch method := string(x.request.MethodName); {
-	case x.service.WebDAV != nil && x.dropsWrite():
-		return (*writeRequest).drop
-	case x.isWebDAVWrite():
-		return webDAVMethods[method]
-	default:
-		return writeMethods[method]
-	}
-}
-
-// hrefOf returns the path by which the client of a request reaches a name.
-func hrefOf(r *http.Request, name []byte, folder bool) string {
-	return string(resolve.AppendLocation([]byte(authz.PublicURLOf(r).Prefix), name, folder, nil, false))
 }

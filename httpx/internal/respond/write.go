@@ -15,8 +15,11 @@ import (
 	"github.com/ringserve/ringserve/internal/upload"
 )
 
-// writeMethods are the handlers of the methods that change files. An error is answered by writeRequest.fail.
-var writeMethods = map[string]func(*writeRequest, http.ResponseWriter, *http.Request) error{
+// A writeMethod is the handler of a method that changes files. Its error is answered by writeRequest.fail.
+type writeMethod func(*writeRequest, http.ResponseWriter, *http.Request) error
+
+// writeMethods are those that need no WebDAV.
+var writeMethods = map[string]writeMethod{
 	http.MethodPut:    (*writeRequest).put,
 	http.MethodDelete: (*writeRequest).delete,
 	"MKCOL":           (*writeRequest).makeFolder,
@@ -33,7 +36,7 @@ const diskTimeout = time.Hour
 type writeRequest struct {
 	*site.View
 	service    *Service
-	handle     func(*writeRequest, http.ResponseWriter, *http.Request) error
+	handle     writeMethod
 	host, name []byte
 	folder     bool // The path ended in a slash.
 	conditions plan.WriteConditions
@@ -42,9 +45,9 @@ type writeRequest struct {
 	refusal http.Handler
 
 	// These are from WebDAV's If field.
-	ifField     dav.If
-	holder      dav.Holder
-	taggedNames func(url string) ([]byte, error)
+	ifField    dav.If
+	holder     dav.Holder
+	taggedName func(url string) ([]byte, error) // It returns the name that a list of the field is about.
 }
 
 // isWrite reports whether the server takes uploads or has WebDAV, and the request's method is one that changes files.
@@ -52,10 +55,15 @@ func (x *Exchange) isWrite() bool {
 	return (x.service.Uploads != nil || x.service.WebDAV != nil) && writeMethods[string(x.request.MethodName)] != nil || x.isWebDAVWrite()
 }
 
-// isWritable reports whether the request's name is beneath an upload prefix, and is not taken by a route or a redirect.
+// namesFile reports whether the request's name stands for something on disk, and not for a route or a redirect.
+func (x *Exchange) namesFile() bool {
+	return x.actions.Redirect == nil && x.view.Site.RouteFor(x.name, x.folder) == nil
+}
+
+// isWritable reports whether the request names a file or a folder beneath an upload prefix.
 func (x *Exchange) isWritable() bool {
 	folder, rest := x.view.Site.UploadFor(x.name)
-	return folder != nil && len(rest) > 0 && x.actions.Redirect == nil && x.view.Site.RouteFor(x.name, x.folder) == nil
+	return folder != nil && len(rest) > 0 && x.namesFile()
 }
 
 // allowedMethods returns the Allow field of a writable name. It leaves out a method that has just been refused.
@@ -70,16 +78,28 @@ func (x *Exchange) allowedMethods() string {
 	return allowed
 }
 
+// writeHandler returns the handler of a request for which isWrite is true.
+func (x *Exchange) writeHandler() writeMethod {
+	switch method := string(x.request.MethodName); {
+	case x.service.WebDAV != nil && x.dropsWrite():
+		return (*writeRequest).drop
+	case x.isWebDAVWrite():
+		return webDAVMethods[method]
+	default:
+		return writeMethods[method]
+	}
+}
+
 // startWrite finds who is asking, and only then starts the handler that gets the body.
-func (x *Exchange) startWrite(handle func(*writeRequest, http.ResponseWriter, *http.Request) error) {
+func (x *Exchange) startWrite(handle writeMethod) {
 	r := x.request
 	q := &writeRequest{
-		View: x.view.Detached(), service: x.service, host: bytes.Clone(x.host), name: bytes.Clone(x.name), folder: x.folder,
+		View: x.view.Detached(), service: x.service, handle: handle,
+		host: bytes.Clone(x.host), name: bytes.Clone(x.name), folder: x.folder,
 		conditions: plan.WriteConditions{
 			IfMatch: bytes.Clone(r.IfMatch), IfNoneMatch: bytes.Clone(r.IfNoneMatch), IfUnmodifiedSince: bytes.Clone(r.IfUnmodifiedSince),
 		},
 	}
-	q.handle = handle
 	x.suspend(http.HandlerFunc(q.identify), x.service.authorizing)
 }
 
@@ -111,6 +131,9 @@ func (q *writeRequest) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		q.fail(w, r, err)
 	}
 }
+
+// isUser is false for a stranger, and for a signed link.
+func (q *writeRequest) isUser() bool { return q.Authorized && q.Terms.Link == nil }
 
 // open returns the tree that holds a name, and the name within it, if the client may do verb there.
 func (q *writeRequest) open(verb site.Verb, name []byte) (tree *upload.Tree, relative string, err error) {

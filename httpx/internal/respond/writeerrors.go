@@ -3,6 +3,7 @@ package respond
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"syscall"
@@ -22,6 +23,10 @@ type refusedWrite struct {
 }
 
 func (e *refusedWrite) Error() string { return e.text }
+
+func badField(format string, args ...any) error {
+	return &refusedWrite{http.StatusBadRequest, fmt.Sprintf(format, args...)}
+}
 
 var (
 	errCondition   = &refusedWrite{http.StatusPreconditionFailed, "what has this name does not meet the request's conditions"}
