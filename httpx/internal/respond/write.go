@@ -168,7 +168,16 @@ func (q *writeRequest) openTree(folder *site.UploadFolder) (*upload.Tree, error)
 	return tree, nil
 }
 
-func (q *writeRequest) may(verb site.Verb, name []byte) error { return q.Check(verb, q.Target(name)) }
+// may is View.Check for a name. It also refuses to add one that a rule redirects, since no GET could reach that.
+func (q *writeRequest) may(verb site.Verb, name []byte) error {
+	if err := q.Check(verb, q.Target(name)); err != nil || verb != site.Add {
+		return err
+	}
+	if actions, _ := q.Actions(name, nil); actions.Redirect != nil {
+		return site.ErrReadOnly
+	}
+	return nil
+}
 
 // meetsConditions is the upload.Condition of the request's own name.
 func (q *writeRequest) meetsConditions(existing upload.Info) error {

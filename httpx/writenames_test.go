@@ -1,0 +1,22 @@
+package httpx_test
+
+import (
+	"testing"
+
+	"github.com/ringserve/ringserve/httpx"
+)
+
+func TestNoMethodWritesWhereARuleRedirects(t *testing.T) {
+	rules := []httpx.Rule{{Prefix: "/up/old", Redirect: "/new"}, {Prefix: "/up/to/file", Redirect: "/ten"}}
+	serveUploads(t, httpx.Config{WebDAV: true, Rules: rules}, onlyPlain, func(f *fixture) {
+		f.write("up/from/file", ten)
+		f.path("up/old/file")
+		f.put("/up/old/file", ten, asWriter).status(301)
+		f.post("/up/", "old/file", 0, asWriter).status(403)
+		for _, method := range []string{"COPY", "MOVE"} {
+			f.ask(method, "/up/from/file", asWriter, "Destination: /up/old/file").status(403)
+			f.ask(method, "/up/from/", asWriter, "Destination: /up/to/").status(403)
+		}
+		f.awaitNames("up", "from", "from/file", "old")
+	})
+}
