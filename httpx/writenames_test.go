@@ -20,3 +20,18 @@ func TestNoMethodWritesWhereARuleRedirects(t *testing.T) {
 		f.awaitNames("up", "from", "from/file", "old")
 	})
 }
+
+func TestWritesUseTheTagOfAGetForEncodedFiles(t *testing.T) {
+	config := httpx.Config{WebDAV: true, Rules: []httpx.Rule{{Match: "*.packed", Encoding: "zstd"}}}
+	serveUploads(t, config, onlyPlain, func(f *fixture) {
+		for _, name := range []string{"a.svgz", "a.packed"} {
+			target := "/up/" + name
+			tagOfGet := func() string { return f.get(target).status(200).Header.Get("ETag") }
+			f.post("/up/", name, 0, asWriter).status(201).has("ETag", tagOfGet())
+			f.put(target, "one", asWriter, "If-None-Match: "+tagOfGet()).status(412)
+			f.put(target, "two", asWriter, "If-Match: "+tagOfGet()).status(204).has("ETag", tagOfGet())
+			f.put(target, "six", asWriter, "If: (["+tagOfGet()+"])").status(204)
+			f.ask("DELETE", target, asWriter, "If-Match: "+tagOfGet()).status(204)
+		}
+	})
+}

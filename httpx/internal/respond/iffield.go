@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/dav"
-	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/upload"
 )
@@ -73,8 +72,8 @@ func (q *writeRequest) meetsIf(own upload.Info) bool {
 			}
 			info = source.Info
 		}
-		if info.Kind != upload.Missing {
-			state.ETag = plan.Stored(info.Size, info.ModTime).ETag()
+		if current := q.validatorsOf(name, info); current != nil {
+			state.ETag = current.ETag()
 		}
 		state.Locks = q.service.WebDAV.locks.Covering(q.placeOf(name))
 		return state

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/dav"
-	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/files"
 	"github.com/ringserve/ringserve/internal/upload"
@@ -122,11 +121,8 @@ func (p *propfind) complete(r *http.Request, t *site.Target, found dav.Resource)
 	found.Href = hrefOf(r, t.Name, found.Folder)
 	_, found.Name = path.Split(string(t.Name))
 	if !found.Folder {
-		actions, _ := p.Actions(t.Name, nil)
-		kind, coding := p.service.typeOf(t.Name, &actions)
-		stored := plan.Stored(found.Size, found.Modified)
-		stored.Encoding = coding
-		found.Type, found.ETag = kind.Name, stored.ETag()
+		stored := p.service.describeStored(p.View, t.Name, found.Size, found.Modified)
+		found.Type, found.ETag = stored.Type, stored.ETag()
 	}
 	if now := time.Now(); found.Modified.After(now) {
 		found.Modified = now

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/dav"
-	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/upload"
 )
@@ -55,13 +54,13 @@ func (q *writeRequest) put(w http.ResponseWriter, r *http.Request) error {
 	if !modTime.IsZero() {
 		w.Header().Set("X-OC-Mtime", "accepted")
 	}
-	setStoredTag(w, stored)
+	q.setStoredTag(w, stored)
 	acknowledge(w, stored.Replaced)
 	return nil
 }
 
-func setStoredTag(w http.ResponseWriter, stored upload.Result) {
-	if tag := plan.Stored(stored.Size, stored.ModTime).ETag(); tag != "" {
+func (q *writeRequest) setStoredTag(w http.ResponseWriter, stored upload.Result) {
+	if tag := q.service.describeStored(q.View, q.name, stored.Size, stored.ModTime).ETag(); tag != "" {
 		w.Header().Set("ETag", tag)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/ringserve/ringserve/httpx/internal/media"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
@@ -74,6 +75,15 @@ func (s *Service) typeOf(name []byte, a *site.Actions) (kind media.Type, stored 
 		kind = *a.Type
 	}
 	return kind, stored
+}
+
+// describeStored returns the validators and the media type that a GET of a file gives without Accept-Encoding.
+func (s *Service) describeStored(v *site.View, name []byte, size int64, modTime time.Time) *plan.File {
+	actions, _ := v.Actions(name, nil)
+	kind, coding := s.typeOf(name, &actions)
+	file := plan.Stored(size, modTime)
+	file.Type, file.Encoding = kind.Name, coding
+	return file
 }
 
 // offersByName returns the forms in which a folder can be had, before it is opened.

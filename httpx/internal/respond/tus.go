@@ -217,7 +217,7 @@ func (q *writeRequest) receivePart(w http.ResponseWriter, r *http.Request, u *up
 		if err = q.stillMayAdd(r); err == nil {
 			stored, err := u.Publish(q.mayStore)
 			if err == nil {
-				setStoredTag(w, stored)
+				q.setStoredTag(w, stored)
 			}
 			return err
 		}

@@ -179,13 +179,17 @@ func (q *writeRequest) may(verb site.Verb, name []byte) error {
 	return nil
 }
 
+// validatorsOf returns those that a GET of a name gives, or nil if the name is missing.
+func (q *writeRequest) validatorsOf(name []byte, info upload.Info) *plan.File {
+	if info.Kind == upload.Missing {
+		return nil
+	}
+	return q.service.describeStored(q.View, name, info.Size, info.ModTime)
+}
+
 // meetsConditions is the upload.Condition of the request's own name.
 func (q *writeRequest) meetsConditions(existing upload.Info) error {
-	var current *plan.File
-	if existing.Kind != upload.Missing {
-		current = plan.Stored(existing.Size, existing.ModTime)
-	}
-	if !q.conditions.Hold(current, time.Now()) || !q.meetsIf(existing) {
+	if !q.conditions.Hold(q.validatorsOf(q.name, existing), time.Now()) || !q.meetsIf(existing) {
 		return errCondition
 	}
 	return nil
