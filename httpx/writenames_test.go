@@ -1,6 +1,7 @@
 package httpx_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/ringserve/ringserve/httpx"
@@ -33,5 +34,19 @@ func TestWritesUseTheTagOfAGetForEncodedFiles(t *testing.T) {
 			f.put(target, "six", asWriter, "If: (["+tagOfGet()+"])").status(204)
 			f.ask("DELETE", target, asWriter, "If-Match: "+tagOfGet()).status(204)
 		}
+	})
+}
+
+func TestAMoveKeepsPathsWithinTheLimits(t *testing.T) {
+	serveUploads(t, httpx.Config{}, onlyPlain, func(f *fixture) {
+		f.write("up/deep/"+strings.Repeat("d/", 62)+"file", ten)
+		f.write("up/long/"+strings.Repeat(strings.Repeat("n", 249)+"/", 8)+"file", ten)
+		f.write("up/latin1/\xe9", ten)
+		outer := "/up/" + strings.Repeat("n", 100) + "/"
+		f.ask("MKCOL", outer, asWriter).status(201)
+		f.ask("MOVE", "/up/deep/", asWriter, "Destination: "+outer+"deep/").status(400).shows("64")
+		f.ask("MOVE", "/up/long/", asWriter, "Destination: "+outer+"long/").status(400).shows("2048")
+		f.ask("MOVE", "/up/deep/", asWriter, "Destination: /up/renamed/").status(201)
+		f.ask("MOVE", "/up/latin1/", asWriter, "Destination: "+outer+"latin1/").status(201)
 	})
 }

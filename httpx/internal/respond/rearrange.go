@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"net/http"
+	"path"
 	"strings"
 
 	"github.com/ringserve/ringserve/httpx/internal/site"
@@ -89,7 +90,7 @@ func (q *writeRequest) move(w http.ResponseWriter, r *http.Request) (err error) 
 	}
 	mayLeave, mayArrive := q.mayBeneath(q.name, site.Change, site.Read), q.mayBeneath(destination, site.Add)
 	from.Guard = upload.Guard{Condition: q.mayTake(r), Allows: func(name string) error {
-		return cmp.Or(mayLeave(name), mayArrive(name), q.staysUnlisted(name, destination))
+		return cmp.Or(mayLeave(name), mayArrive(name), q.staysUnlisted(name, destination), staysValid(name, to.Name))
 	}}
 	awaitDisk(w)
 	replaced, err := upload.Move(from, to)
@@ -109,4 +110,13 @@ func (q *writeRequest) staysUnlisted(child string, destination []byte) error {
 		return errUnlisted
 	}
 	return nil
+}
+
+// staysValid refuses to move a name beneath a folder to where its path would be too long or too deep.
+// A name that no client could have made, such as one that is not UTF-8, does not hold up its folder.
+func staysValid(child, destination string) error {
+	if isValid := upload.CheckName(child) == nil; !isValid {
+		return nil
+	}
+	return upload.CheckName(path.Join(destination, child))
 }
