@@ -1,6 +1,7 @@
 package httpx_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -48,5 +49,29 @@ func TestAMoveKeepsPathsWithinTheLimits(t *testing.T) {
 		f.ask("MOVE", "/up/long/", asWriter, "Destination: "+outer+"long/").status(400).shows("2048")
 		f.ask("MOVE", "/up/deep/", asWriter, "Destination: /up/renamed/").status(201)
 		f.ask("MOVE", "/up/latin1/", asWriter, "Destination: "+outer+"latin1/").status(201)
+	})
+}
+
+func TestReplacingAFolderEndsTheLocksInIt(t *testing.T) {
+	const exclusive = `<lockinfo xmlns="DAV:"><lockscope><exclusive/></lockscope><locktype><write/></locktype></lockinfo>`
+	serveUploads(t, httpx.Config{WebDAV: true}, onlyPlain, func(f *fixture) {
+		// lock returns a list for the If field.
+		lock := func(target string) string {
+			c := f.dial()
+			defer c.close()
+			locked := c.exchange(head("LOCK", target, asWriter, fmt.Sprint("Content-Length: ", len(exclusive))) + exclusive)
+			return "<" + target + "> (" + locked.status(200).Header.Get("Lock-Token") + ")"
+		}
+		for _, method := range []string{"COPY", "MOVE"} {
+			to := "/up/" + method
+			f.write("up/from/file", ten)
+			f.write(to+"/gone", ten)
+			f.ask(method, "/up/from", asWriter, "Destination: "+to, "If: "+lock(to+"/gone")).status(204)
+			f.put(to+"/gone", ten, asWriter).status(201)
+
+			// An editor saves by replacing the file that it has locked, and expects to keep the lock.
+			f.ask(method, to+"/gone", asWriter, "Destination: "+to+"/file", "If: "+lock(to+"/file")).status(204)
+			f.put(to+"/file", ten, asWriter).status(423)
+		}
 	})
 }

@@ -150,6 +150,13 @@ func (t *Locks) ReleaseWithin(place string) {
 	t.removeIf(func(l Lock) bool { return IsWithin(l.Place, place) })
 }
 
+// ReleaseBeneath is ReleaseWithin for a place that has been replaced. A lock on the place itself stays.
+func (t *Locks) ReleaseBeneath(place string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.removeIf(func(l Lock) bool { return l.Place != place && IsWithin(l.Place, place) })
+}
+
 // Allows reports whether the holder may change a place. If changesFolder is set, the name comes or goes,
 // which also changes its folder. If beneath is set, all beneath it goes.
 func (t *Locks) Allows(h Holder, place string, changesFolder, beneath bool) bool {

@@ -200,6 +200,7 @@ func (c *copying) run(ctx context.Context) (replaced bool, err error) {
 		if err := c.to.Tree.Remove(c.to.Name, c.to.Guard); err != nil {
 			return false, err
 		}
+		c.service.WebDAV.locks.ReleaseBeneath(c.place)
 	}
 	for _, e := range c.entries {
 		if e.isFolder {

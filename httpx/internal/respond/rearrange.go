@@ -98,6 +98,9 @@ func (q *writeRequest) move(w http.ResponseWriter, r *http.Request) (err error) 
 		return err
 	}
 	q.releaseLocks()
+	if replaced && q.service.WebDAV != nil {
+		q.service.WebDAV.locks.ReleaseBeneath(q.placeOf(destination))
+	}
 	acknowledge(w, replaced)
 	return nil
 }
