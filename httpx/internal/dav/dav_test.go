@@ -1,8 +1,10 @@
 package dav
 
 import (
+	"encoding/xml"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -91,4 +93,12 @@ func TestAReleasedTokenIsUnderstood(t *testing.T) {
 			t.Error("the token outlasts the longest lock")
 		}
 	})
+}
+
+// Each repeat of lockdiscovery would repeat every lock in the answer, which is built in memory.
+func TestARepeatedPropertyIsAnsweredOnce(t *testing.T) {
+	query, err := ReadQuery(strings.NewReader(propfind(strings.Repeat("<lockdiscovery/><getetag/>", 100))))
+	if want := []xml.Name{davName("lockdiscovery"), davName("getetag")}; err != nil || !slices.Equal(query.names, want) {
+		t.Errorf("got %d names and %v, want %v", len(query.names), err, want)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,7 +39,9 @@ func ReadQuery(body io.Reader) (Query, error) {
 	}
 	if named != nil {
 		for _, e := range named.children {
-			q.names = append(q.names, e.name)
+			if !slices.Contains(q.names, e.name) { // A value can be large, so repeats would multiply the answer's memory.
+				q.names = append(q.names, e.name)
+			}
 		}
 	}
 	return q, nil
