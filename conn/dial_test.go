@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ringserve/ringserve/conn"
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 // asker dials for each client, sends a question, and gives the client the answer or the error.
@@ -68,11 +70,7 @@ func TestADialedConnectionWritesHalfClosesAndReads(t *testing.T) {
 		f.serveAsker(target.Addr())
 		for range 3 { // Each client reuses the slots of the last.
 			c := f.dial()
-			stream, err := target.Accept()
-			must(t, err)
-			far := client{stream, t}
-			far.expect("question").expectEnd()
-			far.send("answer").Close()
+			answerOnce(t, target)
 			c.expect("answer").expectEnd()
 			c.Close()
 		}
@@ -122,4 +120,35 @@ func TestADialThatFailsSaysWhy(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestADialedConnectionExpectsNoProxyHeader(t *testing.T) {
+	eachServer(t, func(t *testing.T, f *fixture) {
+		target, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		defer target.Close()
+		f.config.Loops = 1
+		f.config.Proxies = conn.Proxies{Trusted: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}, Unix: true, Protocol: true}
+		f.serveAsker(target.Addr())
+
+		// The dial gets the slot of a connection that ended before its header.
+		c, healthCheck := f.dial(), f.dial()
+		testenv.Eventually(t, "both are accepted", func() bool { return f.server.Stats().Conns == 2 })
+		healthCheck.Close()
+		testenv.Eventually(t, "one has closed", func() bool { return f.server.Stats().Conns == 1 })
+
+		c.send("PROXY UNKNOWN\r\n")
+		answerOnce(t, target)
+		c.expect("answer").expectEnd()
+	})
+}
+
+// answerOnce is the far end of one of asker's dials.
+func answerOnce(t *testing.T, target net.Listener) {
+	t.Helper()
+	stream, err := target.Accept()
+	must(t, err)
+	far := client{stream, t}
+	far.expect("question").expectEnd()
+	far.send("answer").Close()
 }

@@ -266,7 +266,8 @@ func (c *Conn) join() {
 
 // vacate frees the connection's slot, once its socket is closed.
 func (c *Conn) vacate() {
-	c.phase, c.State, c.duplex, c.streams = vacant, nil, false, nil
+	c.phase, c.State, c.streams = vacant, nil, nil
+	c.duplex, c.awaitsProxy = false, false
 	c.in.ended, c.in.paused = false, false
 	c.out.totals = totals{}
 	c.clock.deadline, c.clock.delivery = 0, delivery{}
