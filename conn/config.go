@@ -119,7 +119,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.MaxConns = cmp.Or(c.MaxConns, 16384)
 	c.Loops = min(cmp.Or(c.Loops, runtime.GOMAXPROCS(0)), c.MaxConns)
 	c.IdleTimeout = min(cmp.Or(c.IdleTimeout, time.Minute), loop.LongestWait)
-	c.HandshakeTimeout = cmp.Or(c.HandshakeTimeout, 10*time.Second)
+	c.HandshakeTimeout = min(cmp.Or(c.HandshakeTimeout, 10*time.Second), loop.LongestWait)
 	c.MaxInput = cmp.Or(c.MaxInput, control.DefaultMaxInput)
 	c.BufferMemory = cmp.Or(c.BufferMemory, min(int64(max(c.Loops, 4))*8<<20, engines.Memory()/8))
 	c.BufferMemory = (c.BufferMemory + disk.MaxRead - 1) / disk.MaxRead * disk.MaxRead

@@ -3,6 +3,7 @@ package conn_test
 import (
 	"errors"
 	"io"
+	"math"
 	"net"
 	"net/netip"
 	"strings"
@@ -67,6 +68,7 @@ func TestADialedConnectionWritesHalfClosesAndReads(t *testing.T) {
 		must(t, err)
 		defer target.Close()
 		f.config.Loops, f.config.MaxConns = 1, 1
+		f.config.HandshakeTimeout = math.MaxInt64 // The dial's deadline must not overflow.
 		f.serveAsker(target.Addr())
 		for range 3 { // Each client reuses the slots of the last.
 			c := f.dial()

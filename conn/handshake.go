@@ -24,11 +24,15 @@ type handshakes struct {
 	timer            loop.Timer
 }
 
+// inHandshake reports whether the handshake has still to end. Its deadline then holds even while the
+// connection is busy, since a step may wait for a callback, and its output for a peer that never reads.
+func (t *tlsLayer) inHandshake() bool { return t != nil && t.conn.phase == active && !t.established() }
+
 // serveHandshake is called in place of the handler until the handshake is over.
 func (t *tlsLayer) serveHandshake() {
 	c := t.conn
 	switch input := c.Input(); {
-	case c.Expired(), len(input) == 0 && c.InputEnded():
+	case len(input) == 0 && c.InputEnded():
 		c.end()
 	case len(input) == 0:
 		if c.Draining() && t.session == nil {

@@ -165,7 +165,7 @@ func (c *Conn) serve() {
 	if c.awaitsProxy && !c.readProxyHeader() {
 		return
 	}
-	if c.tls != nil && !c.tls.established() {
+	if c.tls.inHandshake() {
 		c.tls.serveHandshake()
 		return
 	}

@@ -75,7 +75,7 @@ func (k *clock) setTimer() {
 	switch {
 	case c.phase == lingering:
 		due = k.lingerEnd()
-	case k.deadline > 0 && !k.hadOutput:
+	case k.deadline > 0 && (!k.hadOutput || c.tls.inHandshake()):
 		due = k.deadline
 	default:
 		hasDeadline = false
@@ -108,6 +108,10 @@ func (k *clock) Expire() {
 	}
 	stalled := l.Now >= k.lastProgress+l.server.config.IdleTimeout
 	switch {
+	case c.tls.inHandshake():
+		if l.Now >= k.deadline {
+			c.end()
+		}
 	case k.unacknowledged || c.busy():
 		if stalled {
 			c.reset()
