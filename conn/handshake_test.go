@@ -3,6 +3,7 @@ package conn_test
 import (
 	"context"
 	"crypto/tls"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -35,5 +36,29 @@ func TestHandshakeTimeoutEndsACallbackThatWaits(t *testing.T) {
 		if receive(t, "the handshake's end", k.startHandshake()) == nil {
 			t.Error("the handshake succeeded")
 		}
+	})
+}
+
+func TestAWaitForECHKeysHoldsUpNoOtherHandshake(t *testing.T) {
+	eachSecureServer(t, false, func(t *testing.T, k *kernelFixture) {
+		var calls atomic.Int32
+		entered, release := make(chan bool, 1), make(chan struct{})
+		k.Server.GetEncryptedClientHelloKeys = func(hello *tls.ClientHelloInfo) ([]tls.EncryptedClientHelloKey, error) {
+			if calls.Add(1) == 1 {
+				entered <- true
+				select {
+				case <-release:
+				case <-hello.Context().Done():
+				}
+			}
+			return nil, nil
+		}
+		k.config.HandshakeTimeout = time.Hour
+		k.run() // With one loop, one handshake computes at a time.
+		first := k.startHandshake()
+		receive(t, "the callback", entered)
+		k.connect().fetch(0, 10)
+		close(release)
+		must(t, receive(t, "the first handshake", first))
 	})
 }

@@ -42,9 +42,21 @@ func callVerifier(h *handshake, verify func() error) error {
 	return err
 }
 
+// wrapHelloCallback makes a callback, which may be nil, run through callBack.
+func wrapHelloCallback[T any](callback func(*tls.ClientHelloInfo) (T, error)) func(*tls.ClientHelloInfo) (T, error) {
+	if callback == nil {
+		return nil
+	}
+	return func(hello *tls.ClientHelloInfo) (T, error) {
+		return callBack(hello.Conn.(*wire).handshake, func() (T, error) { return callback(hello) })
+	}
+}
+
 // withBlockingCallbacks returns a config that acts as the given one, but runs its callbacks through callBack.
 func withBlockingCallbacks(config *tls.Config) *tls.Config {
 	outer := config.Clone()
+	// If the client encrypts its hello, crypto/tls calls this before GetConfigForClient.
+	outer.GetEncryptedClientHelloKeys = wrapHelloCallback(config.GetEncryptedClientHelloKeys)
 	outer.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		h := hello.Conn.(*wire).handshake
 		if config.GetConfigForClient != nil {
@@ -64,18 +76,15 @@ func withBlockingCallbacks(config *tls.Config) *tls.Config {
 // wrapCallbacks returns a copy of config for this handshake, or config itself if it needs no change.
 func (h *handshake) wrapCallbacks(config *tls.Config) *tls.Config {
 	if config.GetCertificate == nil && config.VerifyPeerCertificate == nil && config.VerifyConnection == nil &&
-		config.WrapSession == nil && config.UnwrapSession == nil && h.keyLog == nil {
+		config.WrapSession == nil && config.UnwrapSession == nil && config.GetEncryptedClientHelloKeys == nil && h.keyLog == nil {
 		return config
 	}
 	own := config.Clone()
 	if h.keyLog != nil {
 		h.keyLog.program, own.KeyLogWriter = config.KeyLogWriter, h.keyLog
 	}
-	if get := config.GetCertificate; get != nil {
-		own.GetCertificate = func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-			return callBack(h, func() (*tls.Certificate, error) { return get(hello) })
-		}
-	}
+	own.GetCertificate = wrapHelloCallback(config.GetCertificate)
+	own.GetEncryptedClientHelloKeys = wrapHelloCallback(config.GetEncryptedClientHelloKeys)
 	if verify := config.VerifyPeerCertificate; verify != nil {
 		own.VerifyPeerCertificate = func(raw [][]byte, chains [][]*x509.Certificate) error {
 			return callVerifier(h, func() error { return verify(raw, chains) })
