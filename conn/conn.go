@@ -92,6 +92,10 @@ func localAddr(c *Conn) net.Addr {
 // Listener returns the listener that accepted the connection, or nil if it was dialed.
 func (c *Conn) Listener() *Listener { return c.listener }
 
+// SetDuplex makes the loop call Serve even while output is waiting, so that the handler
+// can read while it writes. The handler must then itself stop writing while Full is true.
+func (c *Conn) SetDuplex() { c.duplex = true }
+
 // Now returns the time at which the loop's current turn began.
 func (c *Conn) Now() time.Time { return c.loop.Wall }
 

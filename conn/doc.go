@@ -14,6 +14,7 @@
 // Serve is called only when the socket has taken everything written so far, and
 // the loop stops reading once [Config.MaxInput] bytes lie unconsumed. So a peer
 // that does not read is soon not read from either, and costs bounded memory.
+// A handler that must read while it writes calls [Conn.SetDuplex].
 //
 // # Files
 //

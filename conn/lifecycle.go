@@ -103,7 +103,7 @@ func (c *Conn) notify() {
 // them has to know the next step.
 func (c *Conn) advance() {
 	if c.streams != nil {
-		c.clock.excuseQuiet()
+		c.clock.excludeQuietTime()
 	}
 	c.out.checkClaim()
 	if c.seat.NewlyBanned() {
@@ -161,7 +161,7 @@ func (c *Conn) mayServe() bool {
 
 func (c *Conn) serve() {
 	c.needsServe, c.in.paused = false, false
-	c.clock.excuseWait()
+	c.clock.excludeDeadlineWait()
 	if c.awaitsProxy && !c.readProxyHeader() {
 		return
 	}

@@ -138,7 +138,8 @@ func (s *Server) makeLoops(newHandler func() Handler) (err error) {
 	for index := range s.config.Loops {
 		handler := newHandler()
 		if index == 0 {
-			if s.budget, err = newBudget(s.config, len(s.listeners), handler); err != nil {
+			s.budget, err = newBudget(s.config, len(s.listeners), handler)
+			if err != nil {
 				return err
 			}
 		}

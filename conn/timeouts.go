@@ -47,17 +47,17 @@ func (c *Conn) SetDeadline(d time.Duration) {
 	}
 }
 
-// excuseWait is called before Serve, so that the wait under a deadline does not count as idle
+// excludeDeadlineWait is called before Serve, so that the wait under a deadline does not count as idle
 // even if Serve opens a file or writes before it clears the deadline.
-func (k *clock) excuseWait() {
+func (k *clock) excludeDeadlineWait() {
 	if k.deadline > 0 && !k.unacknowledged && !k.conn.busy() {
 		k.lastProgress = k.conn.loop.Now
 	}
 }
 
-// excuseQuiet is excuseWait for a multiplexed connection, whose streams also write outside Serve. The
+// excludeQuietTime is excludeDeadlineWait for a multiplexed connection, whose streams also write outside Serve. The
 // time for which it had nothing to send must not count against the output that they have just written.
-func (k *clock) excuseQuiet() {
+func (k *clock) excludeQuietTime() {
 	if c := k.conn; c.phase < lingering && !k.hadOutput && !k.unacknowledged {
 		k.lastProgress = c.loop.Now
 	}

@@ -28,7 +28,7 @@ func ListenTLS(address string, config *tls.Config) (*Listener, error) {
 	return listener, err
 }
 
-// IsTLS reports whether the listener came from ListenTLS.
+// IsTLS reports whether the listener's connections speak TLS.
 func (l *Listener) IsTLS() bool { return l.tls != nil }
 
 // TLS returns the state of a TLS connection, or nil for a plain one. It allocates.

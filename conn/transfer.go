@@ -28,10 +28,6 @@ type Transfer struct {
 	body    *transfer.Transfer
 }
 
-// SetDuplex makes the loop call Serve even while output is waiting, so that the handler
-// can read while it writes. The handler must then itself stop writing while Full is true.
-func (c *Conn) SetDuplex() { c.duplex = true }
-
 // OpenTransfer begins to find name beneath root, as Open does.
 func (c *Conn) OpenTransfer(root *Root, name []byte) *Transfer {
 	t := &Transfer{root: (*files.Root)(root), name: bytes.Clone(name)}

@@ -20,7 +20,7 @@ type Server interface {
 	Counters() Counters
 	Snapshot() Snapshot
 
-	// DiskBusy reports whether downloads are reading from a device, or waiting to.
+	// DiskBusy reports whether downloads or uploads are using a device, or waiting to.
 	DiskBusy(device uint64) bool
 
 	// SetLimits changes the limits, also for transfers under way. No transfer loses its slot.

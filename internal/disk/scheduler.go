@@ -40,6 +40,7 @@ type Config struct {
 	Depth int   // How many reads a device has in flight. With zero it adapts to the device.
 }
 
+// A Scheduler serves all loops, and any goroutine may call it.
 type Scheduler struct {
 	config  Config
 	starved atomic.Bool
@@ -55,15 +56,22 @@ type Scheduler struct {
 	cache  int64 // How much of the page cache all windows together may use.
 }
 
+// New maps the pool, which Close unmaps.
 func New(config Config) (*Scheduler, error) {
 	pool, err := newPool(config.Pool)
-	return &Scheduler{config: config, pool: pool, loans: newQueue(queueID{}), queues: map[queueID]*queue{}, files: files{byID: map[FileID]*file{}}}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Scheduler{
+		config: config, pool: pool, loans: newQueue(queueID{}),
+		queues: map[queueID]*queue{}, files: files{byID: map[FileID]*file{}},
+	}, nil
 }
 
 // Memory returns the whole pool.
 func (s *Scheduler) Memory() []byte { return s.pool.memory }
 
-// Close unmaps the pool. No read into it may be in flight.
+// Close unmaps the pool. No read or write that uses it may be in flight.
 func (s *Scheduler) Close() { _ = unix.Munmap(s.pool.mapping) }
 
 // Ask queues r. The caller must call Release, whether or not r is granted.

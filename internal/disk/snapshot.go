@@ -35,7 +35,7 @@ func (s *Scheduler) Snapshot() control.Disk {
 	return state
 }
 
-// Busy reports whether a device has a read in flight or waiting.
+// Busy reports whether a device has a read or a write in flight or waiting.
 func (s *Scheduler) Busy(device uint64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -71,7 +71,7 @@ func (h *Handler) Serve(c *conn.Conn) {
 		if c.Full() {
 			h.ReadWhileFull.Add(1)
 		}
-		s.obey(h.Root, string(line))
+		s.runCommand(h.Root, string(line))
 		c.Consume(len(line) + 1)
 	}
 	s.sendData()
@@ -83,7 +83,7 @@ func (h *Handler) Serve(c *conn.Conn) {
 // Closed leaves the transfers to conn, which closes them.
 func (*Handler) Closed(*conn.Conn) {}
 
-func (s *session) obey(root *conn.Root, line string) {
+func (s *session) runCommand(root *conn.Root, line string) {
 	var verb, name string
 	var id uint16
 	_, _ = fmt.Sscan(line, &verb, &id, &name)

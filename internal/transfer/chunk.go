@@ -50,8 +50,6 @@ func (s *stream) newChunk(offset, length int64) *chunk {
 	return k
 }
 
-func (k *chunk) granted() bool { return k.manager.config.Disk.Buffer(&k.request) != nil }
-
 // start begins a read that has been granted.
 func (k *chunk) start() {
 	m, r := k.manager, &k.request

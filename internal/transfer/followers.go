@@ -15,7 +15,7 @@ func (t *Transfer) lead() {
 func (t *Transfer) follow() bool {
 	m, offset := t.manager, t.span.offset
 	leader := m.leaders[t.span.file]
-	if leader == nil || m.distrusts() || offset < leader.lent.Offset || offset >= leader.lent.Offset+int64(leader.lent.Length) {
+	if leader == nil || m.laneOnly() || offset < leader.lent.Offset || offset >= leader.lent.Offset+int64(leader.lent.Length) {
 		return false
 	}
 	leader.followers.Push(&t.turnLink, t)

@@ -63,7 +63,7 @@ type Manager struct {
 	config         Config
 	awaitingTurn   fifo.Queue[*Transfer]
 	budget         int
-	distrustUntil  time.Duration // Until then, recently cached spans are not sent on the loop.
+	laneOnlyUntil  time.Duration // Until then, recently cached spans are not sent on the loop.
 	leaders        map[*files.Descriptor]*Transfer
 	lacksDontCache map[*beneath.Device]bool
 	meters         fifo.Queue[*Meter]
@@ -96,8 +96,8 @@ func NewManager(l *loop.Loop, table *files.Table, limiter *fair.Limiter, config 
 // GiveTurns calls the sinks of transfers that have a span to send, in order, until the
 // turn's budget is spent. It is called at the end of each turn.
 func (m *Manager) GiveTurns() {
-	m.receiveBudget = receiveBudget
-	for m.budget = turnBudget; m.budget > 0 && m.awaitingTurn.Len() > 0; {
+	m.budget, m.receiveBudget = turnBudget, receiveBudget
+	for m.budget > 0 && m.awaitingTurn.Len() > 0 {
 		t := m.awaitingTurn.Pop()
 		t.hasTurn = true
 		t.sink.Ready(t)

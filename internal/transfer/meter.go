@@ -29,8 +29,8 @@ type Socket interface {
 	Abort()
 }
 
-// A Meter follows one transfer for the status page, and adds up what it waits for. One
-// look would not do, since a transfer that the disk holds back is at times waiting for its client too.
+// A Meter follows one transfer for the status page, and adds up what it waits for. A single
+// sample would mislead, since a transfer that the disk holds back is at times waiting for its client too.
 type Meter struct {
 	manager  *Manager
 	link     fifo.Link[*Meter]
@@ -81,7 +81,7 @@ func (t *Transfer) DetachMeter(socket Socket) *Meter {
 	if m == nil || m.labeler != nil {
 		return nil
 	}
-	m.settle()
+	m.chargeWait()
 	t.meter, m.transfer, m.socket, m.hold = nil, nil, socket, control.HeldByClient
 	return m
 }
@@ -99,7 +99,7 @@ func (m *Meter) Stop() {
 // updateMeter is called after anything that may change what the transfer waits for.
 func (t *Transfer) updateMeter() {
 	if m := t.meter; m != nil {
-		m.settle()
+		m.chargeWait()
 		m.hold = t.hold()
 	}
 }
@@ -119,8 +119,8 @@ func (t *Transfer) hold() control.Hold {
 	return control.HeldByClient
 }
 
-// settle charges the time since the last call to what the transfer was waiting for.
-func (m *Meter) settle() {
+// chargeWait charges the time since the last call to what the transfer was waiting for.
+func (m *Meter) chargeWait() {
 	now := m.manager.Loop.Now
 	waited, hold := now-m.since, m.hold
 	if hold == heldInLane {
@@ -145,7 +145,7 @@ func (m *Meter) Expire() {
 	}
 	m.label, m.labeler = m.currentLabel(), nil
 	m.progress.record(now)
-	m.settle()
+	m.chargeWait()
 	l.Timers.Set(&m.timer, l.Now+sampleInterval)
 }
 
@@ -156,7 +156,7 @@ func (m *Meter) sent() int64 {
 	return m.transfer.taken
 }
 
-// measure finds what the client has acknowledged. What a socket has taken would not do,
+// measure finds what the client has acknowledged. What a socket has taken is too coarse,
 // since that advances by megabytes at a time.
 func (m *Meter) measure() mark {
 	received, socket := m.sent(), m.socket
@@ -204,7 +204,7 @@ func (m *Meter) longestHold() control.Hold {
 	if m.transfer != nil && m.transfer.ticket.Queued() {
 		return control.HeldByQueue
 	}
-	m.settle()
+	m.chargeWait()
 	waited := m.latest.waited
 	for hold := range waited {
 		waited[hold] += m.older.waited[hold]

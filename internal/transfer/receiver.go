@@ -65,7 +65,7 @@ type Receiver struct {
 
 	writer writer
 	hasher hasher
-	keeper keeper
+	upkeep upkeep
 
 	received, written int64
 	lastActive        time.Duration
@@ -83,7 +83,7 @@ func (m *Manager) Receive(seat *fair.Seat, to Destination, source func(), done f
 	r.waker, r.flush.Value = r.task.Waker(), r
 	r.client = disk.Reader{Client: seat.Client(), Network: seat.Network(), File: disk.FileID{Device: to.device.ID}, Waker: &r.waker}
 	r.writer = writer{receiver: r, mayBeDirect: to.hasDisk}
-	r.writer.turn.Reader, r.hasher.receiver, r.keeper.receiver = &r.client, r, r
+	r.writer.turn.Reader, r.hasher.receiver, r.upkeep.receiver = &r.client, r, r
 	m.receivers++
 	return r
 }
@@ -167,7 +167,7 @@ func (r *Receiver) AwaitsDisk() bool {
 // Woken is called when the scheduler has granted a buffer or a turn.
 func (r *Receiver) Woken() { r.proceed() }
 
-// Expire sends a block that is not full on its way, so that a client that stalls holds no buffer.
+// Expire queues a block for writing before it is full, so that a client that stalls holds no buffer.
 func (r *Receiver) Expire() {
 	r.seal()
 	r.proceed()
@@ -190,10 +190,10 @@ func (r *Receiver) advance() {
 	r.lastActive = r.manager.Loop.Now
 	r.writer.advance()
 	r.hasher.advance()
-	r.keeper.advance()
+	r.upkeep.advance()
 	r.borrow()
 	r.sourceWaits = r.sourceWaits || r.Room() == 0
-	if r.ended && r.unwritten.Len()+r.unhashed.Len() == 0 && !r.keeper.inFlight {
+	if r.ended && r.unwritten.Len()+r.unhashed.Len() == 0 && !r.upkeep.inFlight {
 		r.finish()
 	}
 }

@@ -17,12 +17,13 @@ const (
 	// slowSend is longer than any chunk takes from memory.
 	slowSend = 20 * time.Millisecond
 
-	// distrustFor is how long a loop sends no recently cached span itself, after one had left the cache.
+	// laneOnlyFor is how long a loop sends no recently cached span itself, after one had left the cache.
 	// It bounds how often the loop can wait for a disk.
-	distrustFor = 10 * time.Second
+	laneOnlyFor = 10 * time.Second
 )
 
-func (m *Manager) distrusts() bool { return m.Loop.Now < m.distrustUntil }
+// laneOnly reports whether recently cached spans go to a lane, as uncertain ones do.
+func (m *Manager) laneOnly() bool { return m.Loop.Now < m.laneOnlyUntil }
 
 // A route is where the next bytes of a span come from.
 type route uint8
@@ -49,7 +50,7 @@ func (t *Transfer) routeOf(offset int64, length int) (route, int) {
 		return viaPool, length
 	}
 	switch recent := s.file.RecentlyCached(offset, length); {
-	case recent > 0 && !m.distrusts():
+	case recent > 0 && !m.laneOnly():
 		return probeOnLoop, recent
 	case recent > 0:
 		return inLane, recent

@@ -137,7 +137,7 @@ func (t *Transfer) filePiece(length int) Piece {
 func (t *Transfer) AdvanceFile(n int, errno unix.Errno, took time.Duration) {
 	probed, more := t.lent.Flags&aio.IfResident != 0, int64(n) < t.span.length
 	if m := t.manager; probed && t.lent.Lane == nil && (errno == unix.ENODATA || took > slowSend) {
-		m.distrustUntil = m.Loop.Now + distrustFor
+		m.laneOnlyUntil = m.Loop.Now + laneOnlyFor
 	}
 	t.Advance(n)
 	switch {

@@ -117,7 +117,7 @@ func (s *stream) ask(offset int64) {
 func (s *stream) startReads() {
 	for {
 		if k := s.asking; k != nil {
-			if !k.granted() {
+			if !k.request.Granted() {
 				return
 			}
 			s.staysCached = k.request.Keep

@@ -113,7 +113,7 @@ func (m *Manager) New(seat *fair.Seat, length int64) *Transfer {
 	t := m.spareTransfers.Get()
 	if t.manager == nil {
 		t.manager = m
-		t.task.Init(m.Loop, (*waking)(t))
+		t.task.Init(m.Loop, (*transferWakeable)(t))
 	}
 	t.seat, t.length, t.ticket = seat, length, &t.ownTicket
 	t.ownTicket.Init(seat, &t.task)
@@ -312,10 +312,10 @@ func (t *Transfer) WaitedUntil() time.Duration {
 	return until
 }
 
-// waking is a Transfer as the owner of its task.
-type waking Transfer
+// transferWakeable is a Transfer as the owner of its task.
+type transferWakeable Transfer
 
-func (w *waking) Woken() {
+func (w *transferWakeable) Woken() {
 	t := (*Transfer)(w)
 	if t.sink == nil {
 		return

@@ -1,47 +1,13 @@
 package transfer
 
-import (
-	"runtime"
+import "github.com/ringserve/ringserve/internal/aio"
 
-	"github.com/ringserve/ringserve/internal/aio"
-)
-
-// upkeepInterval is how much is written between two runs of a keeper.
+// upkeepInterval is how much is written between two runs of upkeep.
 const upkeepInterval = 4 << 20
 
-// hashing leaves half of the cores to the loops.
-var hashing = aio.NewLane((runtime.NumCPU() + 1) / 2)
-
-// A hasher gives a Receiver's written blocks to its Hash, in a lane.
-type hasher struct {
-	receiver *Receiver
-	op       aio.Op
-	inFlight bool
-}
-
-func (h *hasher) advance() {
-	r := h.receiver
-	if h.inFlight || r.unhashed.Len() == 0 {
-		return
-	}
-	b := r.unhashed.First()
-	h.inFlight = true
-	h.op = aio.Op{Owner: h, Kind: aio.Call, Lane: hashing, Func: func() { _, _ = r.to.Hash.Write(b.data[:b.written]) }}
-	r.manager.Loop.Submit(&h.op)
-}
-
-func (h *hasher) Complete(op *aio.Op) {
-	r := h.receiver
-	h.inFlight = false
-	if op.Err == 0 {
-		r.free(r.unhashed.First())
-	}
-	r.proceed()
-}
-
-// A keeper runs in a lane while a Receiver writes. It calls the destination's Check, and writes back and drops
+// An upkeep runs in a lane while a Receiver writes. It calls the destination's Check, and writes back and drops
 // what went through the page cache. So the last sync is short, and an upload does not evict other files.
-type keeper struct {
+type upkeep struct {
 	receiver *Receiver
 	op       aio.Op
 	inFlight bool
@@ -53,45 +19,45 @@ type keeper struct {
 	cached            int64 // How much has gone through the page cache since started.
 }
 
-// overdue reports whether writing must wait for the keeper.
-func (k *keeper) overdue() bool {
-	return k.inFlight && k.receiver.written-k.checked >= 3*upkeepInterval
+// overdue reports whether writing must wait for the run that is in flight.
+func (u *upkeep) overdue() bool {
+	return u.inFlight && u.receiver.written-u.checked >= 3*upkeepInterval
 }
 
-func (k *keeper) advance() {
-	r := k.receiver
-	if k.inFlight || r.failed || r.written-k.checked < upkeepInterval {
+func (u *upkeep) advance() {
+	r := u.receiver
+	if u.inFlight || r.failed || r.written-u.checked < upkeepInterval {
 		return
 	}
 	to, written := &r.to, r.written
-	dropped, started := k.dropped, k.started
-	writesBack := to.hasDisk && k.cached >= upkeepInterval/2
+	dropped, started := u.dropped, u.started
+	writesBack := to.hasDisk && u.cached >= upkeepInterval/2
 	if writesBack {
-		k.dropped, k.started, k.cached = started, written, 0
+		u.dropped, u.started, u.cached = started, written, 0
 	} else if to.Check == nil {
-		k.checked = written
+		u.checked = written
 		return
 	}
-	k.inFlight, k.checking = true, written
-	k.op = aio.Op{Owner: k, Kind: aio.Call, Lane: to.device.Writes, Func: func() {
+	u.inFlight, u.checking = true, written
+	u.op = aio.Op{Owner: u, Kind: aio.Call, Lane: to.device.Writes, Func: func() {
 		if to.Check != nil {
-			k.err = to.Check(written)
+			u.err = to.Check(written)
 		}
-		if writesBack && k.err == nil {
-			k.err = to.writeBack(dropped, started, written)
+		if writesBack && u.err == nil {
+			u.err = to.writeBack(dropped, started, written)
 		}
 	}}
-	r.manager.Loop.Submit(&k.op)
+	r.manager.Loop.Submit(&u.op)
 }
 
-func (k *keeper) Complete(op *aio.Op) {
-	r := k.receiver
-	k.inFlight = false
+func (u *upkeep) Complete(op *aio.Op) {
+	r := u.receiver
+	u.inFlight = false
 	if op.Err == 0 {
-		k.checked = k.checking
+		u.checked = u.checking
 	}
-	if k.err != nil {
-		r.fail(k.err)
+	if u.err != nil {
+		r.fail(u.err)
 	}
 	r.proceed()
 }

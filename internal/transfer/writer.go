@@ -30,7 +30,7 @@ func (w *writer) advance() {
 			w.endBlock()
 		}
 	default:
-		if !w.asked && !r.keeper.overdue() {
+		if !w.asked && !r.upkeep.overdue() {
 			w.asked = true
 			m.config.Disk.AskToWrite(&w.turn, m.Loop.Now)
 		}
@@ -77,7 +77,7 @@ func (w *writer) Complete(op *aio.Op) {
 	b.written += op.N
 	r.written += int64(op.N)
 	if !w.direct {
-		r.keeper.cached += int64(op.N)
+		r.upkeep.cached += int64(op.N)
 	}
 	switch {
 	case op.Err == unix.EINVAL && w.direct: // The device needs a coarser alignment.
@@ -100,7 +100,8 @@ func (w *writer) endBlock() {
 		w.asked = false
 		m.config.Disk.WriteDone(&w.turn, m.Loop.Now)
 	}
-	if b := r.unwritten.Pop(); r.to.Hash != nil && b.written > 0 {
+	b := r.unwritten.Pop()
+	if r.to.Hash != nil && b.written > 0 {
 		r.unhashed.Push(&b.link, b)
 	} else {
 		r.free(b)

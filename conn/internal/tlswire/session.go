@@ -18,7 +18,8 @@ const RecordSize = 16 << 10
 // recordOverhead is the most that any cipher suite adds to a record.
 const recordOverhead = 85
 
-// SealedSize returns the most ciphertext that n bytes of plain text become.
+// SealedSize returns the most ciphertext that n bytes of plain text become in full records. A session's
+// first records are shorter, so they can need a little more.
 func SealedSize(n int) int { return n + (n/RecordSize+1)*recordOverhead }
 
 // BeginsHandshake reports whether b can be the first byte of a TLS connection.
