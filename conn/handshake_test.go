@@ -3,7 +3,9 @@ package conn_test
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -60,5 +62,24 @@ func TestAWaitForECHKeysHoldsUpNoOtherHandshake(t *testing.T) {
 		k.connect().fetch(0, 10)
 		close(release)
 		must(t, receive(t, "the first handshake", first))
+	})
+}
+
+// A step of a handshake runs in a lane, as a sendfile may, and its callback can keep it there.
+func TestAResetDuringAnOperationInALaneIsNoCleanEnd(t *testing.T) {
+	eachSecureServer(t, false, func(t *testing.T, k *kernelFixture) {
+		entered := make(chan bool, 1)
+		k.Server.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+			entered <- true
+			<-hello.Context().Done()
+			return nil, context.Cause(hello.Context())
+		}
+		k.run()
+		result := k.startHandshake()
+		receive(t, "the callback", entered)
+		k.stop()
+		if err := receive(t, "the handshake's end", result); !errors.Is(err, syscall.ECONNRESET) {
+			t.Errorf("the stream ended with %v, want a reset", err)
+		}
 	})
 }

@@ -90,7 +90,8 @@ func (c *Conn) Close() {
 }
 
 // Abort resets the connection now, so that the peer cannot mistake what it has received for the
-// complete output. Serve is not called again.
+// complete output. Serve is not called again. If a disk holds up a SendFile for half a second more,
+// the peer sees the stream end instead.
 func (c *Conn) Abort() { c.reset() }
 
 // notify arranges a call of Serve.
@@ -226,7 +227,7 @@ func (c *Conn) end() {
 		l.Engine.Cancel(&c.out.op)
 	}
 	if c.out.inFlight && c.out.op.Lane != nil {
-		l.Engine.CloseWrite(c.socket) // The operation may be waiting for a disk, and the peer should not wait too.
+		l.Timers.Set(&c.clock.timer, l.Now+laneWait)
 	}
 }
 
@@ -250,6 +251,7 @@ func (c *Conn) join() {
 		return
 	}
 	c.phase = closing
+	c.loop.Timers.Stop(&c.clock.timer)
 	c.in.keep()
 	c.out.release()
 	c.loop.handler.Closed(c)

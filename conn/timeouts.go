@@ -14,6 +14,11 @@ const (
 	lingerLimit         = 5 * time.Second
 )
 
+// laneWait is how long an ended connection waits for its operation in a lane. It then shuts its sending
+// side down, so that the peer does not wait for a disk too. Doing that at once would put a clean end before
+// every reset. It is less than abandonAfter.
+const laneWait = 500 * time.Millisecond
+
 // deadlineExpired is the value of clock.deadline for which Expired is true.
 const deadlineExpired = -1
 
@@ -102,6 +107,10 @@ func (k *clock) lingerEnd() time.Duration { return min(k.lastProgress+k.lingerQu
 
 func (k *clock) Expire() {
 	c, l := k.conn, k.conn.loop
+	if c.phase == joining { // See laneWait.
+		l.Engine.CloseWrite(c.socket)
+		return
+	}
 	k.checkDelivery()
 	if !k.unacknowledged { // A peer that leaves bytes unacknowledged is idle, whatever else the server waits for.
 		k.lastProgress = max(k.lastProgress, k.waitedUntil())
