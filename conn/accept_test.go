@@ -108,6 +108,7 @@ func TestClientsAreSpreadOverLoops(t *testing.T) {
 }
 
 func TestShutdownTellsHandlers(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, f *fixture) {
 		f.serve(func(c *conn.Conn) {
 			echo(c)

@@ -103,6 +103,7 @@ func unansweredAddress(t *testing.T, listen bool) net.Addr {
 }
 
 func TestADialThatFailsSaysWhy(t *testing.T) {
+	t.Parallel()
 	for want, target := range map[string]func(*testing.T) net.Addr{
 		"refused":      func(t *testing.T) net.Addr { return unansweredAddress(t, false) },
 		"timed out":    func(t *testing.T) net.Addr { return unansweredAddress(t, true) },

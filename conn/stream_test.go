@@ -14,6 +14,7 @@ import (
 )
 
 func TestUnconsumedInputIsOfferedAgain(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(_ *testing.T, f *fixture) {
 		f.serve(upperCaser{}.Serve)
 		c := f.dial().send("one\nt").expect("ONE\n")
@@ -22,6 +23,7 @@ func TestUnconsumedInputIsOfferedAgain(t *testing.T) {
 }
 
 func TestOutputWaitsForTheReader(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, f *fixture) {
 		var written atomic.Int64
 		f.serve(func(c *conn.Conn) {
@@ -52,6 +54,7 @@ func TestOutputWaitsForTheReader(t *testing.T) {
 }
 
 func TestInputWaitsForTheHandler(t *testing.T) {
+	t.Parallel()
 	const maxInput, oneReceive = 1000, 16 << 10
 	eachServer(t, func(t *testing.T, f *fixture) {
 		var consuming atomic.Bool
@@ -88,6 +91,7 @@ func TestInputWaitsForTheHandler(t *testing.T) {
 }
 
 func TestHalfClosedClientStillReceives(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(_ *testing.T, f *fixture) {
 		f.serve(func(c *conn.Conn) {
 			if c.InputEnded() {
@@ -101,6 +105,7 @@ func TestHalfClosedClientStillReceives(t *testing.T) {
 }
 
 func TestCloseKeepsOutputDespiteUnreadInput(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(_ *testing.T, f *fixture) {
 		f.serve(func(c *conn.Conn) {
 			_, _ = c.Write(noise()[:1<<20])
@@ -111,6 +116,7 @@ func TestCloseKeepsOutputDespiteUnreadInput(t *testing.T) {
 }
 
 func TestAbortIsNoCleanEnd(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, f *fixture) {
 		f.serve(func(c *conn.Conn) {
 			if len(c.Input()) > 0 {
@@ -128,6 +134,7 @@ func TestAbortIsNoCleanEnd(t *testing.T) {
 }
 
 func TestWakerDeliversOtherGoroutinesWork(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(t *testing.T, f *fixture) {
 		wakers, news := make(chan conn.Waker, 1), make(chan string, 1)
 		f.config.MaxConns = 1 // This makes the second client get the first one's slot.
@@ -163,6 +170,7 @@ func TestWakerDeliversOtherGoroutinesWork(t *testing.T) {
 }
 
 func TestDeadlineOutlastsTheIdleTimeout(t *testing.T) {
+	t.Parallel()
 	const wait = 400 * time.Millisecond
 	eachServer(t, func(_ *testing.T, f *fixture) {
 		f.config.IdleTimeout = wait * 3 / 4 // Longer than TCP delays an acknowledgement.
@@ -180,6 +188,7 @@ func TestDeadlineOutlastsTheIdleTimeout(t *testing.T) {
 }
 
 func TestDeadlineIsReplaced(t *testing.T) {
+	t.Parallel()
 	eachServer(t, func(_ *testing.T, f *fixture) {
 		f.serve(func(c *conn.Conn) {
 			switch {
