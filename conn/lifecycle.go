@@ -90,7 +90,8 @@ func (c *Conn) Close() {
 }
 
 // Abort resets the connection now, so that the peer cannot mistake what it has received for the
-// complete output. Serve is not called again.
+// complete output. Serve is not called again. If a disk holds up a SendFile for half a second more,
+// the peer sees the stream end instead.
 func (c *Conn) Abort() { c.reset() }
 
 // notify arranges a call of Serve.
@@ -103,7 +104,7 @@ func (c *Conn) notify() {
 // them has to know the next step.
 func (c *Conn) advance() {
 	if c.streams != nil {
-		c.clock.excuseQuiet()
+		c.clock.excludeQuietTime()
 	}
 	c.out.checkClaim()
 	if c.seat.NewlyBanned() {
@@ -161,11 +162,11 @@ func (c *Conn) mayServe() bool {
 
 func (c *Conn) serve() {
 	c.needsServe, c.in.paused = false, false
-	c.clock.excuseWait()
+	c.clock.excludeDeadlineWait()
 	if c.awaitsProxy && !c.readProxyHeader() {
 		return
 	}
-	if c.tls != nil && !c.tls.established() {
+	if c.tls.inHandshake() {
 		c.tls.serveHandshake()
 		return
 	}
@@ -226,7 +227,7 @@ func (c *Conn) end() {
 		l.Engine.Cancel(&c.out.op)
 	}
 	if c.out.inFlight && c.out.op.Lane != nil {
-		l.Engine.CloseWrite(c.socket) // The operation may be waiting for a disk, and the peer should not wait too.
+		l.Timers.Set(&c.clock.timer, l.Now+laneWait)
 	}
 }
 
@@ -250,6 +251,7 @@ func (c *Conn) join() {
 		return
 	}
 	c.phase = closing
+	c.loop.Timers.Stop(&c.clock.timer)
 	c.in.keep()
 	c.out.release()
 	c.loop.handler.Closed(c)
@@ -266,7 +268,8 @@ func (c *Conn) join() {
 
 // vacate frees the connection's slot, once its socket is closed.
 func (c *Conn) vacate() {
-	c.phase, c.State, c.duplex, c.streams = vacant, nil, false, nil
+	c.phase, c.State, c.streams = vacant, nil, nil
+	c.duplex, c.awaitsProxy = false, false
 	c.in.ended, c.in.paused = false, false
 	c.out.totals = totals{}
 	c.clock.deadline, c.clock.delivery = 0, delivery{}

@@ -14,6 +14,11 @@ const (
 	lingerLimit         = 5 * time.Second
 )
 
+// laneWait is how long an ended connection waits for its operation in a lane. It then shuts its sending
+// side down, so that the peer does not wait for a disk too. Doing that at once would put a clean end before
+// every reset. It is less than abandonAfter.
+const laneWait = 500 * time.Millisecond
+
 // deadlineExpired is the value of clock.deadline for which Expired is true.
 const deadlineExpired = -1
 
@@ -47,17 +52,17 @@ func (c *Conn) SetDeadline(d time.Duration) {
 	}
 }
 
-// excuseWait is called before Serve, so that the wait under a deadline does not count as idle
+// excludeDeadlineWait is called before Serve, so that the wait under a deadline does not count as idle
 // even if Serve opens a file or writes before it clears the deadline.
-func (k *clock) excuseWait() {
+func (k *clock) excludeDeadlineWait() {
 	if k.deadline > 0 && !k.unacknowledged && !k.conn.busy() {
 		k.lastProgress = k.conn.loop.Now
 	}
 }
 
-// excuseQuiet is excuseWait for a multiplexed connection, whose streams also write outside Serve. The
+// excludeQuietTime is excludeDeadlineWait for a multiplexed connection, whose streams also write outside Serve. The
 // time for which it had nothing to send must not count against the output that they have just written.
-func (k *clock) excuseQuiet() {
+func (k *clock) excludeQuietTime() {
 	if c := k.conn; c.phase < lingering && !k.hadOutput && !k.unacknowledged {
 		k.lastProgress = c.loop.Now
 	}
@@ -75,7 +80,7 @@ func (k *clock) setTimer() {
 	switch {
 	case c.phase == lingering:
 		due = k.lingerEnd()
-	case k.deadline > 0 && !k.hadOutput:
+	case k.deadline > 0 && (!k.hadOutput || c.tls.inHandshake()):
 		due = k.deadline
 	default:
 		hasDeadline = false
@@ -102,12 +107,20 @@ func (k *clock) lingerEnd() time.Duration { return min(k.lastProgress+k.lingerQu
 
 func (k *clock) Expire() {
 	c, l := k.conn, k.conn.loop
+	if c.phase == joining { // See laneWait.
+		l.Engine.CloseWrite(c.socket)
+		return
+	}
 	k.checkDelivery()
 	if !k.unacknowledged { // A peer that leaves bytes unacknowledged is idle, whatever else the server waits for.
 		k.lastProgress = max(k.lastProgress, k.waitedUntil())
 	}
 	stalled := l.Now >= k.lastProgress+l.server.config.IdleTimeout
 	switch {
+	case c.tls.inHandshake():
+		if l.Now >= k.deadline {
+			c.end()
+		}
 	case k.unacknowledged || c.busy():
 		if stalled {
 			c.reset()
