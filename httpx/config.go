@@ -45,7 +45,7 @@ type Config struct {
 	// Rules apply to every site.
 	Rules []Rule
 
-	// Protect is prefixes that only those may have whom Authorize admits. It covers
+	// Protect is prefixes that are served only to clients whom Authorize admits. It covers
 	// those places on disk, whichever link, mount or site leads to them. Their responses
 	// have "Cache-Control: private, no-store" in place of any other.
 	Protect []string
@@ -261,33 +261,6 @@ func (c Config) Check() error {
 
 // Check returns what Start would say of the rule.
 func (r Rule) Check() error { return site.Rule(r).Check() }
-
-// newSites opens the trees, and prepares the rules and routes.
-func (c Config) newSites() (*site.Set, error) {
-	config := site.Config{
-		Root: c.Root, Mounts: c.Mounts, VirtualHosts: c.VirtualHosts, Rules: siteRules(c.Rules), Routes: c.Routes,
-		Protect: c.Protect, Authorize: c.Authorize, SignInPath: c.SignInPath,
-		Withhold: c.Withhold, Unavailable: c.Unavailable, Hidden: c.Hidden,
-		Settings: c.settingsOf(Site{}), Chroot: private.Get(&c).Chroot, Aliases: private.Get(&c).Aliases,
-	}
-	config.Upload, config.OpenUpload, config.UploadsMayBeMissing = c.Upload, c.OpenUpload, private.Get(&c).UploadsMayBeMissing
-	config.Explains = private.Get(&c).Explain != nil
-	for _, s := range c.Sites {
-		config.Sites = append(config.Sites, site.SiteConfig{
-			Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules), Protect: s.Protect, Settings: c.settingsOf(s),
-			Upload: s.Upload,
-		})
-	}
-	return site.New(config)
-}
-
-func siteRules(rules []Rule) []site.Rule {
-	converted := make([]site.Rule, len(rules))
-	for i, rule := range rules {
-		converted[i] = site.Rule(rule)
-	}
-	return converted
-}
 
 // ReadMediaTypes reads a mime.types file, Apache's or nginx's, for Config.MediaTypes.
 func ReadMediaTypes(r io.Reader) (map[string]string, error) { return media.Read(r) }

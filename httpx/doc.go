@@ -13,5 +13,5 @@
 // hijack the connection or send trailers.
 //
 // This package holds only the exported API and the wiring. Its internal packages h1 and h2 are the
-// framing, respond makes the answers, and site decides who may have what.
+// framing, respond makes the responses, and site checks access.
 package httpx

@@ -11,7 +11,7 @@ import (
 	"github.com/ringserve/ringserve/internal/private"
 )
 
-// A loopHandler is all that the server has on one loop. It gives each connection to its version of HTTP.
+// A loopHandler is the server's state on one loop. It passes each connection to the driver of its version of HTTP.
 type loopHandler struct {
 	*nethttp.Loop
 	*respond.Responder

@@ -20,7 +20,7 @@ import (
 	"github.com/ringserve/ringserve/internal/private"
 )
 
-// drainTimeout is for ListenAndServe.
+// drainTimeout is how long ListenAndServe lets responses finish.
 const drainTimeout = time.Minute
 
 // A Server is a running file server. Any goroutine may call its methods.

@@ -2,16 +2,37 @@ package httpx
 
 import (
 	"cmp"
-	"fmt"
 
-	"github.com/ringserve/ringserve/httpx/internal/accesslog"
-	"github.com/ringserve/ringserve/httpx/internal/respond"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/files"
+	"github.com/ringserve/ringserve/internal/private"
 )
 
-var logFormats = map[LogFormat]accesslog.Format{
-	"": accesslog.Combined, LogCombined: accesslog.Combined, LogJSON: accesslog.JSON, LogExtended: accesslog.Extended,
+// newSites opens the trees, and prepares the rules and routes.
+func (c Config) newSites() (*site.Set, error) {
+	hooks := private.Get(&c)
+	config := site.Config{
+		Root: c.Root, Mounts: c.Mounts, VirtualHosts: c.VirtualHosts, Rules: siteRules(c.Rules), Routes: c.Routes,
+		Protect: c.Protect, Authorize: c.Authorize, SignInPath: c.SignInPath,
+		Withhold: c.Withhold, Unavailable: c.Unavailable, Hidden: c.Hidden,
+		Upload: c.Upload, OpenUpload: c.OpenUpload, UploadsMayBeMissing: hooks.UploadsMayBeMissing,
+		Settings: c.settingsOf(Site{}), Chroot: hooks.Chroot, Aliases: hooks.Aliases, Explains: hooks.Explain != nil,
+	}
+	for _, s := range c.Sites {
+		config.Sites = append(config.Sites, site.SiteConfig{
+			Hosts: s.Hosts, Root: s.Root, Mounts: s.Mounts, Rules: siteRules(s.Rules), Protect: s.Protect, Settings: c.settingsOf(s),
+			Upload: s.Upload,
+		})
+	}
+	return site.New(config)
+}
+
+func siteRules(rules []Rule) []site.Rule {
+	converted := make([]site.Rule, len(rules))
+	for i, rule := range rules {
+		converted[i] = site.Rule(rule)
+	}
+	return converted
 }
 
 // settingsOf returns a site's settings, with the Config's in place of those that it leaves out.
@@ -25,32 +46,4 @@ func (c Config) settingsOf(s Site) site.Settings {
 		Listing: !noListing, Archives: !noArchive,
 		Symlinks: files.Symlinks(cmp.Or(s.Symlinks, c.Symlinks)), SymlinksInto: s.SymlinksInto,
 	}
-}
-
-// logOutputs returns the outputs of the access log, and respond.Config.LogOutputs.
-func (c Config) logOutputs() (outputs []accesslog.Output, bySite []int, err error) {
-	differs := false
-	for i, s := range append([]Site{{}}, c.Sites...) { // The first stands for Root.
-		name := cmp.Or(s.LogFormat, c.LogFormat)
-		format, ok := logFormats[name]
-		if !ok {
-			return nil, nil, fmt.Errorf("unknown log format %q", name)
-		}
-		index, writer := respond.NoLog, s.AccessLog
-		if writer == nil {
-			writer = c.AccessLog
-		}
-		switch {
-		case s.NoAccessLog || writer == nil:
-		case i > 0 && s.AccessLog == nil && s.LogFormat == "":
-			index = bySite[0]
-		default:
-			index, outputs = len(outputs), append(outputs, accesslog.Output{Writer: writer, Format: format})
-		}
-		bySite, differs = append(bySite, index), differs || index != 0
-	}
-	if !differs {
-		bySite = nil
-	}
-	return outputs, bySite, nil
 }

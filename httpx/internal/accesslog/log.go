@@ -139,13 +139,13 @@ type wakeup struct {
 	signalled chan struct{}
 }
 
-func (a *wakeup) signal() {
-	if !a.pending.Load() && a.pending.CompareAndSwap(false, true) {
+func (w *wakeup) signal() {
+	if !w.pending.Load() && w.pending.CompareAndSwap(false, true) {
 		select {
-		case a.signalled <- struct{}{}:
+		case w.signalled <- struct{}{}:
 		default:
 		}
 	}
 }
 
-func (a *wakeup) rearm() { a.pending.Store(false) }
+func (w *wakeup) rearm() { w.pending.Store(false) }

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	MaxMembers = 250_000
+	maxMembers = 250_000
 
 	// Top is the index of the top folder, which contains all other members.
 	Top = 0
@@ -25,7 +25,7 @@ const (
 	memberSize = 72 // The size of a member in memory, without its name.
 )
 
-var ErrTooMany = fmt.Errorf("this folder has more than %d files and folders in all, so fetch those within it one by one", MaxMembers)
+var ErrTooMany = fmt.Errorf("this folder has more than %d files and folders in all, so fetch those within it one by one", maxMembers)
 
 // An Archive is built with Add and Finish, and its bytes never change after that. Loops may then share it.
 type Archive struct {
@@ -91,7 +91,7 @@ func (a *Archive) Reserve(members int) {
 
 // Add puts an entry in a folder that is a member, and returns its number.
 func (a *Archive) Add(parent int, e *folder.Entry) (int, error) {
-	if len(a.members) > MaxMembers {
+	if len(a.members) > maxMembers {
 		return 0, ErrTooMany
 	}
 	m := member{name: e.Name, parent: int32(parent), dir: e.Dir}

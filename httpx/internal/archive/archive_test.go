@@ -9,8 +9,8 @@ import (
 
 func TestLimits(t *testing.T) {
 	a := New(Tar, "top", nil)
-	for i := range MaxMembers + 1 {
-		if _, err := a.Add(Top, &folder.Entry{Name: "a"}); errors.Is(err, ErrTooMany) != (i == MaxMembers) {
+	for i := range maxMembers + 1 {
+		if _, err := a.Add(Top, &folder.Entry{Name: "a"}); errors.Is(err, ErrTooMany) != (i == maxMembers) {
 			t.Fatalf("member %d: %v", i, err)
 		}
 	}

@@ -75,7 +75,8 @@ func isDevice(name string) bool {
 	if len(stem) < len("CON") || len(stem) > len("CONOUT$") {
 		return false
 	}
-	switch stem = strings.ToUpper(stem); stem {
+	stem = strings.ToUpper(stem)
+	switch stem {
 	case "CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$":
 		return true
 	}

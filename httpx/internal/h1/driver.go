@@ -1,7 +1,7 @@
 // Package h1 is HTTP/1.1's framing, on package conn. It finds each request's head and body
 // in a connection's input, and writes the response that package respond makes. It also keeps
 // the protocol's timeouts, and decides whether the connection is used again.
-// What a request means is not its business.
+// Package respond decides what a request means.
 package h1
 
 import (
@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// maxBatch is how many pipelined requests a connection has answered in a turn.
+	// maxBatch is the most pipelined requests that a connection has answered in one turn.
 	maxBatch = 64
 
 	// drainGrace lets a request that is already on its way reach a server that is

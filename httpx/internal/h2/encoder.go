@@ -27,7 +27,7 @@ const (
 	indexedField    = 0x80
 	indexedLiteral  = 0x40
 	tableSizeUpdate = 0x20
-	secretLiteral   = 0x10
+	neverIndexed    = 0x10
 	plainLiteral    = 0x00
 )
 
@@ -91,7 +91,7 @@ func (e *encoder) appendField(dst []byte, name string, value []byte) []byte {
 	case "Location":
 		return appendLiteral(dst, plainLiteral, staticLocation, value)
 	case "Set-Cookie":
-		return appendLiteral(dst, secretLiteral, staticSetCookie, value)
+		return appendLiteral(dst, neverIndexed, staticSetCookie, value)
 	}
 	for i := range e.entries {
 		if entry := &e.entries[i]; entry.Name == name && entry.Value == string(value) {
@@ -115,8 +115,10 @@ func (e *encoder) addEntry(name string, value []byte) bool {
 	if size > min(maxEntrySize, e.limit) {
 		return false
 	}
-	for e.size += size; e.size > e.limit || len(e.entries) == maxEntries; e.entries = e.entries[:len(e.entries)-1] {
+	e.size += size
+	for e.size > e.limit || len(e.entries) == maxEntries {
 		oldest := e.entries[len(e.entries)-1]
+		e.entries = e.entries[:len(e.entries)-1]
 		e.size -= len(oldest.Name) + len(oldest.Value) + entryOverhead
 	}
 	e.entries = slices.Insert(e.entries, 0, message.Field{Name: name, Value: string(value)})

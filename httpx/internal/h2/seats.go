@@ -21,7 +21,7 @@ func (st *stream) SetClient(address netip.Addr) {
 }
 
 func (st *stream) Admit() error {
-	err := st.admit()
+	err := st.takeSeat()
 	if st.awaitsSeat {
 		st.lastProgress = st.session.loop.Now
 	}
@@ -29,7 +29,7 @@ func (st *stream) Admit() error {
 	return err
 }
 
-func (st *stream) admit() error {
+func (st *stream) takeSeat() error {
 	s := st.session
 	if st.seat == &st.ownSeat {
 		return st.ownSeat.AdmitInTurn()

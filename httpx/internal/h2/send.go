@@ -72,7 +72,8 @@ func (s *session) runUrgency(u urgency) {
 		if st.ready && st.urgency == u {
 			st.proceed()
 		}
-		if left--; left == 0 { // Any others have just moved to the back.
+		left--
+		if left == 0 { // Any others have just moved to the back.
 			return
 		}
 	}

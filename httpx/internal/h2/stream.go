@@ -224,7 +224,7 @@ func (st *stream) closeExchange(lost int64) {
 	st.leaveSeat()
 }
 
-// release makes the stream a spare.
+// release frees all that the stream holds, and keeps its memory for another request.
 func (st *stream) release() {
 	s := st.session
 	if st.phase == responding {

@@ -100,7 +100,7 @@ func (s *session) Expire() {
 	s.output.Resume()
 }
 
-// checkStreamsSoon makes checks frequent, since waitedUntil sees only a wait that still lasts.
+// checkStreamsSoon sets the timer for an eighth of the idle timeout, since waitedUntil sees only a wait that still lasts.
 func (s *session) checkStreamsSoon() { s.wakeBy(s.loop.Now + s.driver.config.IdleTimeout/8) }
 
 func (st *stream) checkTimeouts() {

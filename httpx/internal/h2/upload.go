@@ -122,7 +122,7 @@ func (st *stream) feed(data []byte) int {
 	if n > 0 {
 		st.upload.consumed += n
 		st.lastProgress = st.session.loop.Now
-		if n >= usefulData && !st.session.full() { // As in receive.
+		if n >= usefulData && !st.session.full() { // A client that does not read its output earns no budget.
 			st.session.budget.add(1)
 		}
 	}

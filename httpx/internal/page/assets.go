@@ -14,10 +14,10 @@ var files embed.FS
 
 // assets is a page's template, what it inlines, and the Content-Security-Policy that allows only that.
 type assets struct {
-	frame  *template.Template
-	Style  template.CSS
-	Script template.JS
-	policy string
+	template *template.Template
+	Style    template.CSS
+	Script   template.JS
+	policy   string
 }
 
 // A listingKind says which optional parts a listing inlines.
@@ -49,7 +49,7 @@ func loadListingAssets(kind listingKind) *assets {
 		}
 	}
 	a := loadAssets("listing", moreStyle)
-	template.Must(a.frame.Parse(embedded("write/write.html")))
+	template.Must(a.template.Parse(embedded("write/write.html")))
 	a.Script = template.JS(strings.Join(scripts, ""))
 	a.policy += "; connect-src 'self'; script-src " + hashSource(string(a.Script))
 	if kind.writing {
@@ -61,9 +61,9 @@ func loadListingAssets(kind listingKind) *assets {
 func loadAssets(name, moreStyle string) *assets {
 	style := embedded("base.css") + embedded(name+".css") + moreStyle
 	return &assets{
-		frame:  template.Must(template.New(name).Funcs(template.FuncMap{"text": text}).Parse(embedded("account.html") + embedded(name+".html"))),
-		Style:  template.CSS(style),
-		policy: "default-src 'none'; img-src data:; base-uri 'none'; form-action 'self'; style-src " + hashSource(style),
+		template: template.Must(template.New(name).Funcs(template.FuncMap{"text": text}).Parse(embedded("account.html") + embedded(name+".html"))),
+		Style:    template.CSS(style),
+		policy:   "default-src 'none'; img-src data:; base-uri 'none'; form-action 'self'; style-src " + hashSource(style),
 	}
 }
 

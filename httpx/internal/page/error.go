@@ -79,7 +79,7 @@ func Error(p Problem) (body []byte, policy string) {
 		page.End = fmt.Sprintf("This lasts until %s, which is in %s.", p.Until.UTC().Format("2 January 2006, 15:04:05 UTC"), duration(p.Wait))
 	}
 	var out bytes.Buffer
-	if err := page.frame.Execute(&out, page); err != nil {
+	if err := page.template.Execute(&out, page); err != nil {
 		panic("page: the error template is broken: " + err.Error())
 	}
 	return out.Bytes(), page.policy

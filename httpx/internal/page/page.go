@@ -6,12 +6,9 @@ package page
 
 import (
 	"bufio"
-	"encoding/hex"
-	"html"
 	"iter"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -87,7 +84,8 @@ type Row struct {
 
 type crumb struct{ Name, Link string }
 
-type frame struct {
+// A listingData is what the listing's template gets.
+type listingData struct {
 	*assets
 	Folder
 	Path, Next string
@@ -101,7 +99,7 @@ type frame struct {
 
 // HTML writes a listing as HTML. It stops early if the client has gone.
 func HTML(w http.ResponseWriter, f Folder) {
-	page := frame{Folder: f, Next: string(resolve.AppendLocation([]byte(f.Prefix), []byte(f.Name), true, nil, false))}
+	page := listingData{Folder: f, Next: string(resolve.AppendLocation([]byte(f.Prefix), []byte(f.Name), true, nil, false))}
 	page.assets = listingAssets()[listingKind{readme: f.ShowsReadme, writing: f.Writing != nil}]
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", page.policyFor(f.Look))
@@ -116,7 +114,7 @@ func HTML(w http.ResponseWriter, f Folder) {
 
 	out := bufio.NewWriterSize(w, 32<<10)
 	defer out.Flush()
-	if page.frame.ExecuteTemplate(out, "top", page) != nil {
+	if page.template.ExecuteTemplate(out, "top", page) != nil {
 		return
 	}
 	var folders, others int
@@ -143,7 +141,7 @@ func HTML(w http.ResponseWriter, f Folder) {
 	if f.Readme != nil {
 		page.Shown = f.Readme().show(f.Prefix)
 	}
-	_ = page.frame.ExecuteTemplate(out, "bottom", page)
+	_ = page.template.ExecuteTemplate(out, "bottom", page)
 }
 
 func (f *Folder) crumbs() []crumb {
@@ -167,80 +165,6 @@ func (f *Folder) querySuffix() string {
 		return ""
 	}
 	return "?" + f.Query
-}
-
-func appendHref(dst []byte, row *Row) []byte {
-	dst = resolve.AppendEscaped(dst, []byte(row.Within+row.Name))
-	if row.Dir {
-		dst = append(dst, '/')
-	}
-	return dst
-}
-
-// appendRow appends a row's HTML. It uses no template, since that would take a second for a large
-// folder.
-func (f *Folder) appendRow(dst []byte, row *Row) []byte {
-	dst = f.appendName(dst, row)
-	switch {
-	case row.Locked:
-		dst = append(dst, "<td>protected"...)
-	case row.Unreadable:
-		dst = append(dst, `<td title="The server may not read this file, and leaves it out of archives.">unreadable`...)
-	case row.Dir:
-		dst = append(dst, "<td>"...)
-	default:
-		dst = appendSize(append(strconv.AppendInt(append(dst, `<td title="`...), row.Size, 10), ` bytes">`...), row.Size)
-	}
-	if row.Modified.IsZero() {
-		dst = append(dst, "<td>"...)
-	} else {
-		dst = strconv.AppendInt(append(dst, `<td data-time="`...), row.Modified.Unix(), 10)
-		dst = row.Modified.UTC().AppendFormat(append(dst, `">`...), "2006-01-02 15:04")
-	}
-	switch {
-	case !f.Digests:
-	case row.Digest != nil:
-		dst = append(hex.AppendEncode(append(dst, "<td><code>"...), row.Digest), "</code>"...)
-	case row.Dir || row.NoLink || row.Unreadable:
-		dst = append(dst, "<td>"...)
-	default:
-		dst = append(dst, `<td class="pending">`...)
-	}
-	return append(dst, '\n')
-}
-
-// appendName begins a row with its first cell.
-func (f *Folder) appendName(dst []byte, row *Row) []byte {
-	open, slash := "<tr", ""
-	if row.Locked {
-		open, slash = `<tr class="folder locked"`, "/"
-	} else if row.Dir {
-		open, slash = `<tr class="folder"`, "/"
-	}
-	dst = append(dst, open...)
-	if row.Changeable {
-		dst = append(dst, " data-changeable"...)
-	}
-	dst = append(dst, '>')
-	end := "</a>"
-	if row.NoLink {
-		dst, end = append(dst, `<td><span tabindex="-1">`...), "</span>"
-	} else {
-		dst = appendHref(append(dst, `<td><a href="`...), row)
-		dst = append(append(dst, html.EscapeString(f.querySuffix())...), `">`...)
-	}
-	return append(append(append(dst, html.EscapeString(text(row.Within+row.Name))...), slash...), end...)
-}
-
-func appendSize(dst []byte, bytes int64) []byte {
-	if bytes < 1024 {
-		return append(strconv.AppendInt(dst, bytes, 10), " B"...)
-	}
-	size, unit := float64(bytes)/1024, 0
-	for ; size >= 1023.95; unit++ {
-		size /= 1024
-	}
-	return append(strconv.AppendFloat(dst, size, 'f', 1, 64), ' ', "KMGTPE"[unit], 'i', 'B')
 }
 
 func summary(folders, files int, bytes int64) string {

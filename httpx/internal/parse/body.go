@@ -15,8 +15,8 @@ const (
 
 // These are the errors of a chunked body. Each is answered with 400.
 var (
-	ErrChunkSyntax   = errors.New("malformed chunked body")
-	ErrChunkOverhead = errors.New("chunk extensions or trailers are too long")
+	errChunkSyntax   = errors.New("malformed chunked body")
+	errChunkOverhead = errors.New("chunk extensions or trailers are too long")
 )
 
 type bodyState uint8
@@ -77,9 +77,9 @@ func (b *Body) Next(input []byte) (data []byte, consumed int, err error) {
 	}
 	switch b.state {
 	case malformed:
-		return nil, 0, ErrChunkSyntax
+		return nil, 0, errChunkSyntax
 	case oversized:
-		return nil, 0, ErrChunkOverhead
+		return nil, 0, errChunkOverhead
 	case inData:
 		data = input[consumed:]
 		data = data[:min(int64(len(data)), b.remaining)]

@@ -46,26 +46,26 @@ var chunkedBodies = map[string]decoded{
 	"0\r\nSum: 1\r\nEmpty:\r\n\r\n\r\n":         {done: true, rest: "\r\n"},
 	"7fffffffffffffff\r\nab":                    {data: "ab"},
 	"1\r\nx\r\n0\r\n":                           {data: "x"},
-	"z":                                         {err: ErrChunkSyntax},
-	"\r\n":                                      {err: ErrChunkSyntax},
-	" 1\r\n":                                    {err: ErrChunkSyntax},
-	"1 \r\n":                                    {err: ErrChunkSyntax},
-	"1 1\r\n":                                   {err: ErrChunkSyntax},
-	"-1\r\n":                                    {err: ErrChunkSyntax},
-	"0x1\r\n":                                   {err: ErrChunkSyntax},
-	"8000000000000000\r\n":                      {err: ErrChunkSyntax},
-	"00000000000000001\r\n":                     {err: ErrChunkSyntax},
-	"1\nx":                                      {err: ErrChunkSyntax},
-	"1\rx":                                      {err: ErrChunkSyntax},
-	"1;a\nx":                                    {err: ErrChunkSyntax},
-	"1;a=\"\r\n":                                {err: ErrChunkSyntax},
-	"1\r\nx\n":                                  {err: ErrChunkSyntax, data: "x"},
-	"1\r\nxy\r\n":                               {err: ErrChunkSyntax, data: "x"},
-	"0\r\n\n":                                   {err: ErrChunkSyntax},
-	"0\r\nA: b\n\r\n":                           {err: ErrChunkSyntax},
-	"0\r\nA: b\r\n c\r\n":                       {err: ErrChunkSyntax},
-	"0\r\n: b\r\n":                              {err: ErrChunkSyntax},
-	"0\r\nGET / HTTP/1.1\r\n":                   {err: ErrChunkSyntax},
+	"z":                                         {err: errChunkSyntax},
+	"\r\n":                                      {err: errChunkSyntax},
+	" 1\r\n":                                    {err: errChunkSyntax},
+	"1 \r\n":                                    {err: errChunkSyntax},
+	"1 1\r\n":                                   {err: errChunkSyntax},
+	"-1\r\n":                                    {err: errChunkSyntax},
+	"0x1\r\n":                                   {err: errChunkSyntax},
+	"8000000000000000\r\n":                      {err: errChunkSyntax},
+	"00000000000000001\r\n":                     {err: errChunkSyntax},
+	"1\nx":                                      {err: errChunkSyntax},
+	"1\rx":                                      {err: errChunkSyntax},
+	"1;a\nx":                                    {err: errChunkSyntax},
+	"1;a=\"\r\n":                                {err: errChunkSyntax},
+	"1\r\nx\n":                                  {err: errChunkSyntax, data: "x"},
+	"1\r\nxy\r\n":                               {err: errChunkSyntax, data: "x"},
+	"0\r\n\n":                                   {err: errChunkSyntax},
+	"0\r\nA: b\n\r\n":                           {err: errChunkSyntax},
+	"0\r\nA: b\r\n c\r\n":                       {err: errChunkSyntax},
+	"0\r\n: b\r\n":                              {err: errChunkSyntax},
+	"0\r\nGET / HTTP/1.1\r\n":                   {err: errChunkSyntax},
 }
 
 func checkDecoding(t *testing.T, r *Request, input string, want decoded) {
@@ -95,9 +95,9 @@ func TestBodyOfKnownLength(t *testing.T) {
 func TestChunkLimits(t *testing.T) {
 	longest := "1;" + strings.Repeat("e", maxChunkLine-4) + "\r\nx\r\n"
 	checkDecoding(t, chunked, longest, decoded{data: "x"})
-	checkDecoding(t, chunked, "0"+longest, decoded{err: ErrChunkOverhead})
-	checkDecoding(t, chunked, strings.Repeat(longest, 9), decoded{data: "xxxxxxxx", err: ErrChunkOverhead})
-	checkDecoding(t, chunked, "0\r\n"+strings.Repeat("A: b\r\n", maxOverhead/4), decoded{err: ErrChunkOverhead})
+	checkDecoding(t, chunked, "0"+longest, decoded{err: errChunkOverhead})
+	checkDecoding(t, chunked, strings.Repeat(longest, 9), decoded{data: "xxxxxxxx", err: errChunkOverhead})
+	checkDecoding(t, chunked, "0\r\n"+strings.Repeat("A: b\r\n", maxOverhead/4), decoded{err: errChunkOverhead})
 	// Small chunks are not overhead, however many.
 	checkDecoding(t, chunked, strings.Repeat("1\r\nx\r\n", maxOverhead), decoded{data: strings.Repeat("x", maxOverhead)})
 }

@@ -96,6 +96,18 @@ func (p *Response) plan(r *parse.Request, status int, kind content, length int64
 // Succeeds reports whether the response is a 200 or a 206 for the file.
 func (p *Response) Succeeds() bool { return p.Status < http.StatusMultipleChoices }
 
+// Selection returns the size of the file, and the spans of it that a 206 sends. The spans
+// belong to p.
+func (p *Response) Selection() (size int64, spans []Span) {
+	if p.content == multipart {
+		return p.file.Size, p.parts
+	}
+	return p.file.Size, []Span{p.span}
+}
+
+// FileSize returns the size of the whole file, whatever part of it is sent.
+func (p *Response) FileSize() int64 { return p.file.Size }
+
 // Done reports whether Next has yielded the whole body.
 func (p *Response) Done() bool { return p.yielded == p.pieces }
 

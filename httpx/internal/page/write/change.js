@@ -32,7 +32,8 @@ async function showChange(outcome, parent, name) {
 async function makeFolder(suggestion) {
 	let made;
 	const act = name => {
-		checkName(made = name);
+		checkName(name);
+		made = name;
 		return send("MKCOL", urlOf([name]));
 	};
 	if (await ask({question: "New folder", name: suggestion, accept: "Make folder", act})) {
@@ -45,7 +46,8 @@ async function renameEntry({href, parent, name, isFolder}) {
 	let wanted, moved;
 	const moveTo = overwrite => send("MOVE", "./" + href, {headers: {Destination: controls.dataset.folder + parent + encodeURIComponent(wanted), Overwrite: overwrite}});
 	const act = async typed => {
-		checkName(wanted = typed);
+		checkName(typed);
+		wanted = typed;
 		moved = wanted !== name && await orNull(moveTo("F"), 412);
 	};
 	if (!await ask({question: `Rename ${isFolder ? "the folder " : ""}${quoted(name)}`, name, accept: "Rename", act}) || wanted === name) {
