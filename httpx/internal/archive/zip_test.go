@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/ringserve/ringserve/httpx/internal/digest"
@@ -119,5 +120,36 @@ func TestSmallFilesDoNotPushOutTheChecksumsOfLargeOnes(t *testing.T) {
 	}
 	if c.get(large).Length != 1 || c.get(digest.Version{}).Length != 0 {
 		t.Error("the large file was dropped, or the oldest small one was kept")
+	}
+}
+
+func TestAMemberNamedLikeTheRenamedTopFolderKeepsItsName(t *testing.T) {
+	var got []string
+	for _, member := range openZip(t, newZip(t, "a:b", file("a%3Ab", 1, 0), file("a:b", 1, 0))).File {
+		got = append(got, member.Name)
+	}
+	if want := []string{"a%3Ab/", "a%3Ab/a%3Ab", "a%3Ab/(2) a%3Ab"}; !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+// Every way to spell some colons as "%3A" has the same portable name.
+func TestNumberingEqualNamesTakesLinearWork(t *testing.T) {
+	const colons = 10
+	entries := make([]folder.Entry, 1<<colons)
+	for i := range entries {
+		entries[i].Name = strings.NewReplacer("0", ":", "1", "%3A").Replace(fmt.Sprintf("%0*b", colons, i))
+	}
+	a := newZip(t, "d", entries...)
+	distinct := map[string]bool{}
+	for _, member := range openZip(t, a).File[1:] {
+		distinct[member.Name] = true
+	}
+	if len(distinct) != len(entries) {
+		t.Errorf("%d members have %d names", len(entries), len(distinct))
+	}
+	// Each name that is tried is an allocation.
+	if each := testing.AllocsPerRun(1, a.zip.rename) / float64(len(entries)); each > 50 {
+		t.Errorf("a name takes %.0f allocations", each)
 	}
 }

@@ -36,15 +36,21 @@ func (z *zipFormat) rename() {
 		}
 	}
 	z.renamed = map[int]string{}
+	lastNumber := map[sibling]int{} // Without it, n members with one portable name would take n² tries.
 	for i, m := range z.members {
 		name := portableName(m.name)
 		if name == m.name {
 			continue
 		}
-		for n, plain := 2, name; i != Top && taken[sibling{m.parent, name}]; n++ {
-			name = fmt.Sprintf("(%d) %s", n, plain)
+		if i != Top { // The top folder has no siblings.
+			plain := sibling{m.parent, name}
+			for taken[sibling{m.parent, name}] {
+				lastNumber[plain] = max(lastNumber[plain], 1) + 1
+				name = fmt.Sprintf("(%d) %s", lastNumber[plain], plain.name)
+			}
+			taken[sibling{m.parent, name}] = true
 		}
-		taken[sibling{m.parent, name}], z.renamed[i] = i != Top, name
+		z.renamed[i] = name
 		z.memory += 48 + int64(len(name)) // With its place in the map.
 	}
 }
