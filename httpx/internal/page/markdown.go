@@ -13,15 +13,8 @@ import (
 	goldtext "github.com/yuin/goldmark/text"
 )
 
-// A small source can make a large result: a long URL may be referred to many times, and every row
-// of a table is filled to the width of its head. Beyond these limits a README is shown as plain text.
-const (
-	maxRendered   = 512 << 10
-	maxTableCells = 100_000
-
-	// The parser may read the rest of a line for each link in it. This allows 500 links in a line of 32 KiB.
-	maxLinkScanning = 16 << 20
-)
+// maxRendered limits the HTML, since a small source may refer to a long URL many times.
+const maxRendered = 512 << 10
 
 var errTooMuchHTML = errors.New("the rendered text is too large")
 
@@ -36,7 +29,7 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 
 // renderMarkdown returns "" if the source is beyond a limit. A link that starts at the site's root gets the prefix.
 func renderMarkdown(source, prefix string) template.HTML {
-	if mostTableCells(source) > maxTableCells || mostLinkScanning(source) > maxLinkScanning {
+	if isTooCostly(source) {
 		return ""
 	}
 	content := []byte(source)
@@ -67,27 +60,6 @@ func prefixLinks(document ast.Node, prefix string) error {
 		}
 		return ast.WalkContinue, nil
 	})
-}
-
-// mostLinkScanning returns an upper bound on the bytes that are read to find where links' URLs end.
-func mostLinkScanning(source string) (scanned int) {
-	for line := range strings.Lines(source) {
-		scanned += strings.Count(line, "](") * len(line)
-	}
-	return scanned
-}
-
-// mostTableCells returns an upper bound on the cells of all tables. An empty line ends a table.
-func mostTableCells(source string) (cells int) {
-	columns := 0
-	for line := range strings.Lines(source) {
-		if strings.Trim(line, " \t\n") == "" {
-			columns = 0
-		}
-		columns = max(columns, strings.Count(line, "|"))
-		cells += columns + 1
-	}
-	return cells
 }
 
 func withPrefix(prefix string, url []byte) []byte {

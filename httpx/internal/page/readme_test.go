@@ -45,6 +45,32 @@ func TestMarkdownThatExpandsIsShownAsText(t *testing.T) {
 	}
 }
 
+func TestMarkdownThatIsSlowToParseIsShownAsText(t *testing.T) {
+	for name, source := range map[string]string{
+		"empty lines in a deep list": strings.Repeat("- ", 400) + "a" + strings.Repeat("\n", 30_000),
+		"a deep list":                strings.Repeat("- ", 8000) + "a",
+		"deep quotes with tabs":      strings.Repeat(">\t", 8000) + "a",
+		"emphasis that never closes": strings.Repeat("*a_ ", 8000),
+		"brackets on many lines":     strings.Repeat("[\n", 4000) + strings.Repeat("]\n", 4000),
+		"backticks":                  strings.Repeat("\\``", 8000),
+	} {
+		if shown := showMarkdown(source); shown.HTML != "" || shown.Text != source {
+			t.Errorf("%s: %d bytes of HTML, and %d of text", name, len(shown.HTML), len(shown.Text))
+		}
+	}
+}
+
+func TestOrdinaryMarkdownOfTheLargestSizeIsRendered(t *testing.T) {
+	for _, part := range []string{
+		"- [**a_name**](https://example.org/a_name) - What `it` is for, in a few words.\n",
+		"Heading\n" + strings.Repeat("-", 120) + "\n\nSome *text*.\n\n1. One\n   - Two\n     > Three\n\n",
+	} {
+		if showMarkdown(strings.Repeat(part, MaxReadme/len(part))).HTML == "" {
+			t.Errorf("repeats of %q are shown as text", part)
+		}
+	}
+}
+
 func TestTheMarkdownCacheIsBounded(t *testing.T) {
 	const size = 60_000
 	for i := range 200 {
