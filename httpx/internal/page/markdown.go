@@ -13,21 +13,8 @@ import (
 	goldtext "github.com/yuin/goldmark/text"
 )
 
-// A small source can make a large result: a long URL may be referred to many times, and every row
-// of a table is filled to the width of its head. Beyond these limits a README is shown as plain text.
-const (
-	maxRendered   = 512 << 10
-	maxTableCells = 100_000
-
-	// The parser may read the rest of a line for each link in it. This allows 500 links in a line of 32 KiB.
-	maxLinkScanning = 16 << 20
-)
-
-const (
-	maxRenderings  = 2 // How many run at once.
-	maxCacheMemory = 8 << 20
-	cacheEntrySize = 256 // The memory of an entry, without its texts.
-)
+// maxRendered limits the HTML, since a small source may refer to a long URL many times.
+const maxRendered = 512 << 10
 
 var errTooMuchHTML = errors.New("the rendered text is too large")
 
@@ -42,7 +29,7 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 
 // renderMarkdown returns "" if the source is beyond a limit. A link that starts at the site's root gets the prefix.
 func renderMarkdown(source, prefix string) template.HTML {
-	if mostTableCells(source) > maxTableCells || mostLinkScanning(source) > maxLinkScanning {
+	if isTooCostly(source) {
 		return ""
 	}
 	content := []byte(source)
@@ -75,27 +62,6 @@ func prefixLinks(document ast.Node, prefix string) error {
 	})
 }
 
-// mostLinkScanning returns an upper bound on the bytes that are read to find where links' URLs end.
-func mostLinkScanning(source string) (scanned int) {
-	for line := range strings.Lines(source) {
-		scanned += strings.Count(line, "](") * len(line)
-	}
-	return scanned
-}
-
-// mostTableCells returns an upper bound on the cells of all tables. An empty line ends a table.
-func mostTableCells(source string) (cells int) {
-	columns := 0
-	for line := range strings.Lines(source) {
-		if strings.Trim(line, " \t\n") == "" {
-			columns = 0
-		}
-		columns = max(columns, strings.Count(line, "|"))
-		cells += columns + 1
-	}
-	return cells
-}
-
 func withPrefix(prefix string, url []byte) []byte {
 	if prefix == "" || !bytes.HasPrefix(url, []byte("/")) || bytes.HasPrefix(url, []byte("//")) {
 		return url
@@ -111,44 +77,4 @@ func (b *limitedBuilder) Write(p []byte) (int, error) {
 		return 0, errTooMuchHTML
 	}
 	return b.text.Write(p)
-}
-
-type markdownKey struct{ source, prefix string }
-
-// A markdownCache renders each source once. Its key is the source itself, so no result is stale.
-// When it is full, it starts again empty.
-type markdownCache struct {
-	slots chan struct{} // It holds a value for each rendering that runs.
-
-	mu      sync.Mutex
-	results map[markdownKey]func() template.HTML
-	memory  int
-}
-
-var rendered = markdownCache{slots: make(chan struct{}, maxRenderings), results: map[markdownKey]func() template.HTML{}}
-
-func (c *markdownCache) get(key markdownKey) template.HTML {
-	c.mu.Lock()
-	result := c.results[key]
-	if result == nil {
-		result = sync.OnceValue(func() template.HTML { return c.render(key) })
-		c.results[key] = result
-	}
-	c.mu.Unlock()
-	return result()
-}
-
-func (c *markdownCache) render(key markdownKey) template.HTML {
-	c.slots <- struct{}{}
-	defer func() { <-c.slots }()
-	html := renderMarkdown(key.source, key.prefix)
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.memory += cacheEntrySize + len(key.source) + len(key.prefix) + len(html)
-	if c.memory > maxCacheMemory {
-		clear(c.results)
-		c.memory = 0
-	}
-	return html
 }
