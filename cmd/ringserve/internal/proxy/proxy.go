@@ -45,11 +45,12 @@ type Proxy struct {
 	Log *slog.Logger // It must not block.
 
 	id    string // It marks the requests that this process has passed on.
-	slots chan struct{}
+	slots *slots
 }
 
+// New returns a Proxy that has no routes yet.
 func New() *Proxy {
-	return &Proxy{id: "ringserve-" + rand.Text(), slots: make(chan struct{}, maxRequests)}
+	return &Proxy{id: "ringserve-" + rand.Text(), slots: newSlots(maxRequests)}
 }
 
 // A route passes requests to one application.
@@ -96,14 +97,14 @@ func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		httpx.Error(w, http.StatusLoopDetected)
 		return
 	}
-	select {
-	case rt.slots <- struct{}{}:
-		defer func() { <-rt.slots }()
-		rt.forward(w, r)
-	default:
-		rt.Log.Warn("too many requests are with applications", "application", rt.name, "limit", maxRequests)
+	client := clientOf(r)
+	if !rt.slots.take(client) {
+		rt.Log.Warn("too many requests are with applications, in all or from one client", "application", rt.name, "client", r.RemoteAddr)
 		httpx.Error(w, http.StatusServiceUnavailable)
+		return
 	}
+	defer rt.slots.release(client)
+	rt.forward(w, r)
 }
 
 // mentions reports whether a field has some text, in any letter case.

@@ -1,39 +1,68 @@
 package proxy
 
 import (
+	"context"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 )
 
-func TestARequestBeyondTheLimitIsRefused(t *testing.T) {
-	arrived, release := make(chan struct{}, 2), make(chan struct{})
+// newRoute returns a route to an application on the loopback, with that many slots.
+func newRoute(application net.Addr, usesTLS bool, slots int) http.Handler {
+	address := netip.MustParseAddrPort(application.String())
+	p := New()
+	p.Timeout, p.Log, p.slots = time.Minute, slog.New(slog.DiscardHandler), newSlots(slots)
+	return p.Handler(cli.Application{Host: address.Addr().String(), Port: address.Port(), TLS: usesTLS})
+}
+
+func get(ctx context.Context, route http.Handler, remote string) (status int) {
+	w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil)
+	r.RemoteAddr = remote
+	route.ServeHTTP(w, r)
+	return w.Code
+}
+
+func TestRequestsAreLimitedInAllAndForEachClient(t *testing.T) {
+	arrived, release := make(chan struct{}, 16), make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		arrived <- struct{}{}
 		<-release
 	}))
 	defer server.Close()
-	address := netip.MustParseAddrPort(server.Listener.Addr().String())
+	route := newRoute(server.Listener.Addr(), false, 6)
 
-	p := New()
-	p.Timeout, p.Log, p.slots = time.Minute, slog.New(slog.DiscardHandler), make(chan struct{}, 1)
-	handler := p.Handler(cli.Application{Host: address.Addr().String(), Port: address.Port()})
-	get := func() int {
-		w := httptest.NewRecorder()
-		handler.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
-		return w.Code
+	var requests sync.WaitGroup
+	for i, step := range []struct {
+		remote string
+		want   int
+	}{
+		{"[2001:db8::1]:1", 200}, {"[2001:db8::2]:1", 200}, {"[2001:db8::3]:1", 200},
+		{"[2001:db8::4]:1", 503}, // Its network holds half of the slots.
+		{"192.0.2.1:1", 200}, {"@", 200}, {"@", 200},
+		{"192.0.2.2:1", 503}, {"@", 503}, // No slot is free.
+	} {
+		answered := make(chan struct{})
+		requests.Go(func() {
+			defer close(answered)
+			if got := get(t.Context(), route, step.remote); got != step.want {
+				t.Errorf("request %d, from %s, got %d, want %d", i, step.remote, got, step.want)
+			}
+		})
+		select {
+		case <-arrived:
+		case <-answered:
+		}
 	}
-	first := make(chan int)
-	go func() { first <- get() }()
-	<-arrived
-	second := get()
 	close(release)
-	if got, want := [...]int{<-first, second, get()}, [...]int{200, 503, 200}; got != want {
-		t.Errorf("the statuses are %v, want %v", got, want)
+	requests.Wait()
+	if got := get(t.Context(), route, "[2001:db8::4]:1"); got != 200 {
+		t.Errorf("once the slots are free, a request gets %d", got)
 	}
 }
