@@ -114,7 +114,12 @@ func mentions(values []string, text string) bool {
 
 func (rt *route) forward(w http.ResponseWriter, r *http.Request) {
 	wait := &headWait{controller: http.NewResponseController(w), timeout: rt.Timeout}
-	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { wait.begin() }})
+	connecting := false // The transport calls GetConn and GotConn on this goroutine.
+	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		GetConn:      func(string) { connecting = true },
+		GotConn:      func(httptrace.GotConnInfo) { connecting = false },
+		WroteRequest: func(httptrace.WroteRequestInfo) { wait.begin() },
+	})
 	// ReverseProxy aborts a response whose body breaks off only if this key is set. Otherwise the body would look whole.
 	ctx = context.WithValue(ctx, http.ServerContextKey, &http.Server{})
 
@@ -127,6 +132,10 @@ func (rt *route) forward(w http.ResponseWriter, r *http.Request) {
 		},
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			wait.end()
+			if connecting {
+				// The transport goes on connecting after the client has left, which no slot would limit. This call stops it.
+				rt.transport.CloseIdleConnections()
+			}
 			rt.fail(w, r, err)
 		},
 	}

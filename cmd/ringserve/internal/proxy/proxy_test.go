@@ -2,11 +2,14 @@ package proxy
 
 import (
 	"context"
+	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
 	"sync"
 	"testing"
 	"time"
@@ -64,5 +67,27 @@ func TestRequestsAreLimitedInAllAndForEachClient(t *testing.T) {
 	requests.Wait()
 	if got := get(t.Context(), route, "[2001:db8::4]:1"); got != 200 {
 		t.Errorf("once the slots are free, a request gets %d", got)
+	}
+}
+
+func TestConnectingStopsWhenTheClientLeaves(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	ctx, leave := context.WithCancel(t.Context())
+	defer leave()
+	go get(ctx, newRoute(listener.Addr(), true, 1), "192.0.2.1:1")
+
+	stalled, err := listener.Accept() // It never answers the TLS handshake.
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stalled.Close()
+	leave()
+	_ = stalled.SetReadDeadline(time.Now().Add(connectTimeout / 2))
+	if _, err := io.Copy(io.Discard, stalled); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("the connection is still open")
 	}
 }
