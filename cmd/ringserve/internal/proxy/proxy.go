@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -31,8 +32,6 @@ const (
 	maxHead        = 64 << 10
 	connectTimeout = 10 * time.Second
 )
-
-var errSwitched = errors.New("it switched protocols, which it was not asked to do")
 
 // A Proxy is what the routes of all applications share. Set its exported fields before any request.
 type Proxy struct {
@@ -144,8 +143,9 @@ func (rt *route) forward(w http.ResponseWriter, r *http.Request) {
 }
 
 func prepareResponse(w http.ResponseWriter, response *http.Response) error {
-	if response.StatusCode == http.StatusSwitchingProtocols {
-		return errSwitched
+	// The transport takes any three digits, and has passed on every interim response but 101.
+	if response.StatusCode < http.StatusOK {
+		return fmt.Errorf("its status is %03d, which does not answer a request", response.StatusCode)
 	}
 	w.Header()["Content-Type"] = nil // No type is guessed for a response without one.
 	if authz.Redirects(response.StatusCode, response.Header.Get(authz.AccelRedirect)) {

@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -89,5 +90,19 @@ func TestConnectingStopsWhenTheClientLeaves(t *testing.T) {
 	_ = stalled.SetReadDeadline(time.Now().Add(connectTimeout / 2))
 	if _, err := io.Copy(io.Discard, stalled); errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Error("the connection is still open")
+	}
+}
+
+func TestAStatusBelow200IsABadHead(t *testing.T) {
+	for _, status := range []string{"000", "099", "101"} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			stream, _, _ := http.NewResponseController(w).Hijack()
+			defer stream.Close()
+			fmt.Fprintf(stream, "HTTP/1.1 %s Odd\r\nContent-Length: 0\r\n\r\n", status)
+		}))
+		if got := get(t.Context(), newRoute(server.Listener.Addr(), false, 1), "192.0.2.1:1"); got != http.StatusBadGateway {
+			t.Errorf("for %s, the client gets %d", status, got)
+		}
+		server.Close()
 	}
 }
