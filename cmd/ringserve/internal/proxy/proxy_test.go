@@ -106,3 +106,14 @@ func TestAStatusBelow200IsABadHead(t *testing.T) {
 		server.Close()
 	}
 }
+
+func TestTrailersAreNotOffered(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header["Te"]) }))
+	defer server.Close()
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)
+	r.Header.Set("TE", "trailers")
+	newRoute(server.Listener.Addr(), false, 1).ServeHTTP(w, r)
+	if got := w.Body.String(); got != "[]" {
+		t.Errorf("the application got TE: %s", got)
+	}
+}

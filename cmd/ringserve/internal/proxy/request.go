@@ -33,6 +33,7 @@ func (rt *route) rewrite(request *httputil.ProxyRequest) {
 	}
 	out.Header.Del("Expect") // This server sends the "100 Continue".
 	out.Header.Del("Proxy")  // Many applications would take it for HTTP_PROXY.
+	out.Header.Del("Te")     // ReverseProxy passes on "trailers", but this server drops them.
 	out.Header.Add(loopField, rt.id)
 	rt.dropCredentials(out.Header)
 	describeClient(out.Header, in, public)
