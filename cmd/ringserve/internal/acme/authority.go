@@ -130,7 +130,9 @@ func (a *authority) findAccount(ctx context.Context, client *acmez.Client) (acco
 		contact = []string{"mailto:" + a.settings.Email}
 	}
 	account, err = client.NewAccount(ctx, acme.Account{PrivateKey: key, Contact: slices.Clone(contact), TermsOfServiceAgreed: true})
-	if err == nil && contact != nil && !slices.Equal(account.Contact, contact) {
+	// An account that exists already ignores the request's fields. Its contact cannot be compared with
+	// ours, because the library keeps ours if the response has none.
+	if err == nil && contact != nil && a.transport.lastStatus != http.StatusCreated {
 		_, err = client.UpdateAccount(ctx, acme.Account{PrivateKey: key, Contact: contact, Location: account.Location})
 	}
 	return account, err
