@@ -29,8 +29,13 @@ const (
 	writeTimeout = 30 * time.Second
 )
 
-// ErrClosed is returned by a call if the link closed before the answer arrived.
-var ErrClosed = errors.New("the other process has gone")
+var (
+	// ErrClosed is returned by a call if the link closed before the answer arrived.
+	ErrClosed = errors.New("the other process has gone")
+
+	// ErrNoAnswer is returned by a call whose context ended first. The other side may still carry it out.
+	ErrNoAnswer = errors.New("the other process does not answer")
+)
 
 type message struct {
 	ID     uint64
@@ -154,7 +159,7 @@ func (l *Link) call(ctx context.Context, m message) (message, error) {
 		case <-l.closed:
 			err = ErrClosed
 		case <-ctx.Done():
-			err = errors.New("the other process does not answer")
+			err = ErrNoAnswer
 		}
 	}
 	l.mu.Lock()

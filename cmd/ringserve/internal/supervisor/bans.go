@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/internal/control"
 )
@@ -77,7 +77,7 @@ func (s *supervisor) ban(request wire.BanRequest) (control.Ban, error) {
 	for _, p := range s.all() {
 		sending.Go(func() {
 			// The first release knows only SetBans.
-			if _, err := ask(p, wire.AddBan, ban); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+			if _, err := ask(p, wire.AddBan, ban); err != nil && !errors.Is(err, link.ErrNoAnswer) {
 				s.sendBans(p)
 			}
 		})

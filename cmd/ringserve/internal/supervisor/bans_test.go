@@ -78,3 +78,23 @@ func TestBansThatHaveEndedMakeRoom(t *testing.T) {
 		t.Error("a ban that was replaced by one that has ended did not make room")
 	}
 }
+
+func TestAFrozenProcessIsNotSentEveryBan(t *testing.T) {
+	defer func(usual time.Duration) { callTimeout = usual }(callTimeout)
+	callTimeout = 100 * time.Millisecond
+	handlers := link.Handlers{}
+	wire.AddBan.Handle(handlers, func(control.Ban) (link.None, error) {
+		<-t.Context().Done()
+		return link.None{}, nil
+	})
+	var lists atomic.Int32
+	wire.SetBans.Handle(handlers, func([]control.Ban) (link.None, error) {
+		lists.Add(1)
+		return link.None{}, nil
+	})
+	s := &supervisor{bans: banTable{}, log: slog.New(slog.DiscardHandler), processes: []*process{linkedProcess(t, handlers)}}
+	_, err := s.ban(wire.BanRequest{Client: wire.Client{Network: netip.MustParsePrefix("192.0.2.0/24")}, For: time.Hour})
+	if err != nil || lists.Load() != 0 {
+		t.Errorf("the list was sent %d times, and the error is %v", lists.Load(), err)
+	}
+}

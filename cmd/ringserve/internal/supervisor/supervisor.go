@@ -26,7 +26,8 @@ import (
 )
 
 // callTimeout bounds an ordinary call, so that a hung process cannot block the supervisor for long.
-const callTimeout = 5 * time.Second
+// Only tests change it.
+var callTimeout = 5 * time.Second
 
 type supervisor struct {
 	started  time.Time
