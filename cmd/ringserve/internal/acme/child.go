@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 )
@@ -21,16 +19,11 @@ func spawn(handlers link.Handlers) (*link.Link, error) {
 	failed := func(err error) (*link.Link, error) {
 		return nil, fmt.Errorf("--acme: cannot start the process that gets certificates: %w", cli.Cause(err))
 	}
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	ours, theirs, err := link.Pair()
 	if err != nil {
 		return failed(err)
 	}
-	theirs := os.NewFile(uintptr(ends[1]), "link")
 	defer theirs.Close()
-	ours, err := link.Socket(os.NewFile(uintptr(ends[0]), "link"))
-	if err != nil {
-		return failed(err)
-	}
 	environment := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return !slices.Contains(passedVariables, name)
@@ -56,7 +49,7 @@ func Check(settings Settings) error {
 		return err
 	}
 	defer child.Close()
-	if _, err := call(child, callCheck, settings); err != nil {
+	if _, err := callCheck.CallWithin(callTimeout, child, settings); err != nil {
 		return fmt.Errorf("--acme-storage: %w", err)
 	}
 	return nil

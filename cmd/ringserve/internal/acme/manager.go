@@ -57,7 +57,7 @@ func (m *Manager) Start(log *slog.Logger) (err error) {
 	if err != nil {
 		return err
 	}
-	answer, err := call(m.link, callOpen, m.settings)
+	answer, err := callOpen.CallWithin(callTimeout, m.link, m.settings)
 	if err != nil {
 		m.link.Close()
 		return fmt.Errorf("--acme: cannot start the process that gets certificates: %w", err)
@@ -80,7 +80,7 @@ func (m *Manager) Run(ctx context.Context, retry bool) {
 		return
 	}
 	defer m.link.Close()
-	if _, err := call(m.link, callBegin, retry); err != nil {
+	if _, err := callBegin.CallWithin(callTimeout, m.link, retry); err != nil {
 		return
 	}
 	select {
@@ -92,7 +92,7 @@ func (m *Manager) Run(ctx context.Context, retry bool) {
 // Retry has failed orders tried again, and the authority asked for advice. It does not wait for either.
 func (m *Manager) Retry() {
 	if m.link != nil {
-		_, _ = call(m.link, callRetry, none{}) // Run notices a process that has ended.
+		_, _ = callRetry.CallWithin(callTimeout, m.link, none{}) // Run notices a process that has ended.
 	}
 }
 

@@ -77,21 +77,15 @@ func (p *process) open(settings Settings) (answer opened, err error) {
 type server struct{ link *link.Link }
 
 func (s server) Present(_ context.Context, c acme.Challenge) error {
-	_, err := call(s.link, callPresent, challengeRequest{c.Type, c.Identifier.Value, c.Token, c.KeyAuthorization})
+	_, err := callPresent.CallWithin(callTimeout, s.link, challengeRequest{c.Type, c.Identifier.Value, c.Token, c.KeyAuthorization})
 	return err
 }
 
 func (s server) CleanUp(context.Context, acme.Challenge) error {
-	_, err := call(s.link, callWithdraw, none{})
+	_, err := callWithdraw.CallWithin(callTimeout, s.link, none{})
 	return err
 }
 
 // publish and agreed fail only if the serving process is gone or frozen.
-func (s server) publish(r report)    { _, _ = call(s.link, callPublish, r) }
-func (s server) agreed(terms string) { _, _ = call(s.link, callAgreed, terms) }
-
-func call[Q, A any](l *link.Link, method link.Method[Q, A], request Q) (A, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
-	defer cancel()
-	return method.Call(ctx, l, request)
-}
+func (s server) publish(r report)    { _, _ = callPublish.CallWithin(callTimeout, s.link, r) }
+func (s server) agreed(terms string) { _, _ = callAgreed.CallWithin(callTimeout, s.link, terms) }

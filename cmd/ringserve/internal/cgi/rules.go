@@ -49,11 +49,7 @@ func expand(patterns ...string) (paths []string) {
 // Rules returns what the sandbox must allow for the programs in dirs to run, to read what is
 // readable, and to change what is writable. It must be called after Open.
 func (g *Gateway) Rules(dirs, readable, writable []string) []landlock.Rule {
-	change := landlock.AccessFSSet(write)
-	// ABI version 1 has no right to move files between folders, and asking for it would turn Landlock off.
-	if abi, _ := ll.LandlockGetABIVersion(); abi > 1 {
-		change |= ll.AccessFSRefer
-	}
+	change := write | sandbox.MoveAccess()
 	rules := allow(nil, run, dirs...)
 	rules = allow(rules, read, SystemSettings()...)
 	rules = allow(rules, read, readable...)

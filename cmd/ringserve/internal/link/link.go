@@ -66,6 +66,20 @@ func New(socket *net.UnixConn, handlers Handlers) *Link {
 	return l
 }
 
+// Pair returns two connected sockets: one for New, and one to pass to a child process and then close.
+func Pair() (ours *net.UnixConn, theirs *os.File, err error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, err = Socket(os.NewFile(uintptr(ends[0]), "link"))
+	if err != nil {
+		_ = unix.Close(ends[1])
+		return nil, nil, err
+	}
+	return ours, os.NewFile(uintptr(ends[1]), "link"), nil
+}
+
 // Socket converts a file to the connection that New takes, and closes the file.
 func Socket(file *os.File) (*net.UnixConn, error) {
 	defer file.Close()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 )
 
 // A Method is the name of a call, with the types of its request and its answer.
@@ -41,6 +42,13 @@ func (m Method[Q, A]) Call(ctx context.Context, l *Link, request Q) (answer A, e
 		return answer, errors.New(reply.Error)
 	}
 	return answer, unpack(reply, &answer)
+}
+
+// CallWithin is Call with a timeout.
+func (m Method[Q, A]) CallWithin(timeout time.Duration, l *Link, request Q) (A, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	return m.Call(ctx, l, request)
 }
 
 // Handle adds the function that answers m.

@@ -91,13 +91,18 @@ func AnyFile(reason string) Allowance {
 // Writable allows making, writing, renaming and removing files and folders beneath some folders.
 // It allows no link, device or socket to be made, and nothing to be run.
 func Writable(reason string, folders ...string) Allowance {
-	var access landlock.AccessFSSet = read | ll.AccessFSWriteFile | ll.AccessFSTruncate |
+	const access = read | ll.AccessFSWriteFile | ll.AccessFSTruncate |
 		ll.AccessFSMakeReg | ll.AccessFSMakeDir | ll.AccessFSRemoveFile | ll.AccessFSRemoveDir
-	// The first version of Landlock cannot allow renames across folders. If it is asked to, the library enforces nothing at all.
-	if abi, _ := ll.LandlockGetABIVersion(); abi >= 2 {
-		access |= ll.AccessFSRefer
+	return Allowance{reason, []landlock.Rule{PathAccess(access|MoveAccess(), folders...)}}
+}
+
+// MoveAccess returns the right to move files between folders, or no right under the first version of
+// Landlock. If that version is asked for the right, the library enforces nothing at all.
+func MoveAccess() landlock.AccessFSSet {
+	if abi, _ := ll.LandlockGetABIVersion(); abi < 2 {
+		return 0
 	}
-	return Allowance{reason, []landlock.Rule{PathAccess(access, folders...)}}
+	return ll.AccessFSRefer
 }
 
 // Port allows binding one TCP port.

@@ -190,9 +190,7 @@ func (p *process) drain(timeout time.Duration) int {
 }
 
 func call[Q, A any](p *process, method link.Method[Q, A], request Q) (A, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
-	defer cancel()
-	return method.Call(ctx, p.link.Load(), request)
+	return method.CallWithin(callTimeout, p.link.Load(), request)
 }
 
 // The supervisor opens the following files, because the sandbox would refuse a file that has been

@@ -87,7 +87,7 @@ func (ls listeners) explainOverlap(b binding, err error) error {
 	if wanted == nil || !errors.Is(err, syscall.EADDRINUSE) {
 		return nil
 	}
-	takesAll := func(network string, ip net.IP) bool { return network == "" && (ip == nil || ip.IsUnspecified()) }
+	takesAll := func(network string, ip net.IP) bool { return network == "" && isWildcard(ip) }
 	for _, l := range ls {
 		bound, isTCP := l.Addr().(*net.TCPAddr)
 		if isTCP && l.Text != "" && bound.Port == wanted.Port && (wanted.IP.Equal(bound.IP) || takesAll(l.network, bound.IP) || takesAll(b.network, wanted.IP)) {

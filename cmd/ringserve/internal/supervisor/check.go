@@ -37,7 +37,7 @@ func Check(options cli.Process, plan wire.Plan) error {
 		}
 	}
 	if len(plan.Addresses) > link.MaxFDs {
-		return fmt.Errorf("there are more than %d addresses to listen on; use :PORT for every interface", link.MaxFDs)
+		return errTooManyAddresses
 	}
 	var claimed []endpoint
 	if options.Control != "" {
@@ -153,7 +153,7 @@ func socketIdentity(path string) string {
 func tryBind(address *net.TCPAddr) error {
 	family, name := unix.AF_INET, unix.Sockaddr(&unix.SockaddrInet4{Port: address.Port})
 	switch {
-	case address.IP == nil || address.IP.IsUnspecified():
+	case isWildcard(address.IP):
 	case address.IP.To4() != nil:
 		name = &unix.SockaddrInet4{Port: address.Port, Addr: [4]byte(address.IP.To4())}
 	default:

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -112,7 +111,5 @@ func (s *supervisor) profile(request wire.ProfileRequest) ([]byte, error) {
 	if p == nil {
 		return nil, errors.New("no process is serving; try again in a moment")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), request.For+time.Minute)
-	defer cancel()
-	return wire.Profile.Call(ctx, p.link, request)
+	return wire.Profile.CallWithin(request.For+time.Minute, p.link, request)
 }

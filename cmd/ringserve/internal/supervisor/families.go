@@ -60,3 +60,5 @@ func resolveTCP(text wire.Path) *net.TCPAddr {
 	address, _ := net.ResolveTCPAddr("tcp", string(text)) // The bind reports the error.
 	return address
 }
+
+func isWildcard(ip net.IP) bool { return ip == nil || ip.IsUnspecified() }

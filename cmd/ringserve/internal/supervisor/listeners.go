@@ -15,6 +15,8 @@ import (
 	"github.com/ringserve/ringserve/conn"
 )
 
+var errTooManyAddresses = fmt.Errorf("there are more than %d addresses to listen on; use :PORT for every interface", link.MaxFDs)
+
 type listener struct {
 	*conn.Listener
 	binding // Its Text is empty if systemd passed the socket.
@@ -67,7 +69,7 @@ func (ls listeners) activatedRoles() (roles []wire.Role) {
 func (ls listeners) choose(addresses []wire.Address) (listeners, error) {
 	chosen := slices.DeleteFunc(slices.Clone(ls), func(l listener) bool { return l.Text != "" })
 	if len(chosen)+len(addresses) > link.MaxFDs {
-		return nil, fmt.Errorf("there are more than %d addresses to listen on; use :PORT for every interface", link.MaxFDs)
+		return nil, errTooManyAddresses
 	}
 	bindings := bindingsFor(addresses)
 	for _, wanted := range bindings {
@@ -99,8 +101,7 @@ func (l listener) isAt(b binding) bool {
 	}
 	wanted := resolveTCP(b.Text)
 	bound, isTCP := l.Addr().(*net.TCPAddr)
-	everywhere := func(ip net.IP) bool { return ip == nil || ip.IsUnspecified() }
-	return wanted != nil && isTCP && l.network == b.network && wanted.Port == bound.Port && (wanted.IP.Equal(bound.IP) || everywhere(wanted.IP) && everywhere(bound.IP))
+	return wanted != nil && isTCP && l.network == b.network && wanted.Port == bound.Port && (wanted.IP.Equal(bound.IP) || isWildcard(wanted.IP) && isWildcard(bound.IP))
 }
 
 func (ls listeners) has(wanted listener) bool {

@@ -82,16 +82,11 @@ func openProgram(path string) (*os.File, error) {
 }
 
 func (s *supervisor) spawn(program *os.File) (*process, error) {
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	ours, theirs, err := link.Pair()
 	if err != nil {
 		return nil, cannotSpawn(err)
 	}
-	theirs := os.NewFile(uintptr(ends[1]), "link")
 	defer theirs.Close()
-	ours, err := link.Socket(os.NewFile(uintptr(ends[0]), "link"))
-	if err != nil {
-		return nil, cannotSpawn(err)
-	}
 	p := &process{counters: control.Counters{}, ended: make(chan struct{}), exitHandled: make(chan struct{}), exitOverdue: make(chan struct{}), command: &exec.Cmd{
 		Path: fmt.Sprint("/proc/self/fd/", wire.ProgramFD), Args: append([]string{wire.ServingName}, os.Args[1:]...),
 		Env:    slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NOTIFY_SOCKET=") }),

@@ -177,9 +177,7 @@ func (s *supervisor) count(event string) {
 
 // ask makes one call to p, and waits at most callTimeout.
 func ask[Q, A any](p *process, method link.Method[Q, A], request Q) (A, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
-	defer cancel()
-	return method.Call(ctx, p.link, request)
+	return method.CallWithin(callTimeout, p.link, request)
 }
 
 // askEach calls the processes concurrently. The answer of one that has exited or hangs is the zero
