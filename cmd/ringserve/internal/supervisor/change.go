@@ -16,7 +16,6 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
-	"github.com/ringserve/ringserve/internal/control"
 )
 
 const (
@@ -24,13 +23,7 @@ const (
 	// its own buffer pool.
 	maxProcesses = 64
 
-	maxPendingUsage = 1 << 20
-	startTimeout    = time.Minute
-
-	// The delay before a restart doubles each time, unless the last process ran for stableUptime.
-	minBackOff   = 100 * time.Millisecond
-	maxBackOff   = 30 * time.Second
-	stableUptime = 30 * time.Second
+	startTimeout = time.Minute
 )
 
 var errStopping = errors.New("the server is stopping")
@@ -116,31 +109,6 @@ func (s *supervisor) applyChange(what, event string, try func() (wire.Banner, er
 	return strings.TrimSpace(outcome + "\n" + warnings + string(banner)), nil
 }
 
-// restart starts serving processes, with exponential back-off, until one serves. It uses the last
-// configuration that worked, because the file may be in the middle of an edit.
-func (s *supervisor) restart(wait time.Duration) {
-	for ; ; wait = min(2*wait, maxBackOff) {
-		select {
-		case <-s.stopped.Done():
-			return
-		case <-time.After(wait):
-		}
-		s.changeMu.Lock()
-		s.mu.Lock()
-		needed, config := s.current == nil, s.plan.Config
-		s.mu.Unlock()
-		var err error
-		if needed {
-			_, err = s.replace(change{program: s.program, config: config, restart: true, backOff: wait})
-		}
-		s.changeMu.Unlock()
-		if err == nil {
-			return
-		}
-		s.log.Error("cannot restart the serving process; will keep trying", "reason", cli.OneLine(err))
-	}
-}
-
 // replace starts a new serving process and makes it the current one. It returns no banner if the
 // current process stays. If it fails, nothing has changed.
 func (s *supervisor) replace(c change) (banner wire.Banner, err error) {
@@ -217,47 +185,6 @@ func (s *supervisor) promote(ctx context.Context, next, old *process, plan wire.
 	return cmp.Or(banner, "serving"), nil
 }
 
-// handOver lets next accept only after old has stopped accepting and has returned its clients' usage.
-// Meanwhile clients wait in the listen queues, so none can bypass a ban or a quota.
-func (s *supervisor) handOver(next, old *process) {
-	s.broadcastMu.Lock() // No ban may be added during the handover.
-	defer s.broadcastMu.Unlock()
-	s.mu.Lock()
-	s.generation++
-	next.generation, next.began = s.generation, time.Now()
-	s.current, s.storedSecrets, s.processes = next, next.storedSecrets, append(s.processes, next)
-	state := wire.HandoverState{Bans: s.bans.list(), Usage: s.pendingUsage}
-	s.pendingUsage = nil
-	s.mu.Unlock()
-	go s.waitForExit(next)
-	if old != nil {
-		usage, err := ask(old, wire.StopAccepting, link.None{})
-		if err != nil && !errors.Is(err, link.ErrClosed) {
-			s.log.Warn("the old serving process has not yet stopped accepting", "pid", old.pid(), "error", err)
-		}
-		state.Usage = append(state.Usage, usage...)
-	}
-	_, _ = ask(next, wire.BeginAccepting, state) // If the process has died, waitForExit handles that.
-	if next.hasAdmin {
-		go s.heartbeat(next)
-	}
-}
-
-// forwardUsage passes client usage from a replaced process to the current one. If there is no current
-// process, the usage is stored for the next.
-func (s *supervisor) forwardUsage(usage []control.ClientUsage) (link.None, error) {
-	s.mu.Lock()
-	current := s.current
-	if current == nil && len(s.pendingUsage) < maxPendingUsage {
-		s.pendingUsage = append(s.pendingUsage, usage...)
-	}
-	s.mu.Unlock()
-	if current == nil {
-		return link.None{}, nil
-	}
-	return ask(current, wire.Adopt, usage)
-}
-
 // applyPlan makes plan the current one. A restart sets keepLimits, because "ctl set" may have changed
 // the limits meanwhile.
 func (s *supervisor) applyPlan(plan wire.Plan, keepLimits bool) {
@@ -269,33 +196,4 @@ func (s *supervisor) applyPlan(plan wire.Plan, keepLimits bool) {
 	s.mu.Unlock()
 	s.divideLimits()
 	s.wakeWatch()
-}
-
-// waitForExit waits for a serving process to exit, adds its counters to the totals, and restarts it if
-// it was the current one.
-func (s *supervisor) waitForExit(p *process) {
-	<-p.ended
-	s.mu.Lock()
-	s.processes = slices.DeleteFunc(s.processes, func(other *process) bool { return other == p })
-	s.counters.Add(p.counters)
-	reportedExit := p.reportedExit
-	s.mu.Unlock()
-	if !reportedExit && s.stopped.Err() == nil {
-		s.count(wire.Crashes)
-		s.log.Error("a serving process crashed", "pid", p.pid(), "status", p.command.ProcessState.String())
-	}
-	s.restartIfCurrent(p)
-	s.divideLimits()
-	close(p.exitHandled)
-}
-
-// restartIfCurrent schedules a restart if p is the current process.
-func (s *supervisor) restartIfCurrent(p *process) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.current != p {
-		return
-	}
-	s.current = nil
-	go s.restart(p.nextBackOff())
 }

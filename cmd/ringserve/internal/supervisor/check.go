@@ -49,28 +49,6 @@ func Check(options cli.Process, plan wire.Plan) error {
 	return checkAddresses(plan.Addresses, claimed)
 }
 
-func checkPIDFile(path string) error {
-	if path == "" {
-		return nil
-	}
-	info, err := os.Lstat(path)
-	switch {
-	case err != nil:
-		return cli.CheckWritable(path)
-	case !info.Mode().IsRegular():
-		return errors.New("it is a link, or not a plain file")
-	}
-	const longest = 32
-	text, err := cli.ReadAll(path, longest)
-	if info.Size() > longest || strings.Trim(strings.TrimSpace(string(text)), "0123456789") != "" {
-		return errors.New("it holds something other than a process id")
-	}
-	if err != nil {
-		return err
-	}
-	return cli.CheckWritable(path)
-}
-
 // CheckLog returns what would stop a supervisor from opening a log, and changes nothing.
 func CheckLog(path string) error {
 	if path == "" || path == "-" || logs.NamesDescriptor(path) {

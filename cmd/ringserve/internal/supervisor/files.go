@@ -3,10 +3,8 @@ package supervisor
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -75,34 +73,4 @@ func attach(file *os.File, err error) (answer wire.File, _ error) {
 	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	answer.FDs = []int{fd}
 	return answer, err
-}
-
-// claimPIDFile writes the pid file and holds a lock on it until the process exits. The lock
-// distinguishes a running server's file from one that a crash left behind.
-func claimPIDFile(path string) (remove func(), err error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o644)
-	if err != nil {
-		return nil, fmt.Errorf("--pid-file: cannot open %s: %w; name a file in a folder that this user can write to", path, cli.Cause(err))
-	}
-	err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-	text, _ := io.ReadAll(io.LimitReader(file, 32))
-	switch other := strings.TrimSpace(string(text)); {
-	case errors.Is(err, unix.EWOULDBLOCK):
-		err = fmt.Errorf("it belongs to process %s, which is running; stop that, or name another file", other)
-	case strings.Trim(other, "0123456789") != "":
-		err = errors.New("it holds something other than a process id; name another file")
-	default:
-		err = file.Truncate(0)
-		if err == nil {
-			_, err = file.WriteAt(fmt.Appendln(nil, os.Getpid()), 0)
-		}
-	}
-	if err != nil {
-		_ = file.Close()
-		return nil, fmt.Errorf("--pid-file: cannot use %s: %w", path, cli.Cause(err))
-	}
-	return func() {
-		_ = os.Remove(path)
-		_ = file.Close()
-	}, nil
 }
