@@ -37,7 +37,8 @@ func newAuthority(settings Settings, storage storage, server server) *authority 
 	return &authority{settings, storage, server, &transport{Transport: http.Transport{Proxy: http.ProxyFromEnvironment}}}
 }
 
-// newClient is called for each order, because a client never reads the directory again.
+// newClient is called for each order, because a client never reads the directory again. A new one
+// reads it once the library's own copy is 12 hours old.
 func (a *authority) newClient() *acmez.Client {
 	solvers := map[string]acmez.Solver{acme.ChallengeTypeTLSALPN01: a.server}
 	if a.settings.HTTP {

@@ -63,7 +63,8 @@ func (p *process) open(settings Settings) (answer opened, err error) {
 		return answer, err
 	}
 	p.renewer, err = newRenewer(settings, server{p.link})
-	if problem = cmp.Or(problem, err); problem != nil {
+	problem = cmp.Or(problem, err)
+	if problem != nil {
 		answer.Problem = problem.Error()
 	}
 	for _, d := range p.renewer.domains {

@@ -42,7 +42,8 @@ func (x *exchange) spool() (stdin *os.File, length int64, refusal int) {
 	if err != nil {
 		return nil, 0, x.logInputError(err)
 	}
-	if err = os.Remove(file.Name()); err == nil {
+	err = os.Remove(file.Name())
+	if err == nil {
 		length, err = x.store(file)
 	}
 	if err == nil {

@@ -10,7 +10,6 @@ import (
 
 // sendLines sends each line to syslog. It does not use package syslog, which dials the socket itself:
 // a confined process cannot.
-
 func (s *Sink) sendLines(lines []byte) (sent int, err error) {
 	for line := range bytes.Lines(lines) {
 		now := time.Now()

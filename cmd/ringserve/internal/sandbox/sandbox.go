@@ -111,7 +111,7 @@ func Port(reason string, port int) Allowance {
 }
 
 // SocketsBeside allows connecting to the Unix sockets in the nearest folder above path that exists. A
-// server that restarts makes its socket anew, so a rule for the socket itself would lapse.
+// server that restarts makes a new socket, which a rule for the old one would not allow.
 func SocketsBeside(path string) landlock.Rule {
 	for {
 		path = filepath.Dir(path)

@@ -67,6 +67,7 @@ func (p *process) beginAccepting(state wire.HandoverState) {
 	}
 }
 
+// retire stops accepting, and returns the clients' usage for the next process.
 func (p *process) retire(none) []control.ClientUsage {
 	p.stopAccepting()
 	p.admin.Retire()

@@ -173,7 +173,7 @@ func (p *process) forwardUsage() {
 	}
 }
 
-// drain returns how many downloads it waits for.
+// drain begins to shut the server down, and returns how many downloads it waits for.
 func (p *process) drain(timeout time.Duration) int {
 	busy := p.server.Stats().Busy
 	p.draining.Do(func() {

@@ -123,8 +123,8 @@ func (p *process) startServer(request wire.StartRequest) error {
 	// the runtime takes Ps from threads that are in system calls, and a loop may have to wait for one.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 3*config.Loops+s.BlockingThreads+1))
 
-	for _, open := range s.BeforeSandbox {
-		if err := open(p.log); err != nil {
+	for _, hook := range s.BeforeSandbox {
+		if err := hook(p.log); err != nil {
 			return err
 		}
 	}

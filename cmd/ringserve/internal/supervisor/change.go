@@ -49,7 +49,7 @@ func (s *supervisor) reload() (string, error) {
 	var failures []string
 	outcome, err := s.applyChange("reload", wire.Reloads, func() (wire.Banner, error) {
 		// Logs are reopened first, so that a mistake in the configuration cannot stop log rotation.
-		s.journal.Reopen()
+		s.errorLog.Reopen()
 		if answers := askEach(s.all(), wire.Reopen, link.None{}); len(answers) > 0 {
 			failures = answers[len(answers)-1]
 		}
@@ -178,7 +178,7 @@ func (s *supervisor) promote(ctx context.Context, next, old *process, plan wire.
 	}
 	s.fallback.use(chosen)
 	s.listeners.keep(chosen)
-	s.journal.Direct(plan.ErrorLog)
+	s.errorLog.SwitchTo(plan.ErrorLog)
 
 	s.handOver(next, old)
 	s.applyPlan(plan, next.restarted)

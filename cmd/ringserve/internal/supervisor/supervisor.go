@@ -37,7 +37,7 @@ type supervisor struct {
 	fallback fallbackAdmin
 	out      *console.Console
 	log      *slog.Logger
-	journal  *logs.Journal
+	errorLog *logs.Switchable
 	stopped  context.Context // It is cancelled by the first SIGTERM or SIGINT.
 
 	// changeMu is held for a start, a reload, an upgrade or a restart.
@@ -59,7 +59,7 @@ type supervisor struct {
 	storedSecrets []wire.Secret
 	counters      control.Counters // The supervisor's own counters, plus those of processes that have exited.
 	history       []wire.Sample
-	cutOff        int
+	cutOff        int // The downloads that the drain timeout has ended.
 
 	changed chan struct{} // A send wakes the watch goroutine.
 }
@@ -78,14 +78,13 @@ func Run(options cli.Process, invocation *cli.Invocation) error {
 	// the signal would also work, but child processes would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	s := &supervisor{started: time.Now(), counters: control.Counters{}, changed: make(chan struct{}, 1), out: console.New(os.Stderr)}
-	s.bans = banTable{}
+	s := &supervisor{started: time.Now(), counters: control.Counters{}, bans: banTable{}, changed: make(chan struct{}, 1), out: console.New(os.Stderr)}
 	defer s.out.Flush()
 	s.reaper = newReaper()
 	s.folder, _ = os.Getwd() // Without a name, the folder cannot be found again once it is replaced.
-	s.journal = logs.NewJournal(ownFiles{})
-	defer s.journal.Close()
-	s.log = s.journal.Logger
+	s.errorLog = logs.NewSwitchable(ownFiles{})
+	defer s.errorLog.Close()
+	s.log = s.errorLog.Logger
 	var cancel context.CancelFunc
 	s.stopped, cancel = context.WithCancel(context.Background())
 	defer cancel()
