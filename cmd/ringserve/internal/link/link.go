@@ -29,8 +29,13 @@ const (
 	writeTimeout = 30 * time.Second
 )
 
-// ErrClosed is returned by a call if the link closed before the answer arrived.
-var ErrClosed = errors.New("the other process has gone")
+var (
+	// ErrClosed is returned by a call if the link closed before the answer arrived.
+	ErrClosed = errors.New("the other process has gone")
+
+	// ErrNoAnswer is returned by a call whose context ended first. The other side may still carry it out.
+	ErrNoAnswer = errors.New("the other process does not answer")
+)
 
 type message struct {
 	ID     uint64
@@ -59,6 +64,20 @@ func New(socket *net.UnixConn, handlers Handlers) *Link {
 	l := &Link{socket: socket, handlers: handlers, closed: make(chan struct{}), calls: make(chan struct{}, maxCalls), pending: map[uint64]chan message{}}
 	go l.listen()
 	return l
+}
+
+// Pair returns two connected sockets: one for New, and one to pass to a child process and then close.
+func Pair() (ours *net.UnixConn, theirs *os.File, err error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, err = Socket(os.NewFile(uintptr(ends[0]), "link"))
+	if err != nil {
+		_ = unix.Close(ends[1])
+		return nil, nil, err
+	}
+	return ours, os.NewFile(uintptr(ends[1]), "link"), nil
 }
 
 // Socket converts a file to the connection that New takes, and closes the file.
@@ -154,7 +173,7 @@ func (l *Link) call(ctx context.Context, m message) (message, error) {
 		case <-l.closed:
 			err = ErrClosed
 		case <-ctx.Done():
-			err = errors.New("the other process does not answer")
+			err = ErrNoAnswer
 		}
 	}
 	l.mu.Lock()

@@ -37,7 +37,7 @@ func Check(options cli.Process, plan wire.Plan) error {
 		}
 	}
 	if len(plan.Addresses) > link.MaxFDs {
-		return fmt.Errorf("there are more than %d addresses to listen on; use :PORT for every interface", link.MaxFDs)
+		return errTooManyAddresses
 	}
 	var claimed []endpoint
 	if options.Control != "" {
@@ -47,28 +47,6 @@ func Check(options cli.Process, plan wire.Plan) error {
 		claimed = append(claimed, endpoint{setting: "--control " + options.Control, path: socketIdentity(options.Control)})
 	}
 	return checkAddresses(plan.Addresses, claimed)
-}
-
-func checkPIDFile(path string) error {
-	if path == "" {
-		return nil
-	}
-	info, err := os.Lstat(path)
-	switch {
-	case err != nil:
-		return cli.CheckWritable(path)
-	case !info.Mode().IsRegular():
-		return errors.New("it is a link, or not a plain file")
-	}
-	const longest = 32
-	text, err := cli.ReadAll(path, longest)
-	if info.Size() > longest || strings.Trim(strings.TrimSpace(string(text)), "0123456789") != "" {
-		return errors.New("it holds something other than a process id")
-	}
-	if err != nil {
-		return err
-	}
-	return cli.CheckWritable(path)
 }
 
 // CheckLog returns what would stop a supervisor from opening a log, and changes nothing.
@@ -153,7 +131,7 @@ func socketIdentity(path string) string {
 func tryBind(address *net.TCPAddr) error {
 	family, name := unix.AF_INET, unix.Sockaddr(&unix.SockaddrInet4{Port: address.Port})
 	switch {
-	case address.IP == nil || address.IP.IsUnspecified():
+	case isWildcard(address.IP):
 	case address.IP.To4() != nil:
 		name = &unix.SockaddrInet4{Port: address.Port, Addr: [4]byte(address.IP.To4())}
 	default:
