@@ -93,3 +93,25 @@ func (s Size) exact() string {
 	}
 	return strconv.FormatInt(int64(s), 10) + "B"
 }
+
+// DescribeGroup returns on one line the flags of a group of the help that have a value.
+func (in *Invocation) DescribeGroup(title string) string {
+	var flags []*kong.Flag
+	for _, flag := range in.ctx.Flags() {
+		if flag.Group != nil && flag.Group.Title == title {
+			flags = append(flags, flag)
+		}
+	}
+	return joinSettings(flags)
+}
+
+// joinSettings prints the flags that have a value, separated by commas.
+func joinSettings(flags []*kong.Flag) string {
+	var out strings.Builder
+	for _, flag := range flags {
+		if !flag.Target.IsZero() {
+			printValue(&out, flag.Value)
+		}
+	}
+	return strings.ReplaceAll(strings.TrimSpace(out.String()), "\n", ", ")
+}

@@ -9,9 +9,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"reflect"
 	"strings"
 	"time"
@@ -43,7 +41,7 @@ type Invocation struct {
 	text     []byte // The file's contents, once it is read.
 	file     *table // Nil without --config.
 	fileErr  error
-	searched bool
+	fileRead bool            // The first call of resolve reads the file, once --config is known.
 	fromFile map[string]bool // The keys whose values came from the file.
 }
 
@@ -94,8 +92,8 @@ func Grammar(commands any, options ...kong.Option) *kong.Kong {
 
 // resolve supplies a flag that the command line left out: from its variable, or else the file.
 func (in *Invocation) resolve(ctx *kong.Context, parent *kong.Path, flag *kong.Flag) (any, error) {
-	if !in.searched {
-		in.searched = true
+	if !in.fileRead {
+		in.fileRead = true
 		in.fileErr = in.readFile(ctx)
 	}
 	value, err := resolveVariable(parent, flag)
@@ -115,13 +113,4 @@ func (in *Invocation) Run() error { return in.ctx.Run(in) }
 // OneLine keeps a message on one line, whatever a file name in it holds.
 func OneLine(err error) string {
 	return strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(err.Error())
-}
-
-// Cause strips the operation and path from an error, for messages that name
-// the path themselves.
-func Cause(err error) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return failed.Err
-	}
-	return err
 }

@@ -48,6 +48,7 @@ func (p proxy) String() string {
 	return p.Prefix.String()
 }
 
+// Trusted is the values of --trusted-proxy.
 type Trusted []proxy
 
 func (t *Trusted) Decode(ctx *kong.DecodeContext) error {

@@ -14,6 +14,58 @@ import (
 	"github.com/ringserve/ringserve/internal/authz"
 )
 
+// A Rule is a [[rule]] or a [[site.rule]] table.
+type Rule struct {
+	Prefix       string
+	Allow        Networks
+	Deny         Networks
+	AllowCountry Countries
+	DenyCountry  Countries
+	Header       Headers
+
+	Read  Users `keepempty:""`
+	Write Users `keepempty:""`
+
+	Match          string
+	UserAgent      Patterns
+	Redirect       string
+	RedirectStatus int  `min:"301" max:"308"`
+	Exact          bool `omitempty:""`
+	Type           string
+	Encoding       string
+	Hide           Patterns
+	DotNames       Patterns
+	Listing        *bool
+	Archive        *bool
+	ClientRate     Rate `min:"1KiB/s" max:"1TiB/s"`
+	Internal       bool `omitempty:""`
+
+	readers, writers []string // Read and Write, with each group's members in its place.
+
+	*table `kong:"-"`
+}
+
+func (in *Invocation) readRules(parent *table) (rules []*Rule, err error) {
+	tables, err := parent.take("rule")
+	for _, t := range tables {
+		rule := &Rule{table: t}
+		if err := t.fill(rule); err != nil {
+			return nil, err
+		}
+		if err := rule.expandGroups(in.Groups); err != nil {
+			return nil, err
+		}
+		if err := rule.check(); err != nil {
+			return nil, err
+		}
+		if mistake := rule.probableMistake(); mistake != nil {
+			in.warnf("%s", OneLine(mistake))
+		}
+		rules = append(rules, rule)
+	}
+	return rules, err
+}
+
 // selectingKeys say which requests a rule covers. Its other keys act on them.
 var selectingKeys = []string{"prefix", "match", "user-agent"}
 
@@ -85,28 +137,7 @@ func (r *Rule) Folder() (folder, key string) {
 
 // Describe returns the file and line of the rule, and its keys on one line.
 func (r *Rule) Describe() (location, keys string) {
-	return fmt.Sprintf("%s:%d", r.path, r.line(r.prefix)), oneLine(r.flags)
-}
-
-// DescribeGroup returns on one line the flags of a group of the help that have a value.
-func (in *Invocation) DescribeGroup(title string) string {
-	var flags []*kong.Flag
-	for _, flag := range in.ctx.Flags() {
-		if flag.Group != nil && flag.Group.Title == title {
-			flags = append(flags, flag)
-		}
-	}
-	return oneLine(flags)
-}
-
-func oneLine(flags []*kong.Flag) string {
-	var out strings.Builder
-	for _, flag := range flags {
-		if !flag.Target.IsZero() {
-			printValue(&out, flag.Value)
-		}
-	}
-	return strings.ReplaceAll(strings.TrimSpace(out.String()), "\n", ", ")
+	return fmt.Sprintf("%s:%d", r.path, r.line(r.prefix)), joinSettings(r.flags)
 }
 
 // Patterns is a list whose values may hold commas and blanks.

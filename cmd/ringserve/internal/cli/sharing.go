@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/control"
-	"github.com/ringserve/ringserve/internal/fair"
 )
 
 // Sharing limits what a client can take, with any protocol.
@@ -75,6 +73,7 @@ type Quota struct {
 
 func (q Quota) String() string { return Size(q.size).exact() + "/" + q.period.String() }
 
+// Decode implements kong.MapperValue.
 func (q *Quota) Decode(ctx *kong.DecodeContext) error {
 	text, err := popText(ctx)
 	if err != nil {
@@ -158,19 +157,6 @@ func (p *ClientPrefix) Decode(ctx *kong.DecodeContext) error {
 		return fmt.Errorf("%q is not two lengths, 1 to 32 and 1 to 128, such as 24,48", text)
 	}
 	return nil
-}
-
-// ParseNetwork parses a network or a single address. It converts ::ffff:a.b.c.d to IPv4, which is how
-// clients' addresses are compared.
-func ParseNetwork(word string) (netip.Prefix, error) {
-	network, err := netip.ParsePrefix(word)
-	if address, bad := netip.ParseAddr(word); bad == nil {
-		network, err = address.Prefix(address.BitLen())
-	}
-	if err != nil {
-		return network, fmt.Errorf("%q is not an address or a network, such as 192.0.2.0/24 or 2001:db8::/32", word)
-	}
-	return fair.Unmap(network), nil
 }
 
 // ParseLimit parses a value for one of the flags that "ctl set" changes. "none" gives zero.

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
 	"strings"
 
@@ -33,37 +32,6 @@ type Site struct {
 	Quiet        *bool
 
 	Rules  []*Rule `kong:"-"`
-	*table `kong:"-"`
-}
-
-// A Rule is a [[rule]] or a [[site.rule]] table.
-type Rule struct {
-	Prefix       string
-	Allow        Networks
-	Deny         Networks
-	AllowCountry Countries
-	DenyCountry  Countries
-	Header       Headers
-
-	Read  Users `keepempty:""`
-	Write Users `keepempty:""`
-
-	Match          string
-	UserAgent      Patterns
-	Redirect       string
-	RedirectStatus int  `min:"301" max:"308"`
-	Exact          bool `omitempty:""`
-	Type           string
-	Encoding       string
-	Hide           Patterns
-	DotNames       Patterns
-	Listing        *bool
-	Archive        *bool
-	ClientRate     Rate `min:"1KiB/s" max:"1TiB/s"`
-	Internal       bool `omitempty:""`
-
-	readers, writers []string // Read and Write, with each group's members in its place.
-
 	*table `kong:"-"`
 }
 
@@ -100,27 +68,6 @@ func (in *Invocation) readTables(top *table) error {
 	return err
 }
 
-func (in *Invocation) readRules(parent *table) (rules []*Rule, err error) {
-	tables, err := parent.take("rule")
-	for _, t := range tables {
-		rule := &Rule{table: t}
-		if err := t.fill(rule); err != nil {
-			return nil, err
-		}
-		if err := rule.expandGroups(in.Groups); err != nil {
-			return nil, err
-		}
-		if err := rule.check(); err != nil {
-			return nil, err
-		}
-		if mistake := rule.probableMistake(); mistake != nil {
-			in.warnf("%s", OneLine(mistake))
-		}
-		rules = append(rules, rule)
-	}
-	return rules, err
-}
-
 // Hosts is a list of names, in lower case.
 type Hosts []string
 
@@ -134,48 +81,4 @@ func (h *Hosts) Decode(ctx *kong.DecodeContext) error {
 		}
 		return host, nil
 	})
-}
-
-// Countries is a list of ISO 3166 codes, in upper case.
-type Countries []string
-
-var countryPattern = regexp.MustCompile(`^[A-Z]{2}$`)
-
-func (c *Countries) Decode(ctx *kong.DecodeContext) error {
-	return appendWords(ctx, c, func(word string) (string, error) {
-		switch code := strings.ToUpper(word); {
-		case code == "UK":
-			return "", errors.New("the United Kingdom's code is GB")
-		case countryPattern.MatchString(code):
-			return code, nil
-		}
-		return "", fmt.Errorf("%q is not a country's two letters, such as DE or US", word)
-	})
-}
-
-// A Header is a field to add to responses.
-type Header struct{ name, value string }
-
-func (h Header) String() string { return h.name + ": " + h.value }
-
-// Headers is a repeatable flag of response fields.
-type Headers []Header
-
-func (h *Headers) Decode(ctx *kong.DecodeContext) error {
-	return appendValues(ctx, h, func(text string) (Header, error) {
-		name, value, found := strings.Cut(text, ":")
-		header := Header{http.CanonicalHeaderKey(strings.TrimSpace(name)), strings.TrimSpace(value)}
-		if !found {
-			return header, fmt.Errorf("%q is not a header; use 'NAME: VALUE', such as 'Cache-Control: max-age=3600'", text)
-		}
-		return header, httpx.Rule{Prefix: "/", Header: Headers{header}.HTTP()}.Check()
-	})
-}
-
-func (h Headers) HTTP() http.Header {
-	fields := http.Header{}
-	for _, header := range h {
-		fields.Add(header.name, header.value)
-	}
-	return fields
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/alecthomas/kong"
 	"github.com/pelletier/go-toml/v2"
@@ -113,30 +112,4 @@ func unknownGroup(name string, groups map[string][]string) error {
 		return fmt.Errorf("there is no group %s; did you mean @%s?", name, meant)
 	}
 	return fmt.Errorf(`there is no group %s; under [groups], add a line such as %[1]s = ["ada", "lin"]`, name)
-}
-
-// hiddenPassword is printed in place of a password.
-const hiddenPassword = "xxxxx"
-
-// A Credential is a value of --auth.
-type Credential struct{ Name, Password string }
-
-// String leaves out the password.
-func (c Credential) String() string { return c.Name + ":" + hiddenPassword }
-
-// Credentials is a repeatable flag. Its errors never quote a value, in which a password could be anywhere.
-type Credentials []Credential
-
-func (c *Credentials) Decode(ctx *kong.DecodeContext) error {
-	return appendValues(ctx, c, func(text string) (Credential, error) {
-		typed, password, _ := strings.Cut(text, ":")
-		name, err := store.Name(typed)
-		switch {
-		case password == "" || strings.ContainsFunc(password, unicode.IsControl):
-			err = errors.New("write NAME:PASSWORD, with a password that is not empty and has no control characters")
-		case password == hiddenPassword:
-			err = errors.New(hiddenPassword + " is what ringserve check prints in place of a password; give the real one")
-		}
-		return Credential{name, password}, err
-	})
 }

@@ -79,9 +79,9 @@ func checkValue(flag *kong.Flag, value any) error {
 type commaList string
 
 // split splits at each comma that is followed by a valid value. Any other comma is part of a path.
-func (j commaList) split(valid func(string) bool) []string {
+func (l commaList) split(valid func(string) bool) []string {
 	var values []string
-	for piece := range strings.SplitSeq(string(j), ",") {
+	for piece := range strings.SplitSeq(string(l), ",") {
 		if trimmed := strings.TrimLeft(piece, " "); len(values) == 0 || valid(trimmed) {
 			values = append(values, trimmed)
 		} else {
