@@ -36,17 +36,18 @@ type Banner struct {
 	NoSyslog    bool // A log goes to syslog, but no syslog daemon listens.
 }
 
-const maxTrees = 20
+// maxListed bounds the trees and the domains that the banner names.
+const maxListed = 20
 
 var secureSchemes = map[string]string{"http": "https", "tcp": "tls"}
 
 // String formats the banner. The engine's line is last, so a script can read up to that line.
 func (b Banner) String() string {
 	lines := []string{"ringserve " + cli.Version()}
-	for _, what := range b.Serving[:min(len(b.Serving), maxTrees)] {
+	for _, what := range b.Serving[:min(len(b.Serving), maxListed)] {
 		lines = append(lines, "Serving "+what)
 	}
-	if more := len(b.Serving) - maxTrees; more > 0 {
+	if more := len(b.Serving) - maxListed; more > 0 {
 		lines = append(lines, fmt.Sprintf("Serving %d more, which ringserve check lists", more))
 	}
 	for i, address := range slices.Concat(b.Bound, b.Secure) {
@@ -62,8 +63,8 @@ func (b Banner) String() string {
 		}
 	}
 	if len(b.ACMEDomains) > 0 {
-		names := strings.Join(b.ACMEDomains[:min(len(b.ACMEDomains), maxTrees)], ", ")
-		if more := len(b.ACMEDomains) - maxTrees; more > 0 {
+		names := strings.Join(b.ACMEDomains[:min(len(b.ACMEDomains), maxListed)], ", ")
+		if more := len(b.ACMEDomains) - maxListed; more > 0 {
 			names += fmt.Sprintf(" and %d more", more)
 		}
 		lines = append(lines, fmt.Sprintf("Certificates for %s are kept in %s", names, b.ACMEStorage))

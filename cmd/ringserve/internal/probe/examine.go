@@ -65,17 +65,17 @@ func trialStart() (conn.Info, error) {
 	if err != nil {
 		return conn.Info{}, err
 	}
-	server, err := conn.Start(conn.Config{Log: slog.New(slog.DiscardHandler)}, func() conn.Handler { return hangUp{} }, listener)
+	server, err := conn.Start(conn.Config{Log: slog.New(slog.DiscardHandler)}, func() conn.Handler { return resetter{} }, listener)
 	if err != nil {
 		return conn.Info{}, err
 	}
 	return server.Info(), server.Shutdown(context.Background())
 }
 
-type hangUp struct{}
+type resetter struct{}
 
-func (hangUp) Serve(c *conn.Conn) { c.Abort() }
-func (hangUp) Closed(*conn.Conn)  {}
+func (resetter) Serve(c *conn.Conn) { c.Abort() }
+func (resetter) Closed(*conn.Conn)  {}
 
 func limits(info conn.Info) []limit {
 	locked := resourceLimit("locked-memory", unix.RLIMIT_MEMLOCK, func(n int64) string { return cli.Size(n).String() })

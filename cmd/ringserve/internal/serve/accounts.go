@@ -16,8 +16,8 @@ import (
 	"github.com/ringserve/ringserve/internal/signing"
 )
 
-// Accounts holds the flags that protect paths and grant access to them.
-type Accounts struct {
+// accountFlags holds the flags that protect paths and grant access to them.
+type accountFlags struct {
 	Protect          cli.Prefixes    `placeholder:"PREFIX" sep:"none" help:"Give this path, and all beneath it, only to users and signed links. Repeatable."`
 	Accounts         store.DSN       `placeholder:"DSN" help:"Where users are kept: a SQLite file, or mysql://USER:PASSWORD@HOST:PORT/DATABASE. See ringserve user."`
 	Auth             cli.Credentials `placeholder:"NAME:PASSWORD" sep:"none" help:"A user who needs no database. Without --protect, --upload or a read rule, it makes everything private. Repeatable."`

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/acme"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
-	"github.com/ringserve/ringserve/internal/asynclog"
 )
 
 // applyACMEDefaults makes a server with --acme and no address listen where authorities and browsers connect.
@@ -48,9 +47,7 @@ func (p *preparation) addACME() error {
 	p.acme, p.service.ACME = &settings, manager
 	p.hooks.AnswerChallenge = manager.AnswerHTTP
 	p.service.BeforeSandbox = append(p.service.BeforeSandbox, func(log *slog.Logger) error {
-		background, flush := asynclog.New(log)
-		p.service.AtExit = append(p.service.AtExit, flush)
-		return p.doWithout(manager.Start(background), "certificates may be missing, or not be renewed")
+		return p.doWithout(manager.Start(p.backgroundLog(log)), "certificates may be missing, or not be renewed")
 	})
 	return nil
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/proxy"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/httpx"
-	"github.com/ringserve/ringserve/internal/asynclog"
 )
 
 // addApplications routes the prefixes of --proxy. It comes after the accounts and the programs, whose routes it must not replace.
@@ -37,8 +36,7 @@ func (p *preparation) addApplications() error {
 		}
 	}
 	p.service.BeforeSandbox = append(p.service.BeforeSandbox, func(log *slog.Logger) error {
-		background, flush := asynclog.New(log)
-		shared.Log, p.service.AtExit = background, append(p.service.AtExit, flush)
+		shared.Log = p.backgroundLog(log)
 		if slices.ContainsFunc(p.Programs.Proxy, func(a cli.Application) bool { return a.TLS }) {
 			_, _ = x509.SystemCertPool() // The first use reads the trusted roots, which the sandbox would refuse.
 		}

@@ -34,10 +34,14 @@ func (c *Check) Run(invocation *cli.Invocation) error {
 		return invocation.Locate(err)
 	}
 	_, err = fmt.Print(invocation.Effective())
+	printWarnings(warnings)
+	return err
+}
+
+func printWarnings(warnings []string) {
 	for _, warning := range warnings {
 		fmt.Fprintln(os.Stderr, "Warning:", warning)
 	}
-	return err
 }
 
 func (c *Check) check(invocation *cli.Invocation) (warnings []string, err error) {
@@ -87,14 +91,14 @@ func passedSockets() (roles []wire.Role) {
 
 // assumeSockets returns the sockets that the settings need and do not name. systemd passes
 // those only to the server itself, so a check cannot see them.
-func (c *Check) assumeSockets() (roles []wire.Role, warnings []string) {
-	flags := c.Listening
+func (s *Settings) assumeSockets() (roles []wire.Role, warnings []string) {
+	flags := s.Listening
 	switch {
-	case len(flags.TLSCert) == 0 && (len(c.ACME.Domains) == 0 || flags.IsDefault()):
+	case len(flags.TLSCert) == 0 && (len(s.ACME.Domains) == 0 || flags.IsDefault()):
 	case len(flags.ListenTLS) == 0:
 		roles = append(roles, wire.TLS)
 		warnings = append(warnings, "there is a certificate and no --listen-tls, so the server starts only if systemd passes a socket with FileDescriptorName=tls")
-	case c.RedirectHTTPS && len(flags.Listen) == 0:
+	case s.RedirectHTTPS && len(flags.Listen) == 0:
 		roles = append(roles, wire.Plain)
 		warnings = append(warnings, "there is --redirect-https and no --listen, so the server starts only if systemd passes a socket")
 	}
@@ -113,12 +117,12 @@ func (p *preparation) checkDigestFile() error {
 	if !p.Files.Digests {
 		return nil
 	}
-	path := cmp.Or(p.Files.DigestFile, cachedDigests())
+	path := cmp.Or(p.Files.DigestFile, defaultDigestFile())
 	switch err := inspectDigests(path); {
 	case errors.Is(err, digestfile.ErrUnknown):
-		return fmt.Errorf("--digest-file: cannot use %s: %w; remove it, or name another", path, err)
+		return digestFormatError(path, err)
 	case err != nil && p.Files.DigestFile != "": // The server can run without the default file.
-		return fmt.Errorf("--digest-file: cannot open %s: %w; name a file, not a link, in a folder that this user can write to", path, cli.Cause(err))
+		return digestOpenError(path, err)
 	}
 	return nil
 }

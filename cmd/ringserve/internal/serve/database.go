@@ -14,7 +14,6 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/places"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
-	"github.com/ringserve/ringserve/internal/asynclog"
 )
 
 const withoutDatabase = "those who need the accounts database get 503"
@@ -44,8 +43,7 @@ func (p *preparation) addDatabase(gate *accounts.Gate) error {
 	p.service.Follow(source.ResolverFiles()...)
 	p.service.Sandbox.More = append(p.service.Sandbox.More, source.Allowance())
 	p.service.BeforeSandbox = append(p.service.BeforeSandbox, func(log *slog.Logger) error {
-		background, flush := asynclog.New(log)
-		p.service.AtExit = append(p.service.AtExit, flush)
+		background := p.backgroundLog(log)
 		users, err := openDatabase(source, p.service.Sandbox.Account, background)
 		if err != nil {
 			return p.doWithout(err, withoutDatabase)

@@ -20,7 +20,7 @@ func (p *preparation) addDigests() error {
 	case !p.Files.Digests:
 		return nil
 	case !named:
-		path = cachedDigests()
+		path = defaultDigestFile()
 	}
 	if path != "" {
 		p.config.Withhold = append(p.config.Withhold, path)
@@ -45,21 +45,29 @@ func (p *preparation) addDigests() error {
 func openDigests(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
-		return nil, fmt.Errorf("--digest-file: cannot open %s: %w; name a file, not a link, in a folder that this user can write to", path, cli.Cause(err))
+		return nil, digestOpenError(path, err)
 	}
 	switch err := digestfile.Complete(file); {
 	case errors.Is(err, digestfile.ErrUnknown):
 		_ = file.Close()
-		return nil, fmt.Errorf("--digest-file: cannot use %s: %w; remove it, or name another", path, err)
+		return nil, digestFormatError(path, err)
 	case err != nil:
 		return file, fmt.Errorf("--digest-file: cannot write %s: %w; make room, or name another file", path, cli.Cause(err))
 	}
 	return file, nil
 }
 
-// defaultDigestPath prefers the folder of systemd's CacheDirectory=. It returns "" for a user without
+func digestOpenError(path string, err error) error {
+	return fmt.Errorf("--digest-file: cannot open %s: %w; name a file, not a link, in a folder that this user can write to", path, cli.Cause(err))
+}
+
+func digestFormatError(path string, err error) error {
+	return fmt.Errorf("--digest-file: cannot use %s: %w; remove it, or name another", path, err)
+}
+
+// defaultDigestFile prefers the folder of systemd's CacheDirectory=. It returns "" for a user without
 // a home.
-func cachedDigests() string {
+func defaultDigestFile() string {
 	if folder := os.Getenv("CACHE_DIRECTORY"); folder != "" {
 		return filepath.Join(folder, "digests")
 	}

@@ -48,7 +48,7 @@ func (c *Explain) Run(invocation *cli.Invocation) error {
 		return err
 	}
 	c.Chroot = false // Paths are shown as they are outside.
-	invocation.Activated, _ = (&Check{c.Settings}).assumeSockets()
+	invocation.Activated, _ = c.assumeSockets()
 	p, err := c.prepare(invocation, false)
 	if err != nil {
 		return invocation.Locate(err)
@@ -64,9 +64,7 @@ func (c *Explain) Run(invocation *cli.Invocation) error {
 	var text strings.Builder
 	p.printOutcome(&text, request, o)
 	_, err = io.WriteString(os.Stdout, text.String())
-	for _, warning := range p.service.Warnings {
-		fmt.Fprintln(os.Stderr, "Warning:", warning)
-	}
+	printWarnings(p.service.Warnings)
 	return err
 }
 

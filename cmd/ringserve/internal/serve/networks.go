@@ -1,10 +1,6 @@
 package serve
 
-import (
-	"slices"
-
-	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
-)
+import "github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 
 // loadNetworks reads the files of networks that the flags and the rules name.
 func (p *preparation) loadNetworks() error {
@@ -18,11 +14,7 @@ func (p *preparation) loadNetworks() error {
 	if err := files.Apply(&p.Sharing, &p.service.Sharing); err != nil {
 		return err
 	}
-	rules := slices.Clone(p.invocation.Rules)
-	for _, site := range p.invocation.Sites {
-		rules = append(rules, site.Rules...)
-	}
-	for _, rule := range rules {
+	for _, rule := range p.allRules() {
 		if err := files.Read(cli.AllowKey, rule.Allow); err != nil {
 			return rule.Blame("allow", err)
 		}

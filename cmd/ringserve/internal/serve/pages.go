@@ -5,16 +5,16 @@ import (
 	"github.com/ringserve/ringserve/httpx"
 )
 
-// Pages holds the flags for listings and error pages.
-type Pages struct {
+// pageFlags holds the flags for listings and error pages.
+type pageFlags struct {
 	Readme    bool           `help:"Show a folder's README under its listing. Markdown is rendered, without raw HTML."`
 	Title     string         `placeholder:"TEXT" help:"The site's name, for its listings."`
 	Style     cli.SiteFile   `placeholder:"/PATH" help:"A style sheet of the site, which listings load after their own."`
 	ErrorPage cli.ErrorPages `placeholder:"STATUS=/PATH" sep:"none" help:"Send this file of the site with that status, such as 404=/missing.html. Repeatable."`
 }
 
-// URLs holds the flags that say where the site lies, and which other sites may read it.
-type URLs struct {
+// urlFlags holds the flags that say where the site lies, and which other sites may read it.
+type urlFlags struct {
 	BasePath cli.BasePath `placeholder:"/PATH" unset:"/" help:"Where the site lies in URLs, for a proxy that does not strip it."`
 	CORS     cli.Origins  `name:"cors" placeholder:"ORIGIN" sep:"none" help:"Let pages of this origin read responses, with credentials; * lets any page, without. Repeatable."`
 }

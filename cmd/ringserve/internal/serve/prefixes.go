@@ -62,14 +62,6 @@ func (p *preparation) checkPrefixes() error {
 	return nil
 }
 
-func mountsByPrefix(mounts cli.Mounts) map[string]string {
-	dirs := map[string]string{}
-	for _, mount := range mounts {
-		dirs[mount.Prefix] = mount.Dir
-	}
-	return dirs
-}
-
 func (c *prefixCheck) checkProtect(tree *urlTree, prefix string, locate func(error) error) {
 	if strings.HasPrefix(path.Clean(prefix)+"/", path.Dir(accounts.SignInPath)+"/") {
 		c.guessed = append(c.guessed, locate(fmt.Errorf("%q does not protect the sign-in pages, which must stay open; to limit them by address, use a [[rule]]", prefix)))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/asynclog"
 	"github.com/ringserve/ringserve/internal/authz"
 	"github.com/ringserve/ringserve/internal/control"
 	"github.com/ringserve/ringserve/internal/private"
@@ -37,7 +39,7 @@ type preparation struct {
 	acme        *acme.Settings // Nil without --acme.
 	listed      *listed.Users  // Nil without --auth and --htpasswd.
 	countries   *geoip.Database
-	restart     bool                  // At a restart, missing things are omitted instead of failing. See tolerate.
+	restart     bool                  // At a restart, missing things are omitted instead of failing. See doWithout.
 	previous    map[string]wire.Place // At a restart, the served places of the last process, by path.
 	hungDevices []uint64
 
@@ -190,41 +192,23 @@ func (p *preparation) addRoot() (err error) {
 }
 
 func (p *preparation) addMounts(mounts cli.Mounts, host string) (map[string]string, error) {
-	dirs := map[string]string{}
 	for _, mount := range mounts {
 		if err := p.addTree(mount.Dir, " as "+host+mount.Prefix+"/", false); err != nil {
 			return nil, err
 		}
+	}
+	return mountsByPrefix(mounts), nil
+}
+
+func mountsByPrefix(mounts cli.Mounts) map[string]string {
+	dirs := map[string]string{}
+	for _, mount := range mounts {
 		dirs[mount.Prefix] = mount.Dir
 	}
-	return dirs, nil
+	return dirs
 }
 
-func (p *preparation) addSites() (err error) {
-	for _, table := range p.invocation.Sites {
-		site := httpx.Site{Hosts: table.Hosts, Root: table.Root}
-		if err := p.addTree(site.Root, " for "+strings.Join(site.Hosts, ", "), true); err != nil {
-			return table.Blame("root", err)
-		}
-		site.Mounts, err = p.addMounts(table.Mount, site.Hosts[0])
-		if err != nil {
-			return table.Blame("mount", err)
-		}
-		site.Rules, err = p.rules(table.Rules)
-		if err != nil {
-			return err
-		}
-		if err := p.applySiteSettings(&site, table); err != nil {
-			return err
-		}
-		if len(table.Header) > 0 {
-			site.Rules = slices.Insert(site.Rules, 0, httpx.Rule{Prefix: "/", Header: table.Header.HTTP()})
-		}
-		p.config.Sites = append(p.config.Sites, site)
-	}
-	return nil
-}
-
+// finish checks the whole configuration, and sets the function that starts the server.
 func (p *preparation) finish() (err error) {
 	p.hooks.ReceivePaths = p.stampProtected
 	private.Set(&p.config, p.hooks)
@@ -256,6 +240,13 @@ func (p *preparation) finish() (err error) {
 		return server, private.Get(server), nil
 	}
 	return nil
+}
+
+// backgroundLog returns a logger that never blocks, and is flushed when the process ends.
+func (p *preparation) backgroundLog(log *slog.Logger) *slog.Logger {
+	background, flush := asynclog.New(log)
+	p.service.AtExit = append(p.service.AtExit, flush)
+	return background
 }
 
 // secrets returns the files that must never be served, even if they are within a root.

@@ -16,8 +16,8 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 )
 
-// Programs holds the flags for CGI and for applications.
-type Programs struct {
+// programFlags holds the flags for CGI and for applications.
+type programFlags struct {
 	CGI          cli.Mounts    `name:"cgi" placeholder:"PREFIX=DIR" sep:"none" help:"Run the programs in a folder for the URLs under a prefix. Their source is never served. Repeatable."`
 	CGITimeout   time.Duration `name:"cgi-timeout" placeholder:"TIME" default:"30s" min:"10ms" max:"168h" help:"Kill a program, and its children, after this long."`
 	CGIProcesses int           `name:"cgi-processes" placeholder:"N" default:"32" min:"1" max:"512" help:"Programs at once. A further request waits a second, and then gets 503."`
@@ -101,7 +101,8 @@ func (p *preparation) checkProgramPaths(flag string, paths []string, advice stri
 
 // addProgramFolder routes a prefix to a folder of programs, and returns the folder's real path.
 func (p *preparation) addProgramFolder(gateway *cgi.Gateway, mount cli.Mount) (dir string, err error) {
-	if _, err = inspect(mount.Dir, false); err == nil {
+	_, err = inspect(mount.Dir, false)
+	if err == nil {
 		err = p.stampPlace(mount.Dir)
 	}
 	if err != nil {
@@ -120,10 +121,6 @@ func (p *preparation) addProgramFolder(gateway *cgi.Gateway, mount cli.Mount) (d
 	p.config.Withhold = append(p.config.Withhold, dir)
 	p.service.Serving = append(p.service.Serving, "the programs in "+absolute(mount.Dir)+" as "+mount.Prefix+"/")
 	return dir, nil
-}
-
-func encloses(outer, inner string) bool {
-	return strings.HasPrefix(canonical(inner)+"/", strings.TrimSuffix(canonical(outer), "/")+"/")
 }
 
 // stampPlace lets a reload notice that a path now leads to another folder, which the sandbox would not allow.

@@ -21,7 +21,7 @@ const (
 	maxWatchedLinks = 256
 )
 
-// tolerate returns err at a first start, a reload, an upgrade or a check. At a restart it records err
+// doWithout returns err at a first start, a reload, an upgrade or a check. At a restart it records err
 // for the log and returns nil, and the caller must refuse the requests that depend on the missing
 // thing. It may also be called from BeforeSandbox and Start.
 func (p *preparation) doWithout(err error, consequence string) error {

@@ -11,14 +11,6 @@ import (
 	"github.com/ringserve/ringserve/internal/authz"
 )
 
-func (p *preparation) allRules() []*cli.Rule {
-	rules := slices.Clone(p.invocation.Rules)
-	for _, site := range p.invocation.Sites {
-		rules = append(rules, site.Rules...)
-	}
-	return rules
-}
-
 // protectedPrefixes returns --protect, or what stands in for it. Listed users who have nothing else
 // to sign in for make the whole server private.
 func (p *preparation) protectedPrefixes() []string {

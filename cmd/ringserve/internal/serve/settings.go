@@ -14,32 +14,32 @@ type Settings struct {
 	Root   string `arg:"" optional:"" unset:"the current folder" help:"The folder or file to serve."`
 	Config string `placeholder:"FILE" help:"Read settings from a TOML file: each flag is a key, beside root, [[site]] and [[rule]]."`
 
-	Listening     cli.Listening `embed:"" group:"Listening:"`
-	RedirectHTTPS bool          `name:"redirect-https" group:"Listening:" help:"Send plain requests to the first --listen-tls, but for /.well-known/."`
-	NoHTTP2       bool          `name:"no-http2" group:"Listening:" help:"Turn off HTTP/2, which TLS listeners otherwise offer."`
-	H2C           bool          `name:"h2c" group:"Listening:" help:"Also take HTTP/2 on plain listeners, from clients that begin with it."`
-	ACME          cli.ACME      `embed:"" group:"Automatic certificates:"`
-	Files         Files         `embed:"" group:"Files:"`
-	Pages         Pages         `embed:"" group:"Pages:"`
-	Accounts      Accounts      `embed:"" group:"Protected folders:"`
-	Uploads       Uploads       `embed:"" group:"Uploads:"`
-	Programs      Programs      `embed:"" group:"Programs:"`
-	Limits        cli.Limits    `embed:"" group:"Limits:"`
-	Requests      Requests      `embed:"" group:"Limits:"`
-	Sharing       cli.Sharing   `embed:"" group:"Sharing:"`
-	Transfers     cli.Transfers `embed:"" group:"Sharing:"`
-	Access        Access        `embed:"" group:"Sharing:"`
-	Proxies       cli.Proxies   `embed:"" group:"Behind a balancer:"`
-	URLs          URLs          `embed:"" group:"Behind a balancer:"`
-	Process       cli.Process   `embed:"" group:"As a service:"`
-	Chroot        bool          `group:"As a service:" help:"Change root to the folder that holds all that is served. It needs root."`
-	Logging       Logging       `embed:"" group:"Logs:"`
-	Errors        cli.Errors    `embed:"" group:"Logs:"`
-	Engine        cli.Engine    `embed:"" group:"Engine:"`
+	Listening     cli.Listening  `embed:"" group:"Listening:"`
+	RedirectHTTPS bool           `name:"redirect-https" group:"Listening:" help:"Send plain requests to the first --listen-tls, but for /.well-known/."`
+	NoHTTP2       bool           `name:"no-http2" group:"Listening:" help:"Turn off HTTP/2, which TLS listeners otherwise offer."`
+	H2C           bool           `name:"h2c" group:"Listening:" help:"Also take HTTP/2 on plain listeners, from clients that begin with it."`
+	ACME          cli.ACME       `embed:"" group:"Automatic certificates:"`
+	Files         fileFlags      `embed:"" group:"Files:"`
+	Pages         pageFlags      `embed:"" group:"Pages:"`
+	Accounts      accountFlags   `embed:"" group:"Protected folders:"`
+	Uploads       uploadFlags    `embed:"" group:"Uploads:"`
+	Programs      programFlags   `embed:"" group:"Programs:"`
+	Limits        cli.Limits     `embed:"" group:"Limits:"`
+	Requests      requestFlags   `embed:"" group:"Limits:"`
+	Sharing       cli.Sharing    `embed:"" group:"Sharing:"`
+	Transfers     cli.Transfers  `embed:"" group:"Sharing:"`
+	Access        countryFlags   `embed:"" group:"Sharing:"`
+	Proxies       cli.Proxies    `embed:"" group:"Behind a balancer:"`
+	URLs          urlFlags       `embed:"" group:"Behind a balancer:"`
+	Process       cli.Process    `embed:"" group:"As a service:"`
+	Chroot        bool           `group:"As a service:" help:"Change root to the folder that holds all that is served. It needs root."`
+	Logging       accessLogFlags `embed:"" group:"Logs:"`
+	Errors        cli.Errors     `embed:"" group:"Logs:"`
+	Engine        cli.Engine     `embed:"" group:"Engine:"`
 }
 
-// Files says what is served.
-type Files struct {
+// fileFlags says what is served.
+type fileFlags struct {
 	Symlinks conn.Symlinks `placeholder:"POLICY" enum:"beneath,never,follow" default:"beneath" help:"Which symbolic links to follow: beneath (those that stay inside the root), never, or follow (all)."`
 
 	SymlinksInto cli.Paths `placeholder:"DIR" sep:"none" help:"Also follow links, absolute ones too, that lead into this folder. It is confined like the root. Repeatable."`
@@ -56,22 +56,22 @@ type Files struct {
 	Header     cli.Headers `placeholder:"'NAME: VALUE'" sep:"none" help:"Add a field to responses, such as Cache-Control. Repeatable."`
 }
 
-// Access holds the flags that allow or refuse clients by country.
-type Access struct {
+// countryFlags holds the flags that allow or refuse clients by country.
+type countryFlags struct {
 	GeoIP        string        `name:"geoip" placeholder:"FILE" help:"A database of countries, in MaxMind's format."`
 	AllowCountry cli.Countries `placeholder:"CODE" sep:"none" help:"Serve only these countries, such as DE,FR, and what --allow names. Repeatable."`
 	DenyCountry  cli.Countries `placeholder:"CODE" sep:"none" help:"Refuse these countries, even where an address is allowed. Repeatable."`
 }
 
-// Requests holds the limits that only HTTP has.
-type Requests struct {
+// requestFlags holds the limits that only HTTP has.
+type requestFlags struct {
 	MaxHead          cli.Size      `short:"m" placeholder:"SIZE" default:"32KiB" min:"1KiB" max:"1MiB" help:"The longest request line and fields."`
 	HeadTimeout      time.Duration `short:"T" placeholder:"TIME" default:"10s" min:"10ms" max:"168h" help:"For a whole request head, however it trickles."`
 	KeepaliveTimeout time.Duration `placeholder:"TIME" min:"10ms" max:"168h" unset:"the idle timeout" help:"Between requests."`
 }
 
-// Logging holds the flags of the access log.
-type Logging struct {
+// accessLogFlags holds the flags of the access log.
+type accessLogFlags struct {
 	AccessLog string          `short:"l" placeholder:"FILE" unset:"standard output" help:"Append a line for each request here."`
 	LogFormat httpx.LogFormat `placeholder:"FORMAT" enum:"combined,extended,json" default:"combined" help:"The access log's format: combined, extended (which adds the host, duration and protocol), or json."`
 	Quiet     bool            `short:"q" help:"Keep no access log."`

@@ -19,7 +19,32 @@ func checkIndex(index string) error {
 	return nil
 }
 
-// applySiteSettings gives a site what its table sets for itself, but for links. See addSymlinks.
+func (p *preparation) addSites() (err error) {
+	for _, table := range p.invocation.Sites {
+		site := httpx.Site{Hosts: table.Hosts, Root: table.Root}
+		if err := p.addTree(site.Root, " for "+strings.Join(site.Hosts, ", "), true); err != nil {
+			return table.Blame("root", err)
+		}
+		site.Mounts, err = p.addMounts(table.Mount, site.Hosts[0])
+		if err != nil {
+			return table.Blame("mount", err)
+		}
+		site.Rules, err = p.rules(table.Rules)
+		if err != nil {
+			return err
+		}
+		if err := p.applySiteSettings(&site, table); err != nil {
+			return err
+		}
+		if len(table.Header) > 0 {
+			site.Rules = slices.Insert(site.Rules, 0, httpx.Rule{Prefix: "/", Header: table.Header.HTTP()})
+		}
+		p.config.Sites = append(p.config.Sites, site)
+	}
+	return nil
+}
+
+// applySiteSettings gives a site what its table sets for itself, except what addSymlinks handles.
 func (p *preparation) applySiteSettings(site *httpx.Site, table *cli.Site) error {
 	if err := checkIndex(table.Index); err != nil {
 		return table.Blame("index", err)

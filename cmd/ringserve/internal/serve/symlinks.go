@@ -37,9 +37,6 @@ func (p *preparation) addSymlinks() error {
 	if followsAll {
 		p.service.Sandbox.More = append(p.service.Sandbox.More, sandbox.AnyFile("--symlinks follow widens it to reading any file"))
 	}
-	if len(added) > 0 {
-		p.hooks.ReceivePaths = p.stampProtected // Rules also hold where their prefixes lead in those folders.
-	}
 	return nil
 }
 

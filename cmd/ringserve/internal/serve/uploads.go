@@ -19,8 +19,8 @@ import (
 // writingThreads covers the writes and syncs that one busy disk has under way.
 const writingThreads = 12
 
-// Uploads holds the flags that let clients write.
-type Uploads struct {
+// uploadFlags holds the flags that let clients write.
+type uploadFlags struct {
 	Upload     cli.Prefixes `placeholder:"PREFIX" sep:"none" help:"Let users put, move and delete files beneath this path, whose folder must exist. Repeatable."`
 	OpenUpload bool         `help:"Let anyone add files there, but never replace or remove one."`
 	MaxUpload  cli.Size     `placeholder:"SIZE" min:"1B" max:"1EiB" unset:"no limit" help:"The largest file that may be uploaded."`

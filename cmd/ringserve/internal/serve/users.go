@@ -9,9 +9,9 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 )
 
-func (a *Accounts) listsUsers() bool { return len(a.Auth) > 0 || a.Htpasswd != "" }
+func (a *accountFlags) listsUsers() bool { return len(a.Auth) > 0 || a.Htpasswd != "" }
 
-func (a *Accounts) hasUsers() bool { return a.listsUsers() || a.Accounts != "" }
+func (a *accountFlags) hasUsers() bool { return a.listsUsers() || a.Accounts != "" }
 
 // addUsers gives the gate its sources of users, and the server the pages for signing in.
 func (p *preparation) addUsers(gate *accounts.Gate) error {

@@ -92,6 +92,7 @@ func (p protocol) Serve(c *conn.Conn) {
 	}
 }
 
+// admitted is the State of a connection that the limits have let in.
 type admitted struct{}
 
 func (protocol) Closed(*conn.Conn) {}
