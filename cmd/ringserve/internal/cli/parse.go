@@ -6,6 +6,8 @@
 // worked out at start. A "live" flag can change without a new serving process. A --config
 // flag that is "shared" names the server's file, and supplies only the required flags.
 // A bool that is "omitempty" is printed only if it is true, and a list that is "keepempty" also if it was given as [].
+// A "guard" flag restricts something, and gets a warning if it is given empty. If the tag is "each", every
+// value of its list restricts something, so replacing the list gets one too.
 package cli
 
 import (
@@ -67,6 +69,7 @@ func Parse(commands any, args []string, config []byte) (*Invocation, error) {
 		return nil, fmt.Errorf("%w (see ringserve --help)", err)
 	}
 	in.takeRoot()
+	in.warnOfLostGuards()
 	in.warnOfUnknownVariables()
 	return in, nil
 }

@@ -11,7 +11,7 @@ import (
 
 // Process holds the flags for running as a service.
 type Process struct {
-	User      string    `placeholder:"NAME[:GROUP]" help:"Serve as this user. The ports, logs and keys are still opened as the one who started it."`
+	User      string    `guard:"" placeholder:"NAME[:GROUP]" help:"Serve as this user. The ports, logs and keys are still opened as the one who started it."`
 	NoSandbox bool      `help:"Do without Landlock, which limits the server to reading what it serves."`
 	PIDFile   string    `name:"pid-file" placeholder:"FILE" help:"Keep the process id here. It stays the same across reloads and upgrades."`
 	Daemon    bool      `help:"Go to the background once serving. Logs without a file go to syslog."`

@@ -66,6 +66,15 @@ func (in *Invocation) readRules(parent *table) (rules []*Rule, err error) {
 	return rules, err
 }
 
+// AllRules returns the top-level rules, followed by those of each site.
+func (in *Invocation) AllRules() []*Rule {
+	rules := slices.Clone(in.Rules)
+	for _, site := range in.Sites {
+		rules = append(rules, site.Rules...)
+	}
+	return rules
+}
+
 // selectingKeys say which requests a rule covers. Its other keys act on them.
 var selectingKeys = []string{"prefix", "match", "user-agent"}
 

@@ -19,8 +19,8 @@ type Sharing struct {
 	ClientRate   Rate         `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
 	ClientConns  int          `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
 	ClientPrefix ClientPrefix `placeholder:"V4,V6" commas:"" default:"32,64" help:"How many bits of an address make one client."`
-	Allow        Networks     `placeholder:"CIDR" sep:"none" help:"Serve only these addresses, or those in @FILE. Repeatable."`
-	Deny         Networks     `placeholder:"CIDR" sep:"none" help:"Refuse these addresses, or those in @FILE, even if they are allowed. Repeatable."`
+	Allow        Networks     `guard:"" placeholder:"CIDR" sep:"none" help:"Serve only these addresses, or those in @FILE. Repeatable."`
+	Deny         Networks     `guard:"each" placeholder:"CIDR" sep:"none" help:"Refuse these addresses, or those in @FILE, even if they are allowed. Repeatable."`
 
 	Exempt        Networks     `placeholder:"CIDR" sep:"none" help:"Free these addresses, or those in @FILE, from the limits on one client. Repeatable."`
 	NetworkPrefix ClientPrefix `placeholder:"V4,V6" commas:"" unset:"none" help:"How many bits make one network, such as 24,48. Shares then go first to networks."`

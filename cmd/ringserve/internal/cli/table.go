@@ -126,7 +126,8 @@ func (t *table) token(flag *kong.Flag, value any) (token any, err error) {
 	default:
 		token = strings.Join(texts, ",")
 	}
-	return token, checkValue(flag, token)
+	_, err = decodeValue(flag, token)
+	return token, err
 }
 
 // resolveValue makes any path in a value relative to the file's folder, so that the working folder

@@ -63,16 +63,17 @@ func resolveVariable(parent *kong.Path, flag *kong.Flag) (any, error) {
 	if flag.Target.Kind() == reflect.Slice {
 		value = commaList(text)
 	}
-	if err := checkValue(flag, value); err != nil {
+	if _, err := decodeValue(flag, value); err != nil {
 		return nil, fmt.Errorf("in %s, %w", name, err)
 	}
 	return value, nil
 }
 
-// checkValue decodes a value without keeping it, so that an error can name where it came from.
-func checkValue(flag *kong.Flag, value any) error {
-	trial := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}
-	return flag.Mapper.Decode(trial, reflect.New(flag.Target.Type()).Elem())
+// decodeValue decodes a value without setting the flag, so that an error can name where the value came from.
+func decodeValue(flag *kong.Flag, token any) (reflect.Value, error) {
+	value := reflect.New(flag.Target.Type()).Elem()
+	trial := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(token, kong.FlagValueToken)}
+	return value, flag.Mapper.Decode(trial, value)
 }
 
 // commaList is the text of a variable that may hold several values.

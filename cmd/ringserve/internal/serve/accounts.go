@@ -18,10 +18,10 @@ import (
 
 // accountFlags holds the flags that protect paths and grant access to them.
 type accountFlags struct {
-	Protect          cli.Prefixes    `placeholder:"PREFIX" sep:"none" help:"Give this path, and all beneath it, only to users and signed links. Repeatable."`
+	Protect          cli.Prefixes    `guard:"each" placeholder:"PREFIX" sep:"none" help:"Give this path, and all beneath it, only to users and signed links. Repeatable."`
 	Accounts         store.DSN       `placeholder:"DSN" help:"Where users are kept: a SQLite file, or mysql://USER:PASSWORD@HOST:PORT/DATABASE. See ringserve user."`
-	Auth             cli.Credentials `placeholder:"NAME:PASSWORD" sep:"none" help:"A user who needs no database. Without --protect, --upload or a read rule, it makes everything private. Repeatable."`
-	Htpasswd         string          `placeholder:"FILE" help:"Such users, from a file that htpasswd has made."`
+	Auth             cli.Credentials `guard:"" placeholder:"NAME:PASSWORD" sep:"none" help:"A user who needs no database. Without --protect, --upload or a read rule, it makes everything private. Repeatable."`
+	Htpasswd         string          `guard:"" placeholder:"FILE" help:"Such users, from a file that htpasswd has made."`
 	OpenRegistration bool            `help:"Let anyone make an account, and so have all that is protected."`
 	SecretFile       string          `placeholder:"FILE" help:"Accept the links that ringserve sign makes with this secret."`
 }
@@ -54,7 +54,7 @@ func (p *preparation) addAccounts() error {
 	gate.NoListing = p.Files.NoListing
 	isRoot := func(prefix string) bool { return path.Clean(prefix) == "/" }
 	gate.RootIsProtected = slices.ContainsFunc(flags.Protect, isRoot) ||
-		slices.ContainsFunc(p.allRules(), func(r *cli.Rule) bool { return r.Read != nil && isRoot(r.Prefix) && r.Match == "" })
+		slices.ContainsFunc(p.invocation.AllRules(), func(r *cli.Rule) bool { return r.Read != nil && isRoot(r.Prefix) && r.Match == "" })
 	for _, site := range p.invocation.Sites { // All sites share the pages, which offer no link that one would refuse.
 		gate.NoListing = gate.NoListing || site.NoListing != nil && *site.NoListing
 		gate.RootIsProtected = gate.RootIsProtected || slices.ContainsFunc(site.Protect, isRoot)

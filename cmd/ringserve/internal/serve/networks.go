@@ -14,7 +14,7 @@ func (p *preparation) loadNetworks() error {
 	if err := files.Apply(&p.Sharing, &p.service.Sharing); err != nil {
 		return err
 	}
-	for _, rule := range p.allRules() {
+	for _, rule := range p.invocation.AllRules() {
 		if err := files.Read(cli.AllowKey, rule.Allow); err != nil {
 			return rule.Blame("allow", err)
 		}

@@ -17,7 +17,7 @@ func (p *preparation) protectedPrefixes() []string {
 	flags := &p.Accounts
 	namesReaders := func(r *cli.Rule) bool { return r.Read != nil }
 	switch {
-	case len(flags.Protect) > 0 || p.protectingSite() != nil || slices.ContainsFunc(p.allRules(), namesReaders):
+	case len(flags.Protect) > 0 || p.protectingSite() != nil || slices.ContainsFunc(p.invocation.AllRules(), namesReaders):
 	case p.hasUploads() && flags.listsUsers():
 		p.service.Warnf("anyone can read everything, uploads too, since with --upload users sign in only to write; add --protect / for a private share")
 	case p.hasUploads():
@@ -35,7 +35,7 @@ func (p *preparation) checkRights() error {
 	for _, site := range p.invocation.Sites {
 		uploads = append(uploads, site.Upload...)
 	}
-	for _, r := range p.allRules() {
+	for _, r := range p.invocation.AllRules() {
 		key, names := "read", r.Read
 		if len(names) == 0 && r.Write != nil {
 			key, names = "write", r.Write
@@ -96,7 +96,7 @@ func namesAllWriters(r *cli.Rule, prefix string) bool {
 // warnOfUnknownUsers is for a server without a database, whose users are all known at the start.
 func (p *preparation) warnOfUnknownUsers() {
 	isUnknown := func(name string) bool { return name != authz.Owner && name != authz.Anyone && !p.listed.Has(name) }
-	for _, r := range p.allRules() {
+	for _, r := range p.invocation.AllRules() {
 		warn := func(key string, names []string) {
 			if i := slices.IndexFunc(names, isUnknown); i >= 0 {
 				p.service.Warnf("%s", cli.OneLine(r.Blame(key, fmt.Errorf("there is no user %s in --auth or --htpasswd", names[i]))))
@@ -118,7 +118,7 @@ func (p *preparation) namedUsers() map[string]bool {
 	for _, members := range p.invocation.Groups {
 		add(members)
 	}
-	for _, r := range p.allRules() {
+	for _, r := range p.invocation.AllRules() {
 		add(r.Read)
 		add(r.Write)
 	}

@@ -31,14 +31,6 @@ func (p *preparation) loadCountries() error {
 	return nil
 }
 
-func (p *preparation) allRules() []*cli.Rule {
-	rules := slices.Clone(p.invocation.Rules)
-	for _, site := range p.invocation.Sites {
-		rules = append(rules, site.Rules...)
-	}
-	return rules
-}
-
 // commonRules returns a rule made from the flags, followed by the configuration file's rules.
 func (p *preparation) commonRules() ([]httpx.Rule, error) {
 	flags := &cli.Rule{Prefix: "/", AllowCountry: p.Access.AllowCountry, DenyCountry: p.Access.DenyCountry, Header: p.Files.Header}

@@ -59,8 +59,8 @@ type fileFlags struct {
 // countryFlags holds the flags that allow or refuse clients by country.
 type countryFlags struct {
 	GeoIP        string        `name:"geoip" placeholder:"FILE" help:"A database of countries, in MaxMind's format."`
-	AllowCountry cli.Countries `placeholder:"CODE" sep:"none" help:"Serve only these countries, such as DE,FR, and what --allow names. Repeatable."`
-	DenyCountry  cli.Countries `placeholder:"CODE" sep:"none" help:"Refuse these countries, even where an address is allowed. Repeatable."`
+	AllowCountry cli.Countries `guard:"" placeholder:"CODE" sep:"none" help:"Serve only these countries, such as DE,FR, and what --allow names. Repeatable."`
+	DenyCountry  cli.Countries `guard:"each" placeholder:"CODE" sep:"none" help:"Refuse these countries, even where an address is allowed. Repeatable."`
 }
 
 // requestFlags holds the limits that only HTTP has.
