@@ -20,15 +20,15 @@ const maxConfig = 4 << 20
 // readFile reads the --config file, if the command has that flag.
 func (in *Invocation) readFile(ctx *kong.Context) error {
 	flags := ctx.Flags()
-	i := slices.IndexFunc(flags, func(flag *kong.Flag) bool { return flag.Name == "config" })
-	if i < 0 {
+	config := findFlag(flags, "config")
+	if config == nil {
 		return nil
 	}
-	path := cmp.Or(ctx.FlagValue(flags[i]).(string), os.Getenv("RINGSERVE_CONFIG"))
+	path := cmp.Or(ctx.FlagValue(config).(string), os.Getenv("RINGSERVE_CONFIG"))
 	switch {
 	case path == "":
 		return nil
-	case flags[i].Tag.Has("shared"):
+	case config.Tag.Has("shared"):
 		return in.readRequiredKeys(ctx, path)
 	}
 	// Every key is checked, also those that a flag or a variable overrules.

@@ -71,6 +71,7 @@ func Parse(commands any, args []string, config []byte) (*Invocation, error) {
 	in.takeRoot()
 	in.warnOfLostGuards()
 	in.warnOfUnknownVariables()
+	in.warnOfServerVariables()
 	return in, nil
 }
 
@@ -105,6 +106,24 @@ func (in *Invocation) resolve(ctx *kong.Context, parent *kong.Path, flag *kong.F
 		in.fromFile[flag.Name] = value != nil
 	}
 	return value, err
+}
+
+// serverFlags returns the flags of the default command, which is the file server.
+func serverFlags(ctx *kong.Context) []*kong.Flag {
+	if ctx.Model.DefaultCmd == nil {
+		return nil
+	}
+	return ctx.Model.DefaultCmd.Flags
+}
+
+// findFlag returns nil if no flag has that name.
+func findFlag(flags []*kong.Flag, name string) *kong.Flag {
+	for _, flag := range flags {
+		if flag.Name == name {
+			return flag
+		}
+	}
+	return nil
 }
 
 // Command returns a pointer to the chosen command.

@@ -168,6 +168,6 @@ func ParseLimit(flag, text string) (int64, error) {
 		Sharing
 		Transfers
 	}{}, decoding...).Model.Flags
-	named := flags[slices.IndexFunc(flags, func(f *kong.Flag) bool { return f.Name == flag })]
+	named := findFlag(flags, flag)
 	return named.Mapper.(quantity).within(text, named.Tag.Get("min"), named.Tag.Get("max"))
 }

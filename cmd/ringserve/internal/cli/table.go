@@ -70,8 +70,8 @@ func (t *table) decode(flags []*kong.Flag) error {
 	inOrder := func(a, b string) int { return t.offsets[t.prefix+a] - t.offsets[t.prefix+b] }
 	for _, key := range slices.SortedFunc(maps.Keys(t.values), inOrder) {
 		var err error
-		if i := slices.IndexFunc(flags, func(flag *kong.Flag) bool { return flag.Name == key }); i >= 0 {
-			t.decoded[key], err = t.token(flags[i], t.values[key])
+		if flag := findFlag(flags, key); flag != nil {
+			t.decoded[key], err = t.token(flag, t.values[key])
 		} else if root, ok := t.values[key].(string); key == "root" && t.prefix == "" && ok && root != "" {
 			t.root = t.resolvePath(root)
 		} else {

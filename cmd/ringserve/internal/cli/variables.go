@@ -49,6 +49,17 @@ func (in *Invocation) warnOfUnknownVariables() {
 	}
 }
 
+// warnOfServerVariables warns of the file server's variables that the chosen command does not read.
+func (in *Invocation) warnOfServerVariables() {
+	own := in.ctx.Flags()
+	for _, flag := range serverFlags(in.ctx) {
+		name := variableName(flag.Name)
+		if os.Getenv(name) != "" && findFlag(own, flag.Name) == nil {
+			in.warnf("%s is ignored, because %s has no such flag", name, in.ctx.Selected().FullPath())
+		}
+	}
+}
+
 // resolveVariable returns nil if a flag's variable is not set. Unlike kong's
 // own variables, an empty one counts as unset and a list may hold commas.
 func resolveVariable(parent *kong.Path, flag *kong.Flag) (any, error) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
 )
 
 // parse parses a command line. The file that --config names holds config.
@@ -52,6 +53,28 @@ func TestAGuardThatIsLostGetsAWarning(t *testing.T) {
 				t.Setenv(name, value)
 			}
 			expectWarning(t, parse(t, test.config, strings.Fields(". --config c.toml "+test.flags)...).Warnings, test.want)
+		})
+	}
+}
+
+func prepare(t *testing.T, invocation *cli.Invocation) *serving.Service {
+	t.Helper()
+	service, err := invocation.Command().(serving.Command).Prepare(invocation)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return service
+}
+
+func TestASocketServerWarnsOfVariablesThatItIgnores(t *testing.T) {
+	for name, want := range map[string]string{
+		"RINGSERVE_ALOW":   "did you mean RINGSERVE_ALLOW?",
+		"RINGSERVE_CONFIG": "RINGSERVE_CONFIG is ignored, because ringserve socket has no such flag",
+		"RINGSERVE_ALLOW":  "",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv(name, "::1")
+			expectWarning(t, prepare(t, parse(t, "", "socket", "echo")).Warnings, want)
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
@@ -33,7 +34,7 @@ type Command struct {
 func (c *Command) Run(invocation *cli.Invocation) error { return supervisor.Run(c.Process, invocation) }
 
 // Prepare implements serving.Command.
-func (c *Command) Prepare(*cli.Invocation) (*serving.Service, error) {
+func (c *Command) Prepare(invocation *cli.Invocation) (*serving.Service, error) {
 	service := &serving.Service{
 		Banner: banner.Banner{
 			Serving: []string{c.Protocol}, Scheme: "tcp", Listening: c.Listening, Limits: c.Limits, Engine: c.Engine,
@@ -48,7 +49,7 @@ func (c *Command) Prepare(*cli.Invocation) (*serving.Service, error) {
 	if err := files.Apply(&c.Sharing, &service.Sharing); err != nil {
 		return nil, err
 	}
-	service.Stamps, service.Warnings = files.Stamps, files.Warnings
+	service.Stamps, service.Warnings = files.Stamps, slices.Concat(invocation.Warnings, files.Warnings)
 	switch {
 	case c.Protocol == "relay":
 		return service, prepareRelay(service, c.Target)
