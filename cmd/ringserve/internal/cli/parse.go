@@ -100,7 +100,7 @@ func (in *Invocation) resolve(ctx *kong.Context, parent *kong.Path, flag *kong.F
 		in.fileRead = true
 		in.fileErr = in.readFile(ctx)
 	}
-	value, err := resolveVariable(parent, flag)
+	value, err := resolveVariable(ctx, parent, flag)
 	if value == nil && err == nil && in.file != nil {
 		value = in.file.decoded[flag.Name]
 		in.fromFile[flag.Name] = value != nil

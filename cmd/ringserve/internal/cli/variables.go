@@ -62,7 +62,7 @@ func (in *Invocation) warnOfServerVariables() {
 
 // resolveVariable returns nil if a flag's variable is not set. Unlike kong's
 // own variables, an empty one counts as unset and a list may hold commas.
-func resolveVariable(parent *kong.Path, flag *kong.Flag) (any, error) {
+func resolveVariable(ctx *kong.Context, parent *kong.Path, flag *kong.Flag) (any, error) {
 	name := variableName(flag.Name)
 	text := os.Getenv(name)
 	// --help and --version have no variables, because an install script may use RINGSERVE_VERSION for
@@ -70,14 +70,28 @@ func resolveVariable(parent *kong.Path, flag *kong.Flag) (any, error) {
 	if text == "" || parent.App != nil || flag.Name == "port" && serviceAddress.MatchString(text) {
 		return nil, nil
 	}
-	var value any = text
+	token, err := variableToken(flag, text)
+	if err == nil {
+		return token, nil
+	}
+	// The variable may be meant for the server's flag of the same name: --upload takes prefixes there,
+	// and is a switch of "sign".
+	if other := findFlag(serverFlags(ctx), flag.Name); other != nil {
+		if _, err := variableToken(other, text); err == nil {
+			return nil, nil
+		}
+	}
+	return nil, fmt.Errorf("in %s, %w", name, err)
+}
+
+// variableToken converts a variable's text to what the flag's decoder takes, and checks that it decodes.
+func variableToken(flag *kong.Flag, text string) (token any, err error) {
+	token = text
 	if flag.Target.Kind() == reflect.Slice {
-		value = commaList(text)
+		token = commaList(text)
 	}
-	if _, err := decodeValue(flag, value); err != nil {
-		return nil, fmt.Errorf("in %s, %w", name, err)
-	}
-	return value, nil
+	_, err = decodeValue(flag, token)
+	return token, err
 }
 
 // decodeValue decodes a value without setting the flag, so that an error can name where the value came from.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/serving"
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/sign"
 )
 
 // parse parses a command line. The file that --config names holds config.
@@ -76,5 +77,19 @@ func TestASocketServerWarnsOfVariablesThatItIgnores(t *testing.T) {
 			t.Setenv(name, "::1")
 			expectWarning(t, prepare(t, parse(t, "", "socket", "echo")).Warnings, want)
 		})
+	}
+}
+
+func TestSignIgnoresTheServersUploadVariable(t *testing.T) {
+	args := []string{"sign", "/a", "--secret-file=secret"}
+	for value, want := range map[string]bool{"/incoming": false, "true": true} {
+		t.Setenv("RINGSERVE_UPLOAD", value)
+		if got := parse(t, "", args...).Command().(*sign.Command).Upload; got != want {
+			t.Errorf("with %s, --upload is %v", value, got)
+		}
+	}
+	t.Setenv("RINGSERVE_UPLOAD", "perhaps")
+	if _, err := cli.Parse(new(All), args, nil); err == nil {
+		t.Error("a value that suits neither command is accepted")
 	}
 }
