@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 
@@ -92,7 +93,7 @@ func (q *Quota) Decode(ctx *kong.DecodeContext) error {
 // parsePeriod parses the time after a slash, which must be at least a millisecond.
 func parsePeriod(text string) (period time.Duration, ok bool) {
 	text = strings.TrimSpace(text)
-	if text != "" && (text[0] < '0' || text[0] > '9') {
+	if strings.IndexFunc(text, unicode.IsLetter) == 0 {
 		text = "1" + text // As in 50GiB/h.
 	}
 	length, err := times.parse(text)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
@@ -52,7 +53,7 @@ var (
 	}}
 	times = quantity{"a time such as 500ms or 1m", func(text string) (int64, error) {
 		text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
-		if days, ok := strings.CutSuffix(text, "d"); ok {
+		if days, ok := strings.CutSuffix(text, "d"); ok && !strings.ContainsFunc(days, unicode.IsLetter) {
 			d, err := time.ParseDuration(days + "h")
 			return int64(min(d, math.MaxInt64/24) * 24), err
 		}

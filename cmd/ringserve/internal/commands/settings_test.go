@@ -93,3 +93,18 @@ func TestSignIgnoresTheServersUploadVariable(t *testing.T) {
 		t.Error("a value that suits neither command is accepted")
 	}
 }
+
+func TestTimesAreNotMisread(t *testing.T) {
+	for flag, want := range map[string]string{
+		"--ban-time=1.5d":         "ban-time = '36h0m0s'",
+		"--client-quota=1GiB/h":   "client-quota = '1GiB/1h0m0s'",
+		"--client-quota=1GiB/.5h": "client-quota = '1GiB/30m0s'",
+	} {
+		if got := parse(t, "", flag).Effective(); !strings.Contains(got, want) {
+			t.Errorf("%s does not give %s:\n%s", flag, want, got)
+		}
+	}
+	if _, err := cli.Parse(new(All), []string{"--ban-time=12h1d"}, nil); err == nil {
+		t.Error("days after another unit are accepted")
+	}
+}
