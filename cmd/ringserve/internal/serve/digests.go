@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
@@ -68,7 +69,7 @@ func digestFormatError(path string, err error) error {
 // defaultDigestFile prefers the folder of systemd's CacheDirectory=. It returns "" for a user without
 // a home.
 func defaultDigestFile() string {
-	if folder := os.Getenv("CACHE_DIRECTORY"); folder != "" {
+	if folder, _, _ := strings.Cut(os.Getenv("CACHE_DIRECTORY"), ":"); folder != "" {
 		return filepath.Join(folder, "digests")
 	}
 	if cache, err := os.UserCacheDir(); err == nil {
