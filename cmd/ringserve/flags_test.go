@@ -141,7 +141,7 @@ func TestHelpAndVersion(t *testing.T) {
 	f := newFixture(t, "auto")
 	help := f.ringserve("--help").with("RINGSERVE_LOOPS=nonsense").start().expectExit(0).stdout.String()
 	expectParts(t, strings.Join(strings.Fields(help), " "),
-		"ringserve [serve] [flags] [ROOT]", "Examples:", "Limits:", "RINGSERVE_IDLE_TIMEOUT", "(1KiB to 1MiB; default: 32KiB)")
+		"ringserve [serve] [flags] [ROOT]", "Examples:", "Taking uploads:", "RINGSERVE_IDLE_TIMEOUT", "(1KiB to 1MiB; default: 32KiB)")
 	if other := f.ringserve("serve", "-h").start().expectExit(0).stdout.String(); other != help {
 		t.Errorf("serve has other help:\n%s", other)
 	}

@@ -22,11 +22,11 @@ var functions = template.FuncMap{
 }
 
 var (
-	roffEscapes = strings.NewReplacer(`\`, `\e`, `-`, `\-`, `'`, `\(aq`, `"`, `\(dq`, `~`, `\(ti`, "\t", "  ")
+	roffEscapes = strings.NewReplacer(`\`, `\e`, `-`, `\-`, `'`, `\(aq`, `"`, `\(dq`, `~`, `\(ti`)
 	roffRequest = regexp.MustCompile(`(?m)^\.`)
 )
 
-// roff escapes text. A tab becomes spaces, since only those keep an indented line apart.
+// roff escapes text for a man page.
 func roff(text string) string {
 	return roffRequest.ReplaceAllLiteralString(roffEscapes.Replace(text), `\&.`)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheManPageHasEveryCommandAndFlag(t *testing.T) {
-	t.Setenv("MANWIDTH", "80")
+	t.Setenv("MANWIDTH", "100")
 	t.Setenv("LC_ALL", "C.UTF-8")
 	page := run(t, "", "man", "--warnings", "--local-file", write(t, t.TempDir()+"/ringserve.1", rendered(t, "templates/ringserve.1")))
 	if complaints := regexp.MustCompile(`(?m)^(troff|man|<standard input>).*`).FindAllString(page, -1); complaints != nil {
@@ -32,8 +32,12 @@ func TestTheManPageHasEveryCommandAndFlag(t *testing.T) {
 		}
 		return next(nil)
 	}))
-	expectParts(t, page, "one file\n") // An example keeps its own line.
-	expectParts(t, strings.Join(strings.Fields(page), " "), "From 1 to 1000000. Default: 16384.", "ringserve ctl ban [flags] ADDRESS [TIME]")
+	for _, command := range readGrammar() {
+		for _, example := range command.Examples {
+			expectParts(t, page, " "+example.Line+"\n")
+		}
+	}
+	expectParts(t, strings.Join(strings.Fields(page), " "), "Share one file.", "Taking uploads", "(1 to 1000000; default: 16384)", "ringserve ctl ban [flags] ADDRESS [TIME]")
 }
 
 // In each case, a tab after the line can only give the word.

@@ -13,11 +13,12 @@ import (
 
 // A command is a node of the grammar, as the templates need it.
 type command struct {
-	Name, Path   string // Such as "ban" and "ringserve ctl ban".
-	Help, Detail string
-	Children     []*command
-	Arguments    []value
-	Flags        []value // All that it accepts, inherited ones too.
+	Name, Path string // Such as "ban" and "ringserve ctl ban".
+	Help       string
+	cli.Guide
+	Children  []*command
+	Arguments []value
+	Flags     []value // All that it accepts, inherited ones too.
 
 	// The man page describes a flag once, and after that only names it.
 	Introduced []value
@@ -50,7 +51,7 @@ type grammarReader struct {
 }
 
 func (r *grammarReader) read(node *kong.Node, path string, inherited []value) *command {
-	c := &command{Name: node.Name, Path: path, Help: node.Help, Detail: strings.TrimSpace(node.Detail), Flags: slices.Clone(inherited)}
+	c := &command{Name: node.Name, Path: path, Help: node.Help, Guide: new(commands.All).Guide(node.Path()), Flags: slices.Clone(inherited)}
 	r.commands = append(r.commands, c)
 	for _, argument := range node.Positional {
 		v := newValue(argument)
@@ -106,18 +107,10 @@ func newFlag(flag *kong.Flag) value {
 }
 
 func newValue(from *kong.Value) value {
-	v := value{Name: from.Name, Help: from.Help, Optional: !from.Required, Repeatable: from.IsCumulative()}
+	v := value{Name: from.Name, Help: cli.Describe(from), Optional: !from.Required, Repeatable: from.IsCumulative()}
 	v.Summary, _, _ = strings.Cut(strings.TrimSuffix(from.Help, "."), ". ")
 	if from.Enum != "" {
 		v.Choices = from.EnumSlice()
-	}
-	if from.Tag.Has("min") {
-		v.Help += " From " + from.Tag.Get("min") + " to " + from.Tag.Get("max") + "."
-	}
-	if from.HasDefault {
-		v.Help += " Default: " + from.Default + "."
-	} else if from.Tag.Has("unset") {
-		v.Help += " Default: " + from.Tag.Get("unset") + "."
 	}
 	return v
 }

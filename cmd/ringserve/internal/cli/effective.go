@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -94,11 +95,11 @@ func (s Size) exact() string {
 	return strconv.FormatInt(int64(s), 10) + "B"
 }
 
-// DescribeGroup returns on one line the flags of a group of the help that have a value.
-func (in *Invocation) DescribeGroup(title string) string {
+// DescribeGroups returns on one line the flags that have a value, among those with one of these "group" tags.
+func (in *Invocation) DescribeGroups(keys ...string) string {
 	var flags []*kong.Flag
 	for _, flag := range in.ctx.Flags() {
-		if flag.Group != nil && flag.Group.Title == title {
+		if flag.Group != nil && slices.Contains(keys, flag.Group.Key) {
 			flags = append(flags, flag)
 		}
 	}

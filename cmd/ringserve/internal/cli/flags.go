@@ -14,13 +14,13 @@ const defaultPort = 8080
 
 // Listening holds the flags that say where a server listens.
 type Listening struct {
-	Listen Addresses `placeholder:"ADDR" sep:"none" unset:"127.0.0.1:8080" help:"Repeatable: HOST:PORT, :PORT for every interface, [::1]:PORT or unix:PATH. Port 0 picks one."`
+	Listen Addresses `placeholder:"ADDR" sep:"none" unset:"127.0.0.1:8080" help:"Where to listen: HOST:PORT, :PORT for every interface, [::1]:PORT or unix:PATH. Port 0 picks one. Repeatable."`
 	Port   int       `short:"p" placeholder:"N" default:"8080" min:"0" max:"65535" help:"The port of the default address."`
 
-	ListenTLS Addresses `name:"listen-tls" placeholder:"ADDR" sep:"none" help:"As --listen, for TLS. Given alone, it replaces the default address. Repeatable."`
-	TLSCert   Paths     `name:"tls-cert" placeholder:"FILE" sep:"none" help:"A PEM certificate chain, read again when it is renewed. Repeatable: the client's name chooses."`
-	TLSKey    Paths     `name:"tls-key" placeholder:"FILE" sep:"none" unset:"the certificate's file" help:"The PEM key of each certificate, in the same order."`
-	KernelTLS bool      `name:"ktls" help:"Let the kernel encrypt what TLS 1.3 connections send, so that files go by sendfile. It needs the tls module."`
+	ListenTLS Addresses `group:"https" name:"listen-tls" placeholder:"ADDR" sep:"none" help:"As --listen, for TLS. Given alone, it replaces the default address. Repeatable."`
+	TLSCert   Paths     `group:"https" name:"tls-cert" placeholder:"FILE" sep:"none" help:"A PEM certificate chain, read again when it is renewed. Repeatable: each client gets the one for the host that it asks for."`
+	TLSKey    Paths     `group:"https" name:"tls-key" placeholder:"FILE" sep:"none" unset:"the certificate's file" help:"The PEM key of each certificate, in the same order."`
+	KernelTLS bool      `group:"https" name:"ktls" help:"Let the kernel encrypt what TLS 1.3 connections send, so that files go by sendfile. It needs the tls module."`
 
 	// Activated is whether systemd has passed sockets, which replace the default address.
 	Activated bool `kong:"-"`
@@ -47,7 +47,7 @@ type Engine struct {
 	Engine conn.Engine `placeholder:"auto|uring|epoll" enum:"auto,uring,epoll" default:"auto" help:"How to do I/O. auto takes the best that works; uring fails rather than fall back; epoll never calls io_uring."`
 	Loops  int         `placeholder:"N" min:"1" max:"1024" unset:"the usable CPUs" help:"Event loops, each on its own thread."`
 
-	Experiments Experiments `embed:"" group:"Experiments:"`
+	Experiments Experiments `embed:"" group:"experiments"`
 }
 
 // Experiments change how the work is done, and never what a client receives.
@@ -84,7 +84,7 @@ type Errors struct {
 
 // Limits bounds what clients can take from a server.
 type Limits struct {
-	MaxConns     int           `short:"c" placeholder:"N" default:"16384" min:"1" max:"1000000" help:"Connections over all loops. Lowered to fit the descriptor limit."`
+	MaxConns     int           `short:"c" placeholder:"N" default:"16384" min:"1" max:"1000000" help:"The most connections at once. Lowered to fit the descriptor limit."`
 	WhenFull     string        `placeholder:"wait|reject" enum:"wait,reject" default:"wait" help:"Leave further clients in the kernel's queue, or turn them away (over HTTP, with 503)."`
 	IdleTimeout  time.Duration `short:"t" placeholder:"TIME" default:"60s" min:"10ms" max:"168h" help:"Close a connection that makes no progress for this long."`
 	DrainTimeout time.Duration `placeholder:"TIME" default:"60s" min:"0s" max:"168h" help:"At shutdown, how long responses under way may take."`

@@ -89,8 +89,9 @@ func Grammar(commands any, options ...kong.Option) *kong.Kong {
 		kong.Embed(&global),
 		kong.Vars{"version": "ringserve " + Version()},
 		kong.ConfigureHelp(kong.HelpOptions{NoAppSummary: true, WrapUpperBound: 110}),
-		kong.Help(printHelp),
-		kong.ValueFormatter(describe),
+		groupTitles,
+		kong.Help(func(options kong.HelpOptions, ctx *kong.Context) error { return printHelp(commands, options, ctx) }),
+		kong.ValueFormatter(Describe),
 	)...)
 }
 

@@ -20,8 +20,8 @@ type Sharing struct {
 	ClientRate   Rate         `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
 	ClientConns  int          `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
 	ClientPrefix ClientPrefix `placeholder:"V4,V6" commas:"" default:"32,64" help:"How many bits of an address make one client."`
-	Allow        Networks     `guard:"" placeholder:"CIDR" sep:"none" help:"Serve only these addresses, or those in @FILE. Repeatable."`
-	Deny         Networks     `guard:"each" placeholder:"CIDR" sep:"none" help:"Refuse these addresses, or those in @FILE, even if they are allowed. Repeatable."`
+	Allow        Networks     `group:"access" guard:"" placeholder:"CIDR" sep:"none" help:"Serve only these addresses, or those in @FILE. Repeatable."`
+	Deny         Networks     `group:"access" guard:"each" placeholder:"CIDR" sep:"none" help:"Refuse these addresses, or those in @FILE, even if they are allowed. Repeatable."`
 
 	Exempt        Networks     `placeholder:"CIDR" sep:"none" help:"Free these addresses, or those in @FILE, from the limits on one client. Repeatable."`
 	NetworkPrefix ClientPrefix `placeholder:"V4,V6" commas:"" unset:"none" help:"How many bits make one network, such as 24,48. Shares then go first to networks."`
@@ -32,7 +32,7 @@ type Transfers struct {
 	ClientQuota Quota         `live:"" placeholder:"SIZE/TIME" unset:"none" help:"Bytes of files for one client in a period, such as 50GiB/24h. Then 429."`
 	Slots       int           `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Transfers of 1MiB or more at once. The rest queue, and clients take turns."`
 	MaxSegments int           `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Parallel ranges of one file for one client. Five seconds above it earn a ban."`
-	BanTime     time.Duration `live:"" placeholder:"TIME" default:"10m" min:"1s" max:"8760h" help:"How long that ban lasts."`
+	BanTime     time.Duration `live:"" placeholder:"TIME" default:"10m" min:"1s" max:"8760h" help:"How long a ban for --max-segments lasts."`
 
 	ClientRequests Frequency `live:"" placeholder:"N/TIME" unset:"none" help:"Requests for one client, such as 100/s. A listing counts as 10 and an archive as 100. Then 429."`
 	FileRepeats    Frequency `live:"" placeholder:"N/TIME" unset:"none" help:"Downloads of one file of 1MiB or more by one client, such as 5/24h. Then 429."`

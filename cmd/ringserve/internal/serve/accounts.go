@@ -21,7 +21,7 @@ type accountFlags struct {
 	Protect          cli.Prefixes    `guard:"each" placeholder:"PREFIX" sep:"none" help:"Give this path, and all beneath it, only to users and signed links. Repeatable."`
 	Accounts         store.DSN       `placeholder:"DSN" help:"Where users are kept: a SQLite file, or mysql://USER:PASSWORD@HOST:PORT/DATABASE. See ringserve user."`
 	Auth             cli.Credentials `guard:"" placeholder:"NAME:PASSWORD" sep:"none" help:"A user who needs no database. Without --protect, --upload or a read rule, it makes everything private. Repeatable."`
-	Htpasswd         string          `guard:"" placeholder:"FILE" help:"Such users, from a file that htpasswd has made."`
+	Htpasswd         string          `guard:"" placeholder:"FILE" help:"As --auth, for the users in a file that htpasswd has made."`
 	OpenRegistration bool            `help:"Let anyone make an account, and so have all that is protected."`
 	SecretFile       string          `placeholder:"FILE" help:"Accept the links that ringserve sign makes with this secret."`
 }

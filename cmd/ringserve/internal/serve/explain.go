@@ -167,7 +167,7 @@ func (p *preparation) printOutcome(w io.Writer, request *http.Request, o *outcom
 	} else if o.Path != "" {
 		line("Write", "nobody: only files and folders beneath an --upload prefix can be written")
 	}
-	line("Limits", p.invocation.DescribeGroup("Sharing:"))
+	line("Limits", p.invocation.DescribeGroups("sharing", "access"))
 	if o.ClientRate > 0 {
 		line("Rate", cli.Size(o.ClientRate).String()+"/s for this client, by a rule")
 	}

@@ -22,7 +22,7 @@ const writingThreads = 12
 // uploadFlags holds the flags that let clients write.
 type uploadFlags struct {
 	Upload     cli.Prefixes `placeholder:"PREFIX" sep:"none" help:"Let users put, move and delete files beneath this path, whose folder must exist. Repeatable."`
-	OpenUpload bool         `help:"Let anyone add files there, but never replace or remove one."`
+	OpenUpload bool         `help:"Let anyone add files beneath --upload, but never replace or remove one."`
 	MaxUpload  cli.Size     `placeholder:"SIZE" min:"1B" max:"1EiB" unset:"no limit" help:"The largest file that may be uploaded."`
 	MinFree    cli.Floor    `placeholder:"SIZE" min:"0" max:"1EiB" unset:"1GiB, or a twentieth of the disk if that is less" help:"Refuse uploads that would leave less free space than this."`
 	WebDAV     bool         `name:"webdav" help:"Let WebDAV clients mount the site. It is read-only without --upload."`

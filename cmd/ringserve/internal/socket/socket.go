@@ -22,12 +22,12 @@ type Command struct {
 	Protocol string `arg:"" enum:"echo,discard,relay" help:"echo sends back what it receives; discard drops it; relay passes it to the target."`
 	Target   string `arg:"" optional:"" help:"For relay: HOST:PORT or unix:PATH."`
 
-	Listening cli.Listening `embed:"" group:"Listening:"`
-	Limits    cli.Limits    `embed:"" group:"Limits:"`
-	Sharing   cli.Sharing   `embed:"" group:"Sharing:"`
-	Process   cli.Process   `embed:"" group:"As a service:"`
-	Errors    cli.Errors    `embed:"" group:"Logs:"`
-	Engine    cli.Engine    `embed:"" group:"Engine:"`
+	Listening cli.Listening `embed:"" group:"listening"`
+	Limits    cli.Limits    `embed:"" group:"limits"`
+	Sharing   cli.Sharing   `embed:"" group:"sharing"`
+	Process   cli.Process   `embed:"" group:"service"`
+	Errors    cli.Errors    `embed:"" group:"logs"`
+	Engine    cli.Engine    `embed:"" group:"engine"`
 }
 
 // Run starts the supervisor, which calls Prepare in each serving process.
