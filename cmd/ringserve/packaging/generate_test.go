@@ -59,9 +59,10 @@ _ringserve
 echo "${COMPREPLY[@]}"`
 
 // Zsh completes only at a terminal. There, ringserve is a function that prints its last word.
+// The first shell leaves its table of completions in HOME, so the others start quickly.
 const zshDriver = `zmodload zsh/zpty
 zpty shell zsh -f -i
-zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; ringserve() { print "<<"$@[-1]">>" }; print rea""dy'
+zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -C; ringserve() { print "<<"$@[-1]">>" }; print rea""dy'
 zpty -r shell seen '*ready*'
 zpty -w shell "$1"$'\t'
 zpty -r shell seen '*<<*>>*'

@@ -16,6 +16,7 @@ import (
 func TestARelease(t *testing.T) {
 	needsBuild(t)
 	testenv.Program(t, "dpkg")
+	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -ldflags=-s") // Symbols only add to the time for linking and compressing.
 	if err := runGo(nil, "run", nfpm, "--version"); err != nil {
 		testenv.Missing(t, "needs nfpm in the module cache: %v", err)
 	}
@@ -93,7 +94,7 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 	shareModules(t, "modernc.org", dir+"/modules") // SQLite's modules would take long to unpack again.
 	for name, value := range map[string]string{
 		"GOBIN": dir, "GOMODCACHE": dir + "/modules", "GOPRIVATE": module, "GONOPROXY": module, "CGO_ENABLED": "0",
-		"GOFLAGS":            "-modcacherw -trimpath", // Without paths, the build cache still applies.
+		"GOFLAGS":            "-modcacherw -trimpath -ldflags=-s", // Without paths, the build cache still applies.
 		"GIT_ALLOW_PROTOCOL": "file",
 		"GIT_CONFIG_COUNT":   "1",
 		"GIT_CONFIG_KEY_0":   "url.file://" + repository + ".insteadOf",
