@@ -32,8 +32,8 @@ type Invocation struct {
 	// Activated is the roles of the sockets that systemd has passed.
 	Activated []wire.Role
 
-	// Renewal is set if the previous serving process is still running, and goes on serving if this one
-	// fails.
+	// Renewal is set at a restart for a replaced root. The previous serving process is still running,
+	// and goes on serving if this one fails.
 	Renewal bool
 
 	// Warnings are probable mistakes in the variables or the file, a line each.
