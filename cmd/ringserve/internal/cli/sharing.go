@@ -2,17 +2,16 @@ package cli
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/internal/control"
-	"github.com/ringserve/ringserve/internal/fair"
 )
 
 // Sharing limits what a client can take, with any protocol.
@@ -21,8 +20,8 @@ type Sharing struct {
 	ClientRate   Rate         `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
 	ClientConns  int          `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
 	ClientPrefix ClientPrefix `placeholder:"V4,V6" commas:"" default:"32,64" help:"How many bits of an address make one client."`
-	Allow        Networks     `placeholder:"CIDR" sep:"none" help:"Serve only these addresses, or those in @FILE. Repeatable."`
-	Deny         Networks     `placeholder:"CIDR" sep:"none" help:"Refuse these addresses, or those in @FILE, even if they are allowed. Repeatable."`
+	Allow        Networks     `group:"access" guard:"" placeholder:"CIDR" sep:"none" help:"Serve only these addresses, or those in @FILE. Repeatable."`
+	Deny         Networks     `group:"access" guard:"each" placeholder:"CIDR" sep:"none" help:"Refuse these addresses, or those in @FILE, even if they are allowed. Repeatable."`
 
 	Exempt        Networks     `placeholder:"CIDR" sep:"none" help:"Free these addresses, or those in @FILE, from the limits on one client. Repeatable."`
 	NetworkPrefix ClientPrefix `placeholder:"V4,V6" commas:"" unset:"none" help:"How many bits make one network, such as 24,48. Shares then go first to networks."`
@@ -33,7 +32,7 @@ type Transfers struct {
 	ClientQuota Quota         `live:"" placeholder:"SIZE/TIME" unset:"none" help:"Bytes of files for one client in a period, such as 50GiB/24h. Then 429."`
 	Slots       int           `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Transfers of 1MiB or more at once. The rest queue, and clients take turns."`
 	MaxSegments int           `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Parallel ranges of one file for one client. Five seconds above it earn a ban."`
-	BanTime     time.Duration `live:"" placeholder:"TIME" default:"10m" min:"1s" max:"8760h" help:"How long that ban lasts."`
+	BanTime     time.Duration `live:"" placeholder:"TIME" default:"10m" min:"1s" max:"8760h" help:"How long a ban for --max-segments lasts."`
 
 	ClientRequests Frequency `live:"" placeholder:"N/TIME" unset:"none" help:"Requests for one client, such as 100/s. A listing counts as 10 and an archive as 100. Then 429."`
 	FileRepeats    Frequency `live:"" placeholder:"N/TIME" unset:"none" help:"Downloads of one file of 1MiB or more by one client, such as 5/24h. Then 429."`
@@ -75,6 +74,7 @@ type Quota struct {
 
 func (q Quota) String() string { return Size(q.size).exact() + "/" + q.period.String() }
 
+// Decode implements kong.MapperValue.
 func (q *Quota) Decode(ctx *kong.DecodeContext) error {
 	text, err := popText(ctx)
 	if err != nil {
@@ -93,7 +93,7 @@ func (q *Quota) Decode(ctx *kong.DecodeContext) error {
 // parsePeriod parses the time after a slash, which must be at least a millisecond.
 func parsePeriod(text string) (period time.Duration, ok bool) {
 	text = strings.TrimSpace(text)
-	if text != "" && (text[0] < '0' || text[0] > '9') {
+	if strings.IndexFunc(text, unicode.IsLetter) == 0 {
 		text = "1" + text // As in 50GiB/h.
 	}
 	length, err := times.parse(text)
@@ -160,19 +160,6 @@ func (p *ClientPrefix) Decode(ctx *kong.DecodeContext) error {
 	return nil
 }
 
-// ParseNetwork parses a network or a single address. It converts ::ffff:a.b.c.d to IPv4, which is how
-// clients' addresses are compared.
-func ParseNetwork(word string) (netip.Prefix, error) {
-	network, err := netip.ParsePrefix(word)
-	if address, bad := netip.ParseAddr(word); bad == nil {
-		network, err = address.Prefix(address.BitLen())
-	}
-	if err != nil {
-		return network, fmt.Errorf("%q is not an address or a network, such as 192.0.2.0/24 or 2001:db8::/32", word)
-	}
-	return fair.Unmap(network), nil
-}
-
 // ParseLimit parses a value for one of the flags that "ctl set" changes. "none" gives zero.
 func ParseLimit(flag, text string) (int64, error) {
 	if meansNoLimit(text) {
@@ -182,6 +169,6 @@ func ParseLimit(flag, text string) (int64, error) {
 		Sharing
 		Transfers
 	}{}, decoding...).Model.Flags
-	named := flags[slices.IndexFunc(flags, func(f *kong.Flag) bool { return f.Name == flag })]
+	named := findFlag(flags, flag)
 	return named.Mapper.(quantity).within(text, named.Tag.Get("min"), named.Tag.Get("max"))
 }
