@@ -44,6 +44,7 @@ func newSettings(config Config) (*settings, error) {
 	s.h1.Proxies.Trusted = slices.Clone(s.h1.Proxies.Trusted)
 	s.answers.TrustsProxy = s.h1.Proxies.Trusts
 	s.answers.AnswerChallenge = private.Get(&config).AnswerChallenge
+	s.answers.RouteDescriptors = private.Get(&config).RouteDescriptors
 	s.answers.Explain = private.Get(&config).Explain
 	s.h2 = h2.Config{
 		MaxHead: s.h1.MaxHead, HeadTimeout: s.h1.HeadTimeout, KeepAliveTimeout: s.h1.KeepAliveTimeout,

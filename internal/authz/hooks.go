@@ -18,6 +18,9 @@ type Hooks struct {
 	// Explain is called on a loop just before a response is sent. It is for a server that gets one request.
 	Explain func(Explanation)
 
+	// RouteDescriptors is how many descriptors must be left for the routes.
+	RouteDescriptors int
+
 	// Chroot is the former path of "/", if the process has changed its root.
 	Chroot string
 

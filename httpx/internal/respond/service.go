@@ -48,6 +48,9 @@ type Config struct {
 	// AnswerChallenge is that of authz.Hooks. It may be nil.
 	AnswerChallenge func(path []byte) []byte
 
+	// RouteDescriptors is that of authz.Hooks.
+	RouteDescriptors int
+
 	// Explain is that of authz.Hooks. It may be nil.
 	Explain func(authz.Explanation)
 

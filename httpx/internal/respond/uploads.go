@@ -43,12 +43,12 @@ func NewUploads(maxSize, minFree int64, descriptorLimit int) *Uploads {
 	}
 }
 
-// Descriptors returns how many must be left for the requests that write.
+// Descriptors returns how many must be left for the routes, and for the requests that write.
 func (r *Responder) Descriptors() int {
 	if r.service.Uploads == nil {
-		return 0
+		return r.service.RouteDescriptors
 	}
-	return r.service.Uploads.writers * writerDescriptors
+	return r.service.RouteDescriptors + r.service.Uploads.writers*writerDescriptors
 }
 
 // StartSweeping removes expired uploads and the staged files of dead processes in the background, now and from time to time.

@@ -27,7 +27,6 @@ const (
 	// routes, so that a stalled application cannot keep users from signing in.
 	maxRequests = 512
 
-	maxIdleConns   = 32 // For each application.
 	idleConnLife   = 30 * time.Second
 	maxHead        = 64 << 10
 	connectTimeout = 10 * time.Second
@@ -43,14 +42,22 @@ type Proxy struct {
 
 	Log *slog.Logger // It must not block.
 
-	id    string // It marks the requests that this process has passed on.
-	slots *slots
+	id       string // It marks the requests that this process has passed on.
+	requests int    // The number of slots.
+	slots    *slots
 }
 
-// New returns a Proxy that has no routes yet.
-func New() *Proxy {
-	return &Proxy{id: "ringserve-" + rand.Text(), slots: newSlots(maxRequests)}
+// New returns a Proxy that has no routes yet, for a process with that limit on open files.
+func New(descriptorLimit int) *Proxy {
+	requests := max(min(maxRequests, descriptorLimit/16), 1)
+	return &Proxy{id: "ringserve-" + rand.Text(), requests: requests, slots: newSlots(requests)}
 }
+
+// Descriptors returns how many the connections to that many applications can hold.
+func (p *Proxy) Descriptors(applications int) int { return p.requests + applications*p.idleConns() }
+
+// idleConns is the limit for each application.
+func (p *Proxy) idleConns() int { return max(p.requests/16, 1) }
 
 // A route passes requests to one application.
 type route struct {
@@ -80,7 +87,7 @@ func (p *Proxy) Handler(application cli.Application) http.Handler {
 		TLSHandshakeTimeout:    dialer.Timeout,
 		ResponseHeaderTimeout:  p.Timeout,
 		MaxResponseHeaderBytes: maxHead,
-		MaxIdleConnsPerHost:    maxIdleConns,
+		MaxIdleConnsPerHost:    p.idleConns(),
 		IdleConnTimeout:        idleConnLife,
 		DisableCompression:     true,
 	}}

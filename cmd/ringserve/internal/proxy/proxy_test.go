@@ -21,7 +21,7 @@ import (
 // newRoute returns a route to an application on the loopback, with that many slots.
 func newRoute(application net.Addr, usesTLS bool, slots int) http.Handler {
 	address := netip.MustParseAddrPort(application.String())
-	p := New()
+	p := New(1024)
 	p.Timeout, p.Log, p.slots = time.Minute, slog.New(slog.DiscardHandler), newSlots(slots)
 	return p.Handler(cli.Application{Host: address.Addr().String(), Port: address.Port(), TLS: usesTLS})
 }

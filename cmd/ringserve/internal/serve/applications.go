@@ -16,6 +16,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/proxy"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/files"
 )
 
 // addApplications routes the prefixes of --proxy. It comes after the accounts and the programs, whose routes it must not replace.
@@ -28,7 +29,12 @@ func (p *preparation) addApplications() error {
 		notFound := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { httpx.Error(w, http.StatusNotFound) })
 		p.config.Routes[own], p.config.Routes[own+"/"] = notFound, notFound
 	}
-	shared := proxy.New()
+	limit, err := files.DescriptorLimit()
+	if err != nil {
+		return err
+	}
+	shared := proxy.New(limit)
+	p.hooks.RouteDescriptors = shared.Descriptors(len(p.Programs.Proxy))
 	shared.Timeout, shared.OwnsBasic = p.Limits.IdleTimeout, p.Accounts.hasUsers()
 	for _, application := range p.Programs.Proxy {
 		if err := p.addApplication(shared, application); err != nil {
@@ -61,6 +67,9 @@ func (p *preparation) addApplication(shared *proxy.Proxy, application cli.Applic
 	p.config.Routes[subtree], p.config.Routes[application.Prefix] = handler, handler
 	p.service.Serving = append(p.service.Serving, "the application at "+application.URL()+" as "+subtree)
 	p.service.Sandbox.More = append(p.service.Sandbox.More, applicationAllowance(application))
+	if application.Socket != "" && !p.Process.NoSandbox {
+		p.service.Follow(path.Dir(application.Socket)) // systemd makes a RuntimeDirectory again at each start.
+	}
 	if hasHostName(application) && !p.Process.NoSandbox {
 		p.service.Follow(sandbox.ResolverFiles()...)
 	}
