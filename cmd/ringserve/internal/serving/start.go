@@ -80,7 +80,7 @@ func (p *process) readConfig(request wire.PrepareRequest) (*cli.Invocation, erro
 	}
 	now, err := p.parse(nil)
 	if err == nil && before.NamesRoot() && !now.NamesRoot() {
-		return nil, fmt.Errorf("%s no longer names a root or a site; name one", before.ConfigPath())
+		return nil, fmt.Errorf("%s no longer names a root or a site, or is empty", before.ConfigPath())
 	}
 	return now, err
 }

@@ -24,17 +24,6 @@ type Command struct {
 	BaseURL    string        `name:"base-url" placeholder:"URL" help:"Print this before the link, such as https://example.org/files."`
 }
 
-// Help implements kong.HelpProvider.
-func (*Command) Help() string {
-	return `Examples:
-
-	ringserve sign '/private/a b.iso' --secret-file secret --expires 7d
-	ringserve sign /private/8f3a --name report.pdf --base-url https://example.org --secret-file secret
-	ringserve sign /private/photos/ --recursive --secret-file secret
-	ringserve sign /inbox/report.pdf --upload --secret-file secret
-	ringserve sign '/private/photos/?tar' --config /etc/ringserve/ringserve.toml`
-}
-
 func (c *Command) Run() error {
 	base, err := parseBaseURL(c.BaseURL)
 	if err != nil {
