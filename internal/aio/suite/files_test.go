@@ -16,7 +16,7 @@ func TestFileSpansReachTheSocket(t *testing.T) {
 	for _, kind := range []aio.Kind{aio.SendFile, aio.Splice} {
 		for where, lane := range lanes {
 			t.Run(kind.String()+" "+where, func(t *testing.T) {
-				eachEngine(t, func(h *harness) {
+				allEnginesAtOnce(t, func(h *harness) {
 					const skip = 4099
 					data := noise(1<<20 + 77)
 					file, _ := h.file(data)

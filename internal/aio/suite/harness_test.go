@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -53,6 +54,22 @@ type harness struct {
 func eachEngine(t *testing.T, test func(*harness)) { eachEngineWith(t, config, test) }
 
 func eachEngineWith(t *testing.T, config aio.Config, test func(*harness)) {
+	for name, subtest := range subtests(config, test) {
+		t.Run(name, subtest)
+	}
+}
+
+// allEnginesAtOnce is eachEngine for a test that spends its time waiting for TCP's timers.
+// The test must share no memory between engines, and must not depend on the numbers of descriptors.
+func allEnginesAtOnce(t *testing.T, test func(*harness)) {
+	var running sync.WaitGroup
+	for name, subtest := range subtests(config, test) {
+		running.Go(func() { t.Run(name, subtest) })
+	}
+	running.Wait()
+}
+
+func subtests(config aio.Config, test func(*harness)) map[string]func(*testing.T) {
 	variants := map[string]engines.Request{
 		"epoll":            {Name: engines.Epoll},
 		"epoll-level":      {Name: engines.Epoll, LevelTriggered: true},
@@ -65,10 +82,11 @@ func eachEngineWith(t *testing.T, config aio.Config, test func(*harness)) {
 		"uring-6.12":       {Name: engines.Uring, RingFeatures: "+bundled-send,+incremental-buffers,+min-wait", IOFeatures: "+napi"},
 		"uring-7.2":        {Name: engines.Uring, RingFeatures: "+fixed-send,+incremental-buffers,-multishot", IOFeatures: "+vectored-send,+mptcp"},
 	}
+	byName := map[string]func(*testing.T){"sim": func(t *testing.T) { simHarness(t, config).run(test) }}
 	for name, request := range variants {
-		t.Run(name, func(t *testing.T) { realHarness(t, config, request).run(test) })
+		byName[name] = func(t *testing.T) { realHarness(t, config, request).run(test) }
 	}
-	t.Run("sim", func(t *testing.T) { simHarness(t, config).run(test) })
+	return byName
 }
 
 func (h *harness) run(test func(*harness)) {
@@ -84,14 +102,14 @@ func (h *harness) run(test func(*harness)) {
 	h.Close()
 }
 
+var detect = sync.OnceValues(proactor.Detect)
+
 func realHarness(t *testing.T, config aio.Config, request engines.Request) *harness {
 	runtime.LockOSThread()
 	h := &harness{t: t}
 	if request.Name == engines.Uring {
 		testenv.Ring(t)
-		var err error
-		var detected aio.RingFeatures
-		detected, err = proactor.Detect()
+		detected, err := detect()
 		h.features = aio.Features(detected)
 		h.must(err)
 		request.Splice, request.ZeroCopy = h.features.Has(aio.RingSplice), h.features.Has(aio.RingZeroCopy)

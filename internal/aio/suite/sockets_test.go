@@ -150,7 +150,7 @@ func (h *harness) transfer(data []byte, next func(socket aio.Socket, sent int) a
 func TestAFullSocketWaitsUntilThereIsRoom(t *testing.T) {
 	for _, kind := range []aio.Kind{aio.Send, aio.Writable} {
 		t.Run(kind.String(), func(t *testing.T) {
-			eachEngine(t, func(h *harness) {
+			allEnginesAtOnce(t, func(h *harness) {
 				socket, client := h.connect(0)
 				h.expect(h.start(aio.Op{Kind: aio.Writable, Socket: socket}), 0, 0)
 				h.expect(h.start(aio.Op{Kind: aio.Writable, Socket: socket}), 0, 0) // No new edge occurs for this one.
@@ -189,7 +189,7 @@ func (h *harness) stall(outgoing aio.Op) *aio.Op {
 }
 
 func TestCancelEndsWhatWaitsForAPeer(t *testing.T) {
-	eachEngine(t, func(h *harness) {
+	allEnginesAtOnce(t, func(h *harness) {
 		socket, client := h.connect(0)
 		for _, start := range []func() *aio.Op{
 			func() *aio.Op { return h.pending(h.startAccept()) },
@@ -233,7 +233,7 @@ func TestACancelThatLosesItsRaceLosesNoBytes(t *testing.T) {
 }
 
 func TestAResetFailsBothDirections(t *testing.T) {
-	eachEngine(t, func(h *harness) {
+	allEnginesAtOnce(t, func(h *harness) {
 		socket, client := h.connect(0)
 		recv := h.start(aio.Op{Kind: aio.Recv, Socket: socket})
 		writable := h.stall(aio.Op{Kind: aio.Writable, Socket: socket})
