@@ -12,7 +12,8 @@ func (s *SQE) Nop() *SQE {
 }
 
 // PollAdd waits once for any of the events of poll, such as POLLIN. The result
-// is the events that are ready.
+// is the events that are ready. POLLERR, POLLHUP and, unlike with poll, POLLRDHUP
+// end the wait even if they were not asked for.
 func (s *SQE) PollAdd(fd int, events uint32) *SQE {
 	return s.prepare(OpPollAdd, fd, int(events))
 }

@@ -29,7 +29,7 @@ const (
 	// It gives ENOMEM, and sends nothing, if the user may lock no more memory.
 	SendZeroCopy
 
-	// Writable waits until Socket has room, or has failed.
+	// Writable waits until Socket has room, or has failed. The end of the peer's stream does not end the wait.
 	Writable
 
 	// SendFile gives Socket up to Length bytes of File from Offset, without a

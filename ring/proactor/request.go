@@ -20,6 +20,7 @@ type request struct {
 	sent       int32 // The bytes that a zero-copy or bundled send has reported before its last result.
 	polling    bool  // The socket was not ready, so a poll is in flight, and a retry follows it.
 	cancelled  bool
+	roomPoll   roomPoll
 }
 
 type requests struct {
@@ -115,6 +116,12 @@ func (e *engine) write(op *aio.Op) *ring.SQE {
 func (e *engine) requestDone(r *request, cqe ring.CQE) {
 	op, res := r.op, cqe.Res
 	switch {
+	case op.Kind == aio.Writable, op.Kind == aio.Send && r.polling:
+		var ended bool
+		res, ended = e.roomPolled(r, cqe)
+		if !ended {
+			return
+		}
 	case cqe.More():
 		r.sent += res
 		return
