@@ -19,7 +19,7 @@ type receiveState uint8
 const (
 	idle      receiveState = iota // The kernel has no request for the socket.
 	selecting                     // A receive that picks a provided buffer is in flight.
-	stopping                      // That receive, or a poll, is being cancelled.
+	stopping                      // That receive is being cancelled, or for a Close, a poll.
 	polling
 	filling // A non-blocking receive into a scratch buffer is in flight.
 )
@@ -50,8 +50,10 @@ func (e *engine) receive(op *aio.Op) {
 func (e *engine) RecvNow(socket aio.Socket, buf []byte) int {
 	s := &e.sockets[socket.Slot]
 	s.singleShot = true
-	if s.state != idle || len(s.unclaimedChunks) > 0 {
+	if s.state == selecting { // A poll takes no bytes, and is left to end by itself.
 		e.stopReceiving(s)
+	}
+	if s.state != idle || len(s.unclaimedChunks) > 0 {
 		return 0
 	}
 	e.counts[labelRecvNow]++

@@ -87,3 +87,20 @@ func TestRecvNowKeepsTheStreamInOrder(t *testing.T) {
 		h.expect(h.start(aio.Op{Kind: aio.Recv, Socket: socket}), 0, 0)
 	})
 }
+
+// An engine's own request may outlive a cancelled Recv, and may end just as RecvNow tries to stop it.
+func TestRecvNowAfterACancelledRecvLosesNothing(t *testing.T) {
+	eachEngine(t, func(h *harness) {
+		socket, peer := h.connect(0)
+		recv := h.pending(h.start(aio.Op{Kind: aio.Recv, Socket: socket}))
+		h.Cancel(recv)
+		h.expect(recv, 0, unix.ECANCELED)
+		peer.Write([]byte("late"))
+		got := make([]byte, 4)
+		got = got[:h.RecvNow(socket, got)]
+		got = append(got, h.receive(socket, 4-len(got))...)
+		if string(got) != "late" {
+			h.t.Errorf("got %q", got)
+		}
+	})
+}
