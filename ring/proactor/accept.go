@@ -19,6 +19,8 @@ type listener struct {
 	cancelling fifo.Queue[*aio.Op] // These are cancelled, and complete once the multishot request has ended.
 	unclaimed  []int               // Sockets that were accepted while no Accept was waiting.
 	armed      bool
+	stopping   bool // The multishot request is being cancelled.
+	wanted     bool // An Accept has been submitted since the last Wait.
 }
 
 func (e *engine) usesMultishotAccept(op *aio.Op) bool {
@@ -29,7 +31,7 @@ func (l *listener) token() uint64 { return newToken(forAccept, l.Slot, 0) }
 
 func (e *engine) accept(op *aio.Op) {
 	l := &e.listeners[op.Socket.Slot]
-	l.Socket = op.Socket
+	l.Socket, l.wanted = op.Socket, true
 	l.waiting.Push(&op.Link, op)
 	e.matchClients(l)
 }
@@ -51,14 +53,15 @@ func (e *engine) accepted(l *listener, cqe ring.CQE) {
 	switch {
 	case cqe.Res >= 0:
 		l.unclaimed = append(l.unclaimed, int(cqe.Res))
-		if len(l.unclaimed) == maxUnclaimed {
-			e.cancel(l.token())
+		if len(l.unclaimed) >= maxUnclaimed {
+			e.stopAccepting(l)
 		}
 	case cqe.Res != -int32(unix.ECANCELED) && l.waiting.Len() > 0:
 		e.results.Finish(l.waiting.Pop(), int(cqe.Res))
 	}
 	l.armed = cqe.More()
 	if !l.armed {
+		l.stopping = false
 		for l.cancelling.Len() > 0 {
 			e.results.Cancelled(l.cancelling.Pop())
 		}
@@ -70,6 +73,24 @@ func (e *engine) cancelAccept(op *aio.Op) {
 	if op.Link.Queued() {
 		l := &e.listeners[op.Socket.Slot]
 		l.cancelling.Push(&op.Link, op)
+		e.stopAccepting(l)
+	}
+}
+
+// stopUnwantedAccepts leaves new clients in the backlog of a loop that is full or draining.
+func (e *engine) stopUnwantedAccepts() {
+	for i := range e.listeners {
+		l := &e.listeners[i]
+		if !l.wanted && l.waiting.Len() == 0 {
+			e.stopAccepting(l)
+		}
+		l.wanted = false
+	}
+}
+
+func (e *engine) stopAccepting(l *listener) {
+	if l.armed && !l.stopping {
+		l.stopping = true
 		e.cancel(l.token())
 	}
 }

@@ -96,6 +96,9 @@ func (e *engine) Wait(timeout time.Duration) []*aio.Op {
 	e.YieldIfDue()
 	e.receiver.reclaim()
 	e.receiveIntoScratch()
+	if e.features.Has(aio.MultishotAccept) {
+		e.stopUnwantedAccepts()
+	}
 
 	switch {
 	case timeout == 0 || e.results.Any() || len(e.reaped) > 0:
