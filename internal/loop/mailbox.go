@@ -68,6 +68,9 @@ type mailbox struct {
 	tasks, spare []*Task
 	calls        []func()
 	closed       bool
+
+	// afterStop makes the calls on a stopped loop run one at a time. It is not mu, since a call may wake a task.
+	afterStop sync.Mutex
 }
 
 func (m *mailbox) post(t *Task) {
@@ -117,12 +120,14 @@ func (l *Loop) deliverMail() {
 }
 
 // Call runs f on the loop and waits for it. The loop itself must not use Call. If the
-// loop has stopped, f runs on the caller's goroutine, holding the mailbox's lock.
+// loop has stopped, f runs on the caller's goroutine, and never beside another call.
 func (l *Loop) Call(f func()) {
 	m := &l.mailbox
 	m.mu.Lock()
 	if m.closed {
-		defer m.mu.Unlock()
+		m.mu.Unlock()
+		m.afterStop.Lock()
+		defer m.afterStop.Unlock()
 		f()
 		return
 	}
@@ -139,10 +144,13 @@ func (l *Loop) Call(f func()) {
 
 func (l *Loop) closeMailbox() {
 	m := &l.mailbox
+	m.afterStop.Lock()
+	defer m.afterStop.Unlock()
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.closed = true
-	for _, call := range m.calls {
+	calls := m.calls
+	m.closed, m.calls = true, nil
+	m.mu.Unlock()
+	for _, call := range calls {
 		call()
 	}
 }

@@ -1,10 +1,12 @@
 package loop
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/ringserve/ringserve/internal/aio"
+	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 // A waitingEngine records how it is asked to wait.
@@ -44,4 +46,24 @@ func TestMailEndsAWaitOrPreventsIt(t *testing.T) {
 	if engine.timeout != aio.Forever || engine.wakes != 1 {
 		t.Errorf("mail during a wait of %v gave %d wake-ups, want one", engine.timeout, engine.wakes)
 	}
+}
+
+func TestACallMayWakeATaskOfAStoppedLoop(t *testing.T) {
+	engine := &waitingEngine{}
+	l := &Loop{Engine: engine}
+	var returned atomic.Int32
+	call := func() {
+		var task Task
+		task.Init(l, engine)
+		l.Call(task.Waker().Wake)
+		returned.Add(1)
+	}
+
+	go call()
+	testenv.Eventually(t, "the first call is queued", l.mailbox.hasMail.Load)
+	go func() {
+		l.closeMailbox()
+		call()
+	}()
+	testenv.Eventually(t, "both calls have returned", func() bool { return returned.Load() == 2 })
 }
