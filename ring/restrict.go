@@ -9,10 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Restrictions is all that a ring will do after [Ring.Restrict]. Anything else fails with EACCES.
+// Restrictions is all that a ring will do after [Ring.Restrict]. Anything else fails with EACCES,
+// except what [Ring.Enable], [Ring.Close] and [BufferRing.Close] need.
 type Restrictions struct {
 	Ops      []Opcode
-	Flags    SQEFlags // The flags that entries may have. Choosing a provided buffer is always allowed, and so is Close.
+	Flags    SQEFlags // The flags that entries may have. BufferSelect is always allowed.
 	Required SQEFlags // The flags that every entry must have.
 
 	Buffers     bool // Allow RegisterBuffers, UpdateBuffer and UnregisterBuffers.

@@ -119,20 +119,14 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 	}
 
 	wanted := switches.wanted() & aio.Switchable
-	tuning := aio.Tuning{Ring: wanted & offered, IO: request.io & offered, RingEntries: request.RingEntries}
-	choice := Choice{Name: Uring, Features: tuning.Ring, IO: tuning.IO, New: func(config aio.Config) (aio.Engine, error) {
+	tuning := aio.Tuning{Ring: wanted&offered | request.ringOperations(), IO: request.io & offered, RingEntries: request.RingEntries}
+	choice := Choice{Name: Uring, Features: wanted & offered, IO: tuning.IO, New: func(config aio.Config) (aio.Engine, error) {
 		engine, err := proactor.New(config, tuning)
 		if errors.Is(err, unix.ENOMEM) && !mayStepDown {
 			return nil, fmt.Errorf("%w: the rings need more locked memory, which ulimit -l raises", err)
 		}
 		return engine, err
 	}}
-	if request.Splice {
-		tuning.Ring |= aio.RingSplice
-	}
-	if request.ZeroCopy {
-		tuning.Ring |= aio.RingZeroCopy
-	}
 	if lacking := wanted &^ offered; lacking != 0 {
 		choice.Fallback = "without " + lacking.String() + ", which this kernel's io_uring does not offer"
 	}
@@ -140,6 +134,17 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 		choice.StepDown = func(cause error) Choice { return reactor(request, cause) }
 	}
 	return choice, nil
+}
+
+// ringOperations returns the optional operations that the caller will submit.
+func (r Request) ringOperations() (operations aio.Features) {
+	if r.Splice {
+		operations |= aio.RingSplice
+	}
+	if r.ZeroCopy {
+		operations |= aio.RingZeroCopy
+	}
+	return operations
 }
 
 func reactor(request Request, cause error) Choice {

@@ -8,11 +8,8 @@ import (
 	"github.com/ringserve/ringserve/internal/aio"
 )
 
-// Defaults is the ring features that are on unless the user says otherwise.
-const Defaults = aio.Multishot | aio.ProvidedBuffers | aio.FixedBuffers | aio.DeferTaskrun
-
-// IODefaults is the same for the features of both engines.
-const IODefaults aio.Features = 0
+// defaults is the features that are on unless the user says otherwise.
+const defaults = aio.Multishot | aio.ProvidedBuffers | aio.FixedBuffers | aio.DeferTaskrun
 
 // prerequisites holds the ring features that work only with another.
 var prerequisites = []struct{ feature, needs aio.Features }{
@@ -73,7 +70,7 @@ func featureNamed(name string, known aio.Features) aio.Features {
 // wanted returns the default features with the user's switches applied, less any default that
 // conflicts with them.
 func (s switches) wanted() aio.Features {
-	features := (Defaults|IODefaults)&^s.off | s.on
+	features := defaults&^s.off | s.on
 	for _, p := range prerequisites {
 		if s.off.Has(p.needs) {
 			features &^= p.feature

@@ -26,8 +26,8 @@ import (
 //go:embed c/loop.c
 var loopSource []byte
 
-// A race is the settings that all programs share.
-type race struct {
+// A benchmark is the settings that all programs share.
+type benchmark struct {
 	dir           string // It holds the programs and the file.
 	depth, rounds int
 	mebibytes     int64
@@ -37,7 +37,7 @@ type race struct {
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
-	var r race
+	var r benchmark
 	parent := flag.String("dir", "/var/tmp", "a folder on the disk to read from, which may hold programs")
 	flag.IntVar(&r.depth, "depth", 32, "requests in flight, at most 4096")
 	flag.IntVar(&r.rounds, "rounds", 32, "runs of each program on each workload")
@@ -55,7 +55,7 @@ func main() {
 	}
 }
 
-func (r race) run(ctx context.Context, parent string, out io.Writer) (err error) {
+func (r benchmark) run(ctx context.Context, parent string, out io.Writer) (err error) {
 	if parent, err = filepath.Abs(parent); err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (r race) run(ctx context.Context, parent string, out io.Writer) (err error)
 }
 
 // writeFile leaves the file both on the disk and in the page cache.
-func (r race) writeFile() error {
+func (r benchmark) writeFile() error {
 	file, err := os.Create(filepath.Join(r.dir, "data"))
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func (r race) writeFile() error {
 
 // compare returns the row of one workload. A machine's speed drifts, so ring runs between the two
 // others, which swap places in every round.
-func (r race) compare(ctx context.Context, workload string) (string, error) {
+func (r benchmark) compare(ctx context.Context, workload string) (string, error) {
 	programs := []func(context.Context, string) (result, error){r.ring, r.liburing, r.fio}
 	if workload == "nop" {
 		programs = programs[:2] // The io_uring engine of fio has no no-ops.

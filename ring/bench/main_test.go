@@ -45,7 +45,7 @@ func TestEveryProgramGivesARate(t *testing.T) {
 	var out strings.Builder
 	err := testenv.WithLockedMemory(t, func() error {
 		out.Reset()
-		err := race{depth: 4, rounds: 1, mebibytes: 1, duration: 50 * time.Millisecond}.run(t.Context(), dir, &out)
+		err := benchmark{depth: 4, rounds: 1, mebibytes: 1, duration: 50 * time.Millisecond}.run(t.Context(), dir, &out)
 		if err != nil && strings.Contains(strings.ToLower(err.Error()), syscall.ENOMEM.Error()) {
 			return syscall.ENOMEM
 		}

@@ -16,19 +16,19 @@ type result struct {
 	allocations int
 }
 
-// output runs a program in dir, and puts what it complains of in the error.
+// output runs a program in dir, and puts its error output in the error.
 func output(ctx context.Context, dir, program string, args ...string) (string, error) {
-	var complaints strings.Builder
+	var stderr strings.Builder
 	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Stderr = dir, &complaints
+	command.Dir, command.Stderr = dir, &stderr
 	text, err := command.Output()
 	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", program, err, &complaints)
+		return "", fmt.Errorf("%s: %w\n%s", program, err, &stderr)
 	}
 	return string(text), nil
 }
 
-func (r race) build(ctx context.Context) error {
+func (r benchmark) build(ctx context.Context) error {
 	if err := os.WriteFile(filepath.Join(r.dir, "loop.c"), loopSource, 0o600); err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (r race) build(ctx context.Context) error {
 	return err
 }
 
-func (r race) ring(ctx context.Context, workload string) (got result, err error) {
+func (r benchmark) ring(ctx context.Context, workload string) (got result, err error) {
 	args := map[string][]string{"nop": {"-nop"}, "cached": {"data"}, "direct": {"-direct", "data"}}[workload]
 	text, err := output(ctx, r.dir, "./randread", append([]string{"-depth", strconv.Itoa(r.depth), "-time", r.duration.String()}, args...)...)
 	if err == nil {
@@ -52,7 +52,7 @@ func (r race) ring(ctx context.Context, workload string) (got result, err error)
 	return got, err
 }
 
-func (r race) liburing(ctx context.Context, workload string) (got result, err error) {
+func (r benchmark) liburing(ctx context.Context, workload string) (got result, err error) {
 	text, err := output(ctx, r.dir, "./loop", strconv.Itoa(r.depth), fmt.Sprint(r.duration.Seconds()), workload, "data")
 	if err == nil {
 		_, err = fmt.Sscanf(text, "%f requests/s", &got.rate)
@@ -61,7 +61,7 @@ func (r race) liburing(ctx context.Context, workload string) (got result, err er
 }
 
 // fio batches as the two loops do, and keeps neither latencies nor a map of the blocks it has read.
-func (r race) fio(ctx context.Context, workload string) (result, error) {
+func (r benchmark) fio(ctx context.Context, workload string) (result, error) {
 	direct := 0
 	if workload == "direct" {
 		direct = 1
