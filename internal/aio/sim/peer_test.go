@@ -56,7 +56,7 @@ func (r *run) dial(from netip.AddrPort, window int) *peer {
 		CurvePreferences:   []tls.CurveID{tls.X25519},
 		MaxVersion:         pick[uint16](r, tls.VersionTLS13, tls.VersionTLS13, tls.VersionTLS12),
 	})
-	r.t.Cleanup(func() { close(p.wire.resume) })
+	r.handshakes = append(r.handshakes, p.wire.resume)
 	go func() { p.wire.paused <- p.session.Handshake() }()
 	<-p.wire.paused
 	return p

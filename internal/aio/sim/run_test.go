@@ -27,7 +27,9 @@ func eachSeed(t *testing.T, cost uint64, simulate func(*run)) {
 		cost *= 4
 	}
 	for seed := *firstSeed; seed < *firstSeed+(*seedCount+cost-1)/cost; seed++ {
-		simulate(newRun(t, seed))
+		r := newBareRun(t, seed) // A clean-up would keep every run in memory until the test ends.
+		simulate(r)
+		r.endHandshakes()
 		if t.Failed() {
 			t.Fatalf("to replay: go test ./internal/aio/sim -run '^%s$' -seed %d -seeds 1", t.Name(), seed)
 		}
@@ -53,11 +55,26 @@ type run struct {
 	useTLS    bool     // It must be set before serve or dial.
 	protocols []string // What clients offer by ALPN.
 
+	handshakes []chan struct{} // Closing one ends a client's handshake, if that still waits for input.
+
 	usesGoroutines bool // The server works off its loops, so its shutdown takes real time.
 }
 
 func newRun(t *testing.T, seed uint64) *run {
+	r := newBareRun(t, seed)
+	t.Cleanup(r.endHandshakes)
+	return r
+}
+
+// newBareRun leaves the call of endHandshakes to its caller.
+func newBareRun(t *testing.T, seed uint64) *run {
 	return &run{World: sim.New(seed), t: t, started: make(chan struct{}), ended: make(chan struct{})}
+}
+
+func (r *run) endHandshakes() {
+	for _, resume := range r.handshakes {
+		close(resume)
+	}
 }
 
 // serve runs a server until nothing is left to happen, and checks that it then holds nothing.
