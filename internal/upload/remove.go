@@ -12,14 +12,15 @@ import (
 // MaxEntries limits what one removal or move may cover.
 const MaxEntries = 100_000
 
-// ErrTooMany is the error for a folder that is beyond MaxEntries or MaxDepth.
-var ErrTooMany = fmt.Errorf("the folder holds more than %d names, or is more than %d deep; take its parts one at a time", MaxEntries, MaxDepth)
+// ErrTooMany is the error for a folder that is beyond MaxEntries or maxDepth.
+var ErrTooMany = fmt.Errorf("the folder holds more than %d names, or is more than %d deep; take its parts one at a time", MaxEntries, maxDepth)
 
 // A Guard says whether an existing name may be changed. Each field may be nil.
 type Guard struct {
 	Condition Condition
 
 	// Allows is asked about everything beneath a folder, by its name relative to that, before anything changes.
+	// A move asks again about its source, just before the rename.
 	Allows func(name string) error
 }
 
@@ -30,14 +31,14 @@ type entry struct {
 
 	// paused names the kept files in a folder, which nobody had open. They end if the folder is removed or moved.
 	paused []string
+
+	condition Condition // If it is set, the entry is removed only while it holds.
 }
 
 // Remove removes a file, or a folder with all in it, and returns when that is on disk.
 func (t *Tree) Remove(name string, guard Guard) error {
-	p, err := t.locate(name, nil)
-	if errors.Is(err, ErrNoFolder) {
-		return fs.ErrNotExist
-	} else if err != nil {
+	p, err := t.locateExisting(name)
+	if err != nil {
 		return err
 	}
 	defer p.close()
@@ -60,16 +61,26 @@ func (p position) survey(guard Guard) ([]entry, error) {
 	if err != nil || info.Kind == Missing {
 		return nil, err
 	}
-	s := surveyor{entries: []entry{{Info: info}}, allows: guard.Allows}
-	if info.Kind == Folder {
-		err = s.enter(p.folder, p.base, s.entries[0])
-	}
+	s := surveyor{allows: guard.Allows}
+	err = s.take(p.folder, p.base, entry{Info: info})
 	return s.entries, err
 }
 
 type surveyor struct {
 	entries []entry
 	allows  func(name string) error
+}
+
+// take lists an entry, and all that is beneath it.
+func (s *surveyor) take(parent Node, base string, e entry) error {
+	if e.isMountPoint {
+		return ErrSpecial
+	}
+	s.entries = append(s.entries, e)
+	if e.Kind == Folder {
+		return s.enter(parent, base, e)
+	}
+	return nil
 }
 
 func (s *surveyor) enter(parent Node, base string, e entry) error {
@@ -104,7 +115,7 @@ func (s *surveyor) add(folder Node, base, name string) error {
 		return ErrInUse
 	case IsStaged([]byte(base)):
 		return removeUnused(folder, base, func(Info) bool { return strings.HasPrefix(base, temporaryPrefix) })
-	case len(s.entries) > MaxEntries || strings.Count(name, "/") >= MaxDepth:
+	case len(s.entries) > MaxEntries || strings.Count(name, "/") >= maxDepth:
 		return ErrTooMany
 	case s.allows != nil:
 		if err := s.allows(name); err != nil {
@@ -115,11 +126,7 @@ func (s *surveyor) add(folder Node, base, name string) error {
 	if err != nil || info.Kind == Missing {
 		return err
 	}
-	s.entries = append(s.entries, entry{name: name, Info: info})
-	if info.Kind == Folder {
-		return s.enter(folder, base, entry{name: name, Info: info})
-	}
-	return nil
+	return s.take(folder, base, entry{name: name, Info: info})
 }
 
 // remove removes only what the survey has checked. A name that was added since then keeps its folder, with ENOTEMPTY.
@@ -128,23 +135,26 @@ func (p position) remove(entries []entry, condition Condition) error {
 		return err
 	}
 	for _, e := range slices.Backward(entries[1:]) {
-		if err := p.tree.unlink(path.Join(p.name, e.name), e.Kind); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := p.tree.unlink(path.Join(p.name, e.name), e.Kind, e.condition); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	if entries[0].Kind == Folder {
 		condition = nil // Emptying the folder has changed its time.
 	}
-	err := withLock(func() error {
-		if _, err := p.test(condition); err != nil {
-			return err
-		}
-		return p.folder.Remove(p.base, entries[0].Kind)
-	}, p.folder)
-	if err != nil {
+	if err := p.unlinkIf(entries[0].Kind, condition); err != nil {
 		return err
 	}
 	return p.sync()
+}
+
+func (p position) unlinkIf(kind Kind, condition Condition) error {
+	return withLock(func() error {
+		if _, err := p.test(condition); err != nil {
+			return err
+		}
+		return p.folder.Remove(p.base, kind)
+	}, p.folder)
 }
 
 // endPaused removes the kept files that a survey has found. Their records are cleared when they are next read.
@@ -165,11 +175,15 @@ func (p position) endPaused(entries []entry) error {
 	return nil
 }
 
-func (t *Tree) unlink(name string, kind Kind) error {
+// unlink takes the folder's lock only if there is a condition.
+func (t *Tree) unlink(name string, kind Kind, condition Condition) error {
 	p, err := t.locate(name, nil)
 	if err != nil {
 		return err
 	}
 	defer p.close()
+	if condition != nil {
+		return p.unlinkIf(kind, condition)
+	}
 	return p.folder.Remove(p.base, kind)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheManPageHasEveryCommandAndFlag(t *testing.T) {
-	t.Setenv("MANWIDTH", "80")
+	t.Setenv("MANWIDTH", "100")
 	t.Setenv("LC_ALL", "C.UTF-8")
 	page := run(t, "", "man", "--warnings", "--local-file", write(t, t.TempDir()+"/ringserve.1", rendered(t, "templates/ringserve.1")))
 	if complaints := regexp.MustCompile(`(?m)^(troff|man|<standard input>).*`).FindAllString(page, -1); complaints != nil {
@@ -32,8 +32,12 @@ func TestTheManPageHasEveryCommandAndFlag(t *testing.T) {
 		}
 		return next(nil)
 	}))
-	expectParts(t, page, "one file\n") // An example keeps its own line.
-	expectParts(t, strings.Join(strings.Fields(page), " "), "From 1 to 1000000. Default: 16384.", "ringserve ctl ban [flags] ADDRESS [TIME]")
+	for _, command := range readGrammar() {
+		for _, example := range command.Examples {
+			expectParts(t, page, " "+example.Line+"\n")
+		}
+	}
+	expectParts(t, strings.Join(strings.Fields(page), " "), "Share one file.", "Taking uploads", "(1 to 1000000; default: 16384)", "ringserve ctl ban [flags] ADDRESS [TIME]")
 }
 
 // In each case, a tab after the line can only give the word.
@@ -55,9 +59,10 @@ _ringserve
 echo "${COMPREPLY[@]}"`
 
 // Zsh completes only at a terminal. There, ringserve is a function that prints its last word.
+// The first shell leaves its table of completions in HOME, so the others start quickly.
 const zshDriver = `zmodload zsh/zpty
 zpty shell zsh -f -i
-zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; ringserve() { print "<<"$@[-1]">>" }; print rea""dy'
+zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -C; ringserve() { print "<<"$@[-1]">>" }; print rea""dy'
 zpty -r shell seen '*ready*'
 zpty -w shell "$1"$'\t'
 zpty -r shell seen '*<<*>>*'

@@ -37,7 +37,8 @@ func newAuthority(settings Settings, storage storage, server server) *authority 
 	return &authority{settings, storage, server, &transport{Transport: http.Transport{Proxy: http.ProxyFromEnvironment}}}
 }
 
-// newClient is called for each order, because a client never reads the directory again.
+// newClient is called for each order, because a client never reads the directory again. A new one
+// reads it once the library's own copy is 12 hours old.
 func (a *authority) newClient() *acmez.Client {
 	solvers := map[string]acmez.Solver{acme.ChallengeTypeTLSALPN01: a.server}
 	if a.settings.HTTP {
@@ -130,7 +131,9 @@ func (a *authority) findAccount(ctx context.Context, client *acmez.Client) (acco
 		contact = []string{"mailto:" + a.settings.Email}
 	}
 	account, err = client.NewAccount(ctx, acme.Account{PrivateKey: key, Contact: slices.Clone(contact), TermsOfServiceAgreed: true})
-	if err == nil && contact != nil && !slices.Equal(account.Contact, contact) {
+	// An account that exists already ignores the request's fields. Its contact cannot be compared with
+	// ours, because the library keeps ours if the response has none.
+	if err == nil && contact != nil && a.transport.lastStatus != http.StatusCreated {
 		_, err = client.UpdateAccount(ctx, acme.Account{PrivateKey: key, Contact: contact, Location: account.Location})
 	}
 	return account, err

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -92,4 +93,26 @@ func (s Size) exact() string {
 		return s.String()
 	}
 	return strconv.FormatInt(int64(s), 10) + "B"
+}
+
+// DescribeGroups returns on one line the flags that have a value, among those with one of these "group" tags.
+func (in *Invocation) DescribeGroups(keys ...string) string {
+	var flags []*kong.Flag
+	for _, flag := range in.ctx.Flags() {
+		if flag.Group != nil && slices.Contains(keys, flag.Group.Key) {
+			flags = append(flags, flag)
+		}
+	}
+	return joinSettings(flags)
+}
+
+// joinSettings prints the flags that have a value, separated by commas.
+func joinSettings(flags []*kong.Flag) string {
+	var out strings.Builder
+	for _, flag := range flags {
+		if !flag.Target.IsZero() {
+			printValue(&out, flag.Value)
+		}
+	}
+	return strings.ReplaceAll(strings.TrimSpace(out.String()), "\n", ", ")
 }

@@ -6,12 +6,12 @@
 // worked out at start. A "live" flag can change without a new serving process. A --config
 // flag that is "shared" names the server's file, and supplies only the required flags.
 // A bool that is "omitempty" is printed only if it is true, and a list that is "keepempty" also if it was given as [].
+// A "guard" flag restricts something, and gets a warning if it is given empty. If the tag is "each", every
+// value of its list restricts something, so replacing the list gets one too.
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"reflect"
 	"strings"
 	"time"
@@ -32,8 +32,8 @@ type Invocation struct {
 	// Activated is the roles of the sockets that systemd has passed.
 	Activated []wire.Role
 
-	// Renewal is set if the previous serving process is still running, and goes on serving if this one
-	// fails.
+	// Renewal is set at a restart for a replaced root. The previous serving process is still running,
+	// and goes on serving if this one fails.
 	Renewal bool
 
 	// Warnings are probable mistakes in the variables or the file, a line each.
@@ -43,7 +43,7 @@ type Invocation struct {
 	text     []byte // The file's contents, once it is read.
 	file     *table // Nil without --config.
 	fileErr  error
-	searched bool
+	fileRead bool            // The first call of resolve reads the file, once --config is known.
 	fromFile map[string]bool // The keys whose values came from the file.
 }
 
@@ -69,7 +69,9 @@ func Parse(commands any, args []string, config []byte) (*Invocation, error) {
 		return nil, fmt.Errorf("%w (see ringserve --help)", err)
 	}
 	in.takeRoot()
+	in.warnOfLostGuards()
 	in.warnOfUnknownVariables()
+	in.warnOfServerVariables()
 	return in, nil
 }
 
@@ -87,23 +89,42 @@ func Grammar(commands any, options ...kong.Option) *kong.Kong {
 		kong.Embed(&global),
 		kong.Vars{"version": "ringserve " + Version()},
 		kong.ConfigureHelp(kong.HelpOptions{NoAppSummary: true, WrapUpperBound: 110}),
-		kong.Help(printHelp),
-		kong.ValueFormatter(describe),
+		groupTitles,
+		kong.Help(func(options kong.HelpOptions, ctx *kong.Context) error { return printHelp(commands, options, ctx) }),
+		kong.ValueFormatter(Describe),
 	)...)
 }
 
 // resolve supplies a flag that the command line left out: from its variable, or else the file.
 func (in *Invocation) resolve(ctx *kong.Context, parent *kong.Path, flag *kong.Flag) (any, error) {
-	if !in.searched {
-		in.searched = true
+	if !in.fileRead {
+		in.fileRead = true
 		in.fileErr = in.readFile(ctx)
 	}
-	value, err := resolveVariable(parent, flag)
+	value, err := resolveVariable(ctx, parent, flag)
 	if value == nil && err == nil && in.file != nil {
 		value = in.file.decoded[flag.Name]
 		in.fromFile[flag.Name] = value != nil
 	}
 	return value, err
+}
+
+// serverFlags returns the flags of the default command, which is the file server.
+func serverFlags(ctx *kong.Context) []*kong.Flag {
+	if ctx.Model.DefaultCmd == nil {
+		return nil
+	}
+	return ctx.Model.DefaultCmd.Flags
+}
+
+// findFlag returns nil if no flag has that name.
+func findFlag(flags []*kong.Flag, name string) *kong.Flag {
+	for _, flag := range flags {
+		if flag.Name == name {
+			return flag
+		}
+	}
+	return nil
 }
 
 // Command returns a pointer to the chosen command.
@@ -115,13 +136,4 @@ func (in *Invocation) Run() error { return in.ctx.Run(in) }
 // OneLine keeps a message on one line, whatever a file name in it holds.
 func OneLine(err error) string {
 	return strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(err.Error())
-}
-
-// Cause strips the operation and path from an error, for messages that name
-// the path themselves.
-func Cause(err error) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return failed.Err
-	}
-	return err
 }

@@ -49,9 +49,20 @@ func (in *Invocation) warnOfUnknownVariables() {
 	}
 }
 
+// warnOfServerVariables warns of the file server's variables that the chosen command does not read.
+func (in *Invocation) warnOfServerVariables() {
+	own := in.ctx.Flags()
+	for _, flag := range serverFlags(in.ctx) {
+		name := variableName(flag.Name)
+		if os.Getenv(name) != "" && findFlag(own, flag.Name) == nil {
+			in.warnf("%s is ignored, because %s has no such flag", name, in.ctx.Selected().FullPath())
+		}
+	}
+}
+
 // resolveVariable returns nil if a flag's variable is not set. Unlike kong's
 // own variables, an empty one counts as unset and a list may hold commas.
-func resolveVariable(parent *kong.Path, flag *kong.Flag) (any, error) {
+func resolveVariable(ctx *kong.Context, parent *kong.Path, flag *kong.Flag) (any, error) {
 	name := variableName(flag.Name)
 	text := os.Getenv(name)
 	// --help and --version have no variables, because an install script may use RINGSERVE_VERSION for
@@ -59,29 +70,44 @@ func resolveVariable(parent *kong.Path, flag *kong.Flag) (any, error) {
 	if text == "" || parent.App != nil || flag.Name == "port" && serviceAddress.MatchString(text) {
 		return nil, nil
 	}
-	var value any = text
-	if flag.Target.Kind() == reflect.Slice {
-		value = commaList(text)
+	token, err := variableToken(flag, text)
+	if err == nil {
+		return token, nil
 	}
-	if err := checkValue(flag, value); err != nil {
-		return nil, fmt.Errorf("in %s, %w", name, err)
+	// The variable may be meant for the server's flag of the same name: --upload takes prefixes there,
+	// and is a switch of "sign".
+	if other := findFlag(serverFlags(ctx), flag.Name); other != nil {
+		if _, err := variableToken(other, text); err == nil {
+			return nil, nil
+		}
 	}
-	return value, nil
+	return nil, fmt.Errorf("in %s, %w", name, err)
 }
 
-// checkValue decodes a value without keeping it, so that an error can name where it came from.
-func checkValue(flag *kong.Flag, value any) error {
-	trial := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}
-	return flag.Mapper.Decode(trial, reflect.New(flag.Target.Type()).Elem())
+// variableToken converts a variable's text to what the flag's decoder takes, and checks that it decodes.
+func variableToken(flag *kong.Flag, text string) (token any, err error) {
+	token = text
+	if flag.Target.Kind() == reflect.Slice {
+		token = commaList(text)
+	}
+	_, err = decodeValue(flag, token)
+	return token, err
+}
+
+// decodeValue decodes a value without setting the flag, so that an error can name where the value came from.
+func decodeValue(flag *kong.Flag, token any) (reflect.Value, error) {
+	value := reflect.New(flag.Target.Type()).Elem()
+	trial := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(token, kong.FlagValueToken)}
+	return value, flag.Mapper.Decode(trial, value)
 }
 
 // commaList is the text of a variable that may hold several values.
 type commaList string
 
 // split splits at each comma that is followed by a valid value. Any other comma is part of a path.
-func (j commaList) split(valid func(string) bool) []string {
+func (l commaList) split(valid func(string) bool) []string {
 	var values []string
-	for piece := range strings.SplitSeq(string(j), ",") {
+	for piece := range strings.SplitSeq(string(l), ",") {
 		if trimmed := strings.TrimLeft(piece, " "); len(values) == 0 || valid(trimmed) {
 			values = append(values, trimmed)
 		} else {

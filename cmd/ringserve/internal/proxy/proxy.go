@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -26,13 +27,10 @@ const (
 	// routes, so that a stalled application cannot keep users from signing in.
 	maxRequests = 512
 
-	maxIdleConns   = 32 // For each application.
 	idleConnLife   = 30 * time.Second
 	maxHead        = 64 << 10
 	connectTimeout = 10 * time.Second
 )
-
-var errSwitched = errors.New("it switched protocols, which it was not asked to do")
 
 // A Proxy is what the routes of all applications share. Set its exported fields before any request.
 type Proxy struct {
@@ -44,13 +42,22 @@ type Proxy struct {
 
 	Log *slog.Logger // It must not block.
 
-	id    string // It marks the requests that this process has passed on.
-	slots chan struct{}
+	id       string // It marks the requests that this process has passed on.
+	requests int    // The number of slots.
+	slots    *slots
 }
 
-func New() *Proxy {
-	return &Proxy{id: "ringserve-" + rand.Text(), slots: make(chan struct{}, maxRequests)}
+// New returns a Proxy that has no routes yet, for a process with that limit on open files.
+func New(descriptorLimit int) *Proxy {
+	requests := max(min(maxRequests, descriptorLimit/16), 1)
+	return &Proxy{id: "ringserve-" + rand.Text(), requests: requests, slots: newSlots(requests)}
 }
+
+// Descriptors returns how many the connections to that many applications can hold.
+func (p *Proxy) Descriptors(applications int) int { return p.requests + applications*p.idleConns() }
+
+// idleConns is the limit for each application.
+func (p *Proxy) idleConns() int { return max(p.requests/16, 1) }
 
 // A route passes requests to one application.
 type route struct {
@@ -80,7 +87,7 @@ func (p *Proxy) Handler(application cli.Application) http.Handler {
 		TLSHandshakeTimeout:    dialer.Timeout,
 		ResponseHeaderTimeout:  p.Timeout,
 		MaxResponseHeaderBytes: maxHead,
-		MaxIdleConnsPerHost:    maxIdleConns,
+		MaxIdleConnsPerHost:    p.idleConns(),
 		IdleConnTimeout:        idleConnLife,
 		DisableCompression:     true,
 	}}
@@ -96,14 +103,14 @@ func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		httpx.Error(w, http.StatusLoopDetected)
 		return
 	}
-	select {
-	case rt.slots <- struct{}{}:
-		defer func() { <-rt.slots }()
-		rt.forward(w, r)
-	default:
-		rt.Log.Warn("too many requests are with applications", "application", rt.name, "limit", maxRequests)
+	client := clientOf(r)
+	if !rt.slots.take(client) {
+		rt.Log.Warn("too many requests are with applications, in all or from one client", "application", rt.name, "client", r.RemoteAddr)
 		httpx.Error(w, http.StatusServiceUnavailable)
+		return
 	}
+	defer rt.slots.release(client)
+	rt.forward(w, r)
 }
 
 // mentions reports whether a field has some text, in any letter case.
@@ -113,7 +120,12 @@ func mentions(values []string, text string) bool {
 
 func (rt *route) forward(w http.ResponseWriter, r *http.Request) {
 	wait := &headWait{controller: http.NewResponseController(w), timeout: rt.Timeout}
-	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{WroteRequest: func(httptrace.WroteRequestInfo) { wait.begin() }})
+	connecting := false // The transport calls GetConn and GotConn on this goroutine.
+	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		GetConn:      func(string) { connecting = true },
+		GotConn:      func(httptrace.GotConnInfo) { connecting = false },
+		WroteRequest: func(httptrace.WroteRequestInfo) { wait.begin() },
+	})
 	// ReverseProxy aborts a response whose body breaks off only if this key is set. Otherwise the body would look whole.
 	ctx = context.WithValue(ctx, http.ServerContextKey, &http.Server{})
 
@@ -126,6 +138,10 @@ func (rt *route) forward(w http.ResponseWriter, r *http.Request) {
 		},
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			wait.end()
+			if connecting {
+				// The transport goes on connecting after the client has left, which no slot would limit. This call stops it.
+				rt.transport.CloseIdleConnections()
+			}
 			rt.fail(w, r, err)
 		},
 	}
@@ -134,8 +150,9 @@ func (rt *route) forward(w http.ResponseWriter, r *http.Request) {
 }
 
 func prepareResponse(w http.ResponseWriter, response *http.Response) error {
-	if response.StatusCode == http.StatusSwitchingProtocols {
-		return errSwitched
+	// The transport takes any three digits, and has passed on every interim response but 101.
+	if response.StatusCode < http.StatusOK {
+		return fmt.Errorf("its status is %03d, which does not answer a request", response.StatusCode)
 	}
 	w.Header()["Content-Type"] = nil // No type is guessed for a response without one.
 	if authz.Redirects(response.StatusCode, response.Header.Get(authz.AccelRedirect)) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/banner"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/cli"
@@ -21,19 +22,19 @@ type Command struct {
 	Protocol string `arg:"" enum:"echo,discard,relay" help:"echo sends back what it receives; discard drops it; relay passes it to the target."`
 	Target   string `arg:"" optional:"" help:"For relay: HOST:PORT or unix:PATH."`
 
-	Listening cli.Listening `embed:"" group:"Listening:"`
-	Limits    cli.Limits    `embed:"" group:"Limits:"`
-	Sharing   cli.Sharing   `embed:"" group:"Sharing:"`
-	Process   cli.Process   `embed:"" group:"As a service:"`
-	Errors    cli.Errors    `embed:"" group:"Logs:"`
-	Engine    cli.Engine    `embed:"" group:"Engine:"`
+	Listening cli.Listening `embed:"" group:"listening"`
+	Limits    cli.Limits    `embed:"" group:"limits"`
+	Sharing   cli.Sharing   `embed:"" group:"sharing"`
+	Process   cli.Process   `embed:"" group:"service"`
+	Errors    cli.Errors    `embed:"" group:"logs"`
+	Engine    cli.Engine    `embed:"" group:"engine"`
 }
 
 // Run starts the supervisor, which calls Prepare in each serving process.
 func (c *Command) Run(invocation *cli.Invocation) error { return supervisor.Run(c.Process, invocation) }
 
 // Prepare implements serving.Command.
-func (c *Command) Prepare(*cli.Invocation) (*serving.Service, error) {
+func (c *Command) Prepare(invocation *cli.Invocation) (*serving.Service, error) {
 	service := &serving.Service{
 		Banner: banner.Banner{
 			Serving: []string{c.Protocol}, Scheme: "tcp", Listening: c.Listening, Limits: c.Limits, Engine: c.Engine,
@@ -48,7 +49,7 @@ func (c *Command) Prepare(*cli.Invocation) (*serving.Service, error) {
 	if err := files.Apply(&c.Sharing, &service.Sharing); err != nil {
 		return nil, err
 	}
-	service.Stamps, service.Warnings = files.Stamps, files.Warnings
+	service.Stamps, service.Warnings = files.Stamps, slices.Concat(invocation.Warnings, files.Warnings)
 	switch {
 	case c.Protocol == "relay":
 		return service, prepareRelay(service, c.Target)
@@ -92,6 +93,7 @@ func (p protocol) Serve(c *conn.Conn) {
 	}
 }
 
+// admitted is the State of a connection that the limits have let in.
 type admitted struct{}
 
 func (protocol) Closed(*conn.Conn) {}
