@@ -25,13 +25,14 @@ func (u soakUsage) String() string {
 // Memory may end above where it began by what the server keeps for reuse.
 const (
 	heapAllowance       = 2 * 4 << 10 // Each of the two loops keeps up to 4 MiB of spare buffers.
-	residentAllowance   = 32 << 10    // The pages of the pool count once they are touched.
+	poolAllowance       = 32 << 10    // The pages of the pool count once they are touched.
 	supervisorAllowance = 8 << 10     // Its garbage is not collected before it is measured.
 )
 
+// isBackTo also allows for the room that Go's collector keeps, which is as much again as the live heap.
 func (u soakUsage) isBackTo(start soakUsage) bool {
 	return u.descriptors <= start.descriptors && u.goroutines <= start.goroutines &&
-		u.heap <= start.heap+heapAllowance && u.resident <= start.resident+residentAllowance &&
+		u.heap <= start.heap+heapAllowance && u.resident <= start.resident+poolAllowance+start.heap &&
 		u.supervisorDescriptors <= start.supervisorDescriptors && u.supervisorResident <= start.supervisorResident+supervisorAllowance
 }
 
