@@ -85,12 +85,21 @@ func (r *run) drawConfig(tr *tree) conn.Config {
 	return config
 }
 
+const maxDownloaders = 10
+
+// Runs follow one another and reuse this memory. Growing it anew took a fifth of a seed's time.
+var (
+	receivedBytes [maxDownloaders][]byte
+	responseBody  bytes.Buffer
+)
+
 func (r *run) downloads(tr *tree) {
 	config := r.drawConfig(tr)
 	var clients []*downloader
-	count := 1 + r.Rand.IntN(10)
+	count := 1 + r.Rand.IntN(maxDownloaders)
 	for i := range count {
 		d := r.newDownloader(tr)
+		d.received = receivedBytes[i][:0]
 		d.mayBeRefused = config.RejectWhenFull || r.Faults.NoFiles > 0
 		d.mayBeSurplus = config.RejectWhenFull && config.Sharing.ClientConns > 0 && count > config.MaxConns
 		clients = append(clients, d)
@@ -106,6 +115,7 @@ func (r *run) downloads(tr *tree) {
 		if err := d.verify(ending); err != nil {
 			r.t.Errorf("client %d, which %s: %v", i, d.behaviour, err)
 		}
+		receivedBytes[i] = d.received
 	}
 }
 
@@ -297,7 +307,9 @@ func (d *downloader) verifyResponse(in *bufio.Reader, q request) (closing bool, 
 	if err != nil {
 		return false, err
 	}
-	body, cut := io.ReadAll(response.Body)
+	responseBody.Reset()
+	_, cut := responseBody.ReadFrom(response.Body)
+	body := responseBody.Bytes()
 	status, want := q.answer(d.tree, response.Header.Get("Content-Type"))
 	if response.StatusCode == http.StatusServiceUnavailable && d.mayBeRefused {
 		status = response.StatusCode

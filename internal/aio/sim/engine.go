@@ -239,14 +239,14 @@ func (e *engine) socket(s aio.Socket) *Client {
 
 func (e *engine) CloseWrite(s aio.Socket)             { e.socket(s).endOutput() }
 func (e *engine) ResetOnClose(s aio.Socket)           { e.socket(s).resetOnClose = true }
-func (e *engine) Unacknowledged(s aio.Socket) int     { return len(e.socket(s).toClient) }
+func (e *engine) Unacknowledged(s aio.Socket) int     { return e.socket(s).toClient.Len() }
 func (e *engine) Cork(s aio.Socket, on bool)          { e.socket(s).corked = on }
 func (e *engine) Push(s aio.Socket)                   { e.socket(s).pushed = true }
 func (e *engine) LimitUnsent(s aio.Socket, limit int) { e.socket(s).UnsentLimit = limit }
 func (e *engine) Broken(s aio.Socket) bool            { return e.socket(s).reset }
 func (e *engine) Room(s aio.Socket) int               { return e.socket(s).room() }
 func (e *engine) Window(aio.Socket) int               { return 0 }
-func (e *engine) Unsent(s aio.Socket) int             { return len(e.socket(s).toClient) }
+func (e *engine) Unsent(s aio.Socket) int             { return e.socket(s).toClient.Len() }
 
 func (e *engine) Residency(fd int, offset int64, length int) aio.Residency {
 	return e.world.residency(fd, offset, length)

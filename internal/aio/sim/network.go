@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"hash/crc32"
 	"io"
 	"net/netip"
@@ -44,7 +45,8 @@ type Client struct {
 	address netip.AddrPort
 	window  int // How many bytes the server can send before the client reads.
 
-	toServer, toClient       []byte
+	toServer                 []byte
+	toClient                 bytes.Buffer
 	clientEnded, serverEnded bool
 	accepted, serverClosed   bool
 	reset, resetOnClose      bool
@@ -83,12 +85,10 @@ func (c *Client) Read(most int) ([]byte, error) {
 	switch {
 	case c.reset:
 		return nil, unix.ECONNRESET
-	case len(c.toClient) == 0 && c.serverEnded:
+	case c.toClient.Len() == 0 && c.serverEnded:
 		return nil, io.EOF
 	}
-	n := min(most, len(c.toClient))
-	data := c.toClient[:n:n]
-	c.toClient = c.toClient[n:]
+	data := slices.Clip(c.toClient.Next(most))
 	if c.writable() {
 		c.outgoing.retry()
 	}
@@ -103,13 +103,13 @@ func (c *Client) CloseWrite() {
 
 // Reset breaks the connection, and drops what the client has not read.
 func (c *Client) Reset() {
-	c.reset, c.toClient = true, nil
+	c.reset, c.toClient = true, bytes.Buffer{}
 	c.incoming.retry()
 	c.outgoing.retry()
 	c.changed()
 }
 
-func (c *Client) writable() bool { return len(c.toClient) <= c.window/2 }
+func (c *Client) writable() bool { return c.toClient.Len() <= c.window/2 }
 
 func (c *Client) changed() {
 	if c.Changed != nil {
@@ -246,7 +246,7 @@ func bytesToSend(op *aio.Op) []byte {
 	return slices.Concat(op.Head, op.Buf)
 }
 
-func (c *Client) room() int { return c.window - len(c.toClient) }
+func (c *Client) room() int { return c.window - c.toClient.Len() }
 
 func (c *Client) take(data []byte) (int, unix.Errno) {
 	switch {
@@ -256,7 +256,8 @@ func (c *Client) take(data []byte) (int, unix.Errno) {
 		return 0, unix.EAGAIN
 	}
 	n := c.world.shorten(min(len(data), c.room()))
-	c.toClient, c.pushed = append(c.toClient, data[:n]...), false
+	c.toClient.Write(data[:n])
+	c.pushed = false
 	c.changed()
 	return n, 0
 }

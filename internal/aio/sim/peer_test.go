@@ -1,11 +1,11 @@
 package sim_test
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"io"
 	"math/big"
 	"net"
 	"net/netip"
@@ -34,6 +34,7 @@ type peer struct {
 	run     *run
 	session *tls.Conn // Nil on a plain connection.
 	wire    clientWire
+	plain   bytes.Buffer // What the last Read has decrypted.
 
 	established bool
 	early       []byte // What was written before the handshake ended.
@@ -104,14 +105,15 @@ func (p *peer) Read(most int) ([]byte, error) {
 		if !p.established {
 			continue
 		}
-		plain, err := io.ReadAll(p.session)
+		p.plain.Reset()
+		_, err = p.plain.ReadFrom(p.session)
 		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			p.run.Fail("a client cannot decrypt: %v", err)
 			return nil, err
 		}
-		if len(plain) > 0 {
+		if p.plain.Len() > 0 {
 			p.wire.gotData = true
-			return plain, nil
+			return p.plain.Bytes(), nil
 		}
 	}
 }
