@@ -206,7 +206,13 @@ func (e *engine) complete(p *pendingOp) *aio.Op {
 	return op
 }
 
-func (e *engine) Wake() { e.woken.Store(true) }
+func (e *engine) Wake() {
+	e.woken.Store(true)
+	select {
+	case e.world.wakes <- struct{}{}:
+	default:
+	}
+}
 
 func (e *engine) Register([]byte) int { return 0 }
 

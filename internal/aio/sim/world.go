@@ -58,6 +58,7 @@ type World struct {
 
 	mu         sync.Mutex
 	changed    sync.Cond
+	wakes      chan struct{} // It holds a value after any engine's Wake.
 	engines    []*engine
 	now        time.Duration
 	events     events
@@ -70,7 +71,7 @@ type World struct {
 }
 
 func New(seed uint64) *World {
-	w := &World{Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed, trace: fnv.New64a()}
+	w := &World{Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed, trace: fnv.New64a(), wakes: make(chan struct{}, 1)}
 	w.changed.L = &w.mu
 	w.sockets, w.files = map[int32]*Client{}, map[uint64]*file{}
 	return w
@@ -94,7 +95,7 @@ func (w *World) Outside(do func()) {
 	go do()
 	for _, e := range w.engines {
 		for !e.closed && !e.woken.Load() {
-			time.Sleep(time.Microsecond)
+			<-w.wakes
 		}
 	}
 }
