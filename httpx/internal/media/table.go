@@ -9,6 +9,7 @@ import (
 	"mime"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -34,29 +35,43 @@ type Table struct {
 // entries. extra maps an extension, without its dot, to a type. Text that names
 // no charset is taken to be UTF-8, unless it is HTML or XML.
 func NewTable(extra map[string]string) (*Table, error) {
+	t := &Table{types: maps.Clone(builtInTable().types)}
+	if err := t.add(extra); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// builtInTable is parsed once, however many servers a program starts.
+var builtInTable = sync.OnceValue(func() *Table {
 	t := &Table{types: make(map[string]Type)}
-	standard, err := Read(strings.NewReader(builtIn))
+	entries, err := Read(strings.NewReader(builtIn))
+	if err == nil {
+		err = t.add(entries)
+	}
 	if err != nil {
 		panic("media: the built-in table is broken: " + err.Error())
 	}
-	for _, entries := range []map[string]string{standard, extra} {
-		// The keys are sorted, so that "JS" beside "js" has the same outcome on every start.
-		for _, extension := range slices.Sorted(maps.Keys(entries)) {
-			key, err := normalExtension(extension)
-			if err != nil {
-				return nil, err
-			}
-			kind, err := Describe(entries[extension])
-			if err != nil {
-				return nil, fmt.Errorf("extension %q: %w", extension, err)
-			}
-			if key == "svgz" && kind.Name == "image/svg+xml" {
-				kind.Compresses, kind.Gzipped = false, true
-			}
-			t.types[key] = kind
+	return t
+})
+
+func (t *Table) add(entries map[string]string) error {
+	// The keys are sorted, so that "JS" beside "js" has the same outcome on every start.
+	for _, extension := range slices.Sorted(maps.Keys(entries)) {
+		key, err := normalExtension(extension)
+		if err != nil {
+			return err
 		}
+		kind, err := Describe(entries[extension])
+		if err != nil {
+			return fmt.Errorf("extension %q: %w", extension, err)
+		}
+		if key == "svgz" && kind.Name == "image/svg+xml" {
+			kind.Compresses, kind.Gzipped = false, true
+		}
+		t.types[key] = kind
 	}
-	return t, nil
+	return nil
 }
 
 // Lookup returns the type for a file's name or path, in any letter case. The
