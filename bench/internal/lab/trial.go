@@ -268,15 +268,23 @@ func (t *trial) measure(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	t.record(results, before, after, memory)
+	return syncErr
+}
+
+// record adds a round's errors and figures to the server's entry.
+func (t *trial) record(results []*load.Result, before, after usage, memory int64) {
+	for _, r := range results {
+		if t.counting {
+			delete(r.Errors, load.NeverAnswered) // This round may be shorter, so a client's turn may not have come.
+		}
+		t.entry.AddErrors(r.Errors)
+	}
 	if t.counting {
 		t.entry.Counted = t.syscallFigures(results[0], after.syscalls-before.syscalls)
-		return nil
-	}
-	for _, r := range results {
-		t.entry.AddErrors(r.Errors)
+		return
 	}
 	figures := t.figures(results, before, after)
 	figures[report.Memory] = float64(memory) / mib
 	t.entry.Rounds = append(t.entry.Rounds, figures)
-	return syncErr
 }

@@ -104,15 +104,18 @@ func (r *Result) Failures() (n int64) {
 
 // These are the kinds of error that do not come from a system call.
 const (
-	wrongStatus   = "wrong status"
-	wrongLength   = "wrong length"
-	wrongContent  = "wrong content"
-	earlyAnswer   = "answered before the body was sent"
-	noLength      = "no Content-Length"
-	malformed     = "malformed response"
-	cutShort      = "closed early"
-	noHTTP2       = "HTTP/2 not negotiated"
-	streamReset   = "stream reset"
-	goAway        = "GOAWAY"
-	neverAnswered = "never answered"
+	wrongStatus  = "wrong status"
+	wrongLength  = "wrong length"
+	wrongContent = "wrong content"
+	earlyAnswer  = "answered before the body was sent"
+	noLength     = "no Content-Length"
+	malformed    = "malformed response"
+	cutShort     = "closed early"
+	noHTTP2      = "HTTP/2 not negotiated"
+	streamReset  = "stream reset"
+	goAway       = "GOAWAY"
 )
+
+// NeverAnswered is the error of a client that got no byte in the warm-up or the window. It does not apply
+// to a group with Interval, Once or Stalled.
+const NeverAnswered = "never answered"

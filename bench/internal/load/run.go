@@ -159,7 +159,7 @@ func (w *worker) report(r *Result, from, to time.Duration) {
 				}
 			}
 		} else if !c.answered && !w.Once && !w.Stalled {
-			r.Errors[neverAnswered]++
+			r.Errors[NeverAnswered]++
 		}
 	}
 }
