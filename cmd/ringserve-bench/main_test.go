@@ -154,6 +154,18 @@ func TestLoadAlone(t *testing.T) {
 	}
 }
 
+func TestHelpOpensWithExamples(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"", "run", "vary", "compare", "diff", "load"} {
+		cmd, _ := lab(t, strings.Fields(command+" --help")...)
+		text, err := cmd.Output()
+		opening, _, found := strings.Cut(string(text), "Usage:")
+		if err != nil || !found || !strings.Contains(opening, "Examples:") || !strings.Contains(opening, "\n  ringserve-bench "+strings.TrimPrefix(command, "run")) {
+			t.Errorf("%q: %v\n%s", command, err, text)
+		}
+	}
+}
+
 func TestMistakesGetOneLine(t *testing.T) {
 	for want, args := range map[string][]string{
 		"hot-small": {"--workloads=warm"}, "lighttpd": {"--servers=iis"}, "sqpoll": {"vary", "colour"},

@@ -48,6 +48,7 @@ func Main() int {
 	parser := kong.Must(&commands{},
 		kong.Name("ringserve-bench"),
 		kong.Description("Measure ringserve beside other file servers, and write a report."),
+		kong.Help(printHelp),
 		kong.WithHyphenPrefixedParameters(true),
 		kong.BindToProvider(interruptible),
 		kong.Vars{

@@ -24,8 +24,8 @@ type labFlags struct {
 	Servers        []string      `placeholder:"NAME" help:"Any of ${servers}. By default all that are installed."`
 	Quick          bool          `help:"Fewer workloads, and two short rounds."`
 	Rounds         int           `placeholder:"N" help:"Rounds for each server: by default 6."`
-	Duration       time.Duration `placeholder:"TIME" help:"The measured part of a round: by default 1s, and 6s or more on the disk."`
-	Warmup         time.Duration `placeholder:"TIME" help:"The part before it: by default 300ms, and 1.5s or more on the disk."`
+	Duration       time.Duration `placeholder:"TIME" help:"The measured part of a round: by default the workload's own, mostly 1s to 6s."`
+	Warmup         time.Duration `placeholder:"TIME" help:"The part before it: by default the workload's own, up to 6s."`
 	Out            string        `placeholder:"DIR" default:"bench-results" help:"Where to write the report (${default})."`
 	Data           string        `placeholder:"DIR" help:"Keep the files to serve here, for later runs. By default they are temporary."`
 	Ringserve      string        `placeholder:"PATH" help:"The binary to measure: by default the one beside this program, or else built from the checkout."`
