@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/ringserve/ringserve/internal/testenv"
@@ -20,7 +22,48 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-test.") {
 		main()
 	}
-	os.Exit(m.Run())
+	m.Run()
+	os.RemoveAll(buildDir)
+}
+
+var buildDir string
+
+var buildRingserve = sync.OnceValue(func() (err error) {
+	buildDir, err = os.MkdirTemp("", "ringserve")
+	if err != nil {
+		return err
+	}
+	build := exec.Command("go", "build", "-ldflags=-s", "-o", buildDir, "../ringserve")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	return build.Run()
+})
+
+// ringserve returns the program, which is built once for all tests.
+func ringserve(t *testing.T) string {
+	t.Helper()
+	testenv.Program(t, "go")
+	if err := buildRingserve(); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(buildDir, "ringserve")
+}
+
+// script writes a shell script into a new folder, and returns its path.
+func script(t *testing.T, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	// A process that a parallel test forks would inherit the open file, which could then not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := os.WriteFile(path, []byte("#!/bin/sh\n"+text), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// pathWith returns the variable PATH, with a program's folder first.
+func pathWith(program string) string {
+	return "PATH=" + filepath.Dir(program) + ":" + os.Getenv("PATH")
 }
 
 // lab returns a command that runs the lab, and the lab's temporary folder.
@@ -56,11 +99,19 @@ func checkClean(t *testing.T, tmp string) {
 	}
 }
 
+// goWithoutLinking stands in for go. It has the real one check the lab's command, and then copies a
+// ringserve that is already linked.
+const goWithoutLinking = `[ "$1" = build ] || exec "$REAL_GO" "$@"
+[ "$2" = -o ] && [ "$("$REAL_GO" list -find -f '{{.Dir}}' "$4")" -ef ../ringserve ] && cp "$LINKED" "$3"
+`
+
 func TestRun(t *testing.T) {
-	testenv.Program(t, "go") // The lab builds ringserve.
+	t.Parallel()
+	linked := ringserve(t)
 	out := t.TempDir()
 	cmd, tmp := lab(t, "--workloads=hot-small,churn,echo", "--servers=epoll,floor", "--rounds=1",
 		"--warmup=10ms", "--duration=50ms", "--ringserve-flags", "--loops 1", "--out", out)
+	cmd.Env = append(cmd.Env, pathWith(script(t, "go", goWithoutLinking)), "REAL_GO="+testenv.Program(t, "go"), "LINKED="+linked)
 	if text, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
@@ -107,18 +158,14 @@ func measuredSections(t *testing.T, out string) []section {
 
 // withoutHTTP2 takes ringserve's arguments, and runs Go's server with HTTP/2 off. The lab copies it
 // into the folder that holds the lab's own program.
-const withoutHTTP2 = `#!/bin/sh
-[ "$1" = --version ] && exit
+const withoutHTTP2 = `[ "$1" = --version ] && exit
 GODEBUG=http2server=0 exec "${0%/*}/ringserve-bench" go-server "$5" "$8" --certificate "$7"
 `
 
 func TestServerWithoutHTTP2IsLeftOut(t *testing.T) {
 	t.Parallel()
 	out := t.TempDir()
-	program := filepath.Join(out, "ringserve")
-	if err := os.WriteFile(program, []byte(withoutHTTP2), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	program := script(t, "ringserve", withoutHTTP2)
 	cmd, tmp := lab(t, "--workloads=h2-small", "--servers=epoll,go,floor", "--rounds=1", "--warmup=10ms", "--duration=50ms", "--ringserve", program, "--out", out)
 	if text, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, text)
@@ -131,6 +178,7 @@ func TestServerWithoutHTTP2IsLeftOut(t *testing.T) {
 }
 
 func TestInterruptCleansUp(t *testing.T) {
+	t.Parallel()
 	cmd, tmp := lab(t, "--workloads=hot-small", "--servers=go", "--duration=1m", "--out", t.TempDir())
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -146,6 +194,7 @@ func TestInterruptCleansUp(t *testing.T) {
 }
 
 func TestLoadAlone(t *testing.T) {
+	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer server.Close()
 	cmd, _ := lab(t, "load", server.URL, "-c", "2", "-d", "50ms", "--warmup=0s", "--rate=1000")
@@ -167,6 +216,7 @@ func TestHelpOpensWithExamples(t *testing.T) {
 }
 
 func TestMistakesGetOneLine(t *testing.T) {
+	t.Parallel()
 	for want, args := range map[string][]string{
 		"hot-small": {"--workloads=warm"}, "lighttpd": {"--servers=iis"}, "sqpoll": {"vary", "colour"},
 		"two or more": {"compare", "--body copy"}, "quote each": {"compare", "--body", "copy"}, "results.json": {"diff", ".", "."},

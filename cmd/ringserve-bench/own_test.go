@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,23 +19,8 @@ func runBriefly(t *testing.T, entries int, args ...string) (text, out string) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	checkClean(t, tmp)
-	var results struct {
-		Sections []struct {
-			Entries []struct {
-				Failed string
-				Errors map[string]int
-			}
-		}
-	}
-	saved, _ := os.ReadFile(filepath.Join(out, "results.json"))
-	if err := json.Unmarshal(saved, &results); err != nil || len(results.Sections) != 1 || len(results.Sections[0].Entries) != entries {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	for _, e := range results.Sections[0].Entries {
-		delete(e.Errors, "never answered") // A busy machine can leave requests unanswered in so short a round.
-		if e.Failed != "" || len(e.Errors) > 0 {
-			t.Errorf("%+v\n%s", e, output)
-		}
+	if sections := measuredSections(t, out); len(sections) != 1 || len(sections[0].Entries) != entries {
+		t.Fatalf("%+v\n%s", sections, output)
 	}
 	return string(output), out
 }
@@ -82,11 +66,7 @@ func TestTreeAndReplay(t *testing.T) {
 func TestCompare(t *testing.T) {
 	t.Parallel()
 	// This stands in for ringserve, which takes seconds to build. The lab runs a copy of it beside its own.
-	const script = "#!/bin/sh\nfor root; do :; done\nexec \"${0%/*}/ringserve-bench\" go-server \"$3\" \"$root\"\n"
-	program := filepath.Join(t.TempDir(), "server")
-	if err := os.WriteFile(program, []byte(script), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	program := script(t, "server", `for root; do :; done; exec "${0%/*}/ringserve-bench" go-server "$3" "$root"`)
 	text, out := runBriefly(t, 2, "compare", "--body copy", "--workloads", "hot-small", program+" --loops=1", "--ringserve", program)
 	checkSays(t, text, "server --loops=1 against --body copy")
 	page, _ := os.ReadFile(out + "/report.html")

@@ -6,19 +6,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/ringserve/ringserve/internal/testenv"
 )
 
 func TestUploadsBesideTheDiskAndAnNginxWithoutDAV(t *testing.T) {
 	t.Parallel()
-	testenv.Program(t, "go") // The lab builds ringserve.
 	out := t.TempDir()
-	if err := os.WriteFile(filepath.Join(out, "nginx"), []byte("#!/bin/sh\necho configure arguments: --with-threads\n"), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	cmd, tmp := lab(t, "--workloads=upload-crowd", "--servers=epoll,nginx,dd", "--quick", "--rounds=1", "--out", out)
-	cmd.Env = append(cmd.Env, "PATH="+out+":"+os.Getenv("PATH"))
+	cmd, tmp := lab(t, "--workloads=upload-crowd", "--servers=epoll,nginx,dd", "--quick", "--rounds=1", "--ringserve", ringserve(t), "--out", out)
+	cmd.Env = append(cmd.Env, pathWith(script(t, "nginx", "echo configure arguments: --with-threads")))
 	text, err := cmd.CombinedOutput()
 	if strings.Contains(string(text), "cannot be dropped from memory") {
 		t.Skip("the temporary folder is not on a disk")
