@@ -52,7 +52,8 @@ func Read(name string) (*Log, error) {
 	defer file.Close()
 	var source io.Reader = file
 	if strings.HasSuffix(name, ".gz") {
-		if source, err = gzip.NewReader(file); err != nil {
+		source, err = gzip.NewReader(file)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -84,7 +84,8 @@ func (d Dir) List(ctx context.Context) (files []File, notes []string, err error)
 			files = append(files, file)
 			return nil
 		}
-		if count[err]++; count[err] == 1 {
+		count[err]++
+		if count[err] == 1 {
 			reasons, example[err] = append(reasons, err), urlPath
 		}
 		if entry != nil && entry.IsDir() {

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"math"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -214,7 +215,7 @@ func (w *worker) leave(c *client) {
 	if c.served {
 		c.left = w.run.now()
 	} else {
-		c.left = 1<<63 - 1 // It counts for fairness as having waited to the end.
+		c.left = math.MaxInt64 // It counts for fairness as having waited to the end.
 	}
 	if w.index == 0 {
 		w.run.unfinished.tick()

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -50,7 +51,7 @@ type Agent struct {
 
 // Start runs command with the argument "agent". The agent ends with ctx, or on Close.
 func Start(ctx context.Context, command []string) (*Agent, error) {
-	a := &Agent{cmd: exec.CommandContext(ctx, command[0], append(command[1:len(command):len(command)], "agent")...)}
+	a := &Agent{cmd: exec.CommandContext(ctx, command[0], append(slices.Clone(command[1:]), "agent")...)}
 	a.cmd.Stderr, a.cmd.WaitDelay = os.Stderr, 5*time.Second
 	a.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	input, inputErr := a.cmd.StdinPipe()
@@ -91,7 +92,8 @@ func (a *Agent) Run(plan load.Plan, certificate []byte) ([]*load.Result, error) 
 	err := orders.Encode(order{&plan, certificate})
 	for edges := []func(){plan.Opened, plan.Closed}; err == nil; edges = edges[1:] {
 		var e event
-		if err = a.events.Decode(&e); err != nil {
+		err = a.events.Decode(&e)
+		if err != nil {
 			break
 		}
 		switch {

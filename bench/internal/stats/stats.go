@@ -1,4 +1,5 @@
-// Package stats holds the lab's arithmetic: latency histograms, medians and fairness.
+// Package stats holds the lab's arithmetic: latency histograms, medians, fairness, and ratios with
+// their confidence intervals.
 package stats
 
 import "slices"
