@@ -17,7 +17,7 @@ const maxHead = 4 << 10
 // piece of that body or is waiting for one.
 func (o *output) sendWithBody(head []byte) bool {
 	o.headWaits = false
-	if o.conn.tls != nil || o.blocked || len(head) > maxHead || !o.hasBody() || !o.body().IsShortSpan() || o.ticket.Limited() {
+	if o.conn.tls != nil || o.blocked || len(head) > maxHead || !o.hasBody() || !o.body().IsShortSpan() || o.ticket.MayBeSlowed() {
 		return false
 	}
 	piece, err := o.body().Next(math.MaxInt)

@@ -51,12 +51,12 @@ func (t *Ticket) Init(seat *Seat, task *loop.Task) { *t = Ticket{seat: seat, tas
 // SetRuleRate puts the transfer under a rule's rate until End. It must come before Begin.
 func (t *Ticket) SetRuleRate(rate RuleRate) { t.ruleRate = rate }
 
-// IsLimited reports whether any limit applies. If none does, Begin has nothing to do.
-func (t *Ticket) IsLimited() bool { return t.seat.limiter.Limits.Counts() || t.ruleRate.Rate != 0 }
+// HasLimits reports whether any limit applies. If none does, Begin has nothing to do.
+func (t *Ticket) HasLimits() bool { return t.seat.limiter.Limits.Counts() || t.ruleRate.Rate != 0 }
 
 // Begin returns nil or a *Refusal. It charges the quota, and joins the queue for a slot if that is needed.
 func (t *Ticket) Begin(claim Claim) error {
-	if !t.IsLimited() {
+	if !t.HasLimits() {
 		return nil
 	}
 	l := t.seat.limiter
@@ -149,8 +149,8 @@ func (t *Ticket) Queued() bool { return t.claimed && t.entry.queued.Load() }
 // AwaitsRate reports whether the transfer waits for bandwidth.
 func (t *Ticket) AwaitsRate() bool { return t.asking }
 
-// Limited reports whether a rate or the queue may keep the transfer below its client's speed.
-func (t *Ticket) Limited() bool { return t.isPaced() || t.Queued() }
+// MayBeSlowed reports whether a rate or the queue may keep the transfer below its client's speed.
+func (t *Ticket) MayBeSlowed() bool { return t.isPaced() || t.Queued() }
 
 func (t *Ticket) isPaced() bool { return t.ruleRate.Rate > 0 || t.seat.limiter.Limits.Paces() }
 

@@ -126,7 +126,7 @@ func (t *Transfer) filePiece(length int) Piece {
 	if t.holdsLastByte() && s.length > 1 {
 		piece.Length = int(min(int64(length), s.length-1))
 	}
-	if (s.stream == nil || s.stream.staysCached) && !t.ticket.Limited() {
+	if (s.stream == nil || s.stream.staysCached) && !t.ticket.MayBeSlowed() {
 		piece.Cached = s.length
 	}
 	return piece

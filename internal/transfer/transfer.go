@@ -134,7 +134,7 @@ func (t *Transfer) Admit(f *files.File, isRange bool) error {
 // AdmitDownload is Admit that also counts the client's repeats of f, or of an archive of the folder f.
 // The whole file or archive has size bytes. The client is also charged for unsent bytes, which are read besides the body.
 func (t *Transfer) AdmitDownload(f *files.File, size, unsent int64, isRange bool) error {
-	if !t.ticket.IsLimited() {
+	if !t.ticket.HasLimits() {
 		return nil
 	}
 	claim := ClaimOf(f, t.length+unsent, isRange)
@@ -189,7 +189,7 @@ func (t *Transfer) Start(sink Sink) { t.sink = sink }
 // TakeAll returns the whole body if it is part of one small file and no limit holds it back, and
 // otherwise nil. It replaces Start, Next and Advance for a sink that copies the bytes before Close.
 func (t *Transfer) TakeAll() []byte {
-	if int64(len(t.content)) != t.length || t.ticket.Limited() {
+	if int64(len(t.content)) != t.length || t.ticket.MayBeSlowed() {
 		return nil
 	}
 	t.taken = t.length
@@ -200,7 +200,7 @@ func (t *Transfer) TakeAll() []byte {
 // IsShortSpan reports whether the body is one short span, none of it taken, that no limit holds
 // back. A sink may then keep the bytes that precede the body, to send them with its first piece.
 func (t *Transfer) IsShortSpan() bool {
-	return t.err == nil && t.span.length == t.length && t.span.isShort() && !t.ticket.Limited()
+	return t.err == nil && t.span.length == t.length && t.span.isShort() && !t.ticket.MayBeSlowed()
 }
 
 // Remaining returns how many bytes the sink has still to take.
