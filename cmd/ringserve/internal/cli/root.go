@@ -7,13 +7,12 @@ import (
 )
 
 // NamesRoot reports whether a root or a site is configured, as opposed to the default.
-// A reload is refused if it stops being true. It is false for a file without settings, whatever ROOT is,
-// since a reload may find the file while it is being written.
 func (in *Invocation) NamesRoot() bool {
-	return !in.fileIsEmpty() && (len(in.Sites) > 0 || in.rootArgument().Target.String() != "")
+	return len(in.Sites) > 0 || in.rootArgument().Target.String() != ""
 }
 
-func (in *Invocation) fileIsEmpty() bool { return in.file != nil && len(in.file.offsets) == 0 }
+// FileIsEmpty reports whether there is a --config file, and it holds no settings.
+func (in *Invocation) FileIsEmpty() bool { return in.file != nil && len(in.file.offsets) == 0 }
 
 // rootArgument returns the command's ROOT, or nil if it takes none.
 func (in *Invocation) rootArgument() *kong.Positional {
@@ -47,7 +46,7 @@ func (in *Invocation) takeRoot() {
 	case key != "":
 		root.SetString(key)
 		in.fromFile["root"] = true
-	case in.fileIsEmpty():
+	case in.FileIsEmpty():
 		in.warnf("%q holds no settings, so the current folder is served", in.file.path)
 	}
 }

@@ -66,7 +66,7 @@ func (p *process) completeLimits(limits control.Limits) control.Limits {
 }
 
 // readConfig parses the configuration. On a reload, a file that is momentarily empty, or a pipe that
-// has been read already, must not fall back to the default of serving the current folder.
+// has been read already, must not fall back to the defaults, which serve the current folder to everyone.
 func (p *process) readConfig(request wire.PrepareRequest) (*cli.Invocation, error) {
 	if request.Config != nil || request.Previous == nil {
 		return p.parse(request.Config)
@@ -79,10 +79,15 @@ func (p *process) readConfig(request wire.PrepareRequest) (*cli.Invocation, erro
 		return before, nil
 	}
 	now, err := p.parse(nil)
-	if err == nil && before.NamesRoot() && !now.NamesRoot() {
+	switch {
+	case err != nil:
+		return nil, err
+	case before.NamesRoot() && !now.NamesRoot():
 		return nil, fmt.Errorf("%s no longer names a root or a site, or is empty", before.ConfigPath())
+	case !before.FileIsEmpty() && now.FileIsEmpty():
+		return nil, fmt.Errorf("%s no longer holds any setting; if that is meant, restart the server", before.ConfigPath())
 	}
-	return now, err
+	return now, nil
 }
 
 func (p *process) start(request wire.StartRequest) (wire.Banner, error) {
