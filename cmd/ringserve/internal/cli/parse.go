@@ -8,11 +8,13 @@
 // A bool that is "omitempty" is printed only if it is true, and a list that is "keepempty" also if it was given as [].
 // A "guard" flag restricts something, and gets a warning if it is given empty. If the tag is "each", every
 // value of its list restricts something, so replacing the list gets one too.
+// A "tool" command does not report Invocation.Warnings, so Run warns of misspelt variables for it.
 package cli
 
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,7 +72,7 @@ func Parse(commands any, args []string, config []byte) (*Invocation, error) {
 	}
 	in.takeRoot()
 	in.warnOfLostGuards()
-	in.warnOfUnknownVariables()
+	in.Warnings = append(in.Warnings, in.unknownVariableWarnings()...)
 	in.warnOfServerVariables()
 	return in, nil
 }
@@ -131,7 +133,15 @@ func findFlag(flags []*kong.Flag, name string) *kong.Flag {
 func (in *Invocation) Command() any { return in.ctx.Selected().Target.Addr().Interface() }
 
 // Run runs the chosen command, whose Run method may take the Invocation.
-func (in *Invocation) Run() error { return in.ctx.Run(in) }
+func (in *Invocation) Run() error {
+	// The other warnings do not suit a tool, which often runs with a server's variables.
+	if slices.ContainsFunc(in.ctx.Path, func(step *kong.Path) bool { return step.Command != nil && step.Command.Tag.Has("tool") }) {
+		for _, warning := range in.unknownVariableWarnings() {
+			fmt.Fprintln(in.ctx.Stderr, "Warning:", warning)
+		}
+	}
+	return in.ctx.Run(in)
+}
 
 // OneLine keeps a message on one line, whatever a file name in it holds.
 func OneLine(err error) string {

@@ -25,9 +25,9 @@ func variableName(flag string) string {
 	return variablePrefix + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// warnOfUnknownVariables warns of RINGSERVE_ variables that no command reads. It never prints a value,
-// which may be a secret.
-func (in *Invocation) warnOfUnknownVariables() {
+// unknownVariableWarnings returns a warning for each RINGSERVE_ variable that no command reads. None holds
+// the value, which may be a secret.
+func (in *Invocation) unknownVariableWarnings() (warnings []string) {
 	known := map[string]bool{"root": true}
 	for _, command := range append(in.ctx.Model.Leaves(false), in.ctx.Model.Node) {
 		for _, flag := range slices.Concat(command.AllFlags(false)...) {
@@ -45,8 +45,9 @@ func (in *Invocation) warnOfUnknownVariables() {
 		if meant := Nearest(key, maps.Keys(known)); meant != "" {
 			hint = "; did you mean " + variableName(meant) + "?"
 		}
-		in.warnf("the variable %q is ignored, because there is no such flag%s", name, hint)
+		warnings = append(warnings, fmt.Sprintf("the variable %q is ignored, because there is no such flag%s", name, hint))
 	}
+	return warnings
 }
 
 // warnOfServerVariables warns of the file server's variables that the chosen command does not read.

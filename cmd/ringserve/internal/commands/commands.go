@@ -16,9 +16,9 @@ type All struct {
 	Serve   serve.Command   `cmd:"" default:"withargs" help:"Serve a folder or one file over HTTP."`
 	Check   serve.Check     `cmd:"" help:"Check a configuration, and print the settings that it gives."`
 	Explain serve.Explain   `cmd:"" help:"Say which file, rules and limits a request would meet, and why."`
-	Ctl     ctl.Command     `cmd:"" help:"Watch and steer a running server."`
-	User    usercmd.Command `cmd:"" help:"Add, list, change and remove the users of protected folders."`
-	Sign    sign.Command    `cmd:"" help:"Print a link to a protected path, which expires."`
-	Probe   probe.Command   `cmd:"" help:"Show what this kernel offers, and what would be used."`
+	Ctl     ctl.Command     `cmd:"" tool:"" help:"Watch and steer a running server."`
+	User    usercmd.Command `cmd:"" tool:"" help:"Add, list, change and remove the users of protected folders."`
+	Sign    sign.Command    `cmd:"" tool:"" help:"Print a link to a protected path, which expires."`
+	Probe   probe.Command   `cmd:"" tool:"" help:"Show what this kernel offers, and what would be used."`
 	Socket  socket.Command  `cmd:"" help:"Run a raw socket server: echo, discard or a relay."`
 }
