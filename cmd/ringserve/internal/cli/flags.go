@@ -53,8 +53,8 @@ type Engine struct {
 // Experiments change how the work is done, and never what a client receives.
 type Experiments struct {
 	Body         conn.Body `placeholder:"WAY" enum:"auto,sendfile,splice,copy,zerocopy,direct" default:"auto" help:"Force one way of sending large files: sendfile, splice, copy, zerocopy (ring only) or direct."`
-	RingFeatures string    `placeholder:"LIST" commas:"" unset:"all that help" help:"Such as --ring-features=-multishot,+sqpoll. Names: multishot, multishot-accept, provided-buffers, fixed-buffers, fixed-files, registered-ring, defer-taskrun, sqpoll, bundled-send, fixed-send, incremental-buffers, min-wait."`
-	IOFeatures   string    `name:"io-features" placeholder:"LIST" commas:"" unset:"all that help" help:"The same for both engines. Names: dontcache, vectored-send, napi, mptcp."`
+	RingFeatures string    `placeholder:"LIST" commas:"" unset:"multishot, provided-buffers, fixed-buffers and defer-taskrun" help:"Turn features of io_uring off or on, as in --ring-features=-multishot,+sqpoll. Names: multishot, multishot-accept, provided-buffers, fixed-buffers, fixed-files, registered-ring, defer-taskrun, sqpoll, bundled-send, fixed-send, incremental-buffers, min-wait."`
+	IOFeatures   string    `name:"io-features" placeholder:"LIST" commas:"" unset:"none" help:"Turn on features that are not tied to io_uring, as in --io-features=+napi. Names: dontcache, vectored-send, napi, mptcp."`
 	RingEntries  int       `placeholder:"N" min:"2" max:"32768" unset:"256" help:"The size of each ring's submission queue."`
 	ChunkSize    Size      `placeholder:"SIZE" min:"4KiB" max:"2MiB" unset:"automatic" help:"The most of a file that one operation reads or sends."`
 	DiskDepth    int       `placeholder:"N" min:"1" max:"64" unset:"automatic" help:"Large reads in flight on each device."`

@@ -18,7 +18,7 @@ import (
 type Sharing struct {
 	Rate         Rate         `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for the whole server, shared equally between clients."`
 	ClientRate   Rate         `live:"" placeholder:"RATE" min:"1KiB/s" max:"1TiB/s" unset:"none" help:"Bytes a second for one client, over all its connections."`
-	ClientConns  int          `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused (over HTTP, with 429)."`
+	ClientConns  int          `live:"" placeholder:"N" min:"1" max:"1000000" unset:"none" help:"Connections for one client. Further ones are refused, over HTTP with 429."`
 	ClientPrefix ClientPrefix `placeholder:"V4,V6" commas:"" default:"32,64" help:"How many bits of an address make one client."`
 	Allow        Networks     `group:"access" guard:"" placeholder:"CIDR" sep:"none" help:"Serve only these addresses, or those in @FILE. Repeatable."`
 	Deny         Networks     `group:"access" guard:"each" placeholder:"CIDR" sep:"none" help:"Refuse these addresses, or those in @FILE, even if they are allowed. Repeatable."`

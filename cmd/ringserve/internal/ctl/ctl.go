@@ -30,8 +30,8 @@ type Command struct {
 	Ban       banCommand       `cmd:"" help:"Cut and refuse a client or a network, for a time."`
 	Unban     unbanCommand     `cmd:"" help:"End the bans on a client or within a network."`
 	Set       setCommand       `cmd:"" help:"Change rates and slots, until the next reload."`
-	Reload    reloadCommand    `cmd:"" help:"As SIGHUP, and say what came of it."`
-	Upgrade   upgradeCommand   `cmd:"" help:"As SIGUSR2, and say what came of it."`
+	Reload    reloadCommand    `cmd:"" help:"Reload the configuration, as SIGHUP does, and print the result."`
+	Upgrade   upgradeCommand   `cmd:"" help:"Switch to the new binary, as SIGUSR2 does, and print the result."`
 	Profile   profileCommand   `cmd:"" help:"Save a profile of the serving process, for go tool pprof."`
 }
 
