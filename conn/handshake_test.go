@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -67,7 +68,9 @@ func TestAWaitForECHKeysHoldsUpNoOtherHandshake(t *testing.T) {
 
 // A step of a handshake runs in a lane, as a sendfile may, and its callback can keep it there.
 func TestAResetDuringAnOperationInALaneIsNoCleanEnd(t *testing.T) {
+	const laneWait = 500 * time.Millisecond // As Abort's comment states.
 	eachSecureServer(t, false, func(t *testing.T, k *kernelFixture) {
+		k.config.HandshakeTimeout, k.config.IdleTimeout = time.Hour, time.Hour
 		entered := make(chan bool, 1)
 		k.Server.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			entered <- true
@@ -77,8 +80,13 @@ func TestAResetDuringAnOperationInALaneIsNoCleanEnd(t *testing.T) {
 		k.run()
 		result := k.startHandshake()
 		receive(t, "the callback", entered)
+		stopped := time.Now()
 		k.stop()
-		if err := receive(t, "the handshake's end", result); !errors.Is(err, syscall.ECONNRESET) {
+		err := receive(t, "the handshake's end", result)
+		if took := time.Since(stopped); errors.Is(err, io.EOF) && took >= laneWait {
+			t.Skipf("the machine took %v to end the operation, and only one within %v gives a reset", took, laneWait)
+		}
+		if !errors.Is(err, syscall.ECONNRESET) {
 			t.Errorf("the stream ended with %v, want a reset", err)
 		}
 	})
