@@ -99,7 +99,7 @@ func (e *encoder) appendField(dst []byte, name string, value []byte) []byte {
 		}
 	}
 	lowerName := strings.ToLower(name)
-	if parse.IsConnectionField(lowerName) { // A handler may have set one.
+	if parse.IsConnectionField(lowerName) || lowerName == "te" { // A handler may have set one. Only a request may have TE.
 		return dst
 	}
 	kind := byte(plainLiteral)

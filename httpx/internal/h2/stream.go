@@ -197,9 +197,11 @@ func (st *stream) finish() {
 	}
 }
 
-// reset ends the stream, and tells the client why.
+// reset ends the stream, and tells the client why. A handler may outlast both sides' ends, and a closed stream takes no frame.
 func (st *stream) reset(code errorCode) {
-	st.session.writeReset(st.id, code)
+	if !st.endSent || !st.upload.ended {
+		st.session.writeReset(st.id, code)
+	}
 	st.abandon()
 }
 
