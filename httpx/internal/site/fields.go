@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
@@ -42,6 +43,7 @@ func newField(name string, values []string) (field, error) {
 		if !parse.ValidField(name, value) {
 			return field{}, fmt.Errorf("the header %q has a character that HTTP does not allow there", name+": "+value)
 		}
+		value = strings.Trim(value, " \t") // HTTP/2 allows neither at an end.
 		if value != "" {
 			f.values = append(f.values, value)
 		}
