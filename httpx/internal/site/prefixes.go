@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"net/http"
 	"net/netip"
+	"path"
+
+	"github.com/ringserve/ringserve/httpx/internal/plan"
 )
 
 // A prefixIndex is an index of names. A Set has one for the rules, protected prefixes
@@ -31,4 +34,17 @@ func addPrefix(prefixes *prefixIndex, name string, entry kind) *prefix {
 		n.value.name = bytes.TrimSuffix(whole[:len(whole)-len(rest)], []byte("/"))
 	}
 	return p
+}
+
+// withCopies returns a prefix and, if it has an extension, the names of its precompressed copies, which have
+// the same content. A prefix without one is taken for a folder, so that it costs the index only one entry.
+func withCopies(name string) []string {
+	names := []string{name}
+	if path.Ext(name) == "" {
+		return names
+	}
+	for encoding := plan.Brotli; encoding <= plan.Gzip; encoding++ {
+		names = append(names, name+encoding.Suffix())
+	}
+	return names
 }

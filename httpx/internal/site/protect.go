@@ -23,7 +23,9 @@ func (s *Set) protect(names *prefixIndex, prefixes []string) error {
 		if !strings.HasPrefix(prefix, "/") || s.authorize == nil {
 			return errors.New("httpx: Protect needs prefixes that start with a slash, and Authorize")
 		}
-		addPrefix(names, nameOf(prefix), protectedPrefix)
+		for _, name := range withCopies(nameOf(prefix)) {
+			addPrefix(names, name, protectedPrefix)
+		}
 	}
 	return nil
 }

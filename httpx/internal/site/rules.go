@@ -82,11 +82,15 @@ func (s *Set) addRule(prefixes *prefixIndex, r *rule, config Rule) error {
 		if !byPrefixAlone || config.Redirect != "" {
 			return badKey("internal", errors.New("an internal rule covers a whole prefix, so it takes no match, user-agent or redirect"))
 		}
-		addPrefix(prefixes, r.folder, internalRule)
+		for _, name := range withCopies(r.folder) {
+			addPrefix(prefixes, name, internalRule)
+		}
 	}
 	if r.admits != nil && byPrefixAlone {
-		p := addPrefix(prefixes, r.folder, accessRule)
-		p.admits = append(p.admits, r.admits)
+		for _, name := range withCopies(r.folder) {
+			p := addPrefix(prefixes, name, accessRule)
+			p.admits = append(p.admits, r.admits)
+		}
 	} else if r.admits != nil {
 		fileRule(prefixes, limitRule, r)
 	}
