@@ -42,6 +42,9 @@ func New(content []byte) (*Database, error) {
 	return nil, fmt.Errorf("this %q database names no countries", reader.Metadata.DatabaseType)
 }
 
+// HasIPv6 reports whether the database can hold IPv6 addresses.
+func (d *Database) HasIPv6() bool { return d.reader.Metadata.IPVersion == 6 }
+
 // Country returns an ISO 3166 code in upper case, or "" if the address has none.
 func (d *Database) Country(address netip.Addr) string {
 	result := d.reader.Lookup(address)

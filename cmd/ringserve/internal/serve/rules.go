@@ -73,6 +73,9 @@ func (p *preparation) rule(r *cli.Rule) httpx.Rule {
 	if !hasAllowList && !byCountry && len(r.Deny) == 0 {
 		return rule
 	}
+	if len(r.DenyCountry) > 0 {
+		p.warnOfMissingIPv6()
+	}
 	countries := p.countries
 	allowed, denied := p.networkFiles.Matcher(cli.AllowKey, r.Allow), p.networkFiles.Matcher(cli.DenyKey, r.Deny)
 	rule.Admits = func(client netip.Addr) bool {
@@ -89,4 +92,11 @@ func (p *preparation) rule(r *cli.Rule) httpx.Rule {
 		return !listed(denied, r.DenyCountry) && (!hasAllowList || listed(allowed, r.AllowCountry))
 	}
 	return rule
+}
+
+func (p *preparation) warnOfMissingIPv6() {
+	const warning = "--geoip: the database has only IPv4 addresses, so deny-country refuses no IPv6 client; use one that has both"
+	if p.countries != nil && !p.countries.HasIPv6() && !slices.Contains(p.service.Warnings, warning) {
+		p.service.Warnings = append(p.service.Warnings, warning)
+	}
 }
