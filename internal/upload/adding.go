@@ -1,6 +1,9 @@
 package upload
 
-import "sync"
+import (
+	"io/fs"
+	"sync"
+)
 
 // The rights on a name depend on its whole path, which a move of any folder above it changes. So a move checks a
 // folder's names once more just before it renames the folder, and a name is added only if its folder is still
@@ -43,6 +46,6 @@ func (t *Tree) checkFolderIs(name string, folder Info) error {
 	return err
 }
 
-func (p position) makeFolder() error {
-	return p.add(func() error { return p.folder.MakeFolder(p.base) })
+func (p position) makeFolder(mode fs.FileMode) error {
+	return p.add(func() error { return p.folder.MakeFolder(p.base, mode) })
 }

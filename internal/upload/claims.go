@@ -40,7 +40,7 @@ func (t *Tree) openState(create bool) (s state, err error) {
 		if !create || !errors.Is(err, fs.ErrNotExist) {
 			return folder, err
 		}
-		if err := parent.MakeFolder(name); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := parent.MakeFolder(name, folderMode); err != nil && !errors.Is(err, fs.ErrExist) {
 			return nil, err
 		}
 		return parent.OpenFolder(name)

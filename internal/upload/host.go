@@ -149,8 +149,8 @@ func (n hostNode) OpenFile(name string, flags int, mode fs.FileMode) (Node, erro
 	return hostNode{os.NewFile(uintptr(fd), name), fd}, nil
 }
 
-func (n hostNode) MakeFolder(name string) error {
-	return retry(func() error { return unix.Mkdirat(n.fd, name, folderMode) })
+func (n hostNode) MakeFolder(name string, mode fs.FileMode) error {
+	return retry(func() error { return unix.Mkdirat(n.fd, name, uint32(mode)) })
 }
 
 func (n hostNode) SetModTime(name string, when time.Time) error {

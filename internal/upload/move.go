@@ -153,7 +153,7 @@ func (m *move) copyAndRemove() error {
 	for _, e := range m.moved {
 		var err error
 		if e.Kind == Folder {
-			err = m.to.tree.MakeFolder(path.Join(m.to.name, e.name))
+			err = m.to.tree.makeFolder(path.Join(m.to.name, e.name), folderMode&^e.withheld())
 		} else {
 			err = m.copyFile(e)
 		}
@@ -172,6 +172,9 @@ func (m *move) copyAndRemove() error {
 	return m.from.remove(m.moved, m.moved[0].condition)
 }
 
+// withheld returns the permissions that the group and others lack, and must lack on a copy.
+func (e entry) withheld() fs.FileMode { return 0o077 &^ e.Mode }
+
 func (m *move) copyFile(e entry) error {
 	p, err := m.from.tree.locate(path.Join(m.from.name, e.name), nil)
 	if err != nil {
@@ -187,7 +190,7 @@ func (m *move) copyFile(e entry) error {
 	if e.name == "" {
 		condition = m.toGuard.Condition
 	}
-	staged, err := m.to.tree.Stage(path.Join(m.to.name, e.name), Options{Condition: condition})
+	staged, err := m.to.tree.Stage(path.Join(m.to.name, e.name), Options{Condition: condition, withheld: e.withheld()})
 	if err != nil {
 		return err
 	}

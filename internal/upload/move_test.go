@@ -144,3 +144,20 @@ func TestAMoveByCopyingKeepsAFileThatChanges(t *testing.T) {
 		}
 	}
 }
+
+func TestAMoveByCopyingWidensNoPermissions(t *testing.T) {
+	dir := t.TempDir()
+	write(dir, "from/inner/file", "")
+	modes := map[string]fs.FileMode{".": 0o700, "inner": 0o700, "inner/file": 0o600}
+	for name, mode := range modes {
+		must(0, os.Chmod(filepath.Join(dir, "from", name), mode))
+	}
+	tree := NewTree(copyingFolder{Host(must(os.Open(dir))), func(_, _ string) {}}, &Space{MinFree: -1})
+	defer tree.Close()
+	must(Move(End{Tree: tree, Name: "from"}, End{Tree: tree, Name: "to"}))
+	for name, want := range modes {
+		if got := must(os.Stat(filepath.Join(dir, "to", name))).Mode().Perm(); got != want {
+			t.Errorf("%s has mode %o, want %o", name, got, want)
+		}
+	}
+}

@@ -31,7 +31,7 @@ type Node interface {
 	Entries(visit func(name string, mayBeFolder bool) error) error
 	OpenFolder(name string) (Node, error)
 	OpenFile(name string, flags int, mode fs.FileMode) (Node, error)
-	MakeFolder(name string) error
+	MakeFolder(name string, mode fs.FileMode) error
 	SetModTime(name string, when time.Time) error
 	Rename(name string, to Node, newName string, replace bool) error
 	Remove(name string, kind Kind) error

@@ -33,6 +33,8 @@ type Options struct {
 
 	// KeepAs is an ID under which the file outlasts Close and the process, for Resume. It has at most 128 bytes and no slash.
 	KeepAs string
+
+	withheld fs.FileMode // The file gets none of these permissions.
 }
 
 // Stage makes an empty file for a name.
@@ -51,7 +53,7 @@ func (t *Tree) Stage(name string, options Options) (*Staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	mode := fs.FileMode(fileMode)
+	mode := fileMode &^ options.withheld
 	if existing.Kind == File {
 		mode &= existing.Mode | 0o600 // A private file stays private.
 	}

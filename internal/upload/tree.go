@@ -67,7 +67,9 @@ func (t *Tree) Stat(name string) (Info, error) {
 }
 
 // MakeFolder makes one folder, and returns when that is on disk.
-func (t *Tree) MakeFolder(name string) error {
+func (t *Tree) MakeFolder(name string) error { return t.makeFolder(name, folderMode) }
+
+func (t *Tree) makeFolder(name string, mode fs.FileMode) error {
 	p, err := t.locate(name, nil)
 	if err != nil {
 		return err
@@ -79,7 +81,7 @@ func (t *Tree) MakeFolder(name string) error {
 	if err := t.permit(name, Info{}, false); err != nil {
 		return err
 	}
-	if err := p.makeFolder(); errors.Is(err, fs.ErrExist) {
+	if err := p.makeFolder(mode); errors.Is(err, fs.ErrExist) {
 		return ErrExists
 	} else if err != nil {
 		return err
@@ -142,7 +144,7 @@ func (t *Tree) walk(name string, made *[]string, leave func(Node) error) (positi
 		}
 		if made != nil && errors.Is(err, fs.ErrNotExist) {
 			missing := position{t, parent, strings.Join(segments[:i+1], "/"), segments[i]}
-			if err = missing.makeFolder(); err == nil {
+			if err = missing.makeFolder(folderMode); err == nil {
 				*made = append(*made, missing.name)
 			}
 			if err == nil || errors.Is(err, fs.ErrExist) {

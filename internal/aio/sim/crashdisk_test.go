@@ -248,7 +248,9 @@ func (n *crashNode) OpenFile(name string, flags int, _ fs.FileMode) (upload.Node
 	return &crashNode{n.disk, n.entries[name]}, nil
 }
 
-func (n *crashNode) MakeFolder(name string) error { return n.create(name, upload.Folder) }
+func (n *crashNode) MakeFolder(name string, _ fs.FileMode) error {
+	return n.create(name, upload.Folder)
+}
 
 func (n *crashNode) create(name string, kind upload.Kind) error {
 	if err := n.disk.step(); err != nil {
