@@ -1,6 +1,7 @@
 package upload
 
 import (
+	"errors"
 	"io/fs"
 	"sync"
 )
@@ -42,6 +43,18 @@ func (t *Tree) checkFolderIs(name string, folder Info) error {
 	now, err := p.folder.Stat()
 	if err == nil && !now.sameAs(folder) {
 		return ErrNoFolder
+	}
+	return err
+}
+
+// checkStillAtPath returns ErrChanged if the position's folder has been moved since it was opened.
+func (p position) checkStillAtPath() error {
+	folder, err := p.folder.Stat()
+	if err == nil {
+		err = p.tree.checkFolderIs(p.name, folder)
+	}
+	if errors.Is(err, ErrNoFolder) {
+		return ErrChanged
 	}
 	return err
 }

@@ -141,6 +141,9 @@ func (m *move) rename() error {
 		return m.to.add(rename)
 	}
 	return m.to.addAlone(func() error {
+		if err := m.from.checkStillAtPath(); err != nil {
+			return err
+		}
 		if err := m.from.checkBeneath(m.fromGuard.Allows); err != nil {
 			return err
 		}

@@ -161,3 +161,20 @@ func TestAMoveByCopyingWidensNoPermissions(t *testing.T) {
 		}
 	}
 }
+
+func TestNothingIsMovedOutOfAFolderThatHasBeenMoved(t *testing.T) {
+	dir := t.TempDir()
+	write(dir, "from/inner/early", "")
+	tree := openTree(t, dir, &Space{MinFree: -1})
+	moveAway := sync.OnceFunc(func() {
+		must(0, os.Rename(filepath.Join(dir, "from"), filepath.Join(dir, "private")))
+		write(dir, "private/inner/late", "")
+	})
+	_, err := Move(End{Tree: tree, Name: "from/inner"}, End{tree, "to", Guard{Condition: func(Info) error {
+		moveAway()
+		return nil
+	}}})
+	if left := filesIn(dir); !errors.Is(err, ErrChanged) || !slices.Equal(left, []string{"private/inner/early", "private/inner/late"}) {
+		t.Errorf("the move gave %v, and left %q", err, left)
+	}
+}
