@@ -66,6 +66,20 @@ func (t *Tree) Stat(name string) (Info, error) {
 	return p.folder.Lookup(p.base)
 }
 
+// CheckVacant returns ErrExists if a name exists, and ErrNoFolder if its folder does not.
+func (t *Tree) CheckVacant(name string) error {
+	p, err := t.locate(name, nil)
+	if err != nil {
+		return err
+	}
+	defer p.close()
+	info, err := p.folder.Lookup(p.base)
+	if info.Kind != Missing {
+		return ErrExists
+	}
+	return err
+}
+
 // MakeFolder makes one folder, and returns when that is on disk.
 func (t *Tree) MakeFolder(name string) error { return t.makeFolder(name, folderMode) }
 

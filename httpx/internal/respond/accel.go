@@ -8,6 +8,7 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/parse"
 	"github.com/ringserve/ringserve/httpx/internal/resolve"
 )
 
@@ -43,6 +44,9 @@ func (x *Exchange) followRedirect(redirect *bridge.Redirect) {
 	x.accel = &accelRedirect{target: target, fields: redirect.Fields, name: bytes.Clone(x.name), folder: x.folder}
 	x.setName(name, false)
 	x.view.Internal = true
+	if r := x.request; r.Method != parse.Get && r.Method != parse.Head { // Its conditions were about what the handler has changed.
+		r.IfMatch, r.IfNoneMatch, r.IfModifiedSince, r.IfUnmodifiedSince = nil, nil, nil, nil
+	}
 	x.startFinding()
 }
 

@@ -30,7 +30,7 @@ func (q *writeRequest) makeFolder(w http.ResponseWriter, r *http.Request) error 
 		return errFolderBody
 	}
 	if err := q.meetsConditions(upload.Info{}); err != nil {
-		return err
+		return cmp.Or(tree.CheckVacant(name), err) // Other failures come before conditions (RFC 9110 section 13.2.1).
 	}
 	awaitDisk(w)
 	if err := tree.MakeFolder(name); err != nil {
