@@ -221,6 +221,9 @@ func (u *Resumable) Offset() int64 { return u.progress.offset }
 // Finished reports whether the file has got its name. An empty upload is published by its maker, before anyone can find it.
 func (u *Resumable) Finished() bool { return u.Offset() == u.Length && u.progress.sequence > 0 }
 
+// Removed reports whether this holder has ended the upload.
+func (u *Resumable) Removed() bool { return u.removed }
+
 // Expires returns when the upload is removed unless it makes progress.
 func (u *Resumable) Expires() time.Time { return time.Unix(0, u.progress.time).Add(lifetime) }
 

@@ -37,12 +37,15 @@ func FailRoute(w http.ResponseWriter, status int) {
 
 // failHandler makes one of the server's own handlers answer with an error status, as fail does. why
 // may be nil.
-func failHandler(w http.ResponseWriter, status int, why error) {
+func failHandler(w http.ResponseWriter, status int, why error, fields ...message.Field) {
 	p := problem{why: why}
 	if status == http.StatusServiceUnavailable {
 		p.retryAfter = handlerRetry
 	}
-	bridge.Resume(w, continuation(func(x *Exchange) { x.fail(status, p) }))
+	bridge.Resume(w, continuation(func(x *Exchange) {
+		x.fields = append(x.fields, fields...)
+		x.fail(status, p)
+	}))
 }
 
 // fail responds with an error status.

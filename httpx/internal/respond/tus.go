@@ -149,7 +149,11 @@ func (q *writeRequest) continueUpload(w http.ResponseWriter, r *http.Request, me
 		return err
 	}
 	if method == http.MethodPatch {
-		return q.patchUpload(w, r, u)
+		err := q.patchUpload(w, r, u)
+		if err != nil && !errors.Is(err, upload.ErrGone) && !u.Removed() && !u.Finished() {
+			q.errorFields = []message.Field{{Name: "Upload-Expires", Value: expiryOf(u)}}
+		}
+		return err
 	}
 	awaitDisk(w)
 	if err := u.Take(r.Context()); err != nil {
@@ -277,7 +281,9 @@ func (q *writeRequest) stillMayAdd(r *http.Request) error {
 func reportProgress(w http.ResponseWriter, u *upload.Resumable, status int) {
 	w.Header().Set("Upload-Offset", strconv.FormatInt(u.Offset(), 10))
 	if !u.Finished() {
-		w.Header().Set("Upload-Expires", u.Expires().UTC().Format(http.TimeFormat))
+		w.Header().Set("Upload-Expires", expiryOf(u))
 	}
 	w.WriteHeader(status)
 }
+
+func expiryOf(u *upload.Resumable) string { return u.Expires().UTC().Format(http.TimeFormat) }

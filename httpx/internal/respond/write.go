@@ -9,6 +9,7 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/bridge"
 	"github.com/ringserve/ringserve/httpx/internal/dav"
+	"github.com/ringserve/ringserve/httpx/internal/message"
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/authz"
@@ -43,6 +44,9 @@ type writeRequest struct {
 
 	// refusal is what Authorize has answered. It is sent if the request turns out to need a user.
 	refusal http.Handler
+
+	// errorFields are added to an error response, which has none of the handler's own fields.
+	errorFields []message.Field
 
 	// These are from WebDAV's If field.
 	ifField    dav.If

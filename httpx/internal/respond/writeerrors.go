@@ -87,7 +87,7 @@ func (q *writeRequest) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if status >= http.StatusInternalServerError || isAny(err, syscall.EACCES, syscall.EPERM) {
 		q.service.Log.Error("cannot write", "method", r.Method, "path", "/"+string(q.name), "error", err)
 	}
-	failHandler(w, status, why)
+	failHandler(w, status, why, q.errorFields...)
 }
 
 func describeWriteError(err error) (status int, why error) {
