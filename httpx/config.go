@@ -78,10 +78,6 @@ type Config struct {
 	// Withhold is files and folders on disk that are never served, listed or archived.
 	Withhold []string
 
-	// Unavailable is paths in Root, Mounts, SymlinksInto and Sites that are not opened, such as a disk
-	// that is missing. Requests for them get 503, and so does an archive that would hold one.
-	Unavailable []string
-
 	// Routes maps paths to handlers, which come before files. A path that ends in a
 	// slash takes all beneath it, and the longest match wins. A handler sees the
 	// whole path, decoded, without empty and "." segments. At most 1024 run at once.

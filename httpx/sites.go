@@ -14,7 +14,7 @@ func (c Config) newSites() (*site.Set, error) {
 	config := site.Config{
 		Root: c.Root, Mounts: c.Mounts, VirtualHosts: c.VirtualHosts, Rules: siteRules(c.Rules), Routes: c.Routes,
 		Protect: c.Protect, Authorize: c.Authorize, SignInPath: c.SignInPath,
-		Withhold: c.Withhold, Unavailable: c.Unavailable, Hidden: c.Hidden,
+		Withhold: c.Withhold, Unavailable: hooks.Unavailable, Hidden: c.Hidden,
 		Upload: c.Upload, OpenUpload: c.OpenUpload, UploadsMayBeMissing: hooks.UploadsMayBeMissing,
 		Settings: c.settingsOf(Site{}), Chroot: hooks.Chroot, Aliases: hooks.Aliases, Explains: hooks.Explain != nil,
 	}

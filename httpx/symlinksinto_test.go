@@ -8,6 +8,8 @@ import (
 
 	"github.com/ringserve/ringserve/conn"
 	"github.com/ringserve/ringserve/httpx"
+	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/private"
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
@@ -129,7 +131,9 @@ func TestNamedFoldersWithVirtualHosts(t *testing.T) {
 		f.write("c.test/file", ten)
 		disk, gone := f.path("../disk"), f.path("../gone")
 		f.links(map[string]string{"a.test/iso": disk + "/b", "a.test/other": "../c.test", "a.test/gone": gone + "/file", "b.test": disk + "/b"})
-		f.start(httpx.Config{VirtualHosts: true, SymlinksInto: []string{disk, gone}, Unavailable: []string{gone}})
+		config := httpx.Config{VirtualHosts: true, SymlinksInto: []string{disk, gone}}
+		private.Set(&config, authz.Hooks{Unavailable: []string{gone}})
+		f.start(config)
 		f.getFrom("a.test", "/iso/file").is(200, ten)
 		f.getFrom("b.test", "/file").is(200, ten)
 		f.getFrom("a.test", "/other/file").status(403)

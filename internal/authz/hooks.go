@@ -12,6 +12,10 @@ type Hooks struct {
 	// UploadsMayBeMissing lets a server start although an upload prefix has no folder.
 	UploadsMayBeMissing bool
 
+	// Unavailable is paths in the Config's Root, Mounts, SymlinksInto and Sites that are not opened, such as
+	// a disk that is missing. Requests for them get 503, and so does an archive that would hold one.
+	Unavailable []string
+
 	// Trial says that the server is started only to test its Config, and must change no file.
 	Trial bool
 

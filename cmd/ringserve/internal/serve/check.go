@@ -20,7 +20,6 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/supervisor"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
 	"github.com/ringserve/ringserve/internal/digestfile"
-	"github.com/ringserve/ringserve/internal/private"
 )
 
 // Check is "ringserve check". It runs each start-up step that changes nothing. For the other steps, it
@@ -67,7 +66,6 @@ func (c *Check) check(invocation *cli.Invocation) (warnings []string, err error)
 	}
 	p.config.RedirectHTTPS = false // The trial has no TLS port.
 	p.hooks.Trial = true
-	private.Set(&p.config, p.hooks)
 	if err := p.service.TryStart(len(plan.Addresses) + len(invocation.Activated)); err != nil {
 		return nil, err
 	}

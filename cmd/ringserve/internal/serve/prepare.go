@@ -231,6 +231,7 @@ func (p *preparation) finish() (err error) {
 			p.omitUnreachable()
 		}
 		config := p.config
+		private.Set(&config, p.hooks)
 		config.Conn, config.AccessLog = sockets, accessLog
 		p.attachSiteLogs(config.Sites)
 		server, err := httpx.Start(config, listeners...)

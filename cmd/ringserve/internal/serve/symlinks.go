@@ -8,7 +8,6 @@ import (
 
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/sandbox"
 	"github.com/ringserve/ringserve/conn"
-	"github.com/ringserve/ringserve/internal/private"
 )
 
 // maxLinkTargets bounds the folders of one site, since a look-up compares a link with each.
@@ -81,5 +80,4 @@ func (p *preparation) relocateLinkTargets(jail string) {
 	for _, site := range p.config.Sites {
 		move(site.SymlinksInto)
 	}
-	private.Set(&p.config, p.hooks)
 }

@@ -37,7 +37,7 @@ func (p *preparation) addTree(path, as string, mayBeFile bool) error {
 	index, err := p.addServed(path, func() error { return p.trees.add(path, as, mayBeFile) })
 	p.trees.places[path] = index
 	if last := p.omitted(index); last != "" {
-		p.trees.real[path], p.config.Unavailable = last, append(p.config.Unavailable, path)
+		p.trees.real[path], p.hooks.Unavailable = last, append(p.hooks.Unavailable, path)
 	}
 	return err
 }
@@ -50,7 +50,7 @@ func (p *preparation) omitUnreachable() {
 			continue
 		}
 		if _, err := inspect(p.trees.real[path], true); err != nil {
-			p.config.Unavailable = append(p.config.Unavailable, p.trees.real[path])
+			p.hooks.Unavailable = append(p.hooks.Unavailable, p.trees.real[path])
 			reason := fmt.Errorf("cannot serve %s: %w", p.service.Places[index].Absolute, cli.Cause(err))
 			_ = p.omit(index, places.UnreachableError{Err: reason}) // At a restart it returns nil.
 		}
@@ -146,13 +146,13 @@ func (p *preparation) relocate(jail string) {
 		return filepath.Join("/", rest)
 	}
 	config := &p.config
-	config.Unavailable = nil
+	p.hooks.Unavailable = nil
 	for path, index := range p.trees.places {
 		moved := within(p.trees.real[path])
 		if p.omitted(index) != "" {
 			// The suffix distinguishes it from a tree that is served from the same place.
 			moved = cmp.Or(moved, outsideJail) + "/."
-			config.Unavailable = append(config.Unavailable, moved)
+			p.hooks.Unavailable = append(p.hooks.Unavailable, moved)
 		}
 		p.trees.real[path] = moved
 	}
