@@ -66,7 +66,7 @@ func (route *receivingRoute) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Query().Has("wrapped") {
 		r.Body = io.NopCloser(r.Body)
 	}
-	written, err := bridge.ReceiveBody(ctx, w, r, d)
+	written, err := bridge.ReceiveBody(ctx, r, d)
 	file.Close()
 	route.results <- received{written, err, [sha256.Size]byte(hash.Sum(nil))}
 	if err != nil {

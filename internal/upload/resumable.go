@@ -233,7 +233,8 @@ func (u *Resumable) Staged() *Staged { return u.staged }
 // Commit puts the bytes before offset on disk, and then records that. It leaves out the upload's
 // last byte, since a client takes a full offset to mean that the file is published.
 func (u *Resumable) Commit(offset int64) error {
-	if offset = min(offset, u.Length-1); offset <= u.Offset() {
+	offset = min(offset, u.Length-1)
+	if offset <= u.Offset() {
 		return nil
 	}
 	return u.advance(offset)

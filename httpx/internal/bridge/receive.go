@@ -40,7 +40,7 @@ type Destination struct {
 // also after an error. A failed write's error wraps its errno. ReceiveBody does not sync the file.
 //
 // The loop does the writing, so r.Body must be the one that the handler was given. Any other is an error.
-func ReceiveBody(ctx context.Context, _ http.ResponseWriter, r *http.Request, d Destination) (written int64, err error) {
+func ReceiveBody(ctx context.Context, r *http.Request, d Destination) (written int64, err error) {
 	if r.ContentLength > d.Limit {
 		return 0, ErrTooLarge
 	}

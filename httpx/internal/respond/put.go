@@ -42,7 +42,7 @@ func (q *writeRequest) put(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer staged.Close()
-	if err := q.receive(w, r, staged, digests); err != nil {
+	if err := q.receive(r, staged, digests); err != nil {
 		return err
 	}
 	awaitDisk(w)
@@ -120,7 +120,7 @@ func (q *writeRequest) mayStore(existing upload.Info) error {
 
 // receive writes the body to a staged file. Only a user's announced size is reserved: anyone else
 // takes space only by sending bytes.
-func (q *writeRequest) receive(w http.ResponseWriter, r *http.Request, staged *upload.Staged, digests bodyDigests) error {
+func (q *writeRequest) receive(r *http.Request, staged *upload.Staged, digests bodyDigests) error {
 	length := q.announcedLength(r)
 	room, err := staged.Room()
 	switch {
@@ -134,7 +134,7 @@ func (q *writeRequest) receive(w http.ResponseWriter, r *http.Request, staged *u
 		return err
 	}
 	to := bridge.Destination{File: staged.File(), Limit: q.service.Uploads.maxSize, Hash: digests.writer(), Check: staged.CheckSpace}
-	switch written, err := receiveWithin(r.Context(), w, r, to, room); {
+	switch written, err := receiveWithin(r.Context(), r, to, room); {
 	case errors.Is(err, bridge.ErrTooLarge):
 		return q.tooLarge()
 	case err == nil && written < length:
@@ -146,10 +146,10 @@ func (q *writeRequest) receive(w http.ResponseWriter, r *http.Request, staged *u
 }
 
 // receiveWithin is bridge.ReceiveBody for a disk that has room for so many bytes.
-func receiveWithin(ctx context.Context, w http.ResponseWriter, r *http.Request, to bridge.Destination, room int64) (written int64, err error) {
+func receiveWithin(ctx context.Context, r *http.Request, to bridge.Destination, room int64) (written int64, err error) {
 	limit := to.Limit
 	to.Limit = min(limit, room)
-	written, err = bridge.ReceiveBody(ctx, w, r, to)
+	written, err = bridge.ReceiveBody(ctx, r, to)
 	switch {
 	case errors.Is(err, bridge.ErrTooLarge) && room < limit:
 		err = upload.ErrNoSpace

@@ -215,7 +215,7 @@ func (q *writeRequest) patchUpload(w http.ResponseWriter, r *http.Request, u *up
 // receivePart appends the body to an upload, and publishes the file if that completes it. checksum may be nil.
 func (q *writeRequest) receivePart(w http.ResponseWriter, r *http.Request, u *upload.Resumable, checksum *bodyDigest) error {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // The idle timeout applies again while the body arrives.
-	end, err := writePart(w, r, u, checksum)
+	end, err := writePart(r, u, checksum)
 	awaitDisk(w)
 	if err == nil && end == u.Length {
 		if err = q.stillMayAdd(r); err == nil {
@@ -230,7 +230,7 @@ func (q *writeRequest) receivePart(w http.ResponseWriter, r *http.Request, u *up
 }
 
 // writePart writes the body at the upload's offset. end is where the bytes that may be kept end, also after an error.
-func writePart(w http.ResponseWriter, r *http.Request, u *upload.Resumable, checksum *bodyDigest) (end int64, err error) {
+func writePart(r *http.Request, u *upload.Resumable, checksum *bodyDigest) (end int64, err error) {
 	start, staged, committed := u.Offset(), u.Staged(), time.Now()
 	to := bridge.Destination{File: staged.File(), Offset: start, Limit: u.Length - start, Check: staged.CheckSpace}
 	if checksum != nil {
@@ -250,7 +250,7 @@ func writePart(w http.ResponseWriter, r *http.Request, u *upload.Resumable, chec
 	}
 	ctx, stop := u.Watch(r.Context())
 	defer stop()
-	written, err := receiveWithin(ctx, w, r, to, room)
+	written, err := receiveWithin(ctx, r, to, room)
 	switch {
 	case errors.Is(err, bridge.ErrTooLarge):
 		return start, errTusTooLong
