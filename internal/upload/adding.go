@@ -1,6 +1,10 @@
 package upload
 
-import "sync"
+import (
+	"errors"
+	"io/fs"
+	"sync"
+)
 
 // The rights on a name depend on its whole path, which a move of any folder above it changes. So a move checks a
 // folder's names once more just before it renames the folder, and a name is added only if its folder is still
@@ -43,6 +47,18 @@ func (t *Tree) checkFolderIs(name string, folder Info) error {
 	return err
 }
 
-func (p position) makeFolder() error {
-	return p.add(func() error { return p.folder.MakeFolder(p.base) })
+// checkStillAtPath returns ErrChanged if the position's folder has been moved since it was opened.
+func (p position) checkStillAtPath() error {
+	folder, err := p.folder.Stat()
+	if err == nil {
+		err = p.tree.checkFolderIs(p.name, folder)
+	}
+	if errors.Is(err, ErrNoFolder) {
+		return ErrChanged
+	}
+	return err
+}
+
+func (p position) makeFolder(mode fs.FileMode) error {
+	return p.add(func() error { return p.folder.MakeFolder(p.base, mode) })
 }
