@@ -2,6 +2,7 @@ package main
 
 import (
 	"net"
+	"net/http"
 	"os"
 	"testing"
 
@@ -38,5 +39,5 @@ func TestAnApplicationIsReachedAfterItsFolderIsReplaced(t *testing.T) {
 	stop()
 	f.must(os.RemoveAll(f.path("run")))
 	start()
-	testenv.Eventually(t, "the application is reached again", func() bool { return p.dial().request("/app").response().StatusCode == 200 })
+	testenv.Eventually(t, "the application is reached again", func() bool { return p.dial().request("/app").response().StatusCode == http.StatusOK })
 }
