@@ -149,7 +149,7 @@ func (s *session) awaitHead(begun bool) (refusal int) {
 		return http.StatusBadRequest
 	case begun && s.wait != forFirstHead && s.wait != forRestOfHead:
 		s.await(forRestOfHead, config.HeadTimeout)
-	case c.Expired() && c.Surplus():
+	case c.Expired() && c.Surplus() && s.wait != forLastRequest: // A drain has cut that wait short.
 		return http.StatusServiceUnavailable
 	case c.Expired() && begun:
 		return http.StatusRequestTimeout

@@ -286,7 +286,7 @@ func (d *downloader) verify(ending string) error {
 		}
 	}
 	if rest, _ := io.ReadAll(in); len(rest) > 0 {
-		return fmt.Errorf("%d bytes follow the last response", len(rest))
+		return fmt.Errorf("%d bytes follow the last response: %.80q", len(rest), rest)
 	}
 	return nil
 }

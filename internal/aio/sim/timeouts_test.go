@@ -103,3 +103,29 @@ func TestTimeoutsHaveUpperBounds(t *testing.T) {
 		}
 	}
 }
+
+// A drain shortens the wait for a request. An answer that came before a HEAD would wrongly have a body.
+func TestADrainSendsNothingToASurplusClientThatHasNotAsked(t *testing.T) {
+	r := newRun(t, 1)
+	tr := newTree(t, nil)
+	var surplus *peer
+	var received []byte
+	first := r.dial(address(1), 16*KiB)
+	first.Write([]byte("GET /"))
+	r.After(time.Minute, first.Reset)
+	r.After(10*time.Millisecond, func() {
+		surplus = r.dial(address(2), 16*KiB)
+		surplus.Changed = func() {
+			data, _ := surplus.Read(MiB)
+			received = append(received, data...)
+		}
+	})
+	r.After(20*time.Millisecond, r.shutdown)
+	r.serve(conn.Config{Loops: 1, MaxConns: 1, RejectWhenFull: true}, func(config conn.Config, listener *conn.Listener) (server, error) {
+		return httpx.Start(httpx.Config{Root: tr.root, Conn: config}, listener)
+	})
+	expectClosed(t, surplus, 20*time.Millisecond, 500*time.Millisecond)
+	if len(received) > 0 {
+		t.Errorf("it got %q", received)
+	}
+}
