@@ -151,5 +151,5 @@ func TestAReadDeadlineAfterTheBodyDoesNotEndTheResponse(t *testing.T) {
 		time.Sleep(pause)
 		_, _ = io.WriteString(w, "late")
 	})
-	serve(t, cfg, func(t *testing.T, f *fixture) { f.get("/h").is(200, "late") })
+	serveSideBySide(t, cfg, func(t *testing.T, f *fixture) { f.get("/h").is(200, "late") })
 }

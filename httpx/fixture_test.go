@@ -100,7 +100,7 @@ func eachTransport(t *testing.T, transports []string, body func(*testing.T, *fix
 }
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "6") // Most of these tests spend their time waiting.
+	_ = flag.Set("test.parallel", "10") // Most of these tests spend their time waiting.
 	m.Run()
 }
 
@@ -108,6 +108,16 @@ func TestMain(m *testing.M) {
 func serve(t *testing.T, cfg httpx.Config, body func(*testing.T, *fixture)) {
 	t.Parallel()
 	eachEngine(t, func(t *testing.T, f *fixture) {
+		f.start(cfg)
+		body(t, f)
+	})
+}
+
+// serveSideBySide is serve for a test that mostly waits. The engines and transports run at once.
+func serveSideBySide(t *testing.T, cfg httpx.Config, body func(*testing.T, *fixture)) {
+	t.Parallel()
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		t.Parallel()
 		f.start(cfg)
 		body(t, f)
 	})

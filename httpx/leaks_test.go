@@ -1,6 +1,7 @@
 package httpx_test
 
 import (
+	"crypto/tls"
 	"fmt"
 	"io"
 	"maps"
@@ -133,6 +134,9 @@ func (f *fixture) startStages() *atomic.Int64 {
 func TestVanishingClientsLeaveNothingBehind(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
 		const rounds = 100
+		if f.cert != nil {
+			f.cert.Client.CurvePreferences = []tls.CurveID{tls.CurveP256} // The default key exchange would take half of the test's time.
+		}
 		running := f.startStages()
 		before, goroutines, logged := openDescriptors(t), runtime.NumGoroutine(), f.errorLog.String()
 

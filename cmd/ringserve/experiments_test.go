@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -126,12 +127,13 @@ func (p *process) expectRightBytes() {
 	p.t.Helper()
 	c := p.dial()
 	defer c.stream.Close()
-	for _, prepare := range []func(string){p.evict, p.cache} {
-		prepare("root/big")
+	evict := func() { p.evict("root/big") }
+	for _, prepare := range []func(){evict, sync.OnceFunc(func() { p.cache("root/big") })} {
+		prepare()
 		c.request("/big").request("/ten").expect(200, noise())
 		c.expect(200, ten)
 		for _, span := range [][2]int{{1, 2}, {4095, 70_001}, {1_000_001, 3_200_003}, {len(noise()) - 5000, len(noise())}} {
-			prepare("root/big")
+			prepare()
 			c.request("/big", fmt.Sprintf("Range: bytes=%d-%d", span[0], span[1]-1)).expect(206, noise()[span[0]:span[1]])
 		}
 	}

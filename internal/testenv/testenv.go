@@ -43,9 +43,11 @@ func Root(t testing.TB, purpose string) {
 // Eventually waits until holds returns true, and fails the test if it never does.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Since(start) > waitTimeout {
+	for start := time.Now(); !holds(); {
+		waited := time.Since(start)
+		if waited > waitTimeout {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(min(2*time.Millisecond+waited/8, 100*time.Millisecond)) // Some conditions start a process each time.
 	}
 }
