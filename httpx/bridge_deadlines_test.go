@@ -49,7 +49,6 @@ func TestAWriteAfterItsDeadlineBreaksTheResponse(t *testing.T) {
 func TestADeadlineReplacesTheIdleTimeout(t *testing.T) {
 	t.Parallel()
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		t.Parallel()
 		const idle = 5 * brief
 		idled := make(chan struct{})
 		cfg := route("/h", func(w http.ResponseWriter, r *http.Request) {
@@ -151,5 +150,5 @@ func TestAReadDeadlineAfterTheBodyDoesNotEndTheResponse(t *testing.T) {
 		time.Sleep(pause)
 		_, _ = io.WriteString(w, "late")
 	})
-	serveSideBySide(t, cfg, func(t *testing.T, f *fixture) { f.get("/h").is(200, "late") })
+	serve(t, cfg, func(t *testing.T, f *fixture) { f.get("/h").is(200, "late") })
 }

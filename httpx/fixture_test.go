@@ -75,13 +75,31 @@ func eachEngine(t *testing.T, body func(*testing.T, *fixture)) {
 	eachTransport(t, transports, body)
 }
 
+// waitingTests spend their time waiting, so their engines and transports run at once. With t.Parallel
+// those would queue behind every other test, and leave the machine idle at the end.
+var waitingTests = []string{
+	"TestLingeringIsBounded", "TestDateKeepsTime", "TestSlowSteadyReaderIsNeverClosed", "TestKeepAliveTimeout",
+	"TestAReadDeadlineAfterTheBodyDoesNotEndTheResponse", "TestADeadlineReplacesTheIdleTimeout",
+	"TestOnlyAStalledClientTimesOutOfAnUpload", "TestASilentConnectionThatWouldBeRefusedIsClosed",
+	"TestBlockedAccessLogDropsAndCounts", "TestBlockedErrorLogDoesNotStopServing",
+}
+
 func eachTransport(t *testing.T, transports []string, body func(*testing.T, *fixture)) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	run := func(name string, subtest func(*testing.T)) {
+		if listed(t, waitingTests) {
+			running.Go(func() { t.Run(name, subtest) })
+		} else {
+			t.Run(name, subtest)
+		}
+	}
 	for _, engine := range engines {
 		for _, transport := range transports {
 			if transport == overHTTP2 {
 				transport = http2Transport(t, engine)
 			}
-			t.Run(string(engine)+transport, func(t *testing.T) {
+			run(string(engine)+transport, func(t *testing.T) {
 				if engine == conn.Uring {
 					testenv.Ring(t)
 				}
@@ -100,7 +118,7 @@ func eachTransport(t *testing.T, transports []string, body func(*testing.T, *fix
 }
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "10") // Most of these tests spend their time waiting.
+	_ = flag.Set("test.parallel", "6") // Most of these tests spend their time waiting.
 	m.Run()
 }
 
@@ -108,16 +126,6 @@ func TestMain(m *testing.M) {
 func serve(t *testing.T, cfg httpx.Config, body func(*testing.T, *fixture)) {
 	t.Parallel()
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		f.start(cfg)
-		body(t, f)
-	})
-}
-
-// serveSideBySide is serve for a test that mostly waits. The engines and transports run at once.
-func serveSideBySide(t *testing.T, cfg httpx.Config, body func(*testing.T, *fixture)) {
-	t.Parallel()
-	eachEngine(t, func(t *testing.T, f *fixture) {
-		t.Parallel()
 		f.start(cfg)
 		body(t, f)
 	})

@@ -215,7 +215,6 @@ func TestOnlyAStalledClientTimesOutOfAnUpload(t *testing.T) {
 	var cfg httpx.Config
 	cfg.Conn.IdleTimeout = 2 * brief
 	eachReceivingRoute(t, cfg, func(t *testing.T, route *receivingRoute) {
-		t.Parallel()
 		route.adjust.Store(func(ctx context.Context, d *bridge.Destination) context.Context {
 			d.Hash = &lateWriter{Writer: d.Hash, delay: 3 * brief}
 			return ctx

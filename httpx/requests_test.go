@@ -246,7 +246,7 @@ func TestUnreadBodyDoesNotResetTheAnswer(t *testing.T) {
 }
 
 func TestLingeringIsBounded(t *testing.T) {
-	serveSideBySide(t, httpx.Config{}, func(t *testing.T, f *fixture) {
+	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		c := f.dial()
 		c.ask("PUT", "/ten", "Content-Length: 1000000000").status(405)
 		for start := time.Now(); c.write("more") == nil; time.Sleep(10 * time.Millisecond) {
@@ -306,7 +306,7 @@ func TestHeadMirrorsGetAndErrorsKeepTheConnection(t *testing.T) {
 }
 
 func TestDateKeepsTime(t *testing.T) {
-	serveSideBySide(t, httpx.Config{}, func(t *testing.T, f *fixture) {
+	serve(t, httpx.Config{}, func(t *testing.T, f *fixture) {
 		c := f.dial()
 		c.expectUsable()
 		time.Sleep(1100 * time.Millisecond) // An idle server has not read the clock.

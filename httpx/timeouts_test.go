@@ -84,7 +84,7 @@ func TestStalledReaderIsClosed(t *testing.T) {
 
 func TestSlowSteadyReaderIsNeverClosed(t *testing.T) {
 	const timeout = 3 * brief
-	serveSideBySide(t, httpx.Config{Conn: conn.Config{IdleTimeout: timeout}}, func(t *testing.T, f *fixture) {
+	serve(t, httpx.Config{Conn: conn.Config{IdleTimeout: timeout}}, func(t *testing.T, f *fixture) {
 		f.write("big", noise())
 		// The small buffer makes each read cause an acknowledgement, yet all the reads
 		// together are too few to make the server's socket writable.

@@ -54,7 +54,6 @@ func TestSilentConnectionsCannotTakeEverySlot(t *testing.T) {
 func TestASilentConnectionThatWouldBeRefusedIsClosed(t *testing.T) {
 	t.Parallel()
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		t.Parallel()
 		f.start(httpx.Config{Conn: conn.Config{Sharing: conn.Sharing{Deny: []netip.Prefix{otherClient}}}})
 		allowed, denied := f.dial(), f.dialAsOtherClient()
 		f.must(denied.SetReadDeadline(time.Now().Add(waitTimeout)))
