@@ -44,6 +44,7 @@ func eachReceivingRoute(t *testing.T, cfg httpx.Config, body func(*testing.T, *r
 	t.Parallel()
 	eachTransport(t, []string{plain, overTLS, behindNetHTTP, overHTTP2}, func(t *testing.T, f *fixture) {
 		route := &receivingRoute{fixture: f, file: filepath.Join(t.TempDir(), "file"), results: make(chan received, 1)}
+		cfg := cfg // The transports may run at once.
 		cfg.Routes = map[string]http.Handler{"/in": route}
 		f.write("up/ten", ten)
 		cfg.Upload, cfg.OpenUpload, cfg.MinFree = []string{"/up"}, true, 1
