@@ -31,13 +31,10 @@ func (f *fixture) proxySnippets(language string, passed, stripped *process) (sni
 	return snippets
 }
 
-// proxyAddresses returns two addresses on the loopback that were free just now.
+// proxyAddresses returns two free addresses on the loopback.
 func (f *fixture) proxyAddresses() (addresses [2]string) {
 	for i := range addresses {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		f.must(err)
-		defer listener.Close()
-		addresses[i] = listener.Addr().String()
+		addresses[i] = testenv.FreePort(f.t, "127.0.0.1").String()
 	}
 	return addresses
 }

@@ -55,10 +55,7 @@ func TestCheckRefusesWhatWouldNotStart(t *testing.T) {
 	_, err = newer.Exec("INSERT INTO ringserve_schema VALUES (99)")
 	f.must(err)
 	f.must(newer.Close())
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	f.must(err)
-	f.must(free.Close())
-	_, port, _ := net.SplitHostPort(free.Addr().String())
+	port := fmt.Sprint(testenv.FreePort(t, "127.0.0.1").Port())
 
 	for flags, want := range map[string]string{
 		"--access-log=missing/log":               "--access-log: cannot open missing/log: no such file",

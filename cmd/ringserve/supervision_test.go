@@ -84,10 +84,7 @@ func (f *fixture) freeDualStackPort() string {
 		testenv.Missing(f.t, "needs IPv6 on the loopback: %v", err)
 	}
 	f.must(probe.Close())
-	listener, err := net.Listen("tcp", ":0")
-	f.must(err)
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	return strconv.Itoa(int(testenv.FreePort(f.t, "::").Port()))
 }
 
 func TestBothWildcardsShareAPort(t *testing.T) {

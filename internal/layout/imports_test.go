@@ -29,7 +29,7 @@ var (
 	contract = []string{"internal/aio", "internal/aio/host", "internal/fifo"}
 
 	// helpers may be imported by any package above the engines.
-	helpers = []string{"internal/asynclog", "internal/control", "internal/fifo", "internal/plural", "internal/private", "internal/redact"}
+	helpers = []string{"internal/asynclog", "internal/control", "internal/fifo", "internal/plural", "internal/ports", "internal/private", "internal/redact"}
 
 	// belowConn is what a protocol uses without a socket.
 	belowConn = slices.Concat(helpers, []string{"internal/transfer", "internal/files", "internal/fair", "internal/loop"})
@@ -70,7 +70,7 @@ var rules = []rule{
 
 	{folder: "cmd/ringserve/", ours: []string{"timers/", "ring/", "fallback_epoll/", "conn/", "httpx/", "internal/"}, libraries: true},
 	{folder: "cmd/ringserve-bench/", ours: []string{"bench/"}, libraries: true},
-	{folder: "bench/", ours: []string{"ring"}, libraries: true},
+	{folder: "bench/", ours: []string{"ring", "internal/ports"}, libraries: true},
 }
 
 // layers are ordered from the top down. A package must not depend on one in

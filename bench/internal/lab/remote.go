@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ringserve/ringserve/bench/internal/remote"
+	"github.com/ringserve/ringserve/internal/ports"
 )
 
 // startAgent starts the load generator on the other machine. The caller must close l.agent.
@@ -15,9 +16,11 @@ func (l *lab) startAgent(ctx context.Context) (err error) {
 	if err := l.checkOnlyGenerated(); err != nil {
 		return err
 	}
-	if _, err := freePort(l.Address); err != nil {
+	_, portHolder, err := ports.Reserve(l.Address)
+	if err != nil {
 		return fmt.Errorf("--address must be one of this machine's: %w", err)
 	}
+	portHolder.Close()
 	l.agent, err = remote.Start(ctx, l.LoadOn)
 	if err != nil {
 		return fmt.Errorf("--load-on: %w", err)

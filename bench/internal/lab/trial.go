@@ -21,6 +21,7 @@ import (
 	"github.com/ringserve/ringserve/bench/internal/load"
 	"github.com/ringserve/ringserve/bench/internal/report"
 	"github.com/ringserve/ringserve/bench/internal/servers"
+	"github.com/ringserve/ringserve/internal/ports"
 )
 
 const startLimit = 20 * time.Second
@@ -68,6 +69,12 @@ func (t *trial) runServer(ctx context.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, t.cgroup.Remove()) }()
 	}
+	addr, portHolder, err := ports.Reserve(t.Address)
+	if err != nil {
+		return err
+	}
+	defer portHolder.Close()
+	t.addr = addr
 	if err := t.start(); err != nil {
 		return err
 	}
@@ -102,10 +109,6 @@ func (t *trial) setCache() error {
 }
 
 func (t *trial) start() (err error) {
-	t.addr, err = freePort(t.Address)
-	if err != nil {
-		return err
-	}
 	job := t.job()
 	setup := t.server.Setup(job)
 	t.entry.Setup = setup
@@ -158,15 +161,6 @@ func (t *trial) launch(ctx context.Context, command []string) *exec.Cmd {
 		}
 	}
 	return exec.CommandContext(ctx, t.self, slices.Concat(args, []string{"--"}, command)...)
-}
-
-func freePort(addr netip.Addr) (netip.AddrPort, error) {
-	l, err := net.Listen("tcp4", netip.AddrPortFrom(addr, 0).String())
-	if err != nil {
-		return netip.AddrPort{}, err
-	}
-	defer l.Close()
-	return netip.ParseAddrPort(l.Addr().String())
 }
 
 // log returns the start of what the server has printed.

@@ -4,7 +4,6 @@ package mariadbtest
 import (
 	"database/sql"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,7 +42,7 @@ func Start(t testing.TB, options ...string) *Server {
 	s.must(err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	s.must(os.Chmod(dir, 0o755))
-	s.Socket, s.Port = filepath.Join(dir, "socket"), s.freePort()
+	s.Socket, s.Port = filepath.Join(dir, "socket"), fmt.Sprint(testenv.FreePort(t, "127.0.0.1").Port())
 
 	s.args = []string{
 		"--no-defaults", "--datadir=" + dir + "/data", "--tmpdir=" + dir, "--skip-name-resolve", "--debug-no-sync", "--innodb-use-native-aio=0",
@@ -69,13 +68,6 @@ func Start(t testing.TB, options ...string) *Server {
 	s.Restart()
 	s.Exec(fmt.Sprintf("CREATE USER files@localhost IDENTIFIED BY '%s', files@'127.0.0.1' IDENTIFIED BY '%[1]s'", Password))
 	return s
-}
-
-func (s *Server) freePort() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	defer listener.Close()
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // Restart starts the server again after Kill.
