@@ -12,11 +12,22 @@ func PrefersHTML(r *parse.Request) bool {
 			member, list = parse.Cut(list, ',')
 			kind, parameters := parse.Cut(member, ';')
 			if parse.EqualFold(kind, "text/html") {
-				html = parseWeight(parameters)
-			} else {
-				others = max(others, parseWeight(parameters))
+				html = mediaWeight(parameters)
+			} else if len(kind) > 0 {
+				others = max(others, mediaWeight(parameters))
 			}
 		}
 	})
 	return html > 0 && html >= others
+}
+
+// mediaWeight returns a media range's weight, which may follow other parameters (RFC 9110 section 12.5.1).
+func mediaWeight(parameters []byte) (thousandths int) {
+	for len(parameters) > 0 {
+		if name, _ := parse.Cut(parameters, '='); parse.EqualFold(name, "q") {
+			break
+		}
+		_, parameters = parse.Cut(parameters, ';')
+	}
+	return parseWeight(parameters)
 }
