@@ -47,7 +47,7 @@ func (x *Exchange) dispatch() {
 			return
 		}
 		if handler != nil {
-			x.startHandler(x.view.Bind(handler), x.service.routes)
+			x.startRoute(handler)
 			return
 		}
 	}
@@ -76,6 +76,17 @@ func (x *Exchange) dispatch() {
 	default:
 		x.startFinding()
 	}
+}
+
+// startRoute runs a route's handler, unless the method is CONNECT. That cannot have a path, and any 2xx
+// would tell a proxy in front that the connection has become a tunnel (RFC 9110 section 9.3.6).
+func (x *Exchange) startRoute(handler http.Handler) {
+	if string(x.request.MethodName) == http.MethodConnect {
+		x.closes = true
+		x.answer(http.StatusBadRequest)
+		return
+	}
+	x.startHandler(x.view.Bind(handler), x.service.routes)
 }
 
 func (x *Exchange) chooseSite() {
