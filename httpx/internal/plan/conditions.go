@@ -82,6 +82,11 @@ func (f *File) checkConditions(r *parse.Request, now *Clock) (status int) {
 	return 0
 }
 
+// CheckWithoutValidators returns 412, 304 or 0 for a GET or HEAD of something that has no tag and no date.
+func CheckWithoutValidators(r *parse.Request) (status int) {
+	return new(File).checkConditions(r, nil) // Without a date, the clock is not read.
+}
+
 // allowsRange evaluates If-Range (RFC 9110 section 13.1.5). A time in the
 // future has never been sent as Last-Modified, so nothing matches it.
 func (f *File) allowsRange(ifRange []byte, now *Clock) bool {

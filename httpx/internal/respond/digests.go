@@ -15,6 +15,7 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/digest"
 	"github.com/ringserve/ringserve/httpx/internal/message"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/internal/files"
 )
 
@@ -55,14 +56,18 @@ func (x *Exchange) addDigest(fields *message.Fields) {
 func (x *Exchange) answerDigest(file *files.File) {
 	service, root, version := x.service, x.finding.mount.Root, versionOf(file)
 	onDisk, name, timeout := bytes.Clone(x.responder.target.Path), bytes.Clone(x.name), min(digestTimeout, x.service.IdleTimeout/2)
+	unmet := plan.CheckWithoutValidators(x.request)
 	x.startHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), timeout)
 		defer cancel()
 		switch sum, err := service.Digests.Await(ctx, version, root, onDisk); {
 		case err == nil:
+			w.Header().Set("Cache-Control", "private, no-cache")
+			if answerUnmet(w, unmet) {
+				return
+			}
 			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 			w.Header().Set("X-Content-Type-Options", "nosniff")
-			w.Header().Set("Cache-Control", "private, no-cache")
 			fmt.Fprint(w, checksumLine(sum, path.Base(string(name))))
 		case errors.Is(err, digest.ErrChanged):
 			failHandler(w, http.StatusServiceUnavailable, err)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ringserve/ringserve/httpx/internal/archive"
 	"github.com/ringserve/ringserve/httpx/internal/parse"
+	"github.com/ringserve/ringserve/httpx/internal/plan"
 )
 
 var errNotInLink = errors.New("this link gives no zip and no search; ask for a link to the whole folder")
@@ -65,7 +66,7 @@ func (x *Exchange) newFolderRequest() *folderRequest {
 	}
 	return &folderRequest{
 		View: x.view.Detached(), filesystem: x.service.filesystem(device), service: x.service,
-		name: bytes.Clone(x.name), json: x.request.Asks("json"),
+		name: bytes.Clone(x.name), json: x.request.Asks("json"), unmet: plan.CheckWithoutValidators(x.request),
 	}
 }
 

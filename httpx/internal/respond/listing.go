@@ -24,6 +24,7 @@ type folderRequest struct {
 	name    []byte
 	json    bool
 	format  archive.Format // Of an archive.
+	unmet   int            // The status that the request's conditions give a listing or a search, or zero.
 }
 
 func (f *folderRequest) list(w http.ResponseWriter, r *http.Request) {
@@ -48,6 +49,9 @@ func (f *folderRequest) send(w http.ResponseWriter, r *http.Request, listed page
 		vary = "Accept, Authorization, Cookie"
 	}
 	w.Header().Set("Vary", vary)
+	if answerUnmet(w, f.unmet) {
+		return
+	}
 	write := page.HTML
 	if f.json || prefersJSON(r.Header.Values("Accept")) {
 		write = page.JSON

@@ -48,6 +48,18 @@ func failHandler(w http.ResponseWriter, status int, why error, fields ...message
 	}))
 }
 
+// answerUnmet makes a handler answer with a status from plan.CheckWithoutValidators, and reports whether
+// it did. The handler calls it once it would succeed, and has set the fields that a 304 repeats.
+func answerUnmet(w http.ResponseWriter, status int) bool {
+	switch status {
+	case http.StatusNotModified:
+		w.WriteHeader(status)
+	case http.StatusPreconditionFailed:
+		failHandler(w, status, nil)
+	}
+	return status != 0
+}
+
 // fail responds with an error status.
 func (x *Exchange) fail(status int, p problem) {
 	x.plan.Plain(x.request, status)
