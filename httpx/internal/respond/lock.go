@@ -130,10 +130,11 @@ func (q *writeRequest) refreshLock(w http.ResponseWriter, r *http.Request) error
 }
 
 func (q *writeRequest) unlock(w http.ResponseWriter, r *http.Request) error {
-	tree, _, err := q.open(site.Change, q.name)
+	tree, name, err := q.open(site.Change, q.name)
 	if err != nil {
 		return err
 	}
+	existing, _ := tree.Stat(name) // What cannot be examined counts as missing, so that its lock can still be released.
 	tree.Close()
 	locks, token := q.service.WebDAV.locks, strings.Trim(r.Header.Get("Lock-Token"), "<>")
 	if token == "" {
@@ -145,12 +146,15 @@ func (q *writeRequest) unlock(w http.ResponseWriter, r *http.Request) error {
 			return errOthersLock
 		} else if l.Token == token {
 			found = true
-			locks.Release(token)
 		}
 	}
 	if !found {
 		return errNotLocked
 	}
+	if err := q.meetsConditions(existing); err != nil {
+		return err
+	}
+	locks.Release(token)
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

@@ -1,0 +1,17 @@
+package main
+
+import "testing"
+
+func TestUnlockMeetsItsConditions(t *testing.T) {
+	eachEngine(t, func(t *testing.T, f *fixture) {
+		p := f.serveWebDAV()
+		held, token := p.lock("/up/f", 201, asAda)
+		p.dav("UNLOCK", "/up/f", "", 412, asAda, token, `If: (["other"])`)
+		p.dav("UNLOCK", "/up/f", "", 412, asAda, token, `If-Match: "other"`)
+		p.dav("UNLOCK", "/up/f", "", 403, asLin, token, `If: (["other"])`)
+		p.dav("PUT", "/up/f", "lin", 423, asLin)
+		stored, _ := p.dav("PUT", "/up/f", "ada", 204, asAda, held)
+		p.dav("UNLOCK", "/up/f", "", 204, asAda, token, held, "If-Match: "+stored.Get("ETag"))
+		p.dav("PUT", "/up/f", "lin", 204, asLin)
+	})
+}
