@@ -15,3 +15,11 @@ func TestUnlockMeetsItsConditions(t *testing.T) {
 		p.dav("PUT", "/up/f", "lin", 204, asLin)
 	})
 }
+
+func TestARefreshFailsAConditionOnlyIfItHasOne(t *testing.T) {
+	t.Parallel()
+	p := newFixture(t, "auto").serveWebDAV()
+	p.lock("/up/f", 201, asAda)
+	p.dav("LOCK", "/up/f", "", 400, asAda)
+	p.dav("LOCK", "/up/f", "", 412, asAda, "If: (Not <DAV:no-lock>)")
+}

@@ -18,6 +18,7 @@ import (
 var (
 	errWholeOrItself = &refusedWrite{http.StatusBadRequest, "Depth must be 0 or infinity"}
 	errNoToken       = &refusedWrite{http.StatusBadRequest, "UNLOCK needs a Lock-Token"}
+	errEmptyLock     = &refusedWrite{http.StatusBadRequest, "LOCK needs a body, or an If field with the lock to refresh"}
 	errNoRefresh     = &refusedWrite{http.StatusPreconditionFailed, "a LOCK without a body must name this user's lock in its If field"}
 	errNotLocked     = &refusedWrite{http.StatusConflict, "that token is not of a lock on this name"}
 	errOthersLock    = &refusedWrite{http.StatusForbidden, "that lock is another user's"}
@@ -121,6 +122,9 @@ func mustBeMissing(existing upload.Info) error {
 }
 
 func (q *writeRequest) refreshLock(w http.ResponseWriter, r *http.Request) error {
+	if len(q.ifField) == 0 {
+		return errEmptyLock
+	}
 	l, found := q.service.WebDAV.locks.Refresh(q.placeOf(q.name), q.holder, dav.ParseTimeout(r.Header.Get("Timeout")))
 	if !found {
 		return errNoRefresh
