@@ -23,3 +23,13 @@ func TestARefreshFailsAConditionOnlyIfItHasOne(t *testing.T) {
 	p.dav("LOCK", "/up/f", "", 400, asAda)
 	p.dav("LOCK", "/up/f", "", 412, asAda, "If: (Not <DAV:no-lock>)")
 }
+
+func TestTheCopyOfAFileIgnoresDepth(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "auto")
+	p := f.serveWebDAV()
+	p.dav("COPY", "/ten", "", 201, asAda, "Destination: /up/file", "Depth: 1")
+	f.expectFile("root/up/file", ten)
+	p.dav("COPY", "/private", "", 400, asAda, "Destination: /up/folder", "Depth: 1")
+	f.expectMissing("root/up/folder")
+}

@@ -86,10 +86,6 @@ func (q *writeRequest) copy(w http.ResponseWriter, r *http.Request) (err error) 
 	if c.to.Guard, err = q.destinationGuard(r, c.destination); err != nil {
 		return err
 	}
-	deep, err := isDeep(r)
-	if err != nil {
-		return err
-	}
 	awaitDisk(w)
 	ctx, cancel := context.WithTimeout(r.Context(), diskTimeout)
 	defer cancel()
@@ -99,7 +95,7 @@ func (q *writeRequest) copy(w http.ResponseWriter, r *http.Request) (err error) 
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := c.survey(ctx, deep); err != nil {
+	if err := c.survey(ctx, r); err != nil {
 		return err
 	}
 	replaced, err := c.run(ctx)
@@ -110,14 +106,17 @@ func (q *writeRequest) copy(w http.ResponseWriter, r *http.Request) (err error) 
 }
 
 // survey lists what is to be copied, and checks it.
-func (c *copying) survey(ctx context.Context, deep bool) error {
+func (c *copying) survey(ctx context.Context, r *http.Request) error {
 	from, err := c.openSource(c.name)
 	if err != nil {
 		return err
 	}
 	from.Close()
 	isFolder := from.Kind == upload.Folder
+	deep, err := isDeep(r)
 	switch {
+	case isFolder && err != nil: // A file's Depth is ignored (section 10.2).
+		return err
 	case c.folder && !isFolder:
 		return errNotAFolder
 	case dav.IsWithin(c.place, from.target.Place()):
