@@ -102,3 +102,23 @@ func TestARepeatedPropertyIsAnsweredOnce(t *testing.T) {
 		t.Errorf("got %d names and %v, want %v", len(query.names), err, want)
 	}
 }
+
+func TestXMLMustBeWellFormed(t *testing.T) {
+	for body, want := range map[string]error{
+		"\n" + propfind("<a/>") + "\r\n":                          nil,
+		propfind(`<a xmlns="" xml:lang="en"/>`):                   nil,
+		propfind(`<p:a p:b="" b="" xmlns:p="n"/>`):                nil,
+		"text" + propfind("<a/>"):                                 ErrMalformed,
+		propfind("<a/>") + "text":                                 ErrMalformed,
+		propfind(`<a b="" b=""/>`):                                ErrMalformed,
+		propfind(`<a p:b="" q:b="" xmlns:p="n" xmlns:q="n"/>`):    ErrMalformed,
+		propfind(`<p:a/>`):                                        ErrMalformed,
+		propfind(`<a p:b=""/>`):                                   ErrMalformed,
+		propfind(`<a p:1="" xmlns:p="n"/>`):                       ErrMalformed,
+		propfind(`<a ` + strings.Repeat("b", maxNames) + `=""/>`): ErrMalformed,
+	} {
+		if _, err := ReadQuery(strings.NewReader(body)); !errors.Is(err, want) {
+			t.Errorf("%.120q: got %v, want %v", body, err, want)
+		}
+	}
+}

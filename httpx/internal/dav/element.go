@@ -21,7 +21,11 @@ const (
 	maxNames    = 16 << 10 // The bytes of all names with their namespaces, which an answer repeats for each file.
 )
 
-const namespace = "DAV:"
+const (
+	namespace      = "DAV:"
+	xmlNamespace   = "http://www.w3.org/XML/1998/namespace"
+	xmlnsNamespace = "http://www.w3.org/2000/xmlns/"
+)
 
 var (
 	// ErrMalformed is wrapped by the errors for a body or a field that cannot be understood.
@@ -82,7 +86,7 @@ func readDocument(body io.Reader, root string) (*element, error) {
 }
 
 func readElements(decoder *xml.Decoder) (document *element, err error) {
-	open := []*element{{}}
+	open, declared := []*element{{}}, map[string]bool{"": true, xmlNamespace: true}
 	for count, nameBytes := 0, 0; ; {
 		token, err := decoder.Token()
 		if errors.Is(err, io.EOF) {
@@ -93,10 +97,16 @@ func readElements(decoder *xml.Decoder) (document *element, err error) {
 		switch token := token.(type) {
 		case xml.StartElement:
 			count, nameBytes = count+1, nameBytes+len(token.Name.Space)+len(token.Name.Local)
+			for _, a := range token.Attr {
+				nameBytes += len(a.Name.Space) + len(a.Name.Local)
+				if isDeclaration(a) {
+					declared[a.Value] = true
+				}
+			}
 			if len(open) > maxDepth || count > maxElements || nameBytes > maxNames {
 				return nil, fmt.Errorf("its XML may be %d deep, with %d elements and %d bytes of names", maxDepth, maxElements, maxNames)
 			}
-			if !hasValidNames(token) {
+			if !hasValidNames(token, declared) {
 				return nil, fmt.Errorf("the element %q breaks the rules of XML namespaces", token.Name.Local)
 			}
 			e, parent := &element{name: token.Name}, open[len(open)-1]
@@ -104,6 +114,9 @@ func readElements(decoder *xml.Decoder) (document *element, err error) {
 		case xml.EndElement:
 			open = open[:len(open)-1]
 		case xml.CharData:
+			if len(open) == 1 && len(bytes.TrimSpace(token)) > 0 {
+				return nil, errors.New("its XML has text outside the root element")
+			}
 			for _, e := range open[1:] {
 				e.text = append(e.text, token...)
 			}
@@ -113,10 +126,23 @@ func readElements(decoder *xml.Decoder) (document *element, err error) {
 	}
 }
 
-// hasValidNames refuses what encoding/xml accepts and an answer could not repeat.
-func hasValidNames(start xml.StartElement) bool {
-	isEmptyPrefix := func(a xml.Attr) bool { return a.Name.Space == "xmlns" && a.Value == "" }
-	isReserved := start.Name.Space == "http://www.w3.org/XML/1998/namespace" || start.Name.Space == "http://www.w3.org/2000/xmlns/"
-	_, err := xml.NewDecoder(strings.NewReader("<" + start.Name.Local + "/>")).Token()
-	return err == nil && !isReserved && !strings.Contains(start.Name.Local, ":") && !slices.ContainsFunc(start.Attr, isEmptyPrefix)
+func isDeclaration(a xml.Attr) bool {
+	return a.Name.Space == "xmlns" || a.Name == xml.Name{Local: "xmlns"}
+}
+
+// hasValidNames refuses what encoding/xml accepts and XML does not. That package gives an undeclared prefix as the namespace.
+func hasValidNames(start xml.StartElement, declared map[string]bool) bool {
+	isValid := func(name xml.Name) bool {
+		_, err := xml.NewDecoder(strings.NewReader("<" + name.Local + "/>")).Token()
+		return err == nil && !strings.Contains(name.Local, ":") && declared[name.Space] && name.Space != xmlnsNamespace
+	}
+	seen := map[xml.Name]bool{}
+	for _, a := range start.Attr {
+		isEmptyPrefix := a.Name.Space == "xmlns" && a.Value == ""
+		if seen[a.Name] || isEmptyPrefix || !isDeclaration(a) && !isValid(a.Name) {
+			return false
+		}
+		seen[a.Name] = true
+	}
+	return isValid(start.Name) && start.Name.Space != xmlNamespace
 }
