@@ -106,22 +106,47 @@ func emptyTags(names ...xml.Name) string {
 	return b.String()
 }
 
+// markup returns a request's element as an answer can repeat it. Only its prefixes and comments are lost.
+func (e *element) markup() string {
+	name, attrs := "D:"+e.name.Local, ""
+	if e.name.Space != namespace {
+		name, attrs = e.name.Local, ` xmlns="`+escape(e.name.Space)+`"`
+	}
+	var b strings.Builder
+	b.WriteString("<" + name + attrs)
+	for i, a := range e.attrs {
+		switch a.Name.Space {
+		case "":
+			b.WriteString(" ")
+		case xmlNamespace:
+			b.WriteString(" xml:")
+		default:
+			fmt.Fprintf(&b, ` xmlns:a%d="%s" a%[1]d:`, i, escape(a.Name.Space))
+		}
+		b.WriteString(a.Name.Local + `="` + escape(a.Value) + `"`)
+	}
+	b.WriteString(">")
+	written := 0
+	for _, child := range e.children {
+		b.WriteString(escape(string(e.text[written:child.offset])) + child.markup())
+		written = child.offset + len(child.text)
+	}
+	return b.String() + escape(string(e.text[written:])) + "</" + name + ">"
+}
+
 func describeLocks(locks []ActiveLock) string {
 	var b strings.Builder
 	for _, l := range locks {
-		scope, depth, owner := "exclusive", "0", escape(l.owner)
+		scope, depth := "exclusive", "0"
 		if l.Shared {
 			scope = "shared"
 		}
 		if l.Deep {
 			depth = "infinity"
 		}
-		if l.ownerIsURL {
-			owner = tag("href", owner)
-		}
 		seconds := max((time.Until(l.expires)+time.Second-1)/time.Second, 1)
 		b.WriteString(tag("activelock", tag("locktype", tag("write", ""))+tag("lockscope", tag(scope, ""))+tag("depth", depth)+
-			onlyIf(l.Own && owner != "", tag("owner", owner))+tag("timeout", fmt.Sprintf("Second-%d", int64(seconds)))+
+			onlyIf(l.Own, l.owner)+tag("timeout", fmt.Sprintf("Second-%d", int64(seconds)))+
 			onlyIf(l.Own, tag("locktoken", tag("href", escape(l.Token))))+tag("lockroot", tag("href", escape(l.RootHref)))))
 	}
 	return b.String()

@@ -122,3 +122,26 @@ func TestXMLMustBeWellFormed(t *testing.T) {
 		}
 	}
 }
+
+func TestALockKeepsItsOwner(t *testing.T) {
+	read := func(owner string) (*Lock, error) {
+		return ReadLock(strings.NewReader(`<lockinfo xmlns="DAV:" xmlns:p="n">` +
+			`<lockscope><shared/></lockscope><locktype><write/></locktype>` + owner + `</lockinfo>`))
+	}
+	for owner, want := range map[string]string{
+		`<owner> a &lt; <![CDATA[&]]></owner>`:                    `<D:owner> a &lt; &amp;</D:owner>`,
+		`<owner xml:lang="en">Ada <href>u</href>.</owner>`:        `<D:owner xml:lang="en">Ada <D:href>u</D:href>.</D:owner>`,
+		`<owner><p:a p:b="1" c='"'>x<d xmlns=""/>y</p:a></owner>`: `<D:owner><a xmlns="n" xmlns:a0="n" a0:b="1" c="&#34;">x<d xmlns=""></d>y</a></D:owner>`,
+	} {
+		l, err := read(owner)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := describeLocks([]ActiveLock{{Lock: *l, Own: true}}); !strings.Contains(got, want) {
+			t.Errorf("got %s, want it to hold %s", got, want)
+		}
+	}
+	if _, err := read(`<owner a="` + strings.Repeat("b", maxOwner) + `"/>`); !errors.Is(err, ErrMalformed) {
+		t.Errorf("an owner with too much markup: got %v", err)
+	}
+}

@@ -43,7 +43,9 @@ func davName(local string) xml.Name { return xml.Name{Space: namespace, Local: l
 // An element is part of a request's XML.
 type element struct {
 	name     xml.Name
+	attrs    []xml.Attr
 	text     []byte // All that it holds, with its children's.
+	offset   int    // Where its text starts in its parent's.
 	children []*element
 }
 
@@ -109,7 +111,8 @@ func readElements(decoder *xml.Decoder) (document *element, err error) {
 			if !hasValidNames(token, declared) {
 				return nil, fmt.Errorf("the element %q breaks the rules of XML namespaces", token.Name.Local)
 			}
-			e, parent := &element{name: token.Name}, open[len(open)-1]
+			parent := open[len(open)-1]
+			e := &element{name: token.Name, attrs: slices.DeleteFunc(token.Attr, isDeclaration), offset: len(parent.text)}
 			parent.children, open = append(parent.children, e), append(open, e)
 		case xml.EndElement:
 			open = open[:len(open)-1]

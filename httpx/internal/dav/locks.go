@@ -30,9 +30,8 @@ type Lock struct {
 	Shared             bool
 	Deep               bool // It covers all beneath the place.
 
-	owner      string
-	ownerIsURL bool
-	expires    time.Time
+	owner   string // It is the whole XML element, or empty.
+	expires time.Time
 }
 
 // A Holder is the user of a request, with the tokens that it has submitted. A stranger has no tokens.

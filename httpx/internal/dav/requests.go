@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// maxOwner limits the text by which a client describes a lock's owner.
+// maxOwner limits the XML by which a client describes a lock's owner.
 const maxOwner = 1024
 
 // windowsNamespace has the times and attributes that Windows sets after each copy.
@@ -126,7 +126,7 @@ func ReadLock(body io.Reader) (*Lock, error) {
 		return nil, malformed("lockinfo needs the locktype write, and the lockscope exclusive or shared")
 	}
 	if owner := root.child("owner"); owner != nil {
-		l.owner, l.ownerIsURL = string(bytes.TrimSpace(owner.text)), owner.child("href") != nil
+		l.owner = owner.markup()
 	}
 	if len(l.owner) > maxOwner {
 		return nil, malformed("a lock's owner may have at most %d bytes", maxOwner)
