@@ -102,3 +102,46 @@ func TestARepeatedPropertyIsAnsweredOnce(t *testing.T) {
 		t.Errorf("got %d names and %v, want %v", len(query.names), err, want)
 	}
 }
+
+func TestXMLMustBeWellFormed(t *testing.T) {
+	for body, want := range map[string]error{
+		"\n" + propfind("<a/>") + "\r\n":                          nil,
+		propfind(`<a xmlns="" xml:lang="en"/>`):                   nil,
+		propfind(`<p:a p:b="" b="" xmlns:p="n"/>`):                nil,
+		"text" + propfind("<a/>"):                                 ErrMalformed,
+		propfind("<a/>") + "text":                                 ErrMalformed,
+		propfind(`<a b="" b=""/>`):                                ErrMalformed,
+		propfind(`<a p:b="" q:b="" xmlns:p="n" xmlns:q="n"/>`):    ErrMalformed,
+		propfind(`<p:a/>`):                                        ErrMalformed,
+		propfind(`<a p:b=""/>`):                                   ErrMalformed,
+		propfind(`<a p:1="" xmlns:p="n"/>`):                       ErrMalformed,
+		propfind(`<a ` + strings.Repeat("b", maxNames) + `=""/>`): ErrMalformed,
+	} {
+		if _, err := ReadQuery(strings.NewReader(body)); !errors.Is(err, want) {
+			t.Errorf("%.120q: got %v, want %v", body, err, want)
+		}
+	}
+}
+
+func TestALockKeepsItsOwner(t *testing.T) {
+	read := func(owner string) (*Lock, error) {
+		return ReadLock(strings.NewReader(`<lockinfo xmlns="DAV:" xmlns:p="n">` +
+			`<lockscope><shared/></lockscope><locktype><write/></locktype>` + owner + `</lockinfo>`))
+	}
+	for owner, want := range map[string]string{
+		`<owner> a &lt; <![CDATA[&]]></owner>`:                    `<D:owner> a &lt; &amp;</D:owner>`,
+		`<owner xml:lang="en">Ada <href>u</href>.</owner>`:        `<D:owner xml:lang="en">Ada <D:href>u</D:href>.</D:owner>`,
+		`<owner><p:a p:b="1" c='"'>x<d xmlns=""/>y</p:a></owner>`: `<D:owner><a xmlns="n" xmlns:a0="n" a0:b="1" c="&#34;">x<d xmlns=""></d>y</a></D:owner>`,
+	} {
+		l, err := read(owner)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := describeLocks([]ActiveLock{{Lock: *l, Own: true}}); !strings.Contains(got, want) {
+			t.Errorf("got %s, want it to hold %s", got, want)
+		}
+	}
+	if _, err := read(`<owner a="` + strings.Repeat("b", maxOwner) + `"/>`); !errors.Is(err, ErrMalformed) {
+		t.Errorf("an owner with too much markup: got %v", err)
+	}
+}
