@@ -121,6 +121,7 @@ func TestFloodIsDisconnectedThoughItStaysOpen(t *testing.T) {
 // An upload refills the budget. That must not let the answers to pings pile up for a client that never reads.
 func TestUnreadAnswersAreBounded(t *testing.T) {
 	const pings, piece = 100, 256
+	const freeRounds = 20  // These have twice the pings of a budget, and their answers fit in the sockets.
 	const maxRounds = 5000 // Their answers are 8 MB, which is more than the sockets hold.
 	var progress sync.Map  // For each server's address, a channel that is told of each round that the handler has read.
 	servePlain(t, route(func(_ http.ResponseWriter, r *http.Request) {
@@ -134,10 +135,14 @@ func TestUnreadAnswersAreBounded(t *testing.T) {
 		progress.Store(f.address, read)
 		c := f.dial(openWindow)
 		s := c.post("/h", "server-address: "+f.address)
-		c.get("/huge").head("200")
+		f.must(c.out.Flush())
 		rounds := 0
 		for range read {
-			if rounds++; rounds == maxRounds {
+			rounds++
+			switch rounds {
+			case freeRounds:
+				c.get("/huge").head("200") // It fills the sockets.
+			case maxRounds:
 				t.Fatal("the server still answers pings")
 			}
 			for range pings {
@@ -147,7 +152,7 @@ func TestUnreadAnswersAreBounded(t *testing.T) {
 			}
 			_ = c.out.Flush()
 		}
-		if f.counter(control.Floods) != 1 || rounds < 20 {
+		if f.counter(control.Floods) != 1 || rounds < freeRounds {
 			t.Errorf("the upload ended after %d rounds, with %d floods", rounds, f.counter(control.Floods))
 		}
 	})
