@@ -42,6 +42,10 @@ type received struct {
 
 func eachReceivingRoute(t *testing.T, cfg httpx.Config, body func(*testing.T, *receivingRoute)) {
 	t.Parallel()
+	eachReceivingRouteAlone(t, cfg, body)
+}
+
+func eachReceivingRouteAlone(t *testing.T, cfg httpx.Config, body func(*testing.T, *receivingRoute)) {
 	eachTransport(t, []string{plain, overTLS, behindNetHTTP, overHTTP2}, func(t *testing.T, f *fixture) {
 		route := &receivingRoute{fixture: f, file: filepath.Join(t.TempDir(), "file"), results: make(chan received, 1)}
 		cfg := cfg // The transports may run at once.
@@ -261,9 +265,11 @@ func TestADrainLetsAnUploadFinish(t *testing.T) {
 	})
 }
 
+// A server that is cut waits only briefly for its hashes. All servers of a process hash in one lane, which
+// a lateWriter holds up, so this test runs alone.
 func TestACutUploadKeepsWhatArrived(t *testing.T) {
 	content := noise()[:500_000]
-	eachReceivingRoute(t, httpx.Config{}, func(t *testing.T, route *receivingRoute) {
+	eachReceivingRouteAlone(t, httpx.Config{}, func(t *testing.T, route *receivingRoute) {
 		route.dial().send(head("PUT", "/in", lengthField(1<<20)) + content)
 		route.awaitReceived(len(content))
 		cut := route.shutdown(0)
