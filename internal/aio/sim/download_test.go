@@ -266,8 +266,9 @@ func (d *downloader) verify(ending string) error {
 		return nil
 	}
 	mayBeCut := d.behaviour == "resets" || d.behaviour == "stalls" || d.client.brokenByFault() || ending == "cut"
-	if d.mayBeSurplus && len(d.received) == 0 && errors.Is(d.end, syscall.ECONNRESET) {
-		return nil // With ClientConns, a full server stops lingering to free a slot. The reset can destroy its refusal.
+	const refusal = "HTTP/1.1 503 "
+	if d.mayBeSurplus && strings.HasPrefix(refusal, string(d.received[:min(len(d.received), len(refusal))])) && errors.Is(d.end, syscall.ECONNRESET) {
+		return nil // With ClientConns, a full server stops lingering to free a slot. The reset can destroy its refusal, or the end of it.
 	}
 	in := bufio.NewReader(bytes.NewReader(d.received))
 	for _, q := range d.requests {

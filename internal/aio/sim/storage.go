@@ -236,12 +236,14 @@ func (w *World) sendFile(p *pendingOp) {
 		}
 	}
 	w.checkLane(p, f, op.Length)
-	w.fetch(f, op.Offset, min(op.Length, p.socket.room()), false, func(took time.Duration) {
+	// The socket may have more room after the wait, but only what was fetched can be sent.
+	length := min(op.Length, max(p.socket.room(), 1))
+	w.fetch(f, op.Offset, length, false, func(took time.Duration) {
 		p.op.Took = took
 		if len(f.span(op.Offset, op.Length)) == 0 {
 			p.finish(0, 0)
 		} else {
-			p.finish(p.socket.take(f.span(op.Offset, op.Length)))
+			p.finish(p.socket.take(f.span(op.Offset, length)))
 		}
 	})
 }
