@@ -70,6 +70,13 @@ func (o *Opening) Open(root *Root, name []byte) (*File, error) {
 	return nil, loop.ErrPending
 }
 
+// Renew is for a caller who has just learnt that another thread may have changed files. That is a new
+// event, so Open then gives only results that come after it.
+func (o *Opening) Renew() {
+	o.table.loop.Intake++
+	o.AskedIn = o.table.loop.Intake
+}
+
 // Pending reports whether a look-up is being waited for.
 func (o *Opening) Pending() bool { return o.awaited != nil }
 

@@ -44,8 +44,9 @@ type Loop struct {
 	Crowded     bool // This turn has many results.
 	Completions uint64
 
-	// Intake counts the times that the loop has taken in new events: once for each turn's results, and
-	// once more for its mail. What the loop does in an intake comes after every event of that intake.
+	// Intake counts the times that the loop has taken in new events: once for each turn's results, once
+	// more for its mail, and once when it finds that a handler has ended. What the loop does in an intake
+	// comes after every event of that intake.
 	Intake uint64
 
 	Timers  timers.Wheel[Expirer]

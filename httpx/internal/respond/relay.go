@@ -79,6 +79,7 @@ func (x *Exchange) relayHandler() (_ Event, resumed bool) {
 		return Data, false
 	case o.End == bridge.Complete:
 		x.stopRelay()
+		x.opening.Renew() // A handler can end within the intake that started it, and the next request must see its changes.
 		x.step = finished
 		return Done, false
 	case o.End == bridge.Broken:
@@ -104,6 +105,7 @@ func (x *Exchange) resume(outcome any) {
 		x.closeFile()
 		x.dispatch()
 	case *bridge.Redirect:
+		x.opening.Renew() // The handler may have just written the file.
 		x.followRedirect(outcome)
 	case continuation:
 		outcome(x)
