@@ -69,7 +69,7 @@ func newSocketLoop(s *Server, index int, handler Handler) (*socketLoop, error) {
 func (l *socketLoop) open(newEngine aio.Factory) error {
 	runtime.LockOSThread()
 	engine, err := newEngine(aio.Config{
-		Loop: l.Index, Loops: l.Count, Slots: len(l.slots.all), Listeners: len(l.server.listeners),
+		Loop: l.Index, Loops: l.Count, Slots: l.slots.capacity(), Listeners: len(l.server.listeners),
 		Writes: l.loopUser != nil && l.loopUser.WritesFiles(),
 	})
 	if err != nil {

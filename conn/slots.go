@@ -1,15 +1,14 @@
 package conn
 
-// slots holds a loop's connections. They are allocated at the start, but their pages become resident
-// only when first used, and the slot that was freed last is reused first.
+// slots holds a loop's connections. The slot that was freed last is reused first. A slot is allocated
+// when it is first needed, since the garbage collector would scan unused ones and count them as live.
 type slots struct {
-	loop    *socketLoop
-	all     []Conn
-	touched int // How many slots have ever been used.
-	free    []*Conn
+	loop *socketLoop
+	all  []*Conn
+	free []*Conn
 
 	limit    int // This loop's share of MaxConns.
-	spare    int // Further slots for surplus connections. The rest are for dialed ones.
+	spare    int // Further slots for surplus connections.
 	admitted int
 	surplus  int
 }
@@ -20,8 +19,10 @@ func (s *slots) init(l *socketLoop) {
 	if server.config.RejectWhenFull {
 		s.spare = server.budget.transient
 	}
-	s.all = make([]Conn, s.limit*(1+server.config.Dials)+s.spare)
 }
+
+// capacity returns how many slots the loop can need, with those for dialed connections.
+func (s *slots) capacity() int { return s.limit*(1+s.loop.server.config.Dials) + s.spare }
 
 func (s *slots) open() int { return s.admitted + s.surplus }
 
@@ -47,9 +48,9 @@ func (s *slots) takeUncounted() (c *Conn) {
 	if last := len(s.free) - 1; last >= 0 {
 		c, s.free = s.free[last], s.free[:last]
 	} else {
-		c = &s.all[s.touched]
-		c.init(s.loop, s.touched)
-		s.touched++
+		c = new(Conn)
+		c.init(s.loop, len(s.all))
+		s.all = append(s.all, c)
 	}
 	c.surplus = false
 	return c
@@ -72,8 +73,8 @@ func (s *slots) count(c *Conn, change int) {
 }
 
 func (s *slots) inUse(yield func(*Conn) bool) {
-	for i := range s.touched {
-		if c := &s.all[i]; c.phase != vacant && !yield(c) {
+	for _, c := range s.all {
+		if c.phase != vacant && !yield(c) {
 			return
 		}
 	}
