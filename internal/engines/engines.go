@@ -100,8 +100,8 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 	}
 	mayStepDown := request.Name == Auto && len(needed) == 0
 
-	detected, err := proactor.Detect()
-	offered := aio.Features(detected)
+	wanted := switches.wanted() & aio.Switchable
+	offered, err := proactor.Try(wanted)
 	offered |= aio.IO &^ aio.NAPI // Only NAPI has a form of its own on the ring.
 	switch {
 	case err != nil && mayStepDown:
@@ -118,7 +118,6 @@ func chooseRing(request Request, switches switches) (Choice, error) {
 		return Choice{}, fmt.Errorf("cannot use %v: this kernel's io_uring does not offer it to this user", switches.on&^offered)
 	}
 
-	wanted := switches.wanted() & aio.Switchable
 	tuning := aio.Tuning{Ring: wanted&offered | request.ringOperations(), IO: request.io & offered, RingEntries: request.RingEntries}
 	choice := Choice{Name: Uring, Features: wanted & offered, IO: tuning.IO, New: func(config aio.Config) (aio.Engine, error) {
 		engine, err := proactor.New(config, tuning)

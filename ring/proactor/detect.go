@@ -23,6 +23,13 @@ var essentialOps = []ring.Opcode{
 // Detect tries each optional feature, and returns those that this process gets.
 // An error says why the engine cannot run at all.
 func Detect() (aio.RingFeatures, error) {
+	offered, err := Try(aio.Switchable)
+	return aio.RingFeatures(offered), err
+}
+
+// Try is Detect, but leaves out the unwanted features that need a ring of their own to be tried.
+// Each such ring holds locked memory for a moment, and the thread of sqpoll spins.
+func Try(wanted aio.Features) (aio.Features, error) {
 	// Some features tie a ring to its thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -31,12 +38,12 @@ func Detect() (aio.RingFeatures, error) {
 	if err != nil {
 		return 0, err
 	}
-	for feature := range (aio.Switchable &^ triedTogether).Each {
+	for feature := range (wanted & aio.Switchable &^ triedTogether).Each {
 		if works(feature) {
 			offered |= feature
 		}
 	}
-	return aio.RingFeatures(offered), nil
+	return offered, nil
 }
 
 func detectOperations() (offered aio.Features, err error) {

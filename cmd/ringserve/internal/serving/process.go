@@ -120,9 +120,9 @@ func Run(parse Parser) error {
 // nameThreads sets the name that ps shows. The kernel derived it from /proc/self/fd/N, so it is a
 // number.
 func nameThreads() {
-	names, _ := filepath.Glob("/proc/self/task/*/comm")
-	for _, name := range names {
-		_ = os.WriteFile(name, []byte("ringserve"), 0)
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		_ = os.WriteFile(filepath.Join("/proc/self/task", thread.Name(), "comm"), []byte("ringserve"), 0)
 	}
 }
 
