@@ -42,6 +42,14 @@ func (p *Policy) widerNetworkOf(address netip.Addr) netip.Addr {
 	return network.Addr()
 }
 
+// HostOf returns the addresses that one machine can have: an IPv4 address, or an IPv6 network of 64 bits. It is the
+// key of the limits that no Policy governs. The result is not valid for a Unix socket.
+func HostOf(address netip.Addr) netip.Prefix {
+	address = address.Unmap()
+	network, _ := address.Prefix(min(address.BitLen(), 64))
+	return network
+}
+
 func (p *Policy) denies(address netip.Addr) bool {
 	return address.IsValid() && (p.Deny.Contains(address) || p.HasAllowList && !p.Allow.Contains(address))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ringserve/ringserve/httpx/internal/plan"
 	"github.com/ringserve/ringserve/httpx/internal/site"
 	"github.com/ringserve/ringserve/internal/authz"
+	"github.com/ringserve/ringserve/internal/fair"
 	"github.com/ringserve/ringserve/internal/upload"
 )
 
@@ -123,9 +124,7 @@ func (q *writeRequest) termsOf(name string, c creation) upload.Terms {
 		IfMatch: q.conditions.IfMatch, IfNoneMatch: q.conditions.IfNoneMatch, IfUnmodifiedSince: q.conditions.IfUnmodifiedSince,
 	}
 	if !q.isUser() {
-		address := q.Client.Unmap()
-		network, _ := address.Prefix(min(address.BitLen(), 64)) // One host can have a whole /64.
-		terms.Owner, terms.Stranger = network.String(), true
+		terms.Owner, terms.Stranger = fair.HostOf(q.Client).String(), true
 	}
 	return terms
 }

@@ -95,7 +95,7 @@ func (p *Proxy) Handler(application cli.Application) http.Handler {
 
 func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case r.Method == http.MethodConnect || mentions(r.Header["Upgrade"], "websocket"):
+	case mentions(r.Header["Upgrade"], "websocket"):
 		http.Error(w, "501 Not Implemented: this server does not pass on WebSockets or other tunnels.", http.StatusNotImplemented)
 		return
 	case mentions(r.Header[loopField], rt.id):

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"net/netip"
 	"sync"
+
+	"github.com/ringserve/ringserve/internal/fair"
 )
 
 // slots limits the requests that are with applications. A client gets a slot only while it holds fewer
@@ -38,11 +40,8 @@ func (s *slots) release(client netip.Prefix) {
 	}
 }
 
-// clientOf returns a request's IPv4 address, or its IPv6 network of 64 bits. The result is not valid for
-// a Unix socket, whose clients cannot be told apart.
+// clientOf returns a request's key in slots. It is not valid for a Unix socket, whose clients cannot be told apart.
 func clientOf(r *http.Request) netip.Prefix {
 	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
-	address := remote.Addr().Unmap()
-	client, _ := address.Prefix(min(address.BitLen(), 64))
-	return client
+	return fair.HostOf(remote.Addr())
 }

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"sync"
 	"time"
+
+	"github.com/ringserve/ringserve/internal/fair"
 )
 
 // An Error says how long to wait.
@@ -26,9 +28,7 @@ func Client(remote string) string {
 	if err != nil {
 		return "local"
 	}
-	address := from.Addr().Unmap()
-	network, _ := address.Prefix(min(address.BitLen(), 64))
-	return network.String()
+	return fair.HostOf(from.Addr()).String()
 }
 
 // Limits holds the throttles. It is safe for concurrent use.
