@@ -3,7 +3,6 @@ package upload
 import (
 	"errors"
 	"io/fs"
-	"sync"
 )
 
 // The rights on a name depend on its whole path, which a move of any folder above it changes. So a move checks a
@@ -11,22 +10,24 @@ import (
 // where it was found. A lock on the device keeps those two steps apart, within one process.
 
 // add runs change, which puts a file or a new folder at the position.
-func (p position) add(change func() error) error { return p.addUnder((*sync.RWMutex).RLocker, change) }
+func (p position) add(change func() error) error { return p.addLocked(false, change) }
 
 // addAlone is add for a change that moves a folder. Nothing else is added on the device meanwhile.
-func (p position) addAlone(change func() error) error {
-	return p.addUnder(func(mu *sync.RWMutex) sync.Locker { return mu }, change)
-}
+func (p position) addAlone(change func() error) error { return p.addLocked(true, change) }
 
-// addUnder must not be given a change that waits for a folder's lock, since its holder may be waiting here.
-func (p position) addUnder(lockerOf func(*sync.RWMutex) sync.Locker, change func() error) error {
+// addLocked must not be given a change that waits for a folder's lock, since its holder may be waiting here.
+func (p position) addLocked(alone bool, change func() error) error {
 	folder, err := p.folder.Stat()
 	if err != nil {
 		return err
 	}
-	lock := lockerOf(&p.tree.space.locksOf(folder.Device).adding)
-	lock.Lock()
-	defer lock.Unlock()
+	if lock := &p.tree.space.locksOf(folder.Device).adding; alone {
+		lock.Lock()
+		defer lock.Unlock()
+	} else {
+		lock.RLock()
+		defer lock.RUnlock()
+	}
 	if err := p.tree.checkFolderIs(p.name, folder); err != nil {
 		return err
 	}

@@ -172,16 +172,8 @@ func (q *writeRequest) openTree(folder *site.UploadFolder) (*upload.Tree, error)
 	return tree, nil
 }
 
-// may is View.Check for a name. It also refuses to add one that a rule redirects, since no GET could reach that.
-func (q *writeRequest) may(verb site.Verb, name []byte) error {
-	if err := q.Check(verb, q.Target(name)); err != nil || verb != site.Add {
-		return err
-	}
-	if actions, _ := q.Actions(name, nil); actions.Redirect != nil {
-		return site.ErrReadOnly
-	}
-	return nil
-}
+// may is View.Check for a name.
+func (q *writeRequest) may(verb site.Verb, name []byte) error { return q.Check(verb, q.Target(name)) }
 
 // validatorsOf returns those that a GET of a name gives, or nil if the name is missing.
 func (q *writeRequest) validatorsOf(name []byte, info upload.Info) *plan.File {

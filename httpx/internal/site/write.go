@@ -25,7 +25,13 @@ func (v *View) checkWrite(verb Verb, t *Target) error {
 	if err := v.checkPlace(t, t.Path); err != nil {
 		return err
 	}
-	return v.checkWriter(verb)
+	if err := v.checkWriter(verb); err != nil || verb != Add {
+		return err
+	}
+	if actions, _ := v.Actions(t.Name, nil); actions.Redirect != nil { // No GET could reach the new file.
+		return ErrReadOnly
+	}
+	return nil
 }
 
 // checkWriter admits users, and with OpenUpload lets anyone add. A signed link is not a user, and adds only if it is for that.
