@@ -1,20 +1,25 @@
-// Package ports finds a free TCP port for a program that must be told its port.
+// Package ports binds TCP ports without listening on them.
 package ports
 
 import (
+	"net"
 	"net/netip"
 	"os"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
 // Reserve returns a free port of an address, and a socket that holds it until it is closed. Meanwhile the kernel
-// picks that port for no other socket. The socket never listens, so a server that sets SO_REUSEADDR can still use the port.
+// picks that port for no other socket.
 func Reserve(address netip.Addr) (netip.AddrPort, *os.File, error) {
-	family, name := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: address.As16()})
-	if address.Is4() {
-		family, name = unix.AF_INET, &unix.SockaddrInet4{Addr: address.As4()}
-	}
+	return Bind(netip.AddrPortFrom(address, 0))
+}
+
+// Bind returns a socket that is bound to an address, and the address with the port that the kernel gave it.
+// The socket never listens, so a server that sets SO_REUSEADDR can still use the port.
+func Bind(to netip.AddrPort) (netip.AddrPort, *os.File, error) {
+	family, name := socketAddress(to)
 	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return netip.AddrPort{}, nil, os.NewSyscallError("socket", err)
@@ -24,7 +29,23 @@ func Reserve(address netip.Addr) (netip.AddrPort, *os.File, error) {
 		unix.Close(fd)
 		return netip.AddrPort{}, nil, os.NewSyscallError("bind", err)
 	}
-	return netip.AddrPortFrom(address, uint16(port)), os.NewFile(uintptr(fd), "reserved port"), nil
+	return netip.AddrPortFrom(to.Addr(), uint16(port)), os.NewFile(uintptr(fd), "bound port"), nil
+}
+
+func socketAddress(of netip.AddrPort) (family int, name unix.Sockaddr) {
+	address, port := of.Addr().Unmap(), int(of.Port())
+	if address.Is4() {
+		return unix.AF_INET, &unix.SockaddrInet4{Addr: address.As4(), Port: port}
+	}
+	return unix.AF_INET6, &unix.SockaddrInet6{Addr: address.As16(), Port: port, ZoneId: zoneIndex(address.Zone())}
+}
+
+func zoneIndex(zone string) uint32 {
+	if device, err := net.InterfaceByName(zone); err == nil {
+		return uint32(device.Index)
+	}
+	index, _ := strconv.ParseUint(zone, 10, 32) // Without a valid zone, the bind says what is wrong.
+	return uint32(index)
 }
 
 func bind(fd int, name unix.Sockaddr) (port int, err error) {

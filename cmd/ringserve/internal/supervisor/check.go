@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -16,6 +16,7 @@ import (
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/link"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/logs"
 	"github.com/ringserve/ringserve/cmd/ringserve/internal/wire"
+	"github.com/ringserve/ringserve/internal/ports"
 )
 
 // maxSocketPath is the size of sun_path in unix(7), less its final zero.
@@ -126,37 +127,20 @@ func socketIdentity(path string) string {
 }
 
 // tryBind finds an address that is not this machine's, and a port that this user may not
-// have: the kernel reports both before a busy port. The socket never listens and has
-// SO_REUSEADDR, so it does not keep a server from binding the same port meanwhile.
+// have: the kernel reports both before a busy port.
 func tryBind(address *net.TCPAddr) error {
-	family, name := unix.AF_INET, unix.Sockaddr(&unix.SockaddrInet4{Port: address.Port})
-	switch {
-	case isWildcard(address.IP):
-	case address.IP.To4() != nil:
-		name = &unix.SockaddrInet4{Port: address.Port, Addr: [4]byte(address.IP.To4())}
-	default:
-		family, name = unix.AF_INET6, &unix.SockaddrInet6{Port: address.Port, Addr: [16]byte(address.IP), ZoneId: zoneIndex(address.Zone)}
+	to := address.AddrPort()
+	if isWildcard(address.IP) {
+		to = netip.AddrPortFrom(netip.IPv4Unspecified(), to.Port())
 	}
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
+	_, socket, err := ports.Bind(to)
+	if err == nil {
+		return socket.Close()
 	}
-	defer unix.Close(fd)
-	if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1); err != nil {
-		return err
+	if errors.Is(err, unix.EADDRINUSE) {
+		return nil
 	}
-	if err := unix.Bind(fd, name); !errors.Is(err, unix.EADDRINUSE) {
-		return err
-	}
-	return nil
-}
-
-func zoneIndex(zone string) uint32 {
-	if device, err := net.InterfaceByName(zone); err == nil {
-		return uint32(device.Index)
-	}
-	index, _ := strconv.ParseUint(zone, 10, 32) // Without a valid zone, the bind says what is wrong.
-	return uint32(index)
+	return err
 }
 
 // collides reports whether two endpoints cannot both be bound. 0.0.0.0 and [::] can share a port,
