@@ -71,6 +71,19 @@ func (p *Process) CPU() (total time.Duration) {
 	return total
 }
 
+// AwaitIdle returns once the processes have used almost no CPU time for a moment, or after the limit.
+// A server can answer before it has finished starting.
+func (p *Process) AwaitIdle(limit time.Duration) {
+	const interval = 20 * time.Millisecond
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
+		before := p.CPU()
+		time.Sleep(interval)
+		if p.CPU()-before < interval/50 {
+			return
+		}
+	}
+}
+
 // Switches holds how often each thread has left its CPU, by its own choice or not.
 type Switches map[int]int64
 

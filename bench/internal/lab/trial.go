@@ -238,6 +238,7 @@ func (t *trial) runLoad(ctx context.Context, plan load.Plan) ([]*load.Result, er
 
 func (t *trial) measure(ctx context.Context) (err error) {
 	t.process.FindMembers()
+	t.process.AwaitIdle(time.Second)
 	t.process.ResetPeaks()
 	if t.counting {
 		t.syscalls, err = t.process.CountSyscalls()
