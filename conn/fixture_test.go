@@ -172,3 +172,8 @@ func (c client) expectSilence() client {
 	}
 	return c
 }
+
+func TestMain(m *testing.M) {
+	testenv.RunAtOnce(8)
+	m.Run()
+}

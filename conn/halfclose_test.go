@@ -57,6 +57,7 @@ func TestRelayEndsCleanlyOnlyAfterCloseNotify(t *testing.T) {
 }
 
 func TestRelayTakesAKeyUpdateAfterItsHalfClose(t *testing.T) {
+	t.Parallel()
 	const handshake, data = 22, 23
 	eachTLSRelay(t, func(t *testing.T, near *secureClient, far client) {
 		far.closeWrite()

@@ -203,6 +203,7 @@ func TestHandlerPanicEndsOnlyItsRequest(t *testing.T) {
 }
 
 func TestHandlerIsCancelled(t *testing.T) {
+	t.Parallel()
 	for name, end := range map[string]func(*fixture, *client){
 		"by a reset":        func(_ *fixture, c *client) { c.reset() },
 		"by a cut shutdown": func(f *fixture, _ *client) { _ = await(f.t, "Shutdown returns", f.shutdown(0)) },

@@ -34,6 +34,7 @@ func (f *fixture) startCaching(config httpx.Config) *client {
 }
 
 func TestTheCacheIsNeverStale(t *testing.T) {
+	t.Parallel()
 	eachTransport(t, []string{plain, behindNetHTTP, overH2C}, func(t *testing.T, f *fixture) {
 		c := f.startCaching(httpx.Config{Rules: []httpx.Rule{{Prefix: "/refused", Admits: func(netip.Addr) bool { return false }}}})
 		count := 0

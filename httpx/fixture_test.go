@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -82,6 +81,8 @@ var waitingTests = []string{
 	"TestAReadDeadlineAfterTheBodyDoesNotEndTheResponse", "TestADeadlineReplacesTheIdleTimeout",
 	"TestOnlyAStalledClientTimesOutOfAnUpload", "TestASilentConnectionThatWouldBeRefusedIsClosed",
 	"TestBlockedAccessLogDropsAndCounts", "TestBlockedErrorLogDoesNotStopServing",
+	"TestHandlerIsCancelled", "TestSlowClientHoldsBackTheHandler", "TestSlowHandlerHoldsBackTheClient", "TestHandlerLearnsOfAPlainClose",
+	"TestFullServerServesTheNextClientFromAnyLoop", "TestStalledReaderIsClosed",
 }
 
 func eachTransport(t *testing.T, transports []string, body func(*testing.T, *fixture)) {
@@ -118,7 +119,7 @@ func eachTransport(t *testing.T, transports []string, body func(*testing.T, *fix
 }
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "6") // Most of these tests spend their time waiting.
+	testenv.RunAtOnce(8)
 	m.Run()
 }
 

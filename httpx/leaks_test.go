@@ -133,9 +133,9 @@ func (f *fixture) startStages() *atomic.Int64 {
 
 func TestVanishingClientsLeaveNothingBehind(t *testing.T) {
 	eachEngine(t, func(t *testing.T, f *fixture) {
-		const rounds = 100
-		if f.cert != nil {
-			f.cert.Client.CurvePreferences = []tls.CurveID{tls.CurveP256} // The default key exchange would take half of the test's time.
+		rounds := 100
+		if f.cert != nil { // Handshakes take most of the test's time.
+			rounds, f.cert.Client.CurvePreferences = 50, []tls.CurveID{tls.CurveP256}
 		}
 		running := f.startStages()
 		before, goroutines, logged := openDescriptors(t), runtime.NumGoroutine(), f.errorLog.String()

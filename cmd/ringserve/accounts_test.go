@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/base64"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"os"
@@ -12,6 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/ringserve/ringserve/cmd/ringserve/internal/accounts/store"
 	"github.com/ringserve/ringserve/internal/testenv"
 )
 
@@ -26,10 +30,18 @@ func (f *fixture) user(dsn, input string, args ...string) *process {
 	return p
 }
 
-// withAda makes a SQLite database with one user.
+// withAda makes a SQLite database with one user. The hash has the lowest cost, so that checking it is quick.
 func (f *fixture) withAda(name string) (dsn string) {
 	f.t.Helper()
-	f.user(f.path(name), adaPassword+"\r\n", "add", "Ada").succeed()
+	source, err := store.DSN(f.path(name)).Parse()
+	f.must(err)
+	f.must(source.MakeFiles(-1))
+	users, err := store.Open(source, slog.Default())
+	f.must(err)
+	defer users.Close()
+	hash, err := bcrypt.GenerateFromPassword([]byte(adaPassword), bcrypt.MinCost)
+	f.must(err)
+	f.must(users.Add("ada", string(hash)))
 	return f.path(name)
 }
 
@@ -249,7 +261,9 @@ func TestUserCommand(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "auto")
 	f.user(f.path("users.db"), "", "list").expectError(1, "--accounts", "ringserve user add")
-	dsn := f.withAda("users.db")
+	dsn := f.path("users.db")
+	f.user(dsn, adaPassword+"\r\n", "add", "Ada").succeed()
+	f.protecting("--accounts", dsn).serve().fetchPrivate(200, basic("ada", adaPassword))
 	f.user(dsn, adaPassword, "add", "ada").expectError(1, "taken", "passwd")
 	f.user(dsn, adaPassword, "add", "a:b").expectError(1, "a name has")
 	f.user(dsn, "short\n", "add", "bob").expectError(1, "8 characters")

@@ -145,15 +145,16 @@ func (p *process) expectRightBytes() {
 // expectStallCut requires that a stalled client is timed out, and that the bytes it got are correct.
 func (p *process) expectStallCut() {
 	p.t.Helper()
+	logged := strings.Count(p.stdout.String(), "GET /big")
 	_, response := p.stall()
-	p.stdout.await(p.t, "GET /big")
+	testenv.Eventually(p.t, "the download is logged", func() bool { return strings.Count(p.stdout.String(), "GET /big") > logged })
 	if got, err := testenv.Compare(response.Body, noise()); err == nil || os.IsTimeout(err) || !got.IsPrefix() {
 		p.t.Errorf("want the start of the file and a cut, got error %v and %v", err, got)
 	}
 }
 
 func TestEverySwitchDeliversTheRightBytes(t *testing.T) {
-	testenv.Long(t, "starts four servers for every switch")
+	testenv.Long(t, "starts two servers for every switch")
 	t.Parallel()
 	for _, engine := range engines {
 		for _, line := range switches(engine) {
@@ -167,14 +168,17 @@ func TestEverySwitchDeliversTheRightBytes(t *testing.T) {
 					return
 				}
 				f.write("root/big", noise())
-				for _, listen := range []string{"RINGSERVE_LISTEN=127.0.0.1:0", "RINGSERVE_LISTEN=unix:" + f.path("socket")} {
-					p := f.ringserve(flags...).with(listen).serve()
-					p.expectRightBytes()
-					p.stop()
-					p = f.ringserve(flags...).with(listen, "RINGSERVE_IDLE_TIMEOUT=100ms", "RINGSERVE_KEEPALIVE_TIMEOUT=1h").serve()
-					p.expectStallCut()
-					p.stop() // After the stop, the server holds nothing more for the client.
+				flags = append(flags, "--listen=127.0.0.1:0", "--listen=unix:"+f.path("socket"))
+				overBoth := func(p *process, check func()) {
+					check()
+					p.network, p.address = "unix", f.path("socket")
+					check()
+					p.stop() // A server that still holds anything for a client does not stop.
 				}
+				p := f.ringserve(flags...).serve()
+				overBoth(p, p.expectRightBytes)
+				p = f.ringserve(flags...).with("RINGSERVE_IDLE_TIMEOUT=100ms", "RINGSERVE_KEEPALIVE_TIMEOUT=1h").serve()
+				overBoth(p, p.expectStallCut)
 			})
 		}
 	}

@@ -3,7 +3,6 @@ package h2_test
 import (
 	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -42,7 +41,7 @@ var noise = sync.OnceValue(func() string {
 func big() string { return noise()[:bigSize] }
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "16") // Most of these tests spend their time waiting.
+	testenv.RunAtOnce(16)
 	m.Run()
 }
 
