@@ -166,7 +166,7 @@ func (k *lookup) openedInline(op *aio.Op) {
 	case f.size > smallFile:
 		k.keepOpen(fd, dir.Class, dir.Device)
 	default:
-		f.content = t.loop.Buffers.Get(int(f.size))[:f.size]
+		f.content = t.loop.Buffers.GetFitted(int(f.size))[:f.size]
 		k.op = aio.Op{Owner: k, Kind: aio.Read, File: fd, Buf: f.content}
 		if dir.Class != beneath.Memory {
 			k.op.Flags = aio.NoWait

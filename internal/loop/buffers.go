@@ -4,7 +4,11 @@ import "math/bits"
 
 const (
 	smallestBufferBits = 8
-	bufferClasses      = 11 // The largest class is 256 KiB.
+	largestSpareBits   = 18
+
+	// Between two powers of two there are 1<<stepBits sizes.
+	stepBits      = 2
+	bufferClasses = (largestSpareBits-smallestBufferBits)<<stepBits + 1
 
 	// maxSpareBytes is how much a loop keeps for reuse. After a peak, the rest is left to the garbage
 	// collector.
@@ -14,8 +18,8 @@ const (
 	tightBytes = 4 << 20
 )
 
-// Buffers recycles a loop's memory for input, output and small files, in sizes
-// that are powers of two. A connection has a buffer only while it holds bytes.
+// Buffers recycles a loop's memory for input, output and small files. A connection has a buffer only
+// while it holds bytes.
 type Buffers struct {
 	spare      [bufferClasses][][]byte
 	spareBytes int
@@ -23,22 +27,35 @@ type Buffers struct {
 	lentBytes  int
 }
 
-func bufferClass(size int) int {
-	return max(bits.Len(uint(size-1)), smallestBufferBits) - smallestBufferBits
+// bufferClass returns the smallest class that holds size bytes, and the size of its buffers.
+func bufferClass(size int) (class, capacity int) {
+	last := max(size, 1<<smallestBufferBits) - 1
+	step := bits.Len(uint(last)) - 1 - stepBits
+	steps := last>>step + 1
+	return (step+stepBits-smallestBufferBits-1)<<stepBits + steps, steps << step
 }
 
-// Get returns an empty buffer with room for size bytes, which must not be zero.
-func (b *Buffers) Get(size int) (buf []byte) {
-	class := bufferClass(size)
+// Get returns an empty buffer with room for size bytes, which must not be zero. Its capacity is
+// a power of two, so that a buffer which grows is seldom copied.
+func (b *Buffers) Get(size int) []byte { return b.GetFitted(1 << bits.Len(uint(size-1))) }
+
+// GetFitted is Get for contents that do not grow. Above the smallest size, less than a fifth of the buffer is unused.
+func (b *Buffers) GetFitted(size int) (buf []byte) {
+	class, capacity := bufferClass(size)
 	if class < bufferClasses && len(b.spare[class]) > 0 {
-		last := len(b.spare[class]) - 1
-		buf, b.spare[class][last] = b.spare[class][last], nil
-		b.spare[class] = b.spare[class][:last]
-		b.spareBytes -= cap(buf)
+		buf = b.takeSpare(class)
 	} else {
-		buf = make([]byte, 0, 1<<(class+smallestBufferBits))
+		buf = make([]byte, 0, capacity)
 	}
 	b.Attach(buf)
+	return buf
+}
+
+func (b *Buffers) takeSpare(class int) (buf []byte) {
+	last := len(b.spare[class]) - 1
+	buf, b.spare[class][last] = b.spare[class][last], nil
+	b.spare[class] = b.spare[class][:last]
+	b.spareBytes -= cap(buf)
 	return buf
 }
 
@@ -48,10 +65,26 @@ func (b *Buffers) Put(buf []byte) {
 		return
 	}
 	b.Detach(buf)
-	if class := bufferClass(cap(buf)); class < bufferClasses && b.spareBytes+cap(buf) <= maxSpareBytes {
-		b.spare[class] = append(b.spare[class], buf[:0])
-		b.spareBytes += cap(buf)
+	class, _ := bufferClass(cap(buf))
+	if class >= bufferClasses {
+		return
 	}
+	b.spare[class] = append(b.spare[class], buf[:0])
+	b.spareBytes += cap(buf)
+	for b.spareBytes > maxSpareBytes {
+		b.takeSpare(b.classToShrink(class)) // What one peak has left must not keep other sizes from being reused.
+	}
+}
+
+// classToShrink returns the class with the most spare bytes, but the one in use only if no other has any.
+func (b *Buffers) classToShrink(inUse int) int {
+	fullest, most := inUse, 0
+	for class, spare := range b.spare[:] {
+		if class != inUse && len(spare) > 0 && len(spare)*cap(spare[0]) > most {
+			fullest, most = class, len(spare)*cap(spare[0])
+		}
+	}
+	return fullest
 }
 
 // Detach stops counting a buffer as in use, for an owner that has a budget of its own.
