@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -174,5 +175,50 @@ func TestTheCacheSurvivesLostNotices(t *testing.T) {
 		}
 		f.write("file", "new")
 		c.ask("GET", "/file").is(200, "new")
+	})
+}
+
+// The loop can find that a handler has ended without being woken for it. Here that happens in a turn
+// that has already read the notices of changes.
+func TestAHandlerThatEndsInMidTurnLeavesNothingStale(t *testing.T) {
+	t.Parallel()
+	eachTransport(t, []string{plain}, func(t *testing.T, f *fixture) {
+		paused, resume, change := make(chan struct{}), make(chan struct{}), make(chan struct{})
+		pauseLoop := func(netip.Addr) bool {
+			paused <- struct{}{}
+			<-resume
+			return false
+		}
+		changeFile := func(http.ResponseWriter, *http.Request) {
+			change <- struct{}{}
+			<-change
+			f.write("file", "new")
+			change <- struct{}{}
+		}
+		f.write("file", "old")
+		writer := f.startCaching(httpx.Config{
+			Routes: map[string]http.Handler{"/change": http.HandlerFunc(changeFile)},
+			Rules:  []httpx.Rule{{Prefix: "/pause", Admits: pauseLoop}},
+		})
+		f.cache(writer, "/file", "old")
+		reader := f.dial()
+		reader.expectUsable()
+		writer.send(head("GET", "/change"))
+		await(t, "the handler runs", change)
+
+		// While the loop is paused, both clients' requests arrive for its next turn.
+		f.dial().send(head("GET", "/pause", "Connection: close"))
+		await(t, "the loop pauses", paused)
+		reader.send(head("GET", "/file") + head("GET", "/pause"))
+		writer.send(head("GET", "/file"))
+		resume <- struct{}{}
+
+		await(t, "the loop pauses after a hit", paused)
+		change <- struct{}{}
+		await(t, "the file is changed", change)
+		time.Sleep(brief / 4) // Nothing shows when the handler has returned. If it has not, the test only proves less.
+		resume <- struct{}{}
+		writer.read("GET").status(200)
+		writer.read("GET").is(200, "new")
 	})
 }

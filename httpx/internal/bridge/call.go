@@ -90,6 +90,9 @@ type Call struct {
 	readDeadline, writeDeadline deadline
 }
 
+// ReadsBody reports whether the handler gets the request's body.
+func (c *Call) ReadsBody() bool { return c.job.ReadsBody }
+
 // Room returns how much more of the request body Feed will take. A call that waits
 // in the pool takes none, so the memory for bodies is bounded by the pool's width.
 func (c *Call) Room() int {

@@ -26,8 +26,8 @@ type Request struct {
 	// Body is read by the handler itself. If it is nil, the body comes through Call.Feed.
 	Body Body
 
-	// NoBody leaves the request's body for whatever comes after Resume.
-	NoBody bool
+	// Without ReadsBody, the request's body is left for whatever comes after Resume.
+	ReadsBody bool
 
 	method, target, rawPath, query, host string
 	major, minor                         int
@@ -84,7 +84,7 @@ func (w *response) newRequest() *http.Request {
 		r.TransferEncoding = []string{"chunked"}
 	}
 	switch {
-	case from.length == 0 || from.NoBody:
+	case from.length == 0 || !from.ReadsBody:
 	case from.Body != nil:
 		r.Body = ownBody{w.call}
 	default:

@@ -13,8 +13,7 @@ import (
 
 // A relay is the loop's side of a call to an http.Handler.
 type relay struct {
-	call      *bridge.Call
-	readsBody bool
+	call *bridge.Call
 
 	// awaitsBody makes the first Step wait. The protocol then passes on the body that it already
 	// has, so the response does not depend on how quickly the handler answers.
@@ -39,13 +38,13 @@ func (x *Exchange) suspend(handler http.Handler, pool *bridge.Pool) {
 
 func (x *Exchange) startRelay(handler http.Handler, pool *bridge.Pool, readsBody bool) {
 	job := bridge.Job{Request: bridge.CopyRequest(x.request), Handler: x.withPublicURL(handler), Log: x.service.Log}
-	job.Path, job.Remote, job.NoBody = urlPath(x.name, x.folder), x.peer.RemoteAddr(), !readsBody
+	job.Path, job.Remote, job.ReadsBody = urlPath(x.name, x.folder), x.peer.RemoteAddr(), readsBody
 	if job.Remote.Addr() != x.view.Client {
 		job.Remote = netip.AddrPortFrom(x.view.Client, 0)
 	}
 	job.Transfers, job.Seat, job.IdleTimeout = x.responder.transfers, x.peer.Seat(), x.service.IdleTimeout
 	x.peer.DescribeJob(&job)
-	x.relay, x.step = &relay{call: pool.Start(job), readsBody: readsBody, awaitsBody: readsBody && x.request.HasBody()}, relayHandler
+	x.relay, x.step = &relay{call: pool.Start(job), awaitsBody: readsBody && x.request.HasBody()}, relayHandler
 }
 
 func (x *Exchange) stopRelay() {
@@ -65,6 +64,9 @@ func (x *Exchange) relayHandler() (_ Event, resumed bool) {
 	}
 	if !r.taken {
 		r.output, r.taken = r.call.Take(), true
+		if r.output.End != bridge.Unfinished {
+			x.opening.Renew() // The handler may have changed files since the loop last read the notices.
+		}
 	}
 	switch o := &r.output; {
 	case len(o.Interim) > 0:
@@ -79,7 +81,6 @@ func (x *Exchange) relayHandler() (_ Event, resumed bool) {
 		return Data, false
 	case o.End == bridge.Complete:
 		x.stopRelay()
-		x.opening.Renew() // A handler can end within the intake that started it, and the next request must see its changes.
 		x.step = finished
 		return Done, false
 	case o.End == bridge.Broken:
@@ -105,7 +106,6 @@ func (x *Exchange) resume(outcome any) {
 		x.closeFile()
 		x.dispatch()
 	case *bridge.Redirect:
-		x.opening.Renew() // The handler may have just written the file.
 		x.followRedirect(outcome)
 	case continuation:
 		outcome(x)
@@ -129,7 +129,7 @@ func (x *Exchange) HandlerDeadline() (deadline time.Time, inHandler bool) {
 
 // MayReadBody reports whether a handler is running that may yet read the request's body.
 func (x *Exchange) MayReadBody() bool {
-	return x.relay != nil && x.relay.readsBody && x.relay.output.End == bridge.Unfinished
+	return x.relay != nil && x.relay.call.ReadsBody() && x.relay.output.End == bridge.Unfinished
 }
 
 // BodyRoom returns how much of the request's body FeedBody will take now.
