@@ -88,7 +88,9 @@ func (k *lookup) searched(op *aio.Op) {
 			k.keepOpen(s.walk.FD, s.class, s.walk.Device)
 			return
 		}
-		f.content = k.table.loop.Buffers.Append(nil, s.content)
+		if len(s.content) > 0 {
+			f.content = append(k.table.loop.Buffers.GetFitted(len(s.content)), s.content...)
+		}
 		k.deliver(nil)
 	}
 }

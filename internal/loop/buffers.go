@@ -1,15 +1,11 @@
 package loop
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 const (
-	smallestBufferBits = 8
-	largestSpareBits   = 18
-
-	// Between two powers of two there are 1<<stepBits sizes.
-	stepBits      = 2
-	bufferClasses = (largestSpareBits-smallestBufferBits)<<stepBits + 1
-
 	// maxSpareBytes is how much a loop keeps for reuse. After a peak, the rest is left to the garbage
 	// collector.
 	maxSpareBytes = 4 << 20
@@ -17,6 +13,14 @@ const (
 	// tightBytes is how much may be in use before Tight is true.
 	tightBytes = 4 << 20
 )
+
+// bufferSizes has the size of each class of buffers. Go's allocator has all these sizes, so it rounds none up.
+var bufferSizes = [...]int{
+	256, 384, 512, 768, 1 << 10, 1536, 2 << 10, 3 << 10, 4 << 10, 5376, 6 << 10, 8 << 10, 10 << 10, 12 << 10, 14 << 10,
+	16 << 10, 32 << 10, 64 << 10, 128 << 10, 256 << 10,
+}
+
+const bufferClasses = len(bufferSizes)
 
 // Buffers recycles a loop's memory for input, output and small files. A connection has a buffer only
 // while it holds bytes.
@@ -27,25 +31,25 @@ type Buffers struct {
 	lentBytes  int
 }
 
-// bufferClass returns the smallest class that holds size bytes, and the size of its buffers.
-func bufferClass(size int) (class, capacity int) {
-	last := max(size, 1<<smallestBufferBits) - 1
-	step := bits.Len(uint(last)) - 1 - stepBits
-	steps := last>>step + 1
-	return (step+stepBits-smallestBufferBits-1)<<stepBits + steps, steps << step
+// bufferClass returns the smallest class that holds size bytes, or bufferClasses if none does.
+func bufferClass(size int) int {
+	class, _ := slices.BinarySearch(bufferSizes[:], size)
+	return class
 }
 
 // Get returns an empty buffer with room for size bytes, which must not be zero. Its capacity is
 // a power of two, so that a buffer which grows is seldom copied.
 func (b *Buffers) Get(size int) []byte { return b.GetFitted(1 << bits.Len(uint(size-1))) }
 
-// GetFitted is Get for contents that do not grow. Above the smallest size, less than a fifth of the buffer is unused.
+// GetFitted is Get for a small file, which does not grow. It leaves less of the buffer unused.
 func (b *Buffers) GetFitted(size int) (buf []byte) {
-	class, capacity := bufferClass(size)
-	if class < bufferClasses && len(b.spare[class]) > 0 {
+	switch class := bufferClass(size); {
+	case class == bufferClasses:
+		buf = make([]byte, 0, size)
+	case len(b.spare[class]) == 0:
+		buf = make([]byte, 0, bufferSizes[class])
+	default:
 		buf = b.takeSpare(class)
-	} else {
-		buf = make([]byte, 0, capacity)
 	}
 	b.Attach(buf)
 	return buf
@@ -65,8 +69,8 @@ func (b *Buffers) Put(buf []byte) {
 		return
 	}
 	b.Detach(buf)
-	class, _ := bufferClass(cap(buf))
-	if class >= bufferClasses {
+	class := bufferClass(cap(buf))
+	if class == bufferClasses {
 		return
 	}
 	b.spare[class] = append(b.spare[class], buf[:0])
@@ -80,8 +84,8 @@ func (b *Buffers) Put(buf []byte) {
 func (b *Buffers) classToShrink(inUse int) int {
 	fullest, most := inUse, 0
 	for class, spare := range b.spare[:] {
-		if class != inUse && len(spare) > 0 && len(spare)*cap(spare[0]) > most {
-			fullest, most = class, len(spare)*cap(spare[0])
+		if bytes := len(spare) * bufferSizes[class]; class != inUse && bytes > most {
+			fullest, most = class, bytes
 		}
 	}
 	return fullest

@@ -1,22 +1,27 @@
 package loop
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
-func TestBufferClassesAreInOrderAndFitTheirSizes(t *testing.T) {
-	lastClass, lastCapacity := 0, 1<<smallestBufferBits
-	for size := 1; size <= 1<<largestSpareBits; size++ {
-		class, capacity := bufferClass(size)
-		if size > lastCapacity {
-			if class != lastClass+1 || capacity < size || 5*(capacity-size) >= capacity {
-				t.Fatalf("%d bytes get class %d of %d bytes, after class %d", size, class, capacity, lastClass)
-			}
-			lastClass, lastCapacity = class, capacity
-		} else if class != lastClass || capacity != lastCapacity {
-			t.Fatalf("%d bytes get class %d of %d bytes, want class %d of %d", size, class, capacity, lastClass, lastCapacity)
+func TestBuffersTakeTheMemoryThatIsCounted(t *testing.T) {
+	var b Buffers
+	for size := 1; size <= 300<<10; size += 1 + size/50 {
+		grows, fitted := b.Get(size), b.GetFitted(size)
+		if n := cap(grows); n < size || n&(n-1) != 0 {
+			t.Fatalf("Get(%d) gives %d bytes", size, n)
 		}
+		if n := cap(fitted); n < size || n > cap(grows) || size > 256 && size <= 16<<10 && 2*n >= 3*size {
+			t.Fatalf("GetFitted(%d) gives %d bytes", size, n)
+		}
+		b.Put(grows)
+		b.Put(fitted)
 	}
-	if lastClass != bufferClasses-1 {
-		t.Errorf("the last class is %d of %d", lastClass, bufferClasses)
+	for _, size := range bufferSizes {
+		if allocated := cap(slices.Grow([]byte(nil), size)); allocated != size {
+			t.Errorf("a buffer of %d bytes takes %d", size, allocated)
+		}
 	}
 }
 
