@@ -93,17 +93,6 @@ func check(settings Settings) error {
 	return err
 }
 
-// RealStorage returns the storage's path without symbolic links, even if it is still to be made.
-func (s Settings) RealStorage() string {
-	storage := string(s.Storage)
-	existing := nearestExisting(storage)
-	resolved, err := filepath.EvalSymlinks(existing)
-	if err != nil {
-		return storage
-	}
-	return filepath.Join(resolved, storage[len(existing):])
-}
-
 func nearestExisting(path string) string {
 	for {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) || path == "/" {

@@ -32,7 +32,7 @@ func (p *preparation) addACME() error {
 		return err
 	}
 	settings.HTTP = len(p.Listening.Listen) > 0 || slices.Contains(p.invocation.Activated, wire.Plain)
-	storage := settings.RealStorage()
+	storage := eventualPath(string(settings.Storage))
 	for _, folder := range p.trees.folders {
 		if encloses(storage, folder) {
 			return fmt.Errorf("--acme-storage: %s holds %s, which is served; give the keys a folder of their own", settings.Storage, folder)
