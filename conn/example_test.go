@@ -41,7 +41,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	server, err := conn.Start(conn.Config{}, func() conn.Handler { return upperCaser{} }, listener)
+	server, err := conn.Start(conn.Config{Loops: 2}, func() conn.Handler { return upperCaser{} }, listener)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -97,7 +97,7 @@ func ExampleConn_SendFile() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	server, err := conn.Start(conn.Config{}, func() conn.Handler { return tail{root, []byte("story"), 8} }, listener)
+	server, err := conn.Start(conn.Config{Loops: 2}, func() conn.Handler { return tail{root, []byte("story"), 8} }, listener)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -102,7 +102,7 @@ func ExampleConn_OpenTransfer() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	server, err := conn.Start(conn.Config{}, func() conn.Handler { return interleaver{root} }, listener)
+	server, err := conn.Start(conn.Config{Loops: 2}, func() conn.Handler { return interleaver{root} }, listener)
 	if err != nil {
 		log.Fatal(err)
 	}

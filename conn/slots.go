@@ -48,6 +48,9 @@ func (s *slots) takeUncounted() (c *Conn) {
 	if last := len(s.free) - 1; last >= 0 {
 		c, s.free = s.free[last], s.free[:last]
 	} else {
+		if len(s.all) == s.capacity() {
+			panic("conn: no slot is left")
+		}
 		c = new(Conn)
 		c.init(s.loop, len(s.all))
 		s.all = append(s.all, c)

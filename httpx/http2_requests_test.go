@@ -125,7 +125,8 @@ func (w *requestWriter) sendHead(lines []string) error {
 			w.expects = chunkSize
 			continue
 		case "content-length":
-			if w.remaining, _ = strconv.Atoi(field.Value); w.remaining > 0 {
+			w.remaining, _ = strconv.Atoi(field.Value)
+			if w.remaining > 0 {
 				w.expects = sizedBody
 			}
 		}

@@ -27,8 +27,8 @@ func Detect() (aio.RingFeatures, error) {
 	return aio.RingFeatures(offered), err
 }
 
-// Try is Detect, but leaves out the unwanted features that need a ring of their own to be tried.
-// Each such ring holds locked memory for a moment, and the thread of sqpoll spins.
+// Try is like Detect, but tries a feature that needs a ring of its own only if it is wanted. Each such ring
+// holds locked memory for a moment, and the thread of sqpoll spins. The result can hold other features too.
 func Try(wanted aio.Features) (aio.Features, error) {
 	// Some features tie a ring to its thread.
 	runtime.LockOSThread()

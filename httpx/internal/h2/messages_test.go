@@ -70,7 +70,8 @@ func TestUnreadBodyHoldsUpOnlyItsStream(t *testing.T) {
 		c := f.dial(openWindow)
 		unread := c.post("/never")
 		for sent := 0; unread.window > 0; c.roundTrip() {
-			if sent += unread.window; sent > 2<<20 {
+			sent += unread.window
+			if sent > 2<<20 {
 				t.Fatalf("the server takes %d bytes that nothing reads", sent)
 			}
 			unread.send(noise()[:unread.window], false)

@@ -77,7 +77,8 @@ func isWellFormed(fields []listedField) bool {
 		case strings.ContainsAny(f.value, "\x00\r\n") || strings.Trim(f.value, " \t") != f.value:
 			return false
 		case slices.Contains([]string{":method", ":scheme", ":authority", ":path"}, f.name):
-			if pseudo[f.name] = f.value; len(pseudo) != i+1 {
+			pseudo[f.name] = f.value
+			if len(pseudo) != i+1 {
 				return false
 			}
 		case !httpguts.ValidHeaderFieldName(f.name) || f.name != strings.ToLower(f.name),

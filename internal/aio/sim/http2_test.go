@@ -47,7 +47,8 @@ func (r *run) h2Downloads(tr *tree) {
 	}
 	for i := range pick(r, 1, 1, 2, 4) {
 		c := s.addClient(pick(r, "waits", "waits", "waits", "waits", "resets", "stalls", "half-closes", "gives no window"))
-		if c.isProxy = i == 1 && pick(r, false, true); c.isProxy {
+		c.isProxy = i == 1 && pick(r, false, true)
+		if c.isProxy {
 			s.config.Proxies.Trusted = []netip.Prefix{netip.PrefixFrom(address(i).Addr(), 32)}
 		}
 		s.drawStreams(c)

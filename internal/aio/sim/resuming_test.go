@@ -62,7 +62,8 @@ func (r *resumingRun) sendPart() error {
 	if err := u.Take(context.Background()); err != nil {
 		return err
 	}
-	if r.acknowledged = u.Offset(); u.Finished() {
+	r.acknowledged = u.Offset()
+	if u.Finished() {
 		return nil
 	}
 	end, isWrong := min(u.Offset()+1+r.random.Int64N(4), u.Length), r.random.IntN(4) == 0
